@@ -1,0 +1,147 @@
+//! Finds LLVM 22, compiles the C++ shims and generates their Rust declarations.
+
+use anyhow::{Context, Result, ensure};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::{Command, ExitCode},
+};
+
+const PREFIX_VARIABLE: &str = "MLIR_SYS_220_PREFIX";
+const INSTALL_HINT: &str = "Install LLVM 22 with MLIR (on Debian: apt-get install libmlir-22-dev \
+    llvm-22-dev clang-22 libclang-22-dev libpolly-22-dev libzstd-dev), then set MLIR_SYS_220_PREFIX \
+    and TABLEGEN_220_PREFIX to its prefix, such as /usr/lib/llvm-22";
+
+const SHIMS: [&str; 6] = [
+    "context",
+    "dynamic",
+    "ir",
+    "op_interfaces",
+    "pass",
+    "type_interfaces",
+];
+
+/// mlir-sys links none of these. Each comes before the ones it needs.
+const FLANG_LIBRARIES: [&str; 17] = [
+    "FIROpenACCSupport",
+    "FIROpenACCAnalysis",
+    "FIROpenMPSupport",
+    "FIRCodeGenDialect",
+    "FIRTransforms",
+    "FIRAnalysis",
+    "FIRBuilder",
+    "HLFIRDialect",
+    "FIRDialect",
+    "FIRDialectSupport",
+    "FIRSupport",
+    "CUFDialect",
+    "CUFAttrs",
+    "MIFDialect",
+    "FortranEvaluate",
+    "FortranSupport",
+    "FortranDecimal",
+];
+
+fn main() -> ExitCode {
+    match build() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("melior-acc: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn build() -> Result<()> {
+    println!("cargo::rerun-if-changed=cpp");
+    println!("cargo::rerun-if-env-changed={PREFIX_VARIABLE}");
+    println!("cargo::rerun-if-env-changed=DOCS_RS");
+
+    let include: PathBuf = find_headers().map_err(|error| anyhow::anyhow!("{error:#}. {INSTALL_HINT}"))?;
+    // Tests, examples and benchmarks find LLVM's tools and libomp through this.
+    println!("cargo::rustc-env=MELIOR_ACC_LLVM_PREFIX={}", llvm_config("--prefix")?);
+    generate_bindings(&include)?;
+    if env::var_os("DOCS_RS").is_none() {
+        compile_shims(&include)?;
+    }
+    Ok(())
+}
+
+/// Runs the same `llvm-config` as mlir-sys does, so that both use one LLVM.
+fn llvm_config(argument: &str) -> Result<String> {
+    let program: PathBuf = match env::var_os(PREFIX_VARIABLE) {
+        Some(prefix) => Path::new(&prefix).join("bin/llvm-config"),
+        None => "llvm-config".into(),
+    };
+    let output = Command::new(&program)
+        .arg(argument)
+        .output()
+        .with_context(|| format!("cannot run {}", program.display()))?;
+    ensure!(output.status.success(), "{} {argument} failed", program.display());
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}
+
+fn find_headers() -> Result<PathBuf> {
+    let version: String = llvm_config("--version")?;
+    ensure!(version.starts_with("22."), "found LLVM {version}, not 22");
+    let include = PathBuf::from(llvm_config("--includedir")?);
+    ensure!(
+        include.join("mlir/Dialect/OpenACC/OpenACC.h").exists(),
+        "{} holds no MLIR headers",
+        include.display()
+    );
+    Ok(include)
+}
+
+fn generate_bindings(include: &Path) -> Result<()> {
+    bindgen::builder()
+        .header("cpp/melior_acc.h")
+        .clang_arg(format!("-I{}", include.display()))
+        .allowlist_item("[mM]acc.*")
+        // The handle types come from mlir-sys.
+        .allowlist_recursively(false)
+        .rustified_enum("Macc.*")
+        .layout_tests(false)
+        .generate()?
+        .write_to_file(Path::new(&env::var("OUT_DIR")?).join("shims.rs"))?;
+    Ok(())
+}
+
+fn compile_shims(include: &Path) -> Result<()> {
+    let with_flang: bool = env::var_os("CARGO_FEATURE_FLANG").is_some();
+    let mut build = cc::Build::new();
+    build.cpp(true).debug(false).flag("-isystem").flag(include);
+    build.files(SHIMS.map(|name| format!("cpp/{name}.cpp")));
+    for flag in llvm_config("--cxxflags")?.split_whitespace() {
+        if !flag.starts_with("-I") {
+            build.flag(flag);
+        }
+    }
+    // Inline code from LLVM's headers must match the libraries.
+    if llvm_config("--assertion-mode")? == "OFF" {
+        build.define("NDEBUG", None);
+    }
+    // MLIR identifies traits by how the compiler spells their names, so prefer LLVM's own.
+    let clang: PathBuf = Path::new(&llvm_config("--bindir")?).join("clang++");
+    if env::var_os("CXX").is_none() && clang.exists() {
+        build.compiler(clang);
+    }
+    if with_flang {
+        ensure!(
+            include.join("flang/Optimizer/Dialect/FIRType.h").exists(),
+            "the `flang` feature needs Flang 22's headers and libraries in {} \
+             (on Debian: apt-get install flang-22 libflang-22-dev)",
+            include.display()
+        );
+        let endianness: String = env::var("CARGO_CFG_TARGET_ENDIAN")?.to_uppercase();
+        build.file("cpp/flang.cpp").define(&format!("FLANG_{endianness}_ENDIAN"), "1");
+    }
+    build.try_compile("melior_acc_shims")?;
+    if with_flang {
+        println!("cargo::rustc-link-search={}", llvm_config("--libdir")?);
+        for library in FLANG_LIBRARIES {
+            println!("cargo::rustc-link-lib=static:-bundle={library}");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,161 @@
+// Core IR utilities that the C API leaves out.
+#include "context.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
+
+using namespace mlir;
+
+// An operation's own attribute names are interned already, which saves a trip
+// through the context's locked uniquer.
+static StringAttr attributeName(OperationName op, StringRef name) {
+  for (StringAttr known : op.getAttributeNames())
+    if (known.getValue() == name)
+      return known;
+  return StringAttr::get(op.getContext(), name);
+}
+
+MlirOperation maccOperationCreate(const MaccPosition *position,
+                                  const MaccOperationParts *parts) {
+  Location location = unwrap(position->location);
+  auto name = RegisteredOperationName::lookup(unwrap(parts->name),
+                                              location.getContext());
+  if (!name)
+    return {};
+  SmallVector<Value> operands;
+  SmallVector<Type> results;
+  SmallVector<Block *> successors;
+  Operation *op = Operation::create(
+      location, *name, unwrapList(parts->resultCount, parts->results, results),
+      unwrapList(parts->operandCount, parts->operands, operands),
+      NamedAttrList(), nullptr,
+      unwrapList(parts->successorCount, parts->successors, successors),
+      parts->regionCount);
+  for (const MaccAttribute &attribute :
+       ArrayRef(parts->attributes, parts->attributeCount))
+    op->setAttr(attributeName(*name, unwrap(attribute.name)),
+                unwrap(attribute.value));
+  maccOperationMove(wrap(op), position);
+  return wrap(op);
+}
+
+MlirOperation maccOperationPrevious(MlirOperation op) {
+  return wrap(unwrap(op)->getBlock() ? unwrap(op)->getPrevNode() : nullptr);
+}
+
+MlirOperation maccBlockLastOperation(MlirBlock block) {
+  return wrap(unwrap(block)->empty() ? nullptr : &unwrap(block)->back());
+}
+
+MlirOperation maccRegionParentOperation(MlirRegion region) {
+  return wrap(unwrap(region)->getParentOp());
+}
+
+void maccOperationMove(MlirOperation op, const MaccPosition *position) {
+  unwrap(op)->remove();
+  unwrap(position->block)
+      ->getOperations()
+      .insert(macc::iteratorOf(*position), unwrap(op));
+}
+
+void maccOperationErase(MlirOperation op) {
+  unwrap(op)->dropAllUses();
+  unwrap(op)->erase();
+}
+
+void maccRegionClone(MlirRegion source, MlirRegion emptyTarget) {
+  IRMapping mapping;
+  unwrap(source)->cloneInto(unwrap(emptyTarget), mapping);
+}
+
+bool maccOperationVerifyOwnInvariants(MlirOperation op) {
+  return succeeded(unwrap(op)->getName().verifyInvariants(unwrap(op)));
+}
+
+bool maccOperationVerifyRegionInvariants(MlirOperation op) {
+  return succeeded(unwrap(op)->getName().verifyRegionInvariants(unwrap(op)));
+}
+
+bool maccRegionsAreEquivalent(MlirRegion first, MlirRegion second) {
+  return OperationEquivalence::isRegionEquivalentTo(
+      unwrap(first), unwrap(second), OperationEquivalence::IgnoreLocations);
+}
+
+MlirOperation maccSymbolLookup(MlirOperation table, MlirAttribute name) {
+  return wrap(SymbolTable::lookupSymbolIn(unwrap(table),
+                                          cast<StringAttr>(unwrap(name))));
+}
+
+bool maccOperationHasTrait(MlirOperation handle, MaccTrait trait) {
+  Operation *op = unwrap(handle);
+  switch (trait) {
+  case MaccTraitConstant:
+    return op->hasTrait<OpTrait::ConstantLike>();
+  case MaccTraitTerminator:
+    return op->hasTrait<OpTrait::IsTerminator>();
+  case MaccTraitMayBeTerminator:
+    return op->mightHaveTrait<OpTrait::IsTerminator>();
+  case MaccTraitNoTerminator:
+    return op->mightHaveTrait<OpTrait::NoTerminator>();
+  case MaccTraitIsolated:
+    return op->hasTrait<OpTrait::IsIsolatedFromAbove>();
+  case MaccTraitSymbolTable:
+    return op->hasTrait<OpTrait::SymbolTable>();
+  case MaccTraitAllocationScope:
+    return op->hasTrait<OpTrait::AutomaticAllocationScope>();
+  }
+  return false;
+}
+
+void maccOperationReplaceTypes(MlirOperation op,
+                               MlirType (*replace)(MlirType, void *),
+                               void *userData) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](Type type) -> std::optional<Type> {
+    if (Type replacement = unwrap(replace(wrap(type), userData)))
+      return replacement;
+    return std::nullopt;
+  });
+  replacer.recursivelyReplaceElementsIn(unwrap(op), /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}
+
+void maccEmitDiagnostic(MlirLocation location, MaccSeverity severity,
+                        MlirStringRef text) {
+  if (severity == MaccError)
+    emitError(unwrap(location)) << unwrap(text);
+  else
+    emitRemark(unwrap(location)) << unwrap(text);
+}
+
+MlirLocation maccLocationFindFile(MlirLocation location) {
+  auto file = unwrap(location)->findInstanceOf<FileLineColRange>();
+  return file ? wrap(Location(file)) : MlirLocation{};
+}
+
+static const DataLayout &unwrap(const MaccDataLayout *layout) {
+  return *reinterpret_cast<const DataLayout *>(layout);
+}
+
+MaccDataLayout *maccDataLayoutCreate(MlirOperation op) {
+  return reinterpret_cast<MaccDataLayout *>(
+      op.ptr ? new DataLayout(DataLayout::closest(unwrap(op)))
+             : new DataLayout());
+}
+
+void maccDataLayoutDestroy(MaccDataLayout *layout) { delete &unwrap(layout); }
+
+bool maccTypeHasLayoutInterface(MlirType type) {
+  return isa<DataLayoutTypeInterface>(unwrap(type));
+}
+
+uint64_t maccDataLayoutSize(const MaccDataLayout *layout, MlirType type) {
+  return unwrap(layout).getTypeSize(unwrap(type)).getKnownMinValue();
+}
+
+uint64_t maccDataLayoutAlignment(const MaccDataLayout *layout, MlirType type) {
+  return unwrap(layout).getTypeABIAlignment(unwrap(type));
+}

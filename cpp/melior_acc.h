@@ -1,0 +1,306 @@
+// The one C ABI between Rust and MLIR's C++: only what MLIR's C API lacks.
+// Callers check every precondition, because LLVM is built without assertions.
+#ifndef MELIOR_ACC_H
+#define MELIOR_ACC_H
+
+#include "mlir-c/IR.h"
+#include "mlir-c/Pass.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// ir.cpp
+
+typedef struct {
+  MlirStringRef name;
+  MlirAttribute value;
+} MaccAttribute;
+
+// Where new operations go: ahead of `before`, or at the block's end if null.
+typedef struct {
+  MlirBlock block;
+  MlirOperation before;
+  MlirLocation location;
+} MaccPosition;
+
+typedef struct {
+  MlirStringRef name;
+  const MlirValue *operands;
+  size_t operandCount;
+  const MlirType *results;
+  size_t resultCount;
+  const MaccAttribute *attributes;
+  size_t attributeCount;
+  const MlirBlock *successors;
+  size_t successorCount;
+  size_t regionCount;
+} MaccOperationParts;
+
+// Returns null if no loaded dialect defines the operation.
+MlirOperation maccOperationCreate(const MaccPosition *position,
+                                  const MaccOperationParts *parts);
+MlirOperation maccOperationPrevious(MlirOperation op);
+MlirOperation maccBlockLastOperation(MlirBlock block);
+MlirOperation maccRegionParentOperation(MlirRegion region);
+// Moves `op`, which may be detached, to `position`.
+void maccOperationMove(MlirOperation op, const MaccPosition *position);
+// Erases `op`; whatever still uses its results is left with null operands.
+void maccOperationErase(MlirOperation op);
+void maccRegionClone(MlirRegion source, MlirRegion emptyTarget);
+bool maccOperationVerifyOwnInvariants(MlirOperation op);
+bool maccOperationVerifyRegionInvariants(MlirOperation op);
+bool maccRegionsAreEquivalent(MlirRegion first, MlirRegion second);
+MlirOperation maccSymbolLookup(MlirOperation table, MlirAttribute name);
+
+typedef enum {
+  MaccTraitConstant,
+  MaccTraitTerminator,
+  MaccTraitMayBeTerminator,
+  MaccTraitNoTerminator,
+  MaccTraitIsolated,
+  MaccTraitSymbolTable,
+  MaccTraitAllocationScope,
+} MaccTrait;
+
+bool maccOperationHasTrait(MlirOperation op, MaccTrait trait);
+
+// `replace` returns null to keep a type and look inside it.
+void maccOperationReplaceTypes(MlirOperation op,
+                               MlirType (*replace)(MlirType, void *),
+                               void *userData);
+
+typedef enum { MaccError, MaccRemark } MaccSeverity;
+
+void maccEmitDiagnostic(MlirLocation location, MaccSeverity severity,
+                        MlirStringRef text);
+// Returns null if the location names no file.
+MlirLocation maccLocationFindFile(MlirLocation location);
+
+typedef struct MaccDataLayout MaccDataLayout;
+
+// The layout in force at `op`, or the default one if `op` is null.
+MaccDataLayout *maccDataLayoutCreate(MlirOperation op);
+void maccDataLayoutDestroy(MaccDataLayout *layout);
+bool maccTypeHasLayoutInterface(MlirType type);
+uint64_t maccDataLayoutSize(const MaccDataLayout *layout, MlirType type);
+uint64_t maccDataLayoutAlignment(const MaccDataLayout *layout, MlirType type);
+
+// type_interfaces.cpp
+
+typedef enum { MaccPointerLike, MaccMappable } MaccTypeInterface;
+
+typedef enum {
+  MaccElementType,
+  MaccPointeeCategory,
+  MaccAllocate,
+  MaccFree,
+  MaccCopy,
+  MaccLoad,
+  MaccStore,
+  MaccVariablePointer,
+  MaccSizeInBytes,
+  MaccOffsetInBytes,
+  MaccHasUnknownDimensions,
+  MaccBounds,
+  MaccCategory,
+  MaccPrivateInit,
+  MaccPrivateDestroy,
+} MaccTypeMethod;
+
+// A call of a type interface method, in either direction. A method leaves the
+// fields that it does not take null.
+typedef struct {
+  MaccTypeMethod method;
+  MlirType self;
+  // The value of type `self` that the method is about; a copy's destination.
+  MlirValue variable;
+  // A copy's source, a stored value, an allocation or an initial value.
+  MlirValue other;
+  MlirType pointee;
+  MlirStringRef name;
+  // Bounds or extents.
+  const MlirValue *values;
+  size_t valueCount;
+  MaccPosition position;
+  const MaccDataLayout *layout;
+} MaccTypeCall;
+
+typedef struct {
+  bool succeeded;
+  // Whether memory needs freeing, or dimensions are unknown.
+  bool flag;
+  // A category, size or offset.
+  int64_t number;
+  MlirValue value;
+  MlirType type;
+} MaccTypeReply;
+
+// Receives the values of a method that returns several.
+typedef struct {
+  void (*push)(MlirValue, void *);
+  void *userData;
+} MaccValueSink;
+
+// The methods that a type had before Rust took its interface over.
+typedef struct MaccReplacedModel MaccReplacedModel;
+
+bool maccTypeHasInterface(MlirType type, MaccTypeInterface interface);
+// Routes the interface to Rust. Returns null if the type did not have it.
+MaccReplacedModel *maccTypeForwardInterface(MlirType type,
+                                            MaccTypeInterface interface);
+void maccReplacedModelDestroy(MaccReplacedModel *model);
+// Calls `replaced`, or the type's present model if that is null.
+MaccTypeReply maccTypeCall(const MaccReplacedModel *replaced,
+                           const MaccTypeCall *call, MaccValueSink sink);
+
+// op_interfaces.cpp
+
+typedef enum {
+  MaccRematerialization,
+  MaccMemoryEffects,
+  MaccPartialAccess,
+  MaccGlobalVariable,
+  MaccAddressOfGlobal,
+  MaccFold,
+  MaccVerify,
+} MaccOpInterface;
+
+typedef enum {
+  MaccRead,
+  MaccWrite,
+  MaccRelease,
+  MaccAllocateHeap,
+  MaccAllocateStack,
+} MaccEffectKind;
+
+typedef struct {
+  void (*push)(MaccEffectKind, MlirValue, void *);
+  void *userData;
+} MaccEffectSink;
+
+// Whether the named operation, which must be registered, could take the
+// interface from Rust.
+bool maccOperationAcceptsInterface(MlirContext context, MlirStringRef name,
+                                   MaccOpInterface interface);
+void maccOperationForwardInterface(MlirContext context, MlirStringRef name,
+                                   MaccOpInterface interface);
+bool maccOperationHasInterface(MlirOperation op, MaccOpInterface interface);
+// These return null, or false, if `op` lacks the interface that they call.
+bool maccOperationEffects(MlirOperation op, MaccEffectSink sink);
+MlirValue maccOperationPartialAccess(MlirOperation op, bool *isComplete);
+MlirValue maccOperationViewSource(MlirOperation op);
+MlirAttribute maccOperationAddressedGlobal(MlirOperation op);
+MlirAttribute maccVariableNameAttributeGet(MlirContext context,
+                                           MlirStringRef name);
+// Empty for an attribute of another kind.
+MlirStringRef maccVariableNameAttributeText(MlirAttribute attribute);
+
+// dynamic.cpp
+
+// Returns null, with a diagnostic if the parameters are at fault.
+MlirType maccDynamicTypeGet(MlirLocation location, MlirStringRef dialect,
+                            MlirStringRef name, const MlirAttribute *parameters,
+                            size_t count);
+// Returns false if the type was not defined at run time.
+bool maccDynamicTypeParts(MlirType type, MlirStringRef *dialect,
+                          MlirStringRef *name, const MlirAttribute **parameters,
+                          size_t *count);
+
+// context.cpp
+
+// How C++ reaches the Rust models of one context.
+typedef struct {
+  MaccTypeReply (*callType)(void *state, const MaccTypeCall *, MaccValueSink);
+  void (*effects)(void *state, MlirOperation, MaccEffectSink);
+  MlirValue (*base)(void *state, MlirOperation, bool *isComplete);
+  MlirAttribute (*addressedGlobal)(void *state, MlirOperation);
+  bool (*isConstantGlobal)(void *state, MlirOperation);
+  void (*fold)(void *state, MlirOperation, MaccValueSink);
+  bool (*verify)(void *state, MlirOperation);
+  void (*destroy)(void *state);
+} MaccCallbacks;
+
+// The context owns `state` from here on.
+void maccContextSetState(MlirContext context, void *state,
+                         MaccCallbacks callbacks);
+void *maccContextState(MlirContext context);
+bool maccContextHasLoaded(MlirContext context, MlirStringRef dialect);
+
+typedef void (*MaccContextHook)(MlirContext, const void *userData);
+
+// Runs `hook` once the dialect is loaded. `userData` also identifies the hook.
+void maccRegistryAfterLoad(MlirDialectRegistry registry, MlirStringRef dialect,
+                           MaccContextHook hook, const void *userData);
+// Runs `hook` to load the dialect when it is first asked for.
+void maccRegistryLoadWith(MlirDialectRegistry registry, MlirStringRef dialect,
+                          MaccContextHook hook, const void *userData);
+
+// pass.cpp
+
+typedef struct {
+  MlirStringRef name;
+  MlirStringRef help;
+  bool isFlag;
+  uint64_t value;
+} MaccPassOption;
+
+// Strings and `userData` must outlive the pass; `userData` also identifies it.
+typedef struct {
+  MlirStringRef argument;
+  MlirStringRef description;
+  const MaccPassOption *options;
+  size_t optionCount;
+  bool (*initialize)(MlirContext, const void *userData);
+  bool (*run)(MlirOperation module, const uint64_t *options,
+              const void *userData);
+  const void *userData;
+} MaccPassDefinition;
+
+MlirPass maccPassCreate(const MaccPassDefinition *definition);
+void maccPassRegister(const MaccPassDefinition *definition);
+bool maccOptMain(int argc, char **argv, MlirStringRef title,
+                 MlirDialectRegistry registry);
+
+// flang.cpp, built with the `flang` feature only
+
+typedef enum {
+  MaccFirOther,
+  MaccFirRef,
+  MaccFirHeap,
+  MaccFirPointer,
+  MaccFirBox,
+  MaccFirClass,
+  MaccFirArray,
+  MaccFirRecord,
+  MaccFirCharacter,
+  MaccFirLogical,
+} MaccFirKind;
+
+typedef struct {
+  MaccFirKind kind;
+  MlirType element;
+  bool isVolatile;
+  // An array's extents, negative where unknown; none for an unknown rank.
+  const int64_t *extents;
+  // The number of extents, or of a record's fields.
+  size_t count;
+  // A character's length, negative if unknown, or a record's number of
+  // length parameters.
+  int64_t length;
+  // The size of one character in bytes.
+  unsigned width;
+  MlirStringRef name;
+} MaccFirType;
+
+void maccFlangRegisterDialects(MlirDialectRegistry registry);
+MaccFirType maccFirTypeDescribe(MlirType type);
+// Builds a ref, heap, pointer, box or array type.
+MlirType maccFirTypeGet(const MaccFirType *description);
+MlirType maccFirRecordField(MlirType record, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,177 @@
+//! The crate's error type.
+
+use crate::ffi::diagnostics::{self, Message, Severity};
+use melior::{Context, ir::Location};
+use std::{error, fmt};
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The arguments do not fit together, as with the wrong number of bounds.
+    InvalidArgument,
+    /// A handle belongs to another context.
+    WrongContext,
+    /// No loaded dialect defines the operation or type.
+    NotLoaded,
+    /// The type has no model, or its model lacks the method.
+    NoModel,
+    /// The type or operation already has such a model.
+    AlreadyAttached,
+    /// The input is valid, but no right code can be generated for it.
+    Unsupported,
+    /// The input is past a documented limit.
+    LimitExceeded,
+    /// MLIR rejects the IR; see [`Error::diagnostics`].
+    InvalidIr,
+    /// A model panicked, or produced a wrong type or invalid operations.
+    Model,
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLocation {
+    /// The file's name.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: usize,
+    /// The column, counted from 1.
+    pub column: usize,
+}
+
+impl SourceLocation {
+    fn of(location: Location<'_>) -> Option<Self> {
+        diagnostics::source_of(location).map(|(file, line, column)| Self { file, line, column })
+    }
+}
+
+impl fmt::Display for SourceLocation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// An error or note that MLIR reported.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// What MLIR said.
+    pub message: String,
+    /// Where, if the IR has a file location.
+    pub location: Option<SourceLocation>,
+}
+
+/// A failure, with its location and MLIR's diagnostics. It borrows nothing from the context.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    location: Option<SourceLocation>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Error {
+    /// An error without a location, which it gains on its way out of a model.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), location: None, diagnostics: Vec::new() }))
+    }
+
+    /// An [`ErrorKind::Unsupported`] error.
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    /// An [`ErrorKind::InvalidArgument`] error.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    /// Sets the location unless the error has one.
+    #[must_use]
+    pub fn at(mut self, location: Location<'_>) -> Self {
+        self.0.location = self.0.location.take().or_else(|| SourceLocation::of(location));
+        self
+    }
+
+    /// Why the call failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// What went wrong, without the location.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where, if the IR has a file location.
+    pub fn location(&self) -> Option<&SourceLocation> {
+        self.0.location.as_ref()
+    }
+
+    /// What MLIR reported, if it was MLIR that objected.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.diagnostics
+    }
+
+    pub(crate) fn within(mut self, what: impl fmt::Display) -> Self {
+        self.0.message = format!("{what}: {}", self.0.message);
+        self
+    }
+
+    /// Sets a better location than the one that the error has.
+    pub(crate) fn moved_to(mut self, location: Location<'_>) -> Self {
+        self.0.location = SourceLocation::of(location).or(self.0.location.take());
+        self
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Runs an MLIR call that explains a failure, shown by `None`, through diagnostics.
+    pub(crate) fn capture<T>(context: &Context, what: &str, call: impl FnOnce() -> Option<T>) -> Result<T> {
+        let (result, messages): (Option<T>, Vec<Message>) = diagnostics::capture(context, call);
+        result.ok_or_else(|| {
+            let mut error = Self::new(ErrorKind::InvalidIr, what);
+            if let Some(first) = messages.first() {
+                error = Self::new(ErrorKind::InvalidIr, &first.text).within(what).at(first.location);
+            }
+            error.0.diagnostics = messages
+                .into_iter()
+                .map(|message| Diagnostic { location: SourceLocation::of(message.location), message: message.text })
+                .collect();
+            error
+        })
+    }
+
+    /// Reports the error to the context's diagnostic handlers, for callers that are C++.
+    pub(crate) fn emit(&self, context: &Context, fallback: Location<'_>) {
+        let location: Location = self.location().map_or(fallback, |at| Location::new(context, &at.file, at.line, at.column));
+        diagnostics::emit(location, Severity::MaccError, self.message());
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = self.location() {
+            write!(formatter, "{location}: ")?;
+        }
+        formatter.write_str(self.message())
+    }
+}
+
+impl error::Error for Error {}
+
+impl From<melior::Error> for Error {
+    fn from(error: melior::Error) -> Self {
+        Self::invalid(error.to_string())
+    }
+}

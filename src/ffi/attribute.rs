@@ -1,0 +1,88 @@
+//! Reads attributes of any kind without panicking, as melior's accessors do on empty text.
+
+use super::{string_ref, sys, text_of};
+use melior::ir::{Attribute, AttributeLike};
+use mlir_sys::*;
+use std::borrow::Cow;
+
+pub const GROUP_SIZES: &str = "operandSegmentSizes";
+
+/// The text of a string or `#acc.var_name`, or the innermost name of a symbol reference.
+pub fn text(attribute: Attribute<'_>) -> Option<Cow<'_, str>> {
+    let raw: MlirAttribute = attribute.to_raw();
+    // SAFETY: each accessor follows a check of the kind, and the context owns the text.
+    unsafe {
+        if mlirAttributeIsAString(raw) {
+            Some(text_of(mlirStringAttrGetValue(raw)))
+        } else if mlirAttributeIsASymbolRef(raw) {
+            Some(text_of(mlirSymbolRefAttrGetLeafReference(raw)))
+        } else {
+            Some(text_of(sys::maccVariableNameAttributeText(raw))).filter(|name| !name.is_empty())
+        }
+    }
+}
+
+/// The value of an index or integer attribute of up to 64 bits.
+pub fn integer(attribute: Attribute<'_>) -> Option<i64> {
+    let raw: MlirAttribute = attribute.to_raw();
+    // SAFETY: each accessor follows a check of the kind, width and signedness.
+    unsafe {
+        if !mlirAttributeIsAInteger(raw) {
+            return None;
+        }
+        let r#type: MlirType = mlirAttributeGetType(raw);
+        if mlirTypeIsAIndex(r#type) {
+            Some(mlirIntegerAttrGetValueInt(raw))
+        } else if mlirIntegerTypeGetWidth(r#type) > 64 {
+            None
+        } else if mlirIntegerTypeIsUnsigned(r#type) {
+            mlirIntegerAttrGetValueUInt(raw).try_into().ok()
+        } else if mlirIntegerTypeIsSigned(r#type) {
+            Some(mlirIntegerAttrGetValueSInt(raw))
+        } else {
+            Some(mlirIntegerAttrGetValueInt(raw))
+        }
+    }
+}
+
+type IsKind = unsafe extern "C" fn(MlirAttribute) -> bool;
+type Length = unsafe extern "C" fn(MlirAttribute) -> isize;
+type Element<T> = unsafe extern "C" fn(MlirAttribute, isize) -> T;
+
+/// Empty for an attribute of another kind.
+fn elements<T>(attribute: Attribute<'_>, is_kind: IsKind, length: Length, element: Element<T>) -> Vec<T> {
+    let raw: MlirAttribute = attribute.to_raw();
+    // SAFETY: the callers below pass the accessors of one kind, which is checked first.
+    unsafe {
+        let length: isize = if is_kind(raw) { length(raw) } else { 0 };
+        (0..length).map(|index| element(raw, index)).collect()
+    }
+}
+
+pub fn i32_array(attribute: Attribute<'_>) -> Vec<i32> {
+    elements(attribute, mlirAttributeIsADenseI32Array, mlirDenseArrayGetNumElements, mlirDenseI32ArrayGetElement)
+}
+
+pub fn bool_array(attribute: Attribute<'_>) -> Vec<bool> {
+    elements(attribute, mlirAttributeIsADenseBoolArray, mlirDenseArrayGetNumElements, mlirDenseBoolArrayGetElement)
+}
+
+pub fn array(attribute: Attribute<'_>) -> Vec<Attribute<'_>> {
+    elements(attribute, mlirAttributeIsAArray, mlirArrayAttrGetNumElements, mlirArrayAttrGetElement)
+        .into_iter()
+        // SAFETY: the context owns an array's elements.
+        .map(|raw| unsafe { Attribute::from_raw(raw) })
+        .collect()
+}
+
+pub fn new_bool_array<'a>(context: &'a melior::Context, values: &[bool]) -> Attribute<'a> {
+    let values: Vec<i32> = values.iter().map(|&value| value.into()).collect();
+    // SAFETY: the context is live and the array outlives the call.
+    unsafe { Attribute::from_raw(mlirDenseBoolArrayGet(context.to_raw(), values.len() as isize, values.as_ptr())) }
+}
+
+/// An `#acc.var_name`. The `acc` dialect must be loaded.
+pub fn new_variable_name<'a>(context: &'a melior::Context, name: &str) -> Attribute<'a> {
+    // SAFETY: the context is live and copies the name.
+    unsafe { Attribute::from_raw(sys::maccVariableNameAttributeGet(context.to_raw(), string_ref(name))) }
+}

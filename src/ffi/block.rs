@@ -1,0 +1,190 @@
+//! Blocks, regions, and positions in them.
+
+use super::{Op, Value, sys};
+use melior::ir::{BlockRef, Location, Type, TypeLike};
+use mlir_sys::*;
+use std::{ffi::c_void, iter, marker::PhantomData, ptr};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Block<'a>(*mut c_void, PhantomData<&'a ()>);
+
+impl<'a> Block<'a> {
+    pub(super) fn wrap(raw: MlirBlock) -> Option<Self> {
+        (!raw.ptr.is_null()).then_some(Self(raw.ptr, PhantomData))
+    }
+
+    pub(super) fn raw(self) -> MlirBlock {
+        MlirBlock { ptr: self.0 }
+    }
+
+    pub fn of(block: &'a melior::ir::Block<'_>) -> Self {
+        Self(block.to_raw().ptr, PhantomData)
+    }
+
+    pub fn from_ref(block: BlockRef<'_, 'a>) -> Self {
+        Self(melior::ir::Block::to_raw(&block).ptr, PhantomData)
+    }
+
+    pub fn as_ref(self) -> BlockRef<'a, 'a> {
+        // SAFETY: the block is live.
+        unsafe { BlockRef::from_raw(self.raw()) }
+    }
+
+    pub fn arguments(self) -> Vec<Value<'a>> {
+        // SAFETY: the block is live and each index is in range.
+        unsafe {
+            (0..mlirBlockGetNumArguments(self.raw()))
+                .map(|index| Value::from_raw(mlirBlockGetArgument(self.raw(), index)))
+                .collect()
+        }
+    }
+
+    pub fn add_argument(self, r#type: Type<'a>, location: Location<'a>) -> Value<'a> {
+        // SAFETY: the handles are live.
+        unsafe { Value::from_raw(mlirBlockAddArgument(self.raw(), r#type.to_raw(), location.to_raw())) }
+    }
+
+    /// Replaces the arguments by `values`, one each, and removes them.
+    pub fn bind_arguments(self, values: &[Value<'a>]) {
+        let arguments: Vec<Value> = self.arguments();
+        assert_eq!(arguments.len(), values.len());
+        for (index, &argument) in arguments.iter().enumerate().rev() {
+            super::ValueExt::replace_with(argument, values[index]);
+            // SAFETY: the index is in range and the argument has no uses left.
+            unsafe { mlirBlockEraseArgument(self.raw(), index as u32) }
+        }
+    }
+
+    pub fn first(self) -> Option<Op<'a>> {
+        // SAFETY: the block is live.
+        Op::wrap(unsafe { mlirBlockGetFirstOperation(self.raw()) })
+    }
+
+    pub fn last(self) -> Option<Op<'a>> {
+        // SAFETY: the block is live.
+        Op::wrap(unsafe { sys::maccBlockLastOperation(self.raw()) })
+    }
+
+    /// Stays one step ahead, so the current operation may be moved or erased.
+    pub fn ops(self) -> impl Iterator<Item = Op<'a>> {
+        iter::successors(self.first(), |op| op.next())
+    }
+
+    pub fn next(self) -> Option<Self> {
+        // SAFETY: the block is live and in a region.
+        self.region().and_then(|_| Self::wrap(unsafe { mlirBlockGetNextInRegion(self.raw()) }))
+    }
+
+    pub fn region(self) -> Option<Region<'a>> {
+        // SAFETY: the block is live.
+        Region::wrap(unsafe { mlirBlockGetParentRegion(self.raw()) })
+    }
+
+    pub fn parent(self) -> Option<Op<'a>> {
+        self.region()?.parent()
+    }
+
+    pub fn start(self) -> Position<'a> {
+        Position { block: self, before: self.first() }
+    }
+
+    pub fn end(self) -> Position<'a> {
+        Position { block: self, before: None }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Region<'a>(*mut c_void, PhantomData<&'a ()>);
+
+impl<'a> Region<'a> {
+    pub(super) fn wrap(raw: MlirRegion) -> Option<Self> {
+        (!raw.ptr.is_null()).then_some(Self(raw.ptr, PhantomData))
+    }
+
+    fn raw(self) -> MlirRegion {
+        MlirRegion { ptr: self.0 }
+    }
+
+    pub fn entry(self) -> Option<Block<'a>> {
+        // SAFETY: the region is live.
+        Block::wrap(unsafe { mlirRegionGetFirstBlock(self.raw()) })
+    }
+
+    pub fn blocks(self) -> impl Iterator<Item = Block<'a>> {
+        iter::successors(self.entry(), |block| block.next())
+    }
+
+    pub fn parent(self) -> Option<Op<'a>> {
+        // SAFETY: the region is live.
+        Op::wrap(unsafe { sys::maccRegionParentOperation(self.raw()) })
+    }
+
+    pub fn add_block(self) -> Block<'a> {
+        // SAFETY: the region is live and takes ownership of a new block.
+        unsafe {
+            let block: MlirBlock = mlirBlockCreate(0, ptr::null(), ptr::null());
+            mlirRegionAppendOwnedBlock(self.raw(), block);
+            Block(block.ptr, PhantomData)
+        }
+    }
+
+    /// Erases this region's blocks and moves those of `source` in.
+    pub fn take_body(self, source: Self) {
+        assert!(self != source);
+        // SAFETY: the regions are live and distinct.
+        unsafe { mlirRegionTakeBody(self.raw(), source.raw()) }
+    }
+
+    /// Lends `use_copy` a copy of this region that no operation owns. Blocks and operations that
+    /// are still in the copy afterwards are erased.
+    pub fn with_copy<T>(self, use_copy: impl FnOnce(Self) -> T) -> T {
+        let owner = melior::ir::Region::new();
+        let copy = Self(melior::ir::RegionLike::to_raw(&owner).ptr, PhantomData);
+        // SAFETY: both regions are live and the target is empty.
+        unsafe { sys::maccRegionClone(self.raw(), copy.raw()) };
+        use_copy(copy)
+    }
+
+    /// Whether two regions that use nothing from outside differ in locations at most.
+    pub fn is_equivalent_to(self, other: Self) -> bool {
+        // SAFETY: both regions are live.
+        unsafe { sys::maccRegionsAreEquivalent(self.raw(), other.raw()) }
+    }
+}
+
+/// Ahead of `before`, or the end of `block`.
+#[derive(Clone, Copy)]
+pub struct Position<'a> {
+    pub(super) block: Block<'a>,
+    pub(super) before: Option<Op<'a>>,
+}
+
+impl<'a> Position<'a> {
+    pub fn block(self) -> Block<'a> {
+        self.block
+    }
+
+    pub fn previous(self) -> Option<Op<'a>> {
+        self.before.map_or_else(|| self.block.last(), Op::previous)
+    }
+
+    /// The operations between `previous`, an earlier result of [`Self::previous`], and here.
+    pub fn ops_after(self, previous: Option<Op<'a>>) -> Vec<Op<'a>> {
+        iter::successors(previous.map_or_else(|| self.block.first(), Op::next), |op| op.next())
+            .take_while(|&op| Some(op) != self.before)
+            .collect()
+    }
+
+    /// Erases what [`Self::ops_after`] finds.
+    pub fn erase_after(self, previous: Option<Op<'a>>) {
+        self.ops_after(previous).into_iter().rev().for_each(Op::erase);
+    }
+
+    pub(super) fn raw(self, location: Location<'a>) -> sys::MaccPosition {
+        sys::MaccPosition {
+            block: self.block.raw(),
+            before: self.before.map_or(MlirOperation { ptr: ptr::null_mut() }, Op::raw),
+            location: location.to_raw(),
+        }
+    }
+}

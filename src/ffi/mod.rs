@@ -1,0 +1,68 @@
+//! Safe handles over MLIR's C API and the shims. All `unsafe` code is here.
+//!
+//! One invariant backs every call: a handle refers to live IR. The functions that erase IR are
+//! private to the crate, whose code drops the handles it erases and reaches them from a public
+//! function only through `&mut Module` or to undo its own insertions.
+#![allow(unsafe_code)]
+
+pub mod attribute;
+mod block;
+pub mod context;
+pub mod diagnostics;
+#[cfg(feature = "flang")]
+pub mod flang;
+mod layout;
+mod op;
+pub mod op_interface;
+pub mod pass;
+pub mod type_interface;
+pub mod types;
+mod value;
+
+pub use block::{Block, Position, Region};
+pub use layout::DataLayout;
+pub use op::{Op, OpParts};
+pub use sys::MaccTrait as Trait;
+pub use value::{Use, Value, ValueExt, ValueKey};
+
+use mlir_sys::{MlirStringRef, MlirValue};
+use std::{borrow::Cow, ffi::c_void, slice};
+
+#[allow(clippy::enum_variant_names, dead_code)]
+mod sys {
+    use mlir_sys::*;
+    include!(concat!(env!("OUT_DIR"), "/shims.rs"));
+}
+
+fn string_ref(text: &str) -> MlirStringRef {
+    melior::StringRef::new(text).to_raw()
+}
+
+/// # Safety
+/// Unless `length` is 0, `data` points to that many items that outlive `'a`.
+unsafe fn slice_of<'a, T>(data: *const T, length: usize) -> &'a [T] {
+    if length == 0 {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts(data, length) }
+}
+
+/// # Safety
+/// The bytes of `raw` outlive `'a`.
+unsafe fn text_of<'a>(raw: MlirStringRef) -> Cow<'a, str> {
+    // SAFETY: the caller's promise.
+    String::from_utf8_lossy(unsafe { slice_of(raw.data.cast::<u8>(), raw.length) })
+}
+
+/// A sink that is valid for as long as `values` is left alone.
+fn sink_into(values: &mut Vec<Value<'_>>) -> sys::MaccValueSink {
+    unsafe extern "C" fn push(value: MlirValue, values: *mut c_void) {
+        // SAFETY: `values` is the vector given below, and C++ pushes live values.
+        unsafe { (*values.cast::<Vec<Value>>()).push(Value::from_raw(value)) }
+    }
+    sys::MaccValueSink {
+        push: Some(push),
+        userData: std::ptr::from_mut(values).cast(),
+    }
+}

@@ -1,0 +1,397 @@
+//! Operations.
+
+use super::{
+    Block, Position, Region, Trait, Value, attribute, slice_of, string_ref, sys, text_of,
+    value::value_or_none,
+};
+use melior::ir::{
+    Attribute, AttributeLike, Location, Module, Operation, OperationRef, Type, TypeLike, ValueLike,
+};
+use mlir_sys::*;
+use smallvec::SmallVec;
+use std::{borrow::Cow, ffi::c_void, fmt, iter, marker::PhantomData, str};
+
+/// A read-only handle to an operation, as models and other callbacks are lent it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Op<'a>(*mut c_void, PhantomData<&'a ()>);
+
+impl<'a> From<OperationRef<'a, 'a>> for Op<'a> {
+    fn from(op: OperationRef<'a, 'a>) -> Self {
+        Self(op.to_raw().ptr, PhantomData)
+    }
+}
+
+impl<'a> From<&'a Module<'_>> for Op<'a> {
+    fn from(module: &'a Module<'_>) -> Self {
+        module.as_operation().into()
+    }
+}
+
+impl<'a> From<Op<'a>> for OperationRef<'a, 'a> {
+    fn from(op: Op<'a>) -> Self {
+        // SAFETY: the operation is live.
+        unsafe { Self::from_raw(op.raw()) }
+    }
+}
+
+impl fmt::Display for Op<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        OperationRef::from(*self).fmt(formatter)
+    }
+}
+
+impl fmt::Debug for Op<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Op({})", self.name())
+    }
+}
+
+impl<'a> Op<'a> {
+    /// The operation that defines `value`, or none for a block argument.
+    pub fn defining(value: Value<'a>) -> Option<Self> {
+        if !value.is_operation_result() {
+            return None;
+        }
+        // SAFETY: the value is live and is a result.
+        Self::wrap(unsafe { mlirOpResultGetOwner(value.to_raw()) })
+    }
+
+    /// The full name, such as `acc.loop`.
+    pub fn name(self) -> &'a str {
+        // SAFETY: the operation is live, and its context owns the name.
+        let bytes: &[u8] = unsafe {
+            let name: MlirStringRef = mlirIdentifierStr(mlirOperationGetName(self.raw()));
+            slice_of(name.data.cast(), name.length)
+        };
+        // Only an unregistered operation can have a name that is not UTF-8.
+        str::from_utf8(bytes).unwrap_or_default()
+    }
+
+    /// Where the operation comes from.
+    pub fn location(self) -> Location<'a> {
+        // SAFETY: the operation is live.
+        unsafe { Location::from_raw(mlirOperationGetLocation(self.raw())) }
+    }
+
+    /// The operands, in order.
+    pub fn operands(self) -> impl ExactSizeIterator<Item = Value<'a>> {
+        // SAFETY: the operation is live and each index is in range.
+        (0..self.operand_count()).map(move |index| unsafe {
+            Value::from_raw(mlirOperationGetOperand(self.raw(), index as isize))
+        })
+    }
+
+    /// One operand, if there are that many.
+    pub fn operand(self, index: usize) -> Option<Value<'a>> {
+        if index >= self.operand_count() {
+            return None;
+        }
+        // SAFETY: the operation is live and the index is in range.
+        unsafe { value_or_none(mlirOperationGetOperand(self.raw(), index as isize)) }
+    }
+
+    /// The operands of one group of an operation that has `operandSegmentSizes`.
+    pub fn operand_group(self, group: usize) -> Vec<Value<'a>> {
+        let sizes: Vec<i32> = self.group_sizes();
+        let start: i32 = sizes.iter().take(group).sum();
+        let length: i32 = sizes.get(group).copied().unwrap_or(0);
+        (start..start + length).filter_map(|index| self.operand(index as usize)).collect()
+    }
+
+    /// The results, in order.
+    pub fn results(self) -> impl ExactSizeIterator<Item = Value<'a>> {
+        // SAFETY: the operation is live.
+        let count: isize = unsafe { mlirOperationGetNumResults(self.raw()) };
+        // SAFETY: the operation is live and each index is in range.
+        (0..count).map(move |index| unsafe { Value::from_raw(mlirOperationGetResult(self.raw(), index)) })
+    }
+
+    /// One result, if there are that many.
+    pub fn result(self, index: usize) -> Option<Value<'a>> {
+        self.results().nth(index)
+    }
+
+    /// An inherent or discardable attribute.
+    pub fn attribute(self, name: &str) -> Option<Attribute<'a>> {
+        // SAFETY: the operation is live, and its context owns the attribute.
+        unsafe { Attribute::from_option_raw(mlirOperationGetAttributeByName(self.raw(), string_ref(name))) }
+    }
+
+    /// The text of a string attribute, or the name in a symbol reference.
+    pub fn text(self, name: &str) -> Option<Cow<'a, str>> {
+        attribute::text(self.attribute(name)?)
+    }
+
+    /// The operation whose region holds this one.
+    pub fn parent(self) -> Option<Self> {
+        // SAFETY: the operation is live.
+        Self::wrap(unsafe { mlirOperationGetParentOperation(self.raw()) })
+    }
+
+    /// Every operation nested in this one, each before those nested in it.
+    pub fn descendants(self) -> Vec<Self> {
+        let mut found: Vec<Self> = Vec::new();
+        self.walk(|op, _| found.push(op));
+        found
+    }
+
+    /// Finds a symbol in the nearest enclosing symbol table, in time linear in the table.
+    pub fn lookup_symbol(self, name: &str) -> Option<Self> {
+        // SAFETY: the operation is live, so its context is.
+        let name = unsafe { mlirStringAttrGet(mlirOperationGetContext(self.raw()), string_ref(name)) };
+        let table: Self = self.symbol_table()?;
+        table.region(0).entry()?;
+        // SAFETY: `table` is a symbol table with a block, and `name` is a string.
+        Self::wrap(unsafe { sys::maccSymbolLookup(table.raw(), name) })
+    }
+}
+
+/// What [`Op::create`] makes an operation from.
+#[derive(Default)]
+pub struct OpParts<'a, 'n> {
+    pub name: &'n str,
+    pub operands: SmallVec<[Value<'a>; 6]>,
+    pub results: SmallVec<[Type<'a>; 2]>,
+    pub attributes: SmallVec<[(&'n str, Attribute<'a>); 4]>,
+    pub successors: Vec<Block<'a>>,
+    pub region_count: usize,
+}
+
+/// Navigation within the crate.
+impl<'a> Op<'a> {
+    pub(super) fn wrap(raw: MlirOperation) -> Option<Self> {
+        (!raw.ptr.is_null()).then_some(Self(raw.ptr, PhantomData))
+    }
+
+    pub(super) fn raw(self) -> MlirOperation {
+        MlirOperation { ptr: self.0 }
+    }
+
+    pub(crate) fn operand_count(self) -> usize {
+        // SAFETY: the operation is live.
+        unsafe { mlirOperationGetNumOperands(self.raw()) as usize }
+    }
+
+    pub(crate) fn group_sizes(self) -> Vec<i32> {
+        self.attribute(attribute::GROUP_SIZES).map(attribute::i32_array).unwrap_or_default()
+    }
+
+    pub(crate) fn regions(self) -> impl ExactSizeIterator<Item = Region<'a>> {
+        // SAFETY: the operation is live.
+        let count: isize = unsafe { mlirOperationGetNumRegions(self.raw()) };
+        (0..count).map(move |index| {
+            // SAFETY: the operation is live and the index is in range.
+            Region::wrap(unsafe { mlirOperationGetRegion(self.raw(), index) }).expect("regions are not null")
+        })
+    }
+
+    pub(crate) fn region(self, index: usize) -> Region<'a> {
+        self.regions().nth(index).expect("the operation has this region")
+    }
+
+    pub(crate) fn block(self) -> Option<Block<'a>> {
+        // SAFETY: the operation is live.
+        Block::wrap(unsafe { mlirOperationGetBlock(self.raw()) })
+    }
+
+    pub(crate) fn next(self) -> Option<Self> {
+        self.block()?;
+        // SAFETY: the operation is live and in a block.
+        Self::wrap(unsafe { mlirOperationGetNextInBlock(self.raw()) })
+    }
+
+    pub(crate) fn previous(self) -> Option<Self> {
+        // SAFETY: the operation is live.
+        Self::wrap(unsafe { sys::maccOperationPrevious(self.raw()) })
+    }
+
+    pub(crate) fn ancestors(self) -> impl Iterator<Item = Self> {
+        iter::successors(self.parent(), |op| op.parent())
+    }
+
+    /// This operation or its nearest ancestor that is a symbol table.
+    pub(crate) fn symbol_table(self) -> Option<Self> {
+        iter::once(self).chain(self.ancestors()).find(|op| op.has_trait(Trait::MaccTraitSymbolTable))
+    }
+
+    /// Whether `value` is defined in one of this operation's regions.
+    pub(crate) fn defines_inside(self, value: Value<'a>) -> bool {
+        let owner: Option<Self> = super::ValueExt::block(value).and_then(Block::parent);
+        iter::successors(owner, |op| op.parent()).any(|op| op == self)
+    }
+
+    /// Visits the nested operations in pre-order with their depth, without recursion.
+    pub(crate) fn walk(self, mut visit: impl FnMut(Self, usize)) {
+        let mut pending: SmallVec<[(Self, usize); 8]> = SmallVec::new();
+        let enter = |op: Self, depth: usize, pending: &mut SmallVec<[(Self, usize); 8]>| {
+            let start: usize = pending.len();
+            for block in op.regions().flat_map(Region::blocks) {
+                pending.extend(block.first().map(|first| (first, depth + 1)));
+            }
+            pending[start..].reverse();
+        };
+        enter(self, 0, &mut pending);
+        while let Some((op, depth)) = pending.pop() {
+            visit(op, depth);
+            pending.extend(op.next().map(|next| (next, depth)));
+            enter(op, depth, &mut pending);
+        }
+    }
+
+    /// Every operation nested in this one, each after those nested in it.
+    pub(crate) fn post_order(self) -> Vec<Self> {
+        let (mut order, mut open): (Vec<Self>, Vec<Self>) = (Vec::new(), Vec::new());
+        self.walk(|op, depth| {
+            order.extend(open.drain(depth - 1..).rev());
+            open.push(op);
+        });
+        order.extend(open.into_iter().rev());
+        order
+    }
+
+    pub(crate) fn has_trait(self, r#trait: Trait) -> bool {
+        // SAFETY: the operation is live.
+        unsafe { sys::maccOperationHasTrait(self.raw(), r#trait) }
+    }
+
+    pub(crate) fn discardable_attributes(self) -> Vec<(Cow<'a, str>, Attribute<'a>)> {
+        // SAFETY: the operation is live, each index is in range, and the context owns both parts.
+        unsafe {
+            (0..mlirOperationGetNumDiscardableAttributes(self.raw()))
+                .map(|index| mlirOperationGetDiscardableAttribute(self.raw(), index))
+                .map(|named| (text_of(mlirIdentifierStr(named.name)), Attribute::from_raw(named.attribute)))
+                .collect()
+        }
+    }
+
+    /// The position just ahead of this operation, which must be in a block.
+    pub(crate) fn before(self) -> Position<'a> {
+        let block: Block = self.block().expect("the operation is in a block");
+        Position { block, before: Some(self) }
+    }
+
+    /// The position just past this operation, which must be in a block.
+    pub(crate) fn after(self) -> Position<'a> {
+        Position { before: self.next(), ..self.before() }
+    }
+
+    /// Runs MLIR's verifier on the operation and all in it.
+    pub(crate) fn verify(self) -> bool {
+        // SAFETY: the operation is live.
+        unsafe { mlirOperationVerify(self.raw()) }
+    }
+
+    /// Checks the operation alone, whatever state its surroundings are in.
+    pub(crate) fn verify_own_invariants(self) -> bool {
+        // SAFETY: the operation is live.
+        unsafe { sys::maccOperationVerifyOwnInvariants(self.raw()) }
+    }
+
+    /// The checks that assume that the nested operations are valid.
+    pub(crate) fn verify_region_invariants(self) -> bool {
+        // SAFETY: the operation is live.
+        unsafe { sys::maccOperationVerifyRegionInvariants(self.raw()) }
+    }
+}
+
+/// Mutation within the crate.
+impl<'a> Op<'a> {
+    /// Returns none if no loaded dialect defines the operation.
+    pub(crate) fn create(position: Position<'a>, location: Location<'a>, parts: &OpParts<'a, '_>) -> Option<Self> {
+        let results: SmallVec<[MlirType; 2]> = parts.results.iter().map(TypeLike::to_raw).collect();
+        let successors: Vec<MlirBlock> = parts.successors.iter().map(|block| block.raw()).collect();
+        let attributes: SmallVec<[sys::MaccAttribute; 4]> = parts
+            .attributes
+            .iter()
+            .map(|(name, value)| sys::MaccAttribute { name: string_ref(name), value: value.to_raw() })
+            .collect();
+        let raw = sys::MaccOperationParts {
+            name: string_ref(parts.name),
+            // `Value` is a transparent wrapper.
+            operands: parts.operands.as_ptr().cast(),
+            operandCount: parts.operands.len(),
+            results: results.as_ptr(),
+            resultCount: results.len(),
+            attributes: attributes.as_ptr(),
+            attributeCount: attributes.len(),
+            successors: successors.as_ptr(),
+            successorCount: successors.len(),
+            regionCount: parts.region_count,
+        };
+        // SAFETY: the handles are live and the arrays outlive the call.
+        Self::wrap(unsafe { sys::maccOperationCreate(&position.raw(location), &raw) })
+    }
+
+    pub(crate) fn insert(operation: Operation<'a>, position: Position<'a>) -> Self {
+        let op = Self(operation.into_raw().ptr, PhantomData);
+        op.move_to(position);
+        op
+    }
+
+    /// A handle that is not tied to the borrow, so that types read from it can outlive that.
+    pub(crate) fn of_module(module: &mut Module<'_>) -> Self {
+        Self(module.as_operation().to_raw().ptr, PhantomData)
+    }
+
+    pub(crate) fn borrow(operation: &'a Operation<'_>) -> Self {
+        Self(melior::ir::operation::OperationLike::to_raw(operation).ptr, PhantomData)
+    }
+
+    /// A detached deep copy that uses the same outside values.
+    pub(crate) fn copy(self) -> Operation<'a> {
+        // SAFETY: the operation is live, and nothing else owns its clone.
+        unsafe { Operation::from_raw(mlirOperationClone(self.raw())) }
+    }
+
+    pub(crate) fn move_to(self, position: Position<'a>) {
+        if position.before != Some(self) {
+            // SAFETY: the handles are live, and the position does not hang on this operation.
+            unsafe { sys::maccOperationMove(self.raw(), &position.raw(self.location())) }
+        }
+    }
+
+    /// Leaves dangling every handle to this operation, to what it holds and to its results.
+    pub(crate) fn erase(self) {
+        // SAFETY: the operation is live and its block owns it.
+        unsafe { sys::maccOperationErase(self.raw()) }
+    }
+
+    pub(crate) fn set_attribute(self, name: &str, value: Attribute<'a>) {
+        // SAFETY: the handles are live.
+        unsafe { mlirOperationSetAttributeByName(self.raw(), string_ref(name), value.to_raw()) }
+    }
+
+    pub(crate) fn remove_discardable_attribute(self, name: &str) {
+        // SAFETY: the operation is live.
+        unsafe { mlirOperationRemoveDiscardableAttributeByName(self.raw(), string_ref(name)) };
+    }
+
+    /// Removes an operand of an operation that has `operandSegmentSizes`.
+    pub(crate) fn remove_grouped_operand(self, mut index: usize) {
+        for group in 0..self.group_sizes().len() {
+            let mut values: Vec<Value> = self.operand_group(group);
+            if index < values.len() {
+                values.remove(index);
+                return self.set_operand_group(group, &values);
+            }
+            index -= values.len();
+        }
+    }
+
+    /// Replaces one group of operands of an operation that has `operandSegmentSizes`.
+    pub(crate) fn set_operand_group(self, group: usize, values: &[Value<'a>]) {
+        let mut sizes: Vec<i32> = self.group_sizes();
+        let start = sizes[..group].iter().sum::<i32>() as usize;
+        let mut operands: Vec<Value> = self.operands().collect();
+        operands.splice(start..start + sizes[group] as usize, values.iter().copied());
+        sizes[group] = values.len() as i32;
+        // SAFETY: the handles are live, the arrays outlive the calls, and `Value` is a transparent
+        // wrapper. An operation with operand groups has resizable operand storage.
+        let sizes: Attribute = unsafe {
+            mlirOperationSetOperands(self.raw(), operands.len() as isize, operands.as_ptr().cast());
+            let context: MlirContext = mlirOperationGetContext(self.raw());
+            Attribute::from_raw(mlirDenseI32ArrayGet(context, sizes.len() as isize, sizes.as_ptr()))
+        };
+        self.set_attribute(attribute::GROUP_SIZES, sizes);
+    }
+}

@@ -1,0 +1,167 @@
+//! The parts of builtin and run-time types.
+
+use super::{Op, slice_of, string_ref, sys, text_of};
+use melior::ir::{Attribute, AttributeLike, Location, Type, TypeLike};
+use mlir_sys::*;
+use smallvec::SmallVec;
+use std::{borrow::Cow, ffi::c_void, mem, ptr};
+
+/// Sizes or strides, outermost first; none where known only at run time.
+pub type Dimensions = SmallVec<[Option<i64>; 4]>;
+
+fn known(value: i64) -> Option<i64> {
+    // MLIR's marker for a dynamic size, stride or offset.
+    (value != i64::MIN).then_some(value)
+}
+
+/// A ranked memref type.
+#[derive(Clone, Copy)]
+pub struct MemRef<'a>(Type<'a>);
+
+impl<'a> MemRef<'a> {
+    pub fn of(r#type: Type<'a>) -> Option<Self> {
+        r#type.is_mem_ref().then_some(Self(r#type))
+    }
+
+    /// A memref with the identity layout.
+    pub fn contiguous(element: Type<'a>, shape: &[Option<i64>], space: Option<Attribute<'a>>) -> Self {
+        let shape: Vec<i64> = shape.iter().map(|size| size.unwrap_or(i64::MIN)).collect();
+        let space: MlirAttribute = space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
+        // SAFETY: the handles are live and the array outlives the call.
+        Self(unsafe {
+            Type::from_raw(mlirMemRefTypeContiguousGet(element.to_raw(), shape.len() as isize, shape.as_ptr(), space))
+        })
+    }
+
+    /// The same type in another memory space.
+    pub fn in_space(self, space: Option<Attribute<'a>>) -> Self {
+        let shape: Vec<i64> = self.shape().iter().map(|size| size.unwrap_or(i64::MIN)).collect();
+        let space: MlirAttribute = space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
+        // SAFETY: this is a memref, the handles are live and the array outlives the call.
+        Self(unsafe {
+            let layout: MlirAttribute = mlirMemRefTypeGetLayout(self.0.to_raw());
+            Type::from_raw(mlirMemRefTypeGet(self.element().to_raw(), shape.len() as isize, shape.as_ptr(), layout, space))
+        })
+    }
+
+    pub fn r#type(self) -> Type<'a> {
+        self.0
+    }
+
+    pub fn element(self) -> Type<'a> {
+        // SAFETY: a memref is a shaped type.
+        unsafe { Type::from_raw(mlirShapedTypeGetElementType(self.0.to_raw())) }
+    }
+
+    pub fn rank(self) -> usize {
+        // SAFETY: a memref is a ranked shaped type.
+        unsafe { mlirShapedTypeGetRank(self.0.to_raw()) as usize }
+    }
+
+    pub fn shape(self) -> Dimensions {
+        (0..self.rank() as isize)
+            // SAFETY: a memref is a ranked shaped type and the index is in range.
+            .map(|index| known(unsafe { mlirShapedTypeGetDimSize(self.0.to_raw(), index) }))
+            .collect()
+    }
+
+    pub fn space(self) -> Option<Attribute<'a>> {
+        // SAFETY: this is a memref.
+        unsafe { Attribute::from_option_raw(mlirMemRefTypeGetMemorySpace(self.0.to_raw())) }
+    }
+
+    pub fn has_identity_layout(self) -> bool {
+        // SAFETY: this is a memref, and the map is read only from an affine map attribute.
+        unsafe {
+            let layout: MlirAttribute = mlirMemRefTypeGetLayout(self.0.to_raw());
+            mlirAttributeIsAAffineMap(layout) && mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout))
+        }
+    }
+
+    /// None if the layout cannot be written as strides and an offset.
+    pub fn strides_and_offset(self) -> Option<(Dimensions, Option<i64>)> {
+        let mut strides: Vec<i64> = vec![0; self.rank()];
+        let mut offset: i64 = 0;
+        // SAFETY: this is a memref and `strides` has room for its rank.
+        let result = unsafe { mlirMemRefTypeGetStridesAndOffset(self.0.to_raw(), strides.as_mut_ptr(), &mut offset) };
+        (result.value != 0).then(|| (strides.into_iter().map(known).collect(), known(offset)))
+    }
+}
+
+/// The element type of a memref, ranked or not, of a vector, or of a complex type.
+pub fn element_of(r#type: Type<'_>) -> Option<Type<'_>> {
+    let raw: MlirType = r#type.to_raw();
+    // SAFETY: each accessor follows a check of the kind.
+    unsafe {
+        if mlirTypeIsAComplex(raw) {
+            Some(Type::from_raw(mlirComplexTypeGetElementType(raw)))
+        } else if mlirTypeIsAShaped(raw) {
+            Some(Type::from_raw(mlirShapedTypeGetElementType(raw)))
+        } else {
+            None
+        }
+    }
+}
+
+/// A type that was defined at run time, such as through IRDL, taken apart.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DynamicType<'a> {
+    /// The dialect's name.
+    pub dialect: Cow<'a, str>,
+    /// The name within the dialect.
+    pub name: Cow<'a, str>,
+    /// The parameters. One that is a type is held in a type attribute.
+    pub parameters: Vec<Attribute<'a>>,
+}
+
+impl<'a> DynamicType<'a> {
+    /// Returns none for a type that was defined in C++.
+    pub fn of(r#type: Type<'a>) -> Option<Self> {
+        // SAFETY: zeroes are valid for the outputs, which are read only once they are set. The
+        // context owns what they point to.
+        unsafe {
+            let (mut dialect, mut name): (MlirStringRef, MlirStringRef) = mem::zeroed();
+            let (mut parameters, mut count): (*const MlirAttribute, usize) = mem::zeroed();
+            sys::maccDynamicTypeParts(r#type.to_raw(), &mut dialect, &mut name, &mut parameters, &mut count).then(|| Self {
+                dialect: text_of(dialect),
+                name: text_of(name),
+                parameters: slice_of(parameters, count).iter().map(|&raw| Attribute::from_raw(raw)).collect(),
+            })
+        }
+    }
+}
+
+/// Emits a diagnostic at `location` if the type's verifier rejects the parameters.
+pub fn dynamic<'a>(location: Location<'a>, dialect: &str, name: &str, parameters: &[Attribute<'a>]) -> Option<Type<'a>> {
+    let raw: SmallVec<[MlirAttribute; 4]> = parameters.iter().map(AttributeLike::to_raw).collect();
+    // SAFETY: the handles are live and the strings and array outlive the call.
+    unsafe {
+        Type::from_option_raw(sys::maccDynamicTypeGet(location.to_raw(), string_ref(dialect), string_ref(name), raw.as_ptr(), raw.len()))
+    }
+}
+
+/// Replaces types throughout `op`: in values, in attributes and inside other types.
+pub fn replace_all<'a>(op: Op<'a>, mut replace: &mut dyn FnMut(Type<'a>) -> Option<Type<'a>>) {
+    type Replace<'r, 'a> = &'r mut dyn FnMut(Type<'a>) -> Option<Type<'a>>;
+    unsafe extern "C" fn forward(r#type: MlirType, replace: *mut c_void) -> MlirType {
+        // SAFETY: `replace` is the closure given below, and MLIR passes a live type.
+        raw_or_null(unsafe { (*replace.cast::<Replace>())(Type::from_raw(r#type)) })
+    }
+    // SAFETY: the operation is live and the closure outlives the call.
+    unsafe { sys::maccOperationReplaceTypes(op.raw(), Some(forward), ptr::from_mut(&mut replace).cast()) }
+}
+
+pub(super) fn raw_or_null(r#type: Option<Type<'_>>) -> MlirType {
+    r#type.map_or(MlirType { ptr: ptr::null() }, |r#type| r#type.to_raw())
+}
+
+/// What all instances of one type definition share, such as every memref.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TypeClass(usize);
+
+impl TypeClass {
+    pub fn of(r#type: Type<'_>) -> Self {
+        Self(r#type.id().to_raw().ptr as usize)
+    }
+}

@@ -1,0 +1,166 @@
+//! Constants and integer arithmetic.
+
+use super::Builder;
+use crate::{
+    Error, Op, Result, Value,
+    ffi::{Trait, attribute},
+};
+use melior::ir::{
+    Type, TypeLike, ValueLike,
+    attribute::{FloatAttribute, IntegerAttribute},
+    r#type::IntegerType,
+};
+
+/// A comparison of signed integers. The numbers are those of `arith.cmpi`'s predicates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Comparison {
+    /// `==`
+    Equal = 0,
+    /// `!=`
+    NotEqual = 1,
+    /// `<`
+    Less = 2,
+    /// `<=`
+    LessOrEqual = 3,
+    /// `>`
+    Greater = 4,
+    /// `>=`
+    GreaterOrEqual = 5,
+}
+
+/// The value of an integer or index that a constant operation defines.
+pub fn constant_integer(value: Value<'_>) -> Option<i64> {
+    let op: Op = Op::defining(value).filter(|op| op.has_trait(Trait::MaccTraitConstant))?;
+    attribute::integer(op.attribute("value")?)
+}
+
+impl<'a> Builder<'a> {
+    /// The `index` type.
+    pub fn index_type(&self) -> Type<'a> {
+        Type::index(self.context())
+    }
+
+    /// A signless integer type.
+    pub fn integer_type(&self, bits: u16) -> Type<'a> {
+        IntegerType::new(self.context(), bits.into()).into()
+    }
+
+    /// An `index` constant.
+    pub fn index(&self, value: i64) -> Result<Value<'a>> {
+        self.integer(self.index_type(), value)
+    }
+
+    /// A constant of a signless integer or index type.
+    pub fn integer(&self, r#type: Type<'a>, value: i64) -> Result<Value<'a>> {
+        if !r#type.is_index() && !as_integer(r#type).is_some_and(|integer| integer.is_signless()) {
+            return Err(Error::invalid(format!("`{type}` is no signless integer type")).at(self.location()));
+        }
+        // The C API fills the upper bits of a wide constant with zeroes.
+        if value < 0 && integer_width(r#type) > Some(64) {
+            self.acc().check_type(r#type)?;
+            let narrow: Value = self.integer(self.integer_type(64), value)?;
+            return self.op("arith.extsi").operands(&[narrow]).value(r#type);
+        }
+        self.op("arith.constant").attribute("value", IntegerAttribute::new(r#type, value)).value(r#type)
+    }
+
+    /// A constant of a floating-point type.
+    pub fn float(&self, r#type: Type<'a>, value: f64) -> Result<Value<'a>> {
+        self.acc().check_type(r#type)?;
+        if !r#type.is_float() {
+            return Err(Error::invalid(format!("`{type}` is no floating-point type")).at(self.location()));
+        }
+        self.op("arith.constant").attribute("value", FloatAttribute::new(self.context(), r#type, value)).value(r#type)
+    }
+
+    /// An operation such as `arith.mulf` whose result has the type of its two operands.
+    pub fn binary(&self, name: &str, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        self.op(name).operands(&[left, right]).value(left.r#type())
+    }
+
+    /// The sum of two integers.
+    pub fn add(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        match (constant_integer(left), constant_integer(right)) {
+            (Some(0), _) => Ok(right),
+            (_, Some(0)) => Ok(left),
+            _ => self.binary("arith.addi", left, right),
+        }
+    }
+
+    /// The difference of two integers.
+    pub fn subtract(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        match constant_integer(right) {
+            Some(0) => Ok(left),
+            _ => self.binary("arith.subi", left, right),
+        }
+    }
+
+    /// The product of two integers.
+    pub fn multiply(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        match (constant_integer(left), constant_integer(right)) {
+            (Some(1), _) | (_, Some(0)) => Ok(right),
+            (_, Some(1)) | (Some(0), _) => Ok(left),
+            _ => self.binary("arith.muli", left, right),
+        }
+    }
+
+    /// Compares two signed integers, giving an `i1`.
+    pub fn compare(&self, left: Value<'a>, comparison: Comparison, right: Value<'a>) -> Result<Value<'a>> {
+        self.op("arith.cmpi").number("predicate", comparison as i64).operands(&[left, right]).value(self.integer_type(1))
+    }
+
+    /// One of two values, chosen by an `i1`.
+    pub fn select(&self, condition: Value<'a>, if_true: Value<'a>, if_false: Value<'a>) -> Result<Value<'a>> {
+        self.op("arith.select").operands(&[condition, if_true, if_false]).value(if_true.r#type())
+    }
+
+    /// Converts between any integer or index type and `index`, or back.
+    pub fn index_cast(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+        let from: Type = value.r#type();
+        if from == to {
+            return Ok(value);
+        }
+        if !is_integer(from) || !is_integer(to) || from.is_index() == to.is_index() {
+            return Err(Error::invalid(format!("an index cast cannot turn `{from}` into `{to}`")).at(self.location()));
+        }
+        self.acc().check_type(to)?;
+        let name: &str = if is_unsigned(from) { "arith.index_castui" } else { "arith.index_cast" };
+        let signless: Value = self.reinterpret(value, self.signless(from))?;
+        self.reinterpret(self.op(name).operands(&[signless]).value(self.signless(to))?, to)
+    }
+
+    /// Gives a value another type that lowers to the same one, through a cast that disappears then.
+    pub fn reinterpret(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+        if value.r#type() == to {
+            return Ok(value);
+        }
+        self.op("builtin.unrealized_conversion_cast").operands(&[value]).value(to)
+    }
+
+    /// `arith` takes no `si32` or `ui32`.
+    pub(crate) fn signless(&self, r#type: Type<'a>) -> Type<'a> {
+        integer_width(r#type).map_or(r#type, |width| IntegerType::new(self.context(), width).into())
+    }
+
+    pub(crate) fn to_index(self, value: Value<'a>) -> Result<Value<'a>> {
+        self.index_cast(value, self.index_type())
+    }
+}
+
+fn as_integer(r#type: Type<'_>) -> Option<IntegerType<'_>> {
+    // A failed conversion prints the type for its error, which is slow.
+    r#type.is_integer().then(|| r#type.try_into().ok())?
+}
+
+pub(crate) fn is_integer(r#type: Type<'_>) -> bool {
+    r#type.is_integer() || r#type.is_index()
+}
+
+pub(crate) fn is_unsigned(r#type: Type<'_>) -> bool {
+    as_integer(r#type).is_some_and(|integer| integer.is_unsigned())
+}
+
+pub(crate) fn integer_width(r#type: Type<'_>) -> Option<u32> {
+    as_integer(r#type).map(|integer| integer.width())
+}

@@ -1,0 +1,235 @@
+//! Where new operations go.
+
+use super::OpBuilder;
+use crate::{
+    Acc, Error, ErrorKind, Op, Result, Value,
+    ffi::{Block, Position, Region, Trait},
+};
+use melior::{
+    Context,
+    ir::{
+        BlockRef, Location, Operation, Type, ValueLike,
+        attribute::{StringAttribute, TypeAttribute},
+        r#type::FunctionType,
+    },
+};
+
+/// Inserts operations at one place in a block. It cannot move or erase any.
+#[derive(Clone, Copy)]
+pub struct Builder<'a> {
+    acc: Acc<'a>,
+    position: Position<'a>,
+    location: Location<'a>,
+}
+
+impl<'a> Acc<'a> {
+    /// A builder that appends to `block`, giving operations `location`.
+    pub fn builder(self, block: &'a melior::ir::Block<'_>, location: Location<'a>) -> Result<Builder<'a>> {
+        self.checked_builder(Block::of(block).end(), location)
+    }
+
+    /// A builder that appends to the body of `module`.
+    pub fn module_builder(self, module: &'a melior::ir::Module<'_>, location: Location<'a>) -> Result<Builder<'a>> {
+        self.checked_builder(Block::from_ref(module.body()).end(), location)
+    }
+
+    /// A builder that inserts ahead of `op`, with its location.
+    pub fn builder_before(self, op: impl Into<Op<'a>>) -> Result<Builder<'a>> {
+        let op: Op = op.into();
+        if op.block().is_none() {
+            return Err(Error::invalid(format!("`{}` is not in a block", op.name())).at(op.location()));
+        }
+        self.checked_builder(op.before(), op.location())
+    }
+
+    fn checked_builder(self, position: Position<'a>, location: Location<'a>) -> Result<Builder<'a>> {
+        self.check_context(location.context(), "location")?;
+        let block: Block = position.block();
+        if let Some(neighbour) = block.parent().or(block.first()) {
+            self.check_op(neighbour)?;
+        }
+        Ok(Builder::new(self, position, location))
+    }
+
+    pub(crate) fn before(self, op: Op<'a>) -> Builder<'a> {
+        Builder::new(self, op.before(), op.location())
+    }
+
+    pub(crate) fn after(self, op: Op<'a>) -> Builder<'a> {
+        Builder::new(self, op.after(), op.location())
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub(crate) fn new(acc: Acc<'a>, position: Position<'a>, location: Location<'a>) -> Self {
+        Self { acc, position, location }
+    }
+
+    /// The models of the builder's context.
+    pub fn acc(&self) -> Acc<'a> {
+        self.acc
+    }
+
+    /// The builder's context.
+    pub fn context(&self) -> &'a Context {
+        self.acc.context()
+    }
+
+    /// The location that new operations get.
+    pub fn location(&self) -> Location<'a> {
+        self.location
+    }
+
+    /// The block that new operations go in, for use with melior.
+    pub fn block(&self) -> BlockRef<'a, 'a> {
+        self.position.block().as_ref()
+    }
+
+    /// The operation that owns the block, unless the block is detached.
+    pub fn parent(&self) -> Option<Op<'a>> {
+        self.position.block().parent()
+    }
+
+    /// A builder for the same place that gives operations another location.
+    pub fn at(&self, location: Location<'a>) -> Result<Self> {
+        self.acc.check_context(location.context(), "location")?;
+        Ok(Self { location, ..*self })
+    }
+
+    /// Starts an operation of any loaded dialect.
+    pub fn op<'n>(&self, name: &'n str) -> OpBuilder<'a, 'n> {
+        OpBuilder::new(*self, name)
+    }
+
+    /// Inserts an operation that was built with melior.
+    pub fn insert(&self, operation: Operation<'a>) -> Result<Op<'a>> {
+        let op: Op = Op::borrow(&operation);
+        self.acc.check_op(op)?;
+        op.operands().try_for_each(|operand| self.acc.check_value(operand))?;
+        Ok(Op::insert(operation, self.position))
+    }
+
+    /// Adds a block to a region of `op`. Returns a builder for the block, and its arguments.
+    pub fn add_block(&self, op: Op<'a>, region: usize, arguments: &[Type<'a>]) -> Result<(Self, Vec<Value<'a>>)> {
+        self.acc.check_op(op)?;
+        arguments.iter().try_for_each(|&r#type| self.acc.check_type(r#type))?;
+        let block: Block = self.region_of(op, region)?.add_block();
+        let arguments: Vec<Value> = arguments.iter().map(|&r#type| block.add_argument(r#type, self.location)).collect();
+        Ok((self.moved_to(block.end()), arguments))
+    }
+
+    /// Defines a `func.func`. `body` is given the arguments and returns the results.
+    pub fn function(
+        &self,
+        name: &str,
+        arguments: &[Type<'a>],
+        body: impl FnOnce(&Self, &[Value<'a>]) -> Result<Vec<Value<'a>>>,
+    ) -> Result<Op<'a>> {
+        if self.parent().and_then(|parent| parent.lookup_symbol(name)).is_some() {
+            return Err(Error::invalid(format!("the symbol {name:?} is already defined")).at(self.location));
+        }
+        self.or_undo(|| {
+            let function: Op = self.function_header(name, arguments, &[]).build()?;
+            let (inside, values) = self.add_block(function, 0, arguments)?;
+            let results: Vec<Value> = body(&inside, &values)?;
+            inside.op("func.return").operands(&results).build()?;
+            let results: Vec<Type> = results.iter().map(ValueLike::r#type).collect();
+            function.set_attribute("function_type", self.signature(arguments, &results).into());
+            Ok(function)
+        })
+    }
+
+    /// Calls a function that is defined elsewhere, such as in a run-time library. It is declared
+    /// in the enclosing module first unless it is there already.
+    pub fn call_external(&self, name: &str, arguments: &[Value<'a>], results: &[Type<'a>]) -> Result<Op<'a>> {
+        let types: Vec<Type> = arguments.iter().map(ValueLike::r#type).collect();
+        types.iter().chain(results).try_for_each(|&r#type| self.acc.check_type(r#type))?;
+        let Some(top) = self.module_top() else {
+            return Err(Error::invalid(format!("{name:?} can only be declared in a module")).at(self.location));
+        };
+        match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
+            None => {
+                let header: OpBuilder = self.moved_to(top).function_header(name, &types, results);
+                header.text("sym_visibility", "private").build()?;
+            }
+            Some(existing) if existing.name() == "func.func"
+                && existing.attribute("function_type") == Some(self.signature(&types, results).into()) => {}
+            Some(existing) => {
+                let message: String = format!("{name:?} is needed as a function of type {}", self.signature(&types, results));
+                return Err(Error::unsupported(message).at(existing.location()));
+            }
+        }
+        self.op("func.call").symbol("callee", name).operands(arguments).results(results).build()
+    }
+
+    pub(crate) fn function_header(&self, name: &str, arguments: &[Type<'a>], results: &[Type<'a>]) -> OpBuilder<'a, 'static> {
+        self.op("func.func")
+            .attribute("sym_name", StringAttribute::new(self.context(), name))
+            .attribute("function_type", self.signature(arguments, results))
+            .regions(1)
+    }
+
+    fn signature(&self, arguments: &[Type<'a>], results: &[Type<'a>]) -> TypeAttribute<'a> {
+        TypeAttribute::new(FunctionType::new(self.context(), arguments, results).into())
+    }
+
+    pub(crate) fn region_of(&self, op: Op<'a>, index: usize) -> Result<Region<'a>> {
+        let missing = || Error::invalid(format!("`{}` has no region {index}", op.name())).at(op.location());
+        op.regions().nth(index).ok_or_else(missing)
+    }
+
+    pub(crate) fn position(&self) -> Position<'a> {
+        self.position
+    }
+
+    pub(crate) fn moved_to(&self, position: Position<'a>) -> Self {
+        Self { position, ..*self }
+    }
+
+    /// The top of the enclosing module, where recipes and declarations go.
+    pub(crate) fn module_top(&self) -> Option<Position<'a>> {
+        Some(self.parent()?.symbol_table()?.region(0).entry()?.start())
+    }
+
+    /// Runs `build`. If that fails, erases what it inserted here and at the top of the module.
+    pub(crate) fn or_undo<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (previous, top): (Option<Op>, Option<Position>) = (self.position.previous(), self.module_top());
+        build().map_err(|error| {
+            self.position.erase_after(previous);
+            top.inspect(|top| top.erase_after(None));
+            error.at(self.location)
+        })
+    }
+
+    /// Runs `build` and verifies what it inserted here. Dominance is left out, because the block
+    /// may be unfinished or detached.
+    pub(crate) fn verified<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.or_undo(|| {
+            let previous: Option<Op> = self.position.previous();
+            let result: T = build()?;
+            let mut ops: Vec<Op> = Vec::new();
+            for op in self.position.ops_after(previous) {
+                if op.has_trait(Trait::MaccTraitTerminator) {
+                    return Err(Error::new(ErrorKind::InvalidIr, format!("`{}` ends the block early", op.name())));
+                }
+                ops.push(op);
+                ops.extend(op.descendants());
+            }
+            ops.iter().try_for_each(|&op| check_terminators(op))?;
+            Error::capture(self.context(), "invalid operation", || {
+                let is_valid: bool = ops.iter().all(|op| op.verify_own_invariants())
+                    && ops.iter().rev().all(|op| op.verify_region_invariants());
+                is_valid.then_some(result)
+            })
+        })
+    }
+}
+
+/// Verifiers take terminators for granted.
+fn check_terminators(op: Op<'_>) -> Result<()> {
+    let is_terminated = |block: Block| block.last().is_some_and(|last| last.has_trait(Trait::MaccTraitMayBeTerminator));
+    if op.has_trait(Trait::MaccTraitNoTerminator) || op.regions().flat_map(Region::blocks).all(is_terminated) {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::InvalidIr, format!("a block of `{}` has no terminator", op.name())))
+}

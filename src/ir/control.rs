@@ -1,0 +1,119 @@
+//! Loops, conditions and inlined regions.
+
+use super::Builder;
+use crate::{
+    Error, Op, Result, Value,
+    ffi::{Block, Region, Trait},
+};
+use melior::ir::{Type, ValueLike};
+
+impl<'a> Builder<'a> {
+    /// A sequential loop over the `index` range `start..end`.
+    pub fn for_range(&self, start: Value<'a>, end: Value<'a>, body: impl FnOnce(&Self, Value<'a>) -> Result<()>) -> Result<()> {
+        self.or_undo(|| {
+            let (inside, index) = self.open_loop(start, end)?;
+            body(&inside, index)
+        })
+    }
+
+    /// Runs `body` if the `i1` `condition` holds.
+    pub fn if_then(&self, condition: Value<'a>, body: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        self.or_undo(|| body(&self.open_condition(condition)?))
+    }
+
+    /// The value of one of two branches.
+    pub fn if_else(
+        &self,
+        condition: Value<'a>,
+        r#type: Type<'a>,
+        if_true: impl FnOnce(&Self) -> Result<Value<'a>>,
+        if_false: impl FnOnce(&Self) -> Result<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        self.or_undo(|| {
+            let result: Value = self.op("scf.if").operands(&[condition]).regions(2).value(r#type)?;
+            let branch: Op = Op::defining(result).expect("a result has an operation");
+            let (inside, _) = self.add_block(branch, 0, &[])?;
+            inside.op("scf.yield").operands(&[if_true(&inside)?]).build()?;
+            let (inside, _) = self.add_block(branch, 1, &[])?;
+            inside.op("scf.yield").operands(&[if_false(&inside)?]).build()?;
+            Ok(result)
+        })
+    }
+
+    /// Inserts a copy of a region of `op`, with `arguments` for its own, and returns what it yields.
+    /// An empty region yields nothing.
+    pub fn inline_region(&self, op: Op<'a>, region: usize, arguments: &[Value<'a>]) -> Result<Vec<Value<'a>>> {
+        self.acc().check_op(op)?;
+        let region: Region = self.region_of(op, region)?;
+        let Some(entry) = region.entry() else {
+            return Ok(Vec::new());
+        };
+        let (expected, given): (Vec<Type>, Vec<Type>) = (types_of(&entry.arguments()), types_of(arguments));
+        if expected != given {
+            let message: String = format!("a region of `{}` takes ({}), not ({})", op.name(), list(&expected), list(&given));
+            return Err(Error::invalid(message).at(self.location()));
+        }
+        region.with_copy(|copy| self.splice_region(copy, arguments))
+    }
+
+    /// Moves the contents of `region` here, and returns what it yields.
+    pub(crate) fn splice_region(&self, region: Region<'a>, arguments: &[Value<'a>]) -> Result<Vec<Value<'a>>> {
+        let Some(entry) = region.entry() else {
+            return Ok(Vec::new());
+        };
+        entry.bind_arguments(arguments);
+        let exits: Vec<Op> = exits_of(region);
+        let yielded: Vec<Value> = exits.first().map(|exit| exit.operands().collect()).unwrap_or_default();
+        // A lone block that ends in, say, `llvm.unreachable` cannot go on in another's block.
+        let is_straight: bool = entry.next().is_none()
+            && (!exits.is_empty() || !entry.last().is_some_and(|op| op.has_trait(Trait::MaccTraitTerminator)));
+        if is_straight {
+            exits.into_iter().for_each(Op::erase);
+            entry.ops().for_each(|op| op.move_to(self.position()));
+            return Ok(yielded);
+        }
+        let wrapper: Op = self.op("scf.execute_region").results(&types_of(&yielded)).regions(1).build()?;
+        wrapper.region(0).take_body(region);
+        for exit in exits {
+            let operands: Vec<Value> = exit.operands().collect();
+            self.acc().before(exit).op("scf.yield").operands(&operands).build()?;
+            exit.erase();
+        }
+        Ok(wrapper.results().collect())
+    }
+
+    /// Adds a complete loop. Returns a builder for its body, and its index.
+    pub(crate) fn open_loop(&self, start: Value<'a>, end: Value<'a>) -> Result<(Self, Value<'a>)> {
+        let step: Value = self.index(1)?;
+        let op: Op = self.op("scf.for").operands(&[start, end, step]).regions(1).build()?;
+        let (inside, arguments) = self.open_block(op, &[self.index_type()], "scf.yield")?;
+        Ok((inside, arguments[0]))
+    }
+
+    /// Adds a complete `scf.if` with no `else`. Returns a builder for its body.
+    pub(crate) fn open_condition(&self, condition: Value<'a>) -> Result<Self> {
+        let op: Op = self.op("scf.if").operands(&[condition]).regions(2).build()?;
+        Ok(self.open_block(op, &[], "scf.yield")?.0)
+    }
+
+    /// Adds a terminated block to the first region of `op`, and returns a builder for its body.
+    pub(crate) fn open_block(&self, op: Op<'a>, arguments: &[Type<'a>], terminator: &str) -> Result<(Self, Vec<Value<'a>>)> {
+        let (inside, arguments) = self.add_block(op, 0, arguments)?;
+        let end: Op = inside.op(terminator).build()?;
+        Ok((self.moved_to(end.before()), arguments))
+    }
+}
+
+/// The terminators that return control to the region's owner.
+pub(crate) fn exits_of(region: Region<'_>) -> Vec<Op<'_>> {
+    let is_exit = |op: &Op| matches!(op.name(), "acc.yield" | "acc.terminator" | "scf.yield" | "func.return");
+    region.blocks().filter_map(Block::last).filter(is_exit).collect()
+}
+
+pub(crate) fn types_of<'a>(values: &[Value<'a>]) -> Vec<Type<'a>> {
+    values.iter().map(ValueLike::r#type).collect()
+}
+
+fn list(types: &[Type<'_>]) -> String {
+    types.iter().map(Type::to_string).collect::<Vec<String>>().join(", ")
+}

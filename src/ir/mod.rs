@@ -1,0 +1,16 @@
+//! Building and rewriting IR of any dialect.
+
+mod arithmetic;
+mod builder;
+mod control;
+mod lowering;
+pub(crate) mod module;
+mod operation;
+pub(crate) mod symbols;
+
+pub use arithmetic::{Comparison, constant_integer};
+pub(crate) use arithmetic::{integer_width, is_integer, is_unsigned};
+pub use builder::Builder;
+pub(crate) use control::{exits_of, types_of};
+pub use lowering::Lowering;
+pub use operation::OpBuilder;

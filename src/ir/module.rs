@@ -1,0 +1,48 @@
+//! Checks and undo for changes to a whole module.
+
+use crate::{Acc, Error, ErrorKind, Op, Result, dialect, ffi::Region};
+
+/// The deepest nesting of regions that is accepted. MLIR copies, prints and frees IR recursively.
+const NESTING_LIMIT: usize = 1000;
+
+/// Refuses an operation that is not ours, is nested too deeply or does not verify.
+pub fn check<'a>(acc: Acc<'a>, root: Op<'a>) -> Result<()> {
+    acc.check_op(root)?;
+    check_nesting(root)?;
+    verify(acc, root, "the input does not verify")
+}
+
+/// A collapsed loop counts as the nest that it stands for.
+pub fn check_nesting(root: Op<'_>) -> Result<()> {
+    let mut levels: Vec<usize> = vec![0];
+    let mut too_deep: Option<Op> = None;
+    root.walk(|op, depth| {
+        let Some(body) = op.regions().find_map(Region::entry) else { return };
+        levels.truncate(depth);
+        let level: usize = levels[depth - 1] + if dialect::is_loop(op) { body.arguments().len().max(1) } else { 1 };
+        levels.push(level);
+        if level > NESTING_LIMIT {
+            too_deep.get_or_insert(op);
+        }
+    });
+    too_deep.map_or(Ok(()), |op| {
+        let message: String = format!("regions and collapsed loops are nested more than {NESTING_LIMIT} deep");
+        Err(Error::new(ErrorKind::LimitExceeded, message).at(op.location()))
+    })
+}
+
+pub fn verify<'a>(acc: Acc<'a>, op: Op<'a>, what: &str) -> Result<()> {
+    Error::capture(acc.context(), what, || op.verify().then_some(()))
+}
+
+/// Runs `change` on a module that has passed [`check`] and verifies the result. If either fails,
+/// the module gets back a copy of what it held.
+pub fn change_or_restore<'a, T>(acc: Acc<'a>, module: Op<'a>, change: impl FnOnce() -> Result<T>) -> Result<T> {
+    module.region(0).with_copy(|snapshot| {
+        let changed: Result<T> = change().and_then(|result| {
+            verify(acc, module, "the result does not verify")?;
+            Ok(result)
+        });
+        changed.inspect_err(|_| module.region(0).take_body(snapshot))
+    })
+}

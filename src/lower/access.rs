@@ -1,0 +1,89 @@
+//! How a region uses each variable.
+
+use crate::{
+    Acc, Op, RecipeKind, Value,
+    dialect::Clause,
+    ffi::{
+        ValueExt, ValueKey,
+        op_interface::{self, EffectKind},
+    },
+    recipe::Storage,
+};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashMap;
+
+/// The uses of one variable, through any view of it or of a part.
+pub struct Access<'a> {
+    /// The first value through which it is used.
+    pub value: Value<'a>,
+    /// Where its memory comes from.
+    pub root: Value<'a>,
+    /// The number of uses but for reduction clauses.
+    pub uses: usize,
+    /// Whether one of them may write, and is not atomic.
+    pub is_written: bool,
+    pub reductions: Vec<Clause<'a>>,
+}
+
+pub type Accesses<'a> = FxHashMap<Storage<'a>, Access<'a>>;
+
+pub fn storage_of<'a>(acc: Acc<'a>, value: Value<'a>) -> Storage<'a> {
+    Storage::at_end_of(&acc.bases(value))
+}
+
+/// Covers the regions of `owner`.
+pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
+    let mut accesses = Accesses::default();
+    let mut known: FxHashMap<ValueKey, Storage> = FxHashMap::default();
+    owner.walk(|user, _| {
+        let clause: Option<Clause> = Clause::of(user);
+        // A loop's operands are its clauses' results, and making a private copy reads no element.
+        let is_no_access = || match clause {
+            Some(clause) => clause.kind == RecipeKind::Private,
+            None => user.name() == "acc.loop" || acc.view(user).is_some(),
+        };
+        for (index, value) in user.operands().enumerate() {
+            if !acc.is_variable_type(value.r#type()) || is_no_access() {
+                continue;
+            }
+            let storage: Storage = *known.entry(value.key()).or_insert_with(|| {
+                let bases: Vec<Value> = acc.bases(value);
+                let (storage, root) = (Storage::at_end_of(&bases), bases[bases.len() - 1]);
+                accesses.entry(storage).or_insert(Access { value, root, uses: 0, is_written: false, reductions: Vec::new() });
+                storage
+            });
+            let access: &mut Access = accesses.get_mut(&storage).expect("it was entered above");
+            match clause {
+                Some(clause) if clause.kind == RecipeKind::Reduction => access.reductions.push(clause),
+                _ => {
+                    access.uses += 1;
+                    access.is_written |= clause.is_none() && may_write(user, index, value);
+                }
+            }
+        }
+    });
+    accesses
+}
+
+fn may_write<'a>(user: Op<'a>, index: usize, value: Value<'a>) -> bool {
+    if user.name().starts_with("acc.atomic.") {
+        return index > 0;
+    }
+    let writes = |&(kind, on): &(EffectKind, Option<Value>)| kind != EffectKind::MaccRead && on.is_none_or(|on| on == value);
+    // An address that is stored, or turned into something else, may be written through later.
+    op_interface::effects(user).is_none_or(|effects| effects.iter().any(writes) || !effects.iter().any(|&(_, on)| on == Some(value)))
+}
+
+/// Whether `root` is memory that the code in `owner` allocates or has a private copy of.
+pub fn is_local_to<'a>(owner: Op<'a>, root: Value<'a>) -> bool {
+    let Some(definition) = Op::defining(root) else {
+        return false;
+    };
+    if Clause::of(definition).is_some() {
+        return owner.defines_inside(root) || owner.operands().any(|operand| operand == root);
+    }
+    let allocates = |&(kind, on): &(EffectKind, Option<Value>)| {
+        matches!(kind, EffectKind::MaccAllocateStack | EffectKind::MaccAllocateHeap) && on == Some(root)
+    };
+    owner.defines_inside(root) && op_interface::effects(definition).is_some_and(|effects| effects.iter().any(allocates))
+}

@@ -1,0 +1,218 @@
+//! Lowers `acc.atomic`: to plain accesses for one gang, and for threads to LLVM's atomic
+//! instructions where the type allows and to a lock where it does not.
+
+use crate::{
+    Acc, Builder, Error, ErrorKind, Op, PointerLike, Result, Value,
+    ffi::Block,
+    ir::integer_width,
+};
+use melior::ir::{Type, TypeLike, ValueLike, attribute::TypeAttribute};
+
+/// LLVM's `seq_cst` ordering.
+const ORDERING: i64 = 7;
+
+pub fn lower_all<'a>(acc: Acc<'a>, module: Op<'a>, on_threads: bool) -> Result<()> {
+    let is_whole = |op: &Op| op.name().starts_with("acc.atomic.") && op.parent().is_none_or(|parent| parent.name() != "acc.atomic.capture");
+    for op in module.post_order().into_iter().filter(is_whole).collect::<Vec<Op>>() {
+        Atomic::of(acc, op).and_then(|atomic| atomic.lower(&acc.before(op), on_threads)).map_err(|error| error.moved_to(op.location()))?;
+        op.erase();
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Change<'a> {
+    None,
+    Write(Value<'a>),
+    Update(Op<'a>),
+}
+
+/// Any of the four forms.
+struct Atomic<'a> {
+    target: Value<'a>,
+    pointer: PointerLike<'a>,
+    change: Change<'a>,
+    /// Where a value is captured, and whether it is the one from before the change.
+    capture: Option<(Value<'a>, bool)>,
+}
+
+impl<'a> Atomic<'a> {
+    fn of(acc: Acc<'a>, op: Op<'a>) -> Result<Self> {
+        let parts: Vec<Op> = match op.name() {
+            "acc.atomic.capture" => op.region(0).blocks().flat_map(Block::ops).take(2).collect(),
+            _ => vec![op],
+        };
+        let (mut change, mut capture, mut pointee): (Change, Option<(Value, bool)>, Option<Type>) = (Change::None, None, None);
+        for (position, &part) in parts.iter().enumerate() {
+            match (part.name(), part.operand(1)) {
+                ("acc.atomic.read", Some(destination)) => {
+                    capture = Some((destination, position == 0));
+                    pointee = pointee.or(part.attribute("element_type").and_then(|r#type| TypeAttribute::try_from(r#type).ok()).map(|r#type| r#type.value()));
+                }
+                ("acc.atomic.write", Some(value)) => (change, pointee) = (Change::Write(value), Some(value.r#type())),
+                _ => (change, pointee) = (Change::Update(part), old_value_of(part).map(|old| old.r#type())),
+            }
+        }
+        let target: Value = parts[0].operand(0).expect("an atomic operation has a target");
+        Ok(Self { target, pointer: acc.pointer_like(target.r#type())?.with_pointee(pointee)?, change, capture })
+    }
+
+    fn lower(&self, builder: &Builder<'a>, on_threads: bool) -> Result<()> {
+        if !on_threads {
+            return self.lower_plainly(builder);
+        }
+        let Some(bits) = bits_of(builder, self.pointer.pointee()?) else {
+            return self.lower_under_lock(builder);
+        };
+        match self.pointer.address(builder, self.target) {
+            Ok(address) => self.lower_to_instructions(builder, address, bits),
+            Err(error) if error.kind() == ErrorKind::NoModel => self.lower_under_lock(builder),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn lower_plainly(&self, builder: &Builder<'a>) -> Result<()> {
+        if let (Change::Write(value), None) = (self.change, self.capture) {
+            return self.pointer.store(builder, value, self.target);
+        }
+        let old: Value = self.pointer.load(builder, self.target)?;
+        let new: Value = self.changed(builder, old)?;
+        if !matches!(self.change, Change::None) {
+            self.pointer.store(builder, new, self.target)?;
+        }
+        self.store_capture(builder, old, new)
+    }
+
+    fn lower_under_lock(&self, builder: &Builder<'a>) -> Result<()> {
+        let (inside, _) = builder.open_block(builder.op("omp.critical").regions(1).build()?, &[], "omp.terminator")?;
+        self.lower_plainly(&inside)
+    }
+
+    fn lower_to_instructions(&self, builder: &Builder<'a>, address: Value<'a>, bits: Type<'a>) -> Result<()> {
+        let r#type: Type = self.pointer.pointee()?;
+        let load = || {
+            let bytes: i64 = integer_width(bits).map_or(0, i64::from) / 8;
+            builder.op("llvm.load").operands(&[address]).number("ordering", ORDERING).number("alignment", bytes).value(bits)
+        };
+        let modify = |operator: i64, operand: Value<'a>| {
+            let operands: [Value; 2] = [address, convert(builder, operand, bits)?];
+            builder.op("llvm.atomicrmw").operands(&operands).number("bin_op", operator).number("ordering", ORDERING).value(bits)
+        };
+        let old: Value = match self.change {
+            Change::None => load()?,
+            Change::Write(value) => modify(EXCHANGE, value)?,
+            Change::Update(update) => {
+                hoist_invariants(update, builder);
+                match as_instruction(update) {
+                    Some((operator, operand)) => modify(operator, operand)?,
+                    None => self.compare_and_swap(builder, address, load()?)?,
+                }
+            }
+        };
+        let old: Value = convert(builder, old, r#type)?;
+        match self.capture {
+            Some((_, false)) => self.store_capture(builder, old, self.changed(builder, old)?),
+            _ => self.store_capture(builder, old, old),
+        }
+    }
+
+    /// Retries until no other thread came between. Returns the bits that were replaced.
+    fn compare_and_swap(&self, builder: &Builder<'a>, address: Value<'a>, guess: Value<'a>) -> Result<Value<'a>> {
+        let bits: Type = guess.r#type();
+        // Branches, since Flang cannot lower its own operations inside an `scf.while`.
+        let region: Op = builder.op("scf.execute_region").results(&[bits]).regions(1).build()?;
+        let (entry, _) = builder.add_block(region, 0, &[])?;
+        let (attempt, expected) = builder.add_block(region, 0, &[bits])?;
+        let (done, _) = builder.add_block(region, 0, &[])?;
+        let (attempt_block, done_block): (Block, Block) = (attempt.position().block(), done.position().block());
+        entry.op("cf.br").operands(&[guess]).successors(&[attempt_block]).build()?;
+
+        let new: Value = self.changed(&attempt, convert(&attempt, expected[0], self.pointer.pointee()?)?)?;
+        let fields: [Type; 2] = [bits, builder.integer_type(1)];
+        let outcome: Value = attempt
+            .op("llvm.cmpxchg")
+            .operands(&[address, expected[0], convert(&attempt, new, bits)?])
+            .number("success_ordering", ORDERING)
+            .number("failure_ordering", ORDERING)
+            .value(melior::dialect::llvm::r#type::r#struct(builder.context(), &fields, false))?;
+        let field = |index: usize| {
+            let position = melior::ir::attribute::DenseI64ArrayAttribute::new(builder.context(), &[index as i64]);
+            attempt.op("llvm.extractvalue").operands(&[outcome]).attribute("position", position).value(fields[index])
+        };
+        attempt.op("cf.cond_br").operand_groups(&[&[field(1)?], &[], &[field(0)?]]).successors(&[done_block, attempt_block]).build()?;
+        done.op("scf.yield").operands(&expected).build()?;
+        Ok(region.result(0).expect("the region was given a result"))
+    }
+
+    fn changed(&self, builder: &Builder<'a>, old: Value<'a>) -> Result<Value<'a>> {
+        match self.change {
+            Change::None => Ok(old),
+            Change::Write(value) => Ok(value),
+            Change::Update(update) => builder.inline_region(update, 0, &[old])?.pop().ok_or_else(|| Error::invalid("the update yields no value")),
+        }
+    }
+
+    fn store_capture(&self, builder: &Builder<'a>, old: Value<'a>, new: Value<'a>) -> Result<()> {
+        let Some((destination, is_old)) = self.capture else { return Ok(()) };
+        builder.acc().pointer_like(destination.r#type())?.store(builder, if is_old { old } else { new }, destination)
+    }
+}
+
+fn old_value_of(update: Op<'_>) -> Option<Value<'_>> {
+    update.region(0).entry()?.arguments().pop()
+}
+
+/// The integer type that holds `type`'s bits, if processors can swap that many.
+fn bits_of<'a>(builder: &Builder<'a>, r#type: Type<'a>) -> Option<Type<'a>> {
+    let width: u32 = match r#type {
+        _ if r#type.is_index() => 64,
+        _ if r#type.is_float() => r#type.float_width(),
+        _ => integer_width(r#type).filter(|_| builder.signless(r#type) == r#type)?,
+    };
+    matches!(width, 8 | 16 | 32 | 64).then(|| builder.integer_type(width as u16))
+}
+
+fn convert<'a>(builder: &Builder<'a>, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+    if value.r#type().is_float() || to.is_float() {
+        builder.op("arith.bitcast").operands(&[value]).value(to)
+    } else {
+        builder.index_cast(value, to)
+    }
+}
+
+/// What does not depend on the old value is not part of the atomic access, and must not be retried.
+fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
+    let Some(body) = update.region(0).entry() else { return };
+    let mut may_reorder: bool = true;
+    for op in body.ops().filter(|&op| Some(op) != body.last()) {
+        let is_pure: bool = crate::ffi::op_interface::effects(op).is_some_and(|effects| effects.is_empty());
+        let is_invariant: bool = op.regions().len() == 0 && !op.operands().any(|operand| update.defines_inside(operand));
+        if is_invariant && (is_pure || may_reorder) {
+            op.move_to(builder.position());
+        } else {
+            may_reorder &= is_pure;
+        }
+    }
+}
+
+/// The numbers are those of `llvm.atomicrmw`'s operators.
+const EXCHANGE: i64 = 0;
+const COMMUTATIVE_INSTRUCTIONS: [(&str, i64); 8] = [
+    ("arith.addi", 1),
+    ("arith.andi", 3),
+    ("arith.ori", 5),
+    ("arith.xori", 6),
+    ("arith.maxsi", 7),
+    ("arith.minsi", 8),
+    ("arith.maxui", 9),
+    ("arith.minui", 10),
+];
+
+/// The operator and operand of an update that is one instruction.
+fn as_instruction(update: Op<'_>) -> Option<(i64, Value<'_>)> {
+    let (body, old): (Block, Value) = (update.region(0).entry()?, old_value_of(update)?);
+    let (op, exit): (Op, Op) = (body.first()?, body.last()?);
+    let &(_, operator) = COMMUTATIVE_INSTRUCTIONS.iter().find(|(name, _)| *name == op.name())?;
+    let operand: Value = op.operands().find(|&operand| operand != old)?;
+    (op.next() == Some(exit) && exit.operand(0) == op.result(0) && op.operands().any(|operand| operand == old)).then_some((operator, operand))
+}

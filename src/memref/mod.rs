@@ -1,0 +1,67 @@
+//! The models of ranked memrefs.
+
+mod allocation;
+mod mappable;
+mod pointer_like;
+
+use crate::{Acc, Builder, Error, OpModel, Result, TypeCategory, Value, View, ffi::types::MemRef};
+use melior::ir::{Type, TypeLike, ValueLike};
+
+struct MemRefModel;
+
+pub fn attach(acc: Acc<'_>) -> Result<()> {
+    let example: Type = MemRef::contiguous(Type::index(acc.context()), &[], None).r#type();
+    acc.replace_pointer_like(example, MemRefModel)?;
+    acc.replace_mappable(example, MemRefModel)?;
+    for name in ["memref.cast", "memref.memory_space_cast", "memref.assume_alignment"] {
+        acc.describe_op(name, OpModel::new().view_with(|op| op.operand(0).map(View::whole)))?;
+    }
+    Ok(())
+}
+
+fn memref(r#type: Type<'_>) -> Result<MemRef<'_>> {
+    MemRef::of(r#type).ok_or_else(|| Error::invalid(format!("`{type}` is no ranked memref")))
+}
+
+#[inline]
+fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
+    let r#type: MemRef = memref(variable.r#type())?;
+    let is_array = |view: View| MemRef::of(view.base.r#type()).is_some_and(|base| base.rank() > 0);
+    if r#type.rank() > 0 || acc.views(variable).any(is_array) {
+        return Ok(TypeCategory::ARRAY);
+    }
+    let element: Type = r#type.element();
+    let is_number: bool = element.is_float() || element.is_integer() || element.is_index() || element.is_complex();
+    Ok(if is_number { TypeCategory::SCALAR } else { TypeCategory::UNCATEGORIZED })
+}
+
+/// The size of one dimension, which `variable` supplies where the type does not.
+fn size<'a>(builder: &Builder<'a>, variable: Option<Value<'a>>, dimension: usize, known: Option<i64>) -> Result<Value<'a>> {
+    match (known, variable) {
+        (Some(size), _) => builder.index(size),
+        (None, Some(variable)) => {
+            builder.op("memref.dim").operands(&[variable, builder.index(dimension as i64)?]).value(builder.index_type())
+        }
+        (None, None) => Err(Error::invalid("a dynamic shape needs an original variable to read the sizes from")),
+    }
+}
+
+/// The sizes of all dimensions, outermost first.
+fn sizes<'a>(builder: &Builder<'a>, r#type: MemRef<'a>, variable: Option<Value<'a>>) -> Result<Vec<Value<'a>>> {
+    r#type.shape().into_iter().enumerate().map(|(dimension, known)| size(builder, variable, dimension, known)).collect()
+}
+
+/// Memrefs list dimensions outermost first, and bounds innermost first.
+fn reversed<T: Copy>(dimensions: &[T]) -> Vec<T> {
+    dimensions.iter().rev().copied().collect()
+}
+
+/// The offset and the strides of `variable` at run time.
+fn read_layout<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<(Value<'a>, Vec<Value<'a>>)> {
+    let r#type: MemRef = memref(variable.r#type())?;
+    allocation::strides_and_offset(r#type)?;
+    let mut results: Vec<Type> = vec![builder.index_type(); 2 + 2 * r#type.rank()];
+    results[0] = MemRef::contiguous(r#type.element(), &[], r#type.space()).r#type();
+    let parts: Vec<Value> = builder.op("memref.extract_strided_metadata").operands(&[variable]).results(&results).build()?.results().collect();
+    Ok((parts[1], parts[2 + r#type.rank()..].to_vec()))
+}

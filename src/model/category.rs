@@ -1,0 +1,50 @@
+//! What kind of variable a value is.
+
+use crate::{Acc, Result, Value};
+use melior::ir::ValueLike;
+use std::fmt;
+
+bitflags::bitflags! {
+    /// OpenACC's categories of variables, which decide their implicit data attributes.
+    /// No flag at all means uncategorized.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct TypeCategory: u32 {
+        /// A number or a logical value.
+        const SCALAR = 1;
+        /// An array, or an element of one.
+        const ARRAY = 2;
+        /// A record, or a field of one.
+        const COMPOSITE = 4;
+        /// Any other non-scalar, such as a Fortran character or allocatable.
+        const NONSCALAR = 8;
+        /// Anything but a scalar.
+        const AGGREGATE = Self::ARRAY.bits() | Self::COMPOSITE.bits() | Self::NONSCALAR.bits();
+    }
+}
+
+impl TypeCategory {
+    /// The category of a variable that its model cannot place.
+    pub const UNCATEGORIZED: Self = Self::empty();
+}
+
+impl fmt::Display for TypeCategory {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<String> = self.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+        match *self {
+            Self::UNCATEGORIZED => formatter.pad("uncategorized"),
+            Self::AGGREGATE => formatter.pad("aggregate"),
+            _ => formatter.pad(&names.join(",")),
+        }
+    }
+}
+
+impl<'a> Acc<'a> {
+    /// The category of `variable`, from its mappable model or else its pointer-like one.
+    #[inline]
+    pub fn category(self, variable: Value<'a>) -> Result<TypeCategory> {
+        match self.any_mappable(variable.r#type()) {
+            Ok(mappable) => mappable.category(variable),
+            Err(error) => Err(error.at(variable.location())),
+        }
+    }
+}

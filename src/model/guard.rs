@@ -1,0 +1,105 @@
+//! Keeps a model's faults from reaching MLIR or the module.
+
+use crate::{Acc, Builder, Error, ErrorKind, Result, Value};
+use melior::ir::{Type, ValueLike};
+use std::{
+    any::Any,
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+};
+
+thread_local! {
+    /// Whether C++ is calling this thread, in which case others may be using the context too.
+    static IS_SERVING: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn check_idle() -> Result<()> {
+    if IS_SERVING.get() {
+        return Err(Error::invalid("models cannot be attached from inside a model or a pass"));
+    }
+    Ok(())
+}
+
+/// Runs `answer` on behalf of C++.
+pub fn serve<T>(answer: impl FnOnce() -> Result<T>) -> Result<T> {
+    let was_serving: bool = IS_SERVING.replace(true);
+    let result: Result<T> = catch(answer);
+    IS_SERVING.set(was_serving);
+    result
+}
+
+/// Turns a panic into an error.
+#[inline]
+pub fn catch<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| Err(panicked(payload)))
+}
+
+#[cold]
+fn panicked(payload: Box<dyn Any + Send>) -> Error {
+    let message: Option<&str> = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    Error::new(ErrorKind::Model, format!("it panicked: {}", message.unwrap_or("no message")))
+}
+
+pub fn not_provided<T>() -> Result<T> {
+    Err(Error::new(ErrorKind::NoModel, "the type's model does not provide it"))
+}
+
+/// One call of a model's method, which its errors name along with the variable.
+#[derive(Clone, Copy)]
+pub struct Guard<'r, 'a> {
+    pub acc: Acc<'a>,
+    pub method: &'static str,
+    pub r#type: Type<'a>,
+    pub variable: Option<Value<'a>>,
+    pub name: Option<&'r str>,
+}
+
+impl<'a> Guard<'_, 'a> {
+    #[inline]
+    pub fn ask<T>(self, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check_variable().and_then(|()| catch(call)).map_err(|error| self.explain(error))
+    }
+
+    /// Also verifies the operations that the method builds, and erases them if it fails.
+    pub fn build<T>(self, builder: &Builder<'a>, is_trusted: bool, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.ask(|| {
+            self.acc.check_context(builder.location().context(), "builder")?;
+            if is_trusted { builder.or_undo(|| catch(call)) } else { builder.verified(|| catch(call)) }
+        })
+    }
+
+    #[inline]
+    fn check_variable(self) -> Result<()> {
+        match self.variable.map(|variable| variable.r#type()) {
+            Some(actual) if actual != self.r#type => {
+                self.acc.check_type(actual)?;
+                Err(Error::invalid(format!("the value has type `{actual}`")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn explain(self, error: Error) -> Error {
+        let variable: Option<Value> = self.variable.filter(|&variable| self.acc.check_value(variable).is_ok());
+        let name: Option<String> = self.name.map(str::to_owned).or_else(|| self.acc.variable_name(variable?));
+        let subject: String = name.map_or("a variable".into(), |name| format!("variable {name:?}"));
+        let kind: ErrorKind = match error.kind() {
+            ErrorKind::InvalidIr => ErrorKind::Model,
+            other => other,
+        };
+        let error: Error = error.with_kind(kind).within(format_args!("`{}` failed for {subject} of type `{}`", self.method, self.r#type));
+        match variable {
+            Some(variable) => error.at(variable.location()),
+            None => error,
+        }
+    }
+}
+
+/// Checks a value that a model returned.
+pub fn expect_type<'a>(value: Value<'a>, expected: Type<'a>) -> Result<Value<'a>> {
+    if value.r#type() == expected {
+        return Ok(value);
+    }
+    Err(Error::new(ErrorKind::Model, format!("it gave a `{}` where a `{expected}` is needed", value.r#type())))
+}

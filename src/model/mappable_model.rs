@@ -1,0 +1,167 @@
+//! The trait behind MLIR's `MappableType`, with what LLVM 22 lacks.
+
+use super::{AllocationRequest, Info, PointerLike, guard::not_provided};
+use crate::{Acc, Allocation, Builder, DataLayout, Error, Reduction, Result, TypeCategory, Value, Variable};
+use melior::ir::{Type, ValueLike};
+use std::fmt::Debug;
+
+/// Says what a type's variables are and how to make private copies of them; see
+/// [`Acc::attach_mappable`]. It is called as a [`PointerLikeModel`](crate::PointerLikeModel) is.
+///
+/// The defaults go through the type's pointer-like model, which serves for scalars. For arrays,
+/// [`Section`](crate::Section) does the section arithmetic and the loops.
+#[allow(unused_variables)]
+pub trait MappableModel: Send + Sync + 'static {
+    /// What a recipe needs to know of a variable beyond its type, such as that it may be absent.
+    /// Variables with unequal info get separate recipes. Use `()` for nothing.
+    type Info: Default + PartialEq + Debug + 'static;
+
+    /// The category of `variable`.
+    fn category<'a>(&self, acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
+        acc.pointer_like(variable.r#type())?.category(variable)
+    }
+
+    /// Derives the info from the host's variable. This is the one chance to look at how it is
+    /// defined, or at constant bounds: the other methods see only a recipe's block arguments.
+    fn variable_info<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>) -> Result<Self::Info> {
+        Ok(Self::Info::default())
+    }
+
+    /// The address of `variable`, if it can be found.
+    fn variable_pointer<'a>(&self, acc: Acc<'a>, variable: Value<'a>) -> Result<Option<Value<'a>>> {
+        Ok(acc.pointer_like(variable.r#type()).ok().map(|_| variable))
+    }
+
+    /// The size of the variable or its section, if that is constant.
+    fn size_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>> {
+        let pointee: Option<Type> = acc.pointer_like(variable.value.r#type()).and_then(PointerLike::pointee).ok();
+        Ok(pointee.filter(|_| variable.bounds.is_empty()).and_then(|pointee| layout.size_of(pointee)))
+    }
+
+    /// How far the section's first element is from the variable's, if that is constant.
+    fn offset_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>> {
+        Ok(variable.bounds.is_empty().then_some(0))
+    }
+
+    /// Whether neither the type nor a value of it gives all extents.
+    fn has_unknown_dimensions(&self, r#type: Type<'_>) -> bool {
+        false
+    }
+
+    /// Builds `acc.bounds` that span `variable`, innermost dimension first.
+    fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
+        Ok(Vec::new())
+    }
+
+    /// Allocates a private copy with the type of `original`, whose elements keep their subscripts,
+    /// and gives it [`Privatization::initial_value`].
+    fn private_init<'a>(&self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<Allocation<'a>> {
+        let pointer: PointerLike = request.pointer_like(builder)?;
+        let allocation = AllocationRequest { name: request.label.clone(), stack_limit: request.stack_limit, ..AllocationRequest::like(original) };
+        let copy: Allocation = pointer.allocate(builder, &allocation)?;
+        if request.has_initial_value() && let Some(value) = request.initial_value(builder, request.scalar_type(builder)?)? {
+            pointer.store(builder, value, copy.value)?;
+        }
+        Ok(copy)
+    }
+
+    /// Frees what [`Self::private_init`] allocated for the same request, and nothing else.
+    fn private_destroy<'a>(&self, builder: &Builder<'a>, private: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<()> {
+        request.pointer_like(builder)?.free(builder, private, request.allocation.unwrap_or(private))
+    }
+
+    /// Copies the requested section of `source` to `destination`.
+    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<()> {
+        request.pointer_like(builder)?.copy(builder, source, destination)
+    }
+
+    /// Folds the requested section of `private` into `original` with [`Privatization::combine`].
+    fn combine<'a>(&self, builder: &Builder<'a>, original: Value<'a>, private: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<()> {
+        request.scalar_type(builder)?;
+        let pointer: PointerLike = request.pointer_like(builder)?;
+        let (left, right): (Value, Value) = (pointer.load(builder, original)?, pointer.load(builder, private)?);
+        pointer.store(builder, request.combine(builder, left, right)?, original)
+    }
+
+    /// For a variable that may be absent, an `i1` that says whether it is present. Init, destroy,
+    /// copy and combine then run only if it is.
+    fn is_present<'a>(&self, builder: &Builder<'a>, variable: Value<'a>, info: &Self::Info) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
+    /// An absent variable, which is the private copy of an absent one.
+    fn absent<'a>(&self, builder: &Builder<'a>, r#type: Type<'a>) -> Result<Value<'a>> {
+        not_provided()
+    }
+
+    /// Gives `private` the type of a value that its original is a whole [`View`](crate::View) of,
+    /// for bodies that reach the variable through that value.
+    fn cast<'a>(&self, builder: &Builder<'a>, private: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+        not_provided()
+    }
+
+    /// Whether a recipe of this name comes from a front end that is known to get it wrong, so
+    /// that host lowering must build its own.
+    fn rejects_recipe(&self, name: &str) -> bool {
+        false
+    }
+
+    /// Whether to save time by not verifying the operations that this model builds.
+    fn is_trusted(&self) -> bool {
+        false
+    }
+}
+
+/// What kind of private copy is wanted; see [`Mappable::privatization`](crate::Mappable::privatization).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Privatization<'a> {
+    /// The section, as `!acc.data_bounds_ty` values, innermost first; empty for the whole variable.
+    pub bounds: Vec<Value<'a>>,
+    /// The reduction that the copy is for.
+    pub reduction: Option<Reduction>,
+    /// A value for every element, in place of the reduction's identity.
+    pub fill: Option<Value<'a>>,
+    /// The most bytes to take from the stack.
+    pub stack_limit: u64,
+    /// The name to record on the allocation. Recipes are shared, so they record none.
+    pub label: Option<String>,
+    /// For destroy, what init returned, possibly in another region: look but do not use it.
+    pub allocation: Option<Value<'a>>,
+    pub(crate) r#type: Type<'a>,
+    pub(crate) pointee: Option<Type<'a>>,
+    pub(crate) name: Option<String>,
+    pub(crate) info: Info,
+}
+
+impl<'a> Privatization<'a> {
+    /// Whether the copy's elements start with a value.
+    pub fn has_initial_value(&self) -> bool {
+        self.fill.is_some() || self.reduction.is_some()
+    }
+
+    /// What an element of an integer, index, float or complex type starts as, if anything.
+    pub fn initial_value(&self, builder: &Builder<'a>, element: Type<'a>) -> Result<Option<Value<'a>>> {
+        match (self.fill, self.reduction) {
+            (Some(fill), _) => Ok(Some(fill)),
+            (None, reduction) => reduction.map(|reduction| reduction.identity(builder, element)).transpose(),
+        }
+    }
+
+    /// Applies the reduction's operator to two elements.
+    pub fn combine(&self, builder: &Builder<'a>, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        let reduction: Reduction = self.reduction.ok_or_else(|| Error::invalid("the request names no reduction"))?;
+        reduction.combine(builder, left, right)
+    }
+
+    fn pointer_like(&self, builder: &Builder<'a>) -> Result<PointerLike<'a>> {
+        builder.acc().pointer_like(self.r#type)?.with_pointee(self.pointee)
+    }
+
+    pub(super) fn scalar_type(&self, builder: &Builder<'a>) -> Result<Type<'a>> {
+        if !self.bounds.is_empty() {
+            return Err(Error::unsupported("the type's model cannot reduce a section"));
+        }
+        self.pointer_like(builder)?.pointee()
+    }
+}

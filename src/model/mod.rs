@@ -1,0 +1,31 @@
+//! What a language says about its types and operations, and how C++ and Rust ask it.
+
+mod acc;
+mod any_mappable;
+mod category;
+pub(crate) mod guard;
+mod mappable;
+mod mappable_model;
+mod native;
+mod op_model;
+mod pointer_like;
+mod pointer_like_model;
+mod reduction;
+pub(crate) mod registry;
+mod section;
+mod serve;
+mod variable;
+mod view;
+
+pub use acc::{Acc, HostStage, KernelPassing};
+pub use category::TypeCategory;
+pub use mappable::Mappable;
+pub(crate) use any_mappable::Info;
+pub use mappable_model::{MappableModel, Privatization};
+pub use op_model::{Effect, OpModel};
+pub use pointer_like::PointerLike;
+pub use pointer_like_model::{Allocation, AllocationRequest, DEFAULT_STACK_LIMIT, PointerLikeModel};
+pub use reduction::{Reduction, ReductionOperator};
+pub use section::{Section, StaticSection};
+pub use variable::Variable;
+pub use view::View;

@@ -1,0 +1,127 @@
+//! A C++ model, seen through the Rust traits.
+
+use crate::{
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, ErrorKind, MappableModel, PointerLikeModel, Privatization,
+    Result, TypeCategory, Value, Variable,
+    ffi::type_interface::{Call, Method, Replaced, Reply},
+};
+use melior::ir::{Type, ValueLike};
+
+pub struct NativeModel(Option<Replaced>);
+
+impl NativeModel {
+    /// Whichever C++ model the type has.
+    pub fn current() -> &'static Self {
+        &Self(None)
+    }
+
+    pub fn replaced(table: Replaced) -> Self {
+        Self(Some(table))
+    }
+
+    fn ask<'a>(&self, call: Call<'_, 'a>) -> Reply<'a> {
+        call.send(self.0.as_ref())
+    }
+
+    fn build<'a>(&self, builder: &Builder<'a>, call: Call<'_, 'a>) -> Result<Reply<'a>> {
+        let reply: Reply = self.ask(Call { position: Some((builder.position(), builder.location())), ..call });
+        if reply.succeeded { Ok(reply) } else { Err(declined()) }
+    }
+
+    fn measure<'a>(&self, method: Method, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Option<i64> {
+        let reply: Reply = self.ask(Call { values: &variable.bounds, layout: Some(layout), ..Call::on(method, variable.value) });
+        reply.succeeded.then_some(reply.number)
+    }
+}
+
+fn declined() -> Error {
+    Error::new(ErrorKind::NoModel, "the type's C++ model declined")
+}
+
+fn allocation_in(reply: Reply<'_>) -> Result<Allocation<'_>> {
+    Ok(Allocation { value: reply.value.ok_or_else(declined)?, needs_free: reply.flag })
+}
+
+fn category_in(reply: Reply<'_>) -> Result<TypeCategory> {
+    Ok(TypeCategory::from_bits_truncate(reply.number as u32))
+}
+
+impl PointerLikeModel for NativeModel {
+    fn element_type<'a>(&self, pointer_type: Type<'a>) -> Option<Type<'a>> {
+        self.ask(Call::new(Method::MaccElementType, pointer_type)).r#type
+    }
+
+    fn category<'a>(&self, _: Acc<'a>, pointer: Value<'a>, pointee: Option<Type<'a>>) -> Result<TypeCategory> {
+        category_in(self.ask(Call { pointee, ..Call::on(Method::MaccPointeeCategory, pointer) }))
+    }
+
+    fn allocate<'a>(&self, builder: &Builder<'a>, request: &AllocationRequest<'a>) -> Result<Allocation<'a>> {
+        let call = Call {
+            variable: request.original,
+            pointee: request.pointee,
+            name: request.name.as_deref().unwrap_or_default(),
+            ..Call::new(Method::MaccAllocate, request.pointer_type)
+        };
+        allocation_in(self.build(builder, call)?)
+    }
+
+    fn free<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, allocation: Value<'a>) -> Result<()> {
+        let pointee: Option<Type> = self.element_type(pointer.r#type());
+        self.build(builder, Call { other: Some(allocation), pointee, ..Call::on(Method::MaccFree, pointer) }).map(drop)
+    }
+
+    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, pointee: Type<'a>) -> Result<()> {
+        self.build(builder, Call { other: Some(source), pointee: Some(pointee), ..Call::on(Method::MaccCopy, destination) }).map(drop)
+    }
+
+    fn load<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, pointee: Type<'a>) -> Result<Value<'a>> {
+        self.build(builder, Call { pointee: Some(pointee), ..Call::on(Method::MaccLoad, pointer) })?.value.ok_or_else(declined)
+    }
+
+    fn store<'a>(&self, builder: &Builder<'a>, value: Value<'a>, pointer: Value<'a>) -> Result<()> {
+        self.build(builder, Call { other: Some(value), ..Call::on(Method::MaccStore, pointer) }).map(drop)
+    }
+}
+
+/// C++ has no copy or combine, so those keep the defaults.
+impl MappableModel for NativeModel {
+    type Info = ();
+
+    fn category<'a>(&self, _: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
+        category_in(self.ask(Call::on(Method::MaccCategory, variable)))
+    }
+
+    fn variable_pointer<'a>(&self, _: Acc<'a>, variable: Value<'a>) -> Result<Option<Value<'a>>> {
+        Ok(self.ask(Call::on(Method::MaccVariablePointer, variable)).value)
+    }
+
+    fn size_in_bytes<'a>(&self, _: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>> {
+        Ok(self.measure(Method::MaccSizeInBytes, variable, layout).map(|size| size as u64))
+    }
+
+    fn offset_in_bytes<'a>(&self, _: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>> {
+        Ok(self.measure(Method::MaccOffsetInBytes, variable, layout))
+    }
+
+    fn has_unknown_dimensions(&self, r#type: Type<'_>) -> bool {
+        self.ask(Call::new(Method::MaccHasUnknownDimensions, r#type)).flag
+    }
+
+    fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
+        Ok(self.build(builder, Call::on(Method::MaccBounds, variable))?.values)
+    }
+
+    /// Allocates the whole variable, since C++ takes extents but cannot shift subscripts.
+    fn private_init<'a>(&self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>, _: &()) -> Result<Allocation<'a>> {
+        let initial: Option<Value> = match request.fill {
+            None if request.has_initial_value() => request.initial_value(builder, request.scalar_type(builder)?)?,
+            fill => fill,
+        };
+        let name: &str = request.label.as_deref().unwrap_or_default();
+        allocation_in(self.build(builder, Call { other: initial, name, ..Call::on(Method::MaccPrivateInit, original) })?)
+    }
+
+    fn private_destroy<'a>(&self, builder: &Builder<'a>, private: Value<'a>, _: &Privatization<'a>, _: &()) -> Result<()> {
+        self.build(builder, Call::on(Method::MaccPrivateDestroy, private)).map(drop)
+    }
+}

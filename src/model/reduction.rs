@@ -1,0 +1,208 @@
+//! Reduction operators: their identities and how they combine two values.
+
+use crate::{
+    Builder, Comparison, Error, Result, Value,
+    ffi::types,
+    ir::{integer_width, is_integer, is_unsigned},
+};
+use melior::ir::{Type, TypeLike, ValueLike};
+
+/// OpenACC's reduction operators.
+///
+/// | element type | operators |
+/// |---|---|
+/// | integer, index | all; the logical ones take nonzero as true and give 0 or 1 |
+/// | `i1` | the bitwise and the logical ones |
+/// | float | `Add`, `Mul`, `Max`, `Min`, `LogicalAnd`, `LogicalOr` |
+/// | complex | `Add`, `Mul` |
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReductionOperator {
+    /// `+`
+    Add,
+    /// `*`
+    Mul,
+    /// The greatest; a NaN loses to a number.
+    Max,
+    /// The least; a NaN loses to a number.
+    Min,
+    /// `&`, `iand`
+    BitAnd,
+    /// `|`, `ior`
+    BitOr,
+    /// `^`, `ieor`
+    BitXor,
+    /// `.eqv.`
+    Equivalent,
+    /// `.neqv.`
+    NotEquivalent,
+    /// `&&`, `.and.`
+    LogicalAnd,
+    /// `||`, `.or.`
+    LogicalOr,
+}
+
+use ReductionOperator::*;
+
+impl ReductionOperator {
+    /// Every operator.
+    pub const ALL: &[Self] = &[Add, Mul, Max, Min, BitAnd, BitOr, BitXor, Equivalent, NotEquivalent, LogicalAnd, LogicalOr];
+
+    /// How the `acc` dialect spells the operator.
+    pub fn keyword(self) -> &'static str {
+        self.attribute_source().trim_start_matches("#acc.reduction_operator<").trim_end_matches('>')
+    }
+
+    pub(crate) fn attribute_source(self) -> &'static str {
+        match self {
+            Add => "#acc.reduction_operator<add>",
+            Mul => "#acc.reduction_operator<mul>",
+            Max => "#acc.reduction_operator<max>",
+            Min => "#acc.reduction_operator<min>",
+            BitAnd => "#acc.reduction_operator<iand>",
+            BitOr => "#acc.reduction_operator<ior>",
+            BitXor => "#acc.reduction_operator<xor>",
+            Equivalent => "#acc.reduction_operator<eqv>",
+            NotEquivalent => "#acc.reduction_operator<neqv>",
+            LogicalAnd => "#acc.reduction_operator<land>",
+            LogicalOr => "#acc.reduction_operator<lor>",
+        }
+    }
+
+    fn is_logical(self) -> bool {
+        matches!(self, Equivalent | NotEquivalent | LogicalAnd | LogicalOr)
+    }
+}
+
+/// An operator, and how it compares integers. A [`ReductionOperator`] converts into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Reduction {
+    /// The operator.
+    pub operator: ReductionOperator,
+    /// Whether `Max` and `Min` take signless integers as unsigned.
+    pub is_unsigned: bool,
+}
+
+impl From<ReductionOperator> for Reduction {
+    fn from(operator: ReductionOperator) -> Self {
+        Self { operator, is_unsigned: false }
+    }
+}
+
+enum Number<'a> {
+    Integer,
+    Float,
+    /// With the type of its parts.
+    Complex(Type<'a>),
+}
+
+impl Reduction {
+    /// A reduction that takes signless integers as unsigned.
+    pub fn unsigned(operator: ReductionOperator) -> Self {
+        Self { operator, is_unsigned: true }
+    }
+
+    /// The value of type `element` that leaves any other unchanged.
+    pub fn identity<'a>(self, builder: &Builder<'a>, element: Type<'a>) -> Result<Value<'a>> {
+        builder.acc().check_type(element)?;
+        let is_one: bool = matches!(self.operator, Mul | LogicalAnd | Equivalent);
+        match (self.classify(element)?, self.operator) {
+            (Number::Integer, _) => builder.reinterpret(self.integer_identity(builder, element, is_one)?, element),
+            (Number::Float, Max) => builder.float(element, f64::NEG_INFINITY),
+            (Number::Float, Min) => builder.float(element, f64::INFINITY),
+            (Number::Float, _) => builder.float(element, is_one.into()),
+            (Number::Complex(part), _) => {
+                let parts: [Value; 2] = [builder.float(part, is_one.into())?, builder.float(part, 0.0)?];
+                builder.op("complex.create").operands(&parts).value(element)
+            }
+        }
+    }
+
+    fn integer_identity<'a>(self, builder: &Builder<'a>, element: Type<'a>, is_one: bool) -> Result<Value<'a>> {
+        let constant = |value: i64| builder.integer(builder.signless(element), value);
+        // Shifting finds the extremes at any width, and for `index` on any target.
+        let signed_max = || builder.binary("arith.shrui", constant(-1)?, constant(1)?);
+        match (self.operator, self.is_unsigned || is_unsigned(element)) {
+            (BitAnd, _) | (Min, true) => constant(-1),
+            (Min, false) => signed_max(),
+            (Max, false) => builder.binary("arith.xori", signed_max()?, constant(-1)?),
+            _ => constant(is_one.into()),
+        }
+    }
+
+    /// Applies the operator.
+    pub fn combine<'a>(self, builder: &Builder<'a>, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        let element: Type = left.r#type();
+        builder.acc().check_type(element)?;
+        if right.r#type() != element {
+            return Err(Error::invalid(format!("cannot combine a `{element}` with a `{}`", right.r#type())));
+        }
+        let number: Number = self.classify(element)?;
+        let signless: Type = builder.signless(element);
+        let (left, right): (Value, Value) = (builder.reinterpret(left, signless)?, builder.reinterpret(right, signless)?);
+        let name: &str = self.op_name(&number, self.is_unsigned || is_unsigned(element));
+        if !self.operator.is_logical() {
+            return builder.reinterpret(builder.binary(name, left, right)?, element);
+        }
+        let (left, right): (Value, Value) = (is_nonzero(builder, left)?, is_nonzero(builder, right)?);
+        let truth: Value = match self.operator {
+            Equivalent => builder.compare(left, Comparison::Equal, right)?,
+            _ => builder.binary(name, left, right)?,
+        };
+        let constant = |value: u8| match number {
+            Number::Float => builder.float(signless, value.into()),
+            _ => builder.integer(signless, value.into()),
+        };
+        let value: Value = if truth.r#type() == signless { truth } else { builder.select(truth, constant(1)?, constant(0)?)? };
+        builder.reinterpret(value, element)
+    }
+
+    fn op_name(self, number: &Number<'_>, is_unsigned: bool) -> &'static str {
+        match (self.operator, number) {
+            (Add, Number::Integer) => "arith.addi",
+            (Add, Number::Float) => "arith.addf",
+            (Add, Number::Complex(_)) => "complex.add",
+            (Mul, Number::Integer) => "arith.muli",
+            (Mul, Number::Float) => "arith.mulf",
+            (Mul, Number::Complex(_)) => "complex.mul",
+            (Max, Number::Float) => "arith.maxnumf",
+            (Min, Number::Float) => "arith.minnumf",
+            (Max, _) if is_unsigned => "arith.maxui",
+            (Min, _) if is_unsigned => "arith.minui",
+            (Max, _) => "arith.maxsi",
+            (Min, _) => "arith.minsi",
+            (BitAnd | LogicalAnd, _) => "arith.andi",
+            (BitOr | LogicalOr, _) => "arith.ori",
+            (BitXor | NotEquivalent | Equivalent, _) => "arith.xori",
+        }
+    }
+
+    fn classify(self, element: Type<'_>) -> Result<Number<'_>> {
+        // Narrower floats may have no infinity, and LLVM has no arithmetic for them.
+        let is_float = |r#type: &Type| r#type.is_float() && r#type.float_width() >= 16;
+        let part: Option<Type> = types::element_of(element).filter(|part| element.is_complex() && is_float(part));
+        match (self.operator, integer_width(element), part) {
+            (Add | Mul | Max | Min, Some(1), _) | (_, Some(0), _) => None,
+            _ if is_integer(element) => Some(Number::Integer),
+            (Add | Mul | Max | Min | LogicalAnd | LogicalOr, _, _) if is_float(&element) => Some(Number::Float),
+            (Add | Mul, _, Some(part)) => Some(Number::Complex(part)),
+            _ => None,
+        }
+        .ok_or_else(|| Error::unsupported(format!("the reduction `{}` makes no sense for `{element}`", self.operator.keyword())))
+    }
+}
+
+fn is_nonzero<'a>(builder: &Builder<'a>, value: Value<'a>) -> Result<Value<'a>> {
+    /// `arith.cmpf`'s "unordered or not equal".
+    const NOT_EQUAL: i64 = 13;
+    let r#type: Type = value.r#type();
+    if r#type.is_float() {
+        let zero: Value = builder.float(r#type, 0.0)?;
+        builder.op("arith.cmpf").number("predicate", NOT_EQUAL).operands(&[value, zero]).value(builder.integer_type(1))
+    } else if integer_width(r#type) == Some(1) {
+        Ok(value)
+    } else {
+        builder.compare(value, Comparison::NotEqual, builder.integer(r#type, 0)?)
+    }
+}

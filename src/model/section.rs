@@ -1,0 +1,133 @@
+//! Section arithmetic and element loops, for the models of arrays.
+
+use crate::{Builder, Error, ErrorKind, Op, Result, Value, constant_integer, dialect::BoundsParts};
+use std::ops::Range;
+
+/// The elements that bounds select, as `index` values.
+///
+/// Dimensions are innermost first and indices count from zero, whatever the language does.
+#[derive(Clone, Debug)]
+pub struct Section<'a>(Vec<Range<Value<'a>>>);
+
+impl<'a> Section<'a> {
+    /// What `bounds` select of an array with the given `extents`; all of it if there are none.
+    pub fn new(builder: &Builder<'a>, bounds: &[Value<'a>], extents: &[Value<'a>]) -> Result<Self> {
+        check_rank(bounds.len(), extents.len())?;
+        if extents.is_empty() {
+            return Ok(Self(Vec::new()));
+        }
+        if bounds.is_empty() {
+            let zero: Value = builder.index(0)?;
+            return Ok(Self(extents.iter().map(|&extent| zero..extent).collect()));
+        }
+        let one: Value = builder.index(1)?;
+        let range = |&bound: &Value<'a>| {
+            let read = |name: &str| builder.op(name).operands(&[bound]).value(builder.index_type());
+            // Front ends give the whole array's extent beside an upper bound, so the latter counts.
+            Ok(read("acc.get_lowerbound")?..builder.add(read("acc.get_upperbound")?, one)?)
+        };
+        bounds.iter().map(range).collect::<Result<_>>().map(Self)
+    }
+
+    /// Builds loops over the section, and gives `body` the indices of each element.
+    pub fn for_each(&self, builder: &Builder<'a>, body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>) -> Result<()> {
+        builder.or_undo(|| {
+            let (mut inside, mut indices): (Builder, Vec<Value>) = (*builder, Vec::new());
+            for range in self.0.iter().rev() {
+                let (nested, index) = inside.open_loop(range.start, range.end)?;
+                inside = nested;
+                indices.push(index);
+            }
+            indices.reverse();
+            body(&inside, &indices)
+        })
+    }
+
+    /// For an array with the given non-negative `strides`: the position of the section's first
+    /// element, and the number of positions from there to its last, which is at least 1.
+    pub fn span(&self, builder: &Builder<'a>, strides: &[Value<'a>]) -> Result<(Value<'a>, Value<'a>)> {
+        if strides.len() != self.0.len() {
+            return Err(Error::invalid("a span needs one stride for each dimension"));
+        }
+        let (zero, one): (Value, Value) = (builder.index(0)?, builder.index(1)?);
+        let (mut first, mut length): (Value, Value) = (zero, one);
+        for (range, &stride) in self.0.iter().zip(strides) {
+            let steps: Value = builder.subtract(builder.subtract(range.end, range.start)?, one)?;
+            first = builder.add(first, builder.multiply(range.start, stride)?)?;
+            length = builder.add(length, builder.multiply(builder.binary("arith.maxsi", steps, zero)?, stride)?)?;
+        }
+        Ok((first, length))
+    }
+}
+
+/// What is known at compile time of the elements that bounds select.
+#[derive(Clone, Debug)]
+pub struct StaticSection {
+    starts: Vec<Option<i64>>,
+    lengths: Vec<Option<i64>>,
+}
+
+impl StaticSection {
+    /// Fails if the bounds are too many, too few, or constant and outside the array. `extents`
+    /// are innermost first, with none for those that are known only at run time.
+    pub fn new(bounds: &[Value<'_>], extents: &[Option<i64>]) -> Result<Self> {
+        check_rank(bounds.len(), extents.len())?;
+        if bounds.is_empty() {
+            return Ok(Self { starts: vec![Some(0); extents.len()], lengths: extents.to_vec() });
+        }
+        let (starts, lengths): (Vec<Option<i64>>, Vec<Option<i64>>) = bounds.iter().map(|&bound| constant_range(bound)).unzip();
+        for ((start, length), extent) in starts.iter().zip(&lengths).zip(extents) {
+            if let (&Some(start), &Some(length @ 1..)) = (start, length)
+                && (start < 0 || extent.is_some_and(|extent| length > extent - start))
+            {
+                let last: i128 = i128::from(start) + i128::from(length) - 1;
+                return Err(Error::invalid(format!("the zero-based section {start} to {last} is outside the array")));
+            }
+        }
+        Ok(Self { starts, lengths })
+    }
+
+    /// The size of the selected elements, each of `element_size` bytes. Fails if that overflows.
+    pub fn size(&self, element_size: u64) -> Result<Option<u64>> {
+        if self.lengths.contains(&Some(0)) {
+            return Ok(Some(0));
+        }
+        // Unknown lengths cannot make a size fit that overflows without them.
+        let known = self.lengths.iter().flatten().try_fold(element_size, |size, &length| size.checked_mul(length as u64));
+        let size: u64 = known.filter(|&size| i64::try_from(size).is_ok()).ok_or_else(Self::overflow)?;
+        Ok((!self.lengths.contains(&None)).then_some(size))
+    }
+
+    /// How far the first selected element is from the array's first, given `strides` in elements.
+    pub fn offset(&self, strides: &[Option<i64>], element_size: u64) -> Option<i64> {
+        let elements: i64 = self.starts.iter().zip(strides).try_fold(0_i64, |sum, (&start, &stride)| match start? {
+            0 => Some(sum),
+            start => sum.checked_add(start.checked_mul(stride?)?),
+        })?;
+        elements.checked_mul(element_size.try_into().ok()?)
+    }
+
+    /// The error for a size that does not fit in 63 bits.
+    pub fn overflow() -> Error {
+        Error::new(ErrorKind::LimitExceeded, "its size in bytes overflows 63 bits")
+    }
+}
+
+fn constant_range(bound: Value<'_>) -> (Option<i64>, Option<i64>) {
+    let Some(parts) = Op::defining(bound).and_then(BoundsParts::of) else {
+        return (None, None);
+    };
+    let start: Option<i64> = parts.lower.map_or(Some(0), constant_integer);
+    let length = || match parts.upper {
+        Some(upper) => Some(constant_integer(upper)?.saturating_sub(start?).saturating_add(1)),
+        None => constant_integer(parts.extent?),
+    };
+    (start, length().map(|length| length.max(0)))
+}
+
+fn check_rank(bound_count: usize, rank: usize) -> Result<()> {
+    if bound_count == 0 || bound_count == rank {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("it has rank {rank}, but the number of bounds is {bound_count}")))
+}

@@ -1,0 +1,97 @@
+//! Follows a value back to the variable that it is, or is a part of.
+
+use super::guard;
+use crate::{Acc, Op, Value, dialect, ffi::op_interface};
+use melior::ir::ValueLike;
+use std::iter;
+
+/// One step from a value towards its variable.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct View<'a> {
+    /// What the value is derived from.
+    pub base: Value<'a>,
+    /// Whether the value is all of the base, and not an element, field or slice.
+    pub is_whole: bool,
+}
+
+impl<'a> View<'a> {
+    /// A view of all of `base`.
+    pub fn whole(base: Value<'a>) -> Self {
+        Self { base, is_whole: true }
+    }
+
+    /// A view of a part of `base`.
+    pub fn part(base: Value<'a>) -> Self {
+        Self { base, is_whole: false }
+    }
+}
+
+impl<'a> Acc<'a> {
+    /// The steps from `value` back to where its variable is defined: through views, partial
+    /// accesses and the results of clauses, private copies included.
+    pub fn views(self, value: Value<'a>) -> impl Iterator<Item = View<'a>> {
+        // Unreachable code may define values in a cycle. Brent's method notices one.
+        let (mut current, mut landmark, mut steps): (Value, Value, usize) = (value, value, 0);
+        iter::from_fn(move || {
+            let view: View = self.view(Op::defining(current)?).filter(|view| view.base != landmark)?;
+            current = view.base;
+            steps += 1;
+            if steps.is_power_of_two() {
+                landmark = current;
+            }
+            Some(view)
+        })
+    }
+
+    pub(crate) fn view(self, op: Op<'a>) -> Option<View<'a>> {
+        if dialect::is_data_entry(op) {
+            return op.operand(0).map(View::whole);
+        }
+        if let Some(model) = self.registry.ops.get(op.name()).filter(|model| model.has_view()) {
+            let view = guard::catch(|| Ok(model.view_of_op(op)));
+            return view.map_err(|error| error.within("`OpModel::view_with` failed").emit(self.context(), op.location())).ok()?;
+        }
+        match op_interface::partial_access(op) {
+            Some((base, is_whole)) => Some(View { base, is_whole }),
+            None => op_interface::view_source(op).map(View::part),
+        }
+    }
+
+    /// `value` and the other values that are the same storage, nearest first. A private copy is
+    /// storage of its own.
+    pub(crate) fn aliases(self, value: Value<'a>) -> Vec<Value<'a>> {
+        self.bases_while(value, |view| view.is_whole)
+    }
+
+    /// Like [`Self::aliases`], but goes on to the variables that `value` is a part of.
+    pub(crate) fn bases(self, value: Value<'a>) -> Vec<Value<'a>> {
+        self.bases_while(value, |_| true)
+    }
+
+    fn bases_while(self, value: Value<'a>, follows: impl Fn(&View<'a>) -> bool) -> Vec<Value<'a>> {
+        let mut chain: Vec<Value> = Vec::new();
+        for base in iter::once(value).chain(self.views(value).take_while(follows).map(|view| view.base)) {
+            chain.push(base);
+            if Op::defining(base).is_some_and(dialect::is_privatizing) {
+                break;
+            }
+        }
+        chain
+    }
+
+    /// The name that the IR gives a variable, if any.
+    pub(crate) fn variable_name(self, variable: Value<'a>) -> Option<String> {
+        let chain = iter::once(variable).chain(self.views(variable).map(|view| view.base));
+        chain.filter_map(Op::defining).find_map(|op| {
+            let name = ["acc.var_name", "name", "bindc_name", "uniq_name"].into_iter().find_map(|key| op.text(key))?;
+            (!name.is_empty()).then(|| name.into_owned())
+        })
+    }
+
+    /// How errors refer to a variable.
+    pub(crate) fn describe(self, variable: Value<'a>) -> String {
+        let subject: String = self.variable_name(variable).map_or("a variable".into(), |name| format!("variable {name:?}"));
+        format!("{subject} of type `{}`", variable.r#type())
+    }
+}

@@ -1,0 +1,85 @@
+//! Moves the bodies of compute constructs into functions.
+
+mod kernel;
+mod live_ins;
+
+pub use kernel::{Kernel, KernelArgument, Rebuilt};
+pub(crate) use kernel::{OUTLINED, Outliner};
+pub use live_ins::LiveIns;
+pub(crate) use live_ins::outside_uses;
+
+use crate::{
+    Acc, Op, Result,
+    dialect::{self, is_compute},
+    ir::module,
+    model::DEFAULT_STACK_LIMIT,
+    recipe::{Replace, assign_recipes, rebind},
+};
+use melior::ir::Module;
+use std::sync::Arc;
+
+type Selector = Arc<dyn Fn(Op<'_>) -> bool + Send + Sync>;
+
+/// Options of [`Acc::outline`].
+#[derive(Clone, Default)]
+#[must_use]
+pub struct OutlineOptions {
+    selector: Option<Selector>,
+}
+
+impl OutlineOptions {
+    /// The defaults, which outline every construct.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Outlines only the constructs that `selector` accepts.
+    pub fn select(self, selector: impl Fn(Op<'_>) -> bool + Send + Sync + 'static) -> Self {
+        Self { selector: Some(Arc::new(selector)) }
+    }
+}
+
+impl<'a> Acc<'a> {
+    /// Moves the body of each `acc.parallel`, `acc.serial` and `acc.kernels` to a private function
+    /// and calls that from the construct, or leaves the module as it was.
+    ///
+    /// First, bodies are made to use their clauses' results, and clauses that lack a recipe get
+    /// one. The kernels are returned in source order, but a nested one ahead of its parent.
+    pub fn outline(self, module: &mut Module<'_>, options: &OutlineOptions) -> Result<Vec<Kernel<'a>>> {
+        let mut kernels: Vec<Kernel> = Vec::new();
+        self.outline_in(Op::of_module(module), options, Some(&mut kernels))?;
+        Ok(kernels)
+    }
+
+    pub(crate) fn outline_in(self, module: Op<'a>, options: &OutlineOptions, mut kernels: Option<&mut Vec<Kernel<'a>>>) -> Result<()> {
+        module::check(self, module)?;
+        let (mut constructs, mut has_clauses): (Vec<Op>, bool) = (Vec::new(), false);
+        for op in module.post_order() {
+            has_clauses |= dialect::is_data_entry(op);
+            if is_compute(op) && options.selector.as_ref().is_none_or(|selects| selects(op)) {
+                constructs.push(op);
+            }
+        }
+        let mut outliner = Outliner::new(self);
+        let mut outline_all = || {
+            constructs.iter().try_for_each(|&construct| {
+                let outlined = outliner.outline(construct, &[])?;
+                kernels.iter_mut().for_each(|kernels| kernels.push(outlined.describe(self)));
+                Ok(())
+            })
+        };
+        if !has_clauses {
+            // Only the analysis can fail then, so checking it first saves copying the module.
+            constructs.iter().try_for_each(|&construct| live_ins::analyze(self, construct, &[]).map(drop))?;
+            return outline_all();
+        }
+        module::change_or_restore(self, module, || {
+            for &construct in constructs.iter().rev() {
+                rebind(self, construct)?;
+                construct.descendants().into_iter().filter(|&op| dialect::is_loop(op)).try_for_each(|op| rebind(self, op))?;
+            }
+            assign_recipes(self, module, Replace::None, DEFAULT_STACK_LIMIT)?;
+            outline_all()
+        })
+    }
+}

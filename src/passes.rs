@@ -1,0 +1,139 @@
+//! The steps as passes on `builtin.module`, for a melior `PassManager`.
+//!
+//! A pass calls [`Acc::new`] on its context, and reports a failure as a diagnostic.
+
+use crate::{
+    Acc, HostOptions, Op, OutlineOptions, RecipeOptions, Result, Value,
+    ffi::{
+        Block, Region,
+        diagnostics::{self, Severity},
+        pass::{PassDefinition, PassOption},
+    },
+    ir::module,
+    model::{DEFAULT_STACK_LIMIT, guard},
+};
+use melior::{
+    Context,
+    ir::{Location, ValueLike},
+    pass::Pass,
+};
+use std::sync::Once;
+
+/// `--acc-report-categories`: emits a remark with the category of each value that is a variable.
+pub fn report_categories() -> Pass {
+    REPORT_CATEGORIES.create(&[])
+}
+
+/// `--acc-create-recipes`: runs [`Acc::create_recipes`].
+pub fn create_recipes(options: &RecipeOptions) -> Pass {
+    CREATE_RECIPES.create(&[options.rebuild.into(), options.stack_limit])
+}
+
+/// `--acc-outline`: runs [`Acc::outline`] on every compute construct.
+pub fn outline() -> Pass {
+    OUTLINE.create(&[])
+}
+
+/// `--acc-lower-to-host`: runs [`Acc::lower_to_host`].
+pub fn lower_to_host(options: &HostOptions) -> Pass {
+    LOWER_TO_HOST.create(&[options.threads.into(), options.stack_limit])
+}
+
+/// `--firlike-to-llvm`: runs [`firlike::lower_to_llvm`](crate::firlike::lower_to_llvm).
+#[cfg(feature = "firlike")]
+pub fn firlike_to_llvm() -> Pass {
+    FIRLIKE_TO_LLVM.create(&[])
+}
+
+/// Makes the passes known by name, for `melior::utility::parse_pass_pipeline`.
+pub fn register() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST].into_iter().for_each(PassDefinition::register);
+        #[cfg(feature = "firlike")]
+        FIRLIKE_TO_LLVM.register();
+    });
+}
+
+const STACK_LIMIT: PassOption = PassOption {
+    name: "stack-limit",
+    help: "The size in bytes above which private copies go on the heap",
+    is_flag: false,
+    default: DEFAULT_STACK_LIMIT,
+};
+
+const fn flag(name: &'static str, help: &'static str) -> PassOption {
+    PassOption { name, help, is_flag: true, default: 0 }
+}
+
+static REPORT_CATEGORIES: PassDefinition = PassDefinition {
+    argument: "acc-report-categories",
+    description: "Emit a remark with the OpenACC type category of each variable",
+    options: &[],
+    initialize,
+    run: |context, module, _| run(context, module, |acc| report(acc, module)),
+};
+
+static CREATE_RECIPES: PassDefinition = PassDefinition {
+    argument: "acc-create-recipes",
+    description: "Create the recipes that OpenACC clauses lack",
+    options: &[flag("rebuild", "Also replace the recipes that clauses already name"), STACK_LIMIT],
+    initialize,
+    run: |context, module, values| {
+        let options = RecipeOptions::new().rebuild(values[0] != 0).stack_limit(values[1]);
+        run(context, module, |acc| acc.create_recipes_in(module, &options))
+    },
+};
+
+static OUTLINE: PassDefinition = PassDefinition {
+    argument: "acc-outline",
+    description: "Move the bodies of OpenACC compute constructs into functions",
+    options: &[],
+    initialize,
+    run: |context, module, _| run(context, module, |acc| acc.outline_in(module, &OutlineOptions::new(), None)),
+};
+
+static LOWER_TO_HOST: PassDefinition = PassDefinition {
+    argument: "acc-lower-to-host",
+    description: "Replace OpenACC by code for the host",
+    options: &[flag("threads", "Run gangs on OpenMP's threads"), STACK_LIMIT],
+    initialize,
+    run: |context, module, values| {
+        let options = HostOptions::new().threads(values[0] != 0).stack_limit(values[1]);
+        run(context, module, |acc| acc.lower_to_host_in(module, &options))
+    },
+};
+
+#[cfg(feature = "firlike")]
+static FIRLIKE_TO_LLVM: PassDefinition = PassDefinition {
+    argument: "firlike-to-llvm",
+    description: "Lower the firlike dialect to the LLVM dialect",
+    options: &[],
+    initialize,
+    run: |context, module, _| run(context, module, |acc| acc.apply_lowering_to(module, &crate::firlike::ToLlvm)),
+};
+
+fn initialize(context: &Context) -> bool {
+    succeeded(context, Location::unknown(context), guard::catch(|| Acc::new(context).map(drop)))
+}
+
+fn run<'a>(context: &'a Context, module: Op<'a>, step: impl FnOnce(Acc<'a>) -> Result<()>) -> bool {
+    succeeded(context, module.location(), guard::serve(|| step(Acc::new(context)?)))
+}
+
+fn succeeded(context: &Context, location: Location<'_>, result: Result<()>) -> bool {
+    result.map_err(|error| error.emit(context, location)).is_ok()
+}
+
+fn report<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+    module::check(acc, module)?;
+    for op in module.descendants() {
+        let arguments = op.regions().flat_map(Region::blocks).flat_map(Block::arguments);
+        let variables: Vec<Value> = op.results().chain(arguments).filter(|value| acc.is_variable_type(value.r#type())).collect();
+        for variable in variables {
+            let text: String = format!("{} is {}", acc.describe(variable), acc.category(variable)?);
+            diagnostics::emit(variable.location(), Severity::MaccRemark, &text);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,229 @@
+//! Creates recipes, names them, and shares equal ones.
+
+use super::{RecipeKind, regions};
+use crate::{
+    Acc, Builder, Error, ErrorKind, Mappable, Op, Privatization, Reduction, Result, Variable,
+    ffi::Block,
+    ir::{module, symbols::Symbols},
+    model::{DEFAULT_STACK_LIMIT, Info},
+};
+use melior::ir::{
+    Attribute, Location, Module, Type, ValueLike,
+    attribute::{StringAttribute, TypeAttribute},
+};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// A recipe in a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recipe<'a> {
+    op: Op<'a>,
+    kind: RecipeKind,
+}
+
+impl<'a> Recipe<'a> {
+    /// Returns none if `op` is no recipe.
+    pub fn of(op: Op<'a>) -> Option<Self> {
+        RecipeKind::of_recipe(op).map(|kind| Self { op, kind })
+    }
+
+    /// The recipe's operation.
+    pub fn op(self) -> Op<'a> {
+        self.op
+    }
+
+    /// The kind of copy that it makes.
+    pub fn kind(self) -> RecipeKind {
+        self.kind
+    }
+
+    /// Its symbol name.
+    pub fn name(self) -> Cow<'a, str> {
+        self.op.text("sym_name").unwrap_or_default()
+    }
+
+    /// Checks that the recipe is for variables of this type, which MLIR's verifier does not.
+    pub(crate) fn check_type(self, r#type: Type<'a>) -> Result<()> {
+        match self.op.attribute("type") {
+            Some(own) if own != TypeAttribute::new(r#type).into() => {
+                Err(Error::invalid(format!("the recipe {:?} is for `{own}`, not `{type}`", self.name())))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'a> {
+    kind: RecipeKind,
+    r#type: Type<'a>,
+    pointee: Option<Type<'a>>,
+    reduction: Option<Reduction>,
+    bound_count: usize,
+}
+
+/// Creates recipes at the top of a module; see [`Acc::recipes`].
+///
+/// Equal requests share one recipe, even if an earlier `Recipes` made it. A request that fails
+/// leaves the module as it was.
+pub struct Recipes<'a> {
+    acc: Acc<'a>,
+    body: Block<'a>,
+    stack_limit: u64,
+    known: FxHashMap<Key<'a>, Vec<(Info, Recipe<'a>)>>,
+    /// Kept only where nothing else adds symbols meanwhile.
+    symbols: Option<Symbols<'a>>,
+}
+
+impl<'a> Acc<'a> {
+    /// Starts creating recipes in `module`.
+    pub fn recipes(self, module: &'a Module<'_>) -> Result<Recipes<'a>> {
+        self.check_op(module.into())?;
+        Ok(Recipes::new(self, Block::from_ref(module.body())))
+    }
+}
+
+impl<'a> Recipes<'a> {
+    pub(crate) fn new(acc: Acc<'a>, body: Block<'a>) -> Self {
+        Self { acc, body, stack_limit: DEFAULT_STACK_LIMIT, known: FxHashMap::default(), symbols: None }
+    }
+
+    /// For a pass, which has the module to itself.
+    pub(crate) fn exclusive(self) -> Self {
+        Self { symbols: Some(Symbols::default()), ..self }
+    }
+
+    /// Puts copies of more than `bytes` on the heap. The default is 64 KiB.
+    #[must_use]
+    pub fn stack_limit(self, bytes: u64) -> Self {
+        Self { stack_limit: bytes, known: FxHashMap::default(), ..self }
+    }
+
+    /// A recipe for an uninitialized copy.
+    pub fn private(&mut self, variable: impl Into<Variable<'a>>) -> Result<Recipe<'a>> {
+        self.get(RecipeKind::Private, variable.into(), None)
+    }
+
+    /// A recipe for a copy that starts with the original's value.
+    pub fn firstprivate(&mut self, variable: impl Into<Variable<'a>>) -> Result<Recipe<'a>> {
+        self.get(RecipeKind::Firstprivate, variable.into(), None)
+    }
+
+    /// A recipe for a reduction, element by element for an array.
+    pub fn reduction(&mut self, variable: impl Into<Variable<'a>>, reduction: impl Into<Reduction>) -> Result<Recipe<'a>> {
+        self.get(RecipeKind::Reduction, variable.into(), Some(reduction.into()))
+    }
+
+    /// A private recipe with the init and destroy regions of a firstprivate one.
+    pub fn private_from_firstprivate(&mut self, firstprivate: Recipe<'a>) -> Result<Recipe<'a>> {
+        let source: Op = firstprivate.op;
+        module::check(self.acc, source)?;
+        let r#type: Option<Attribute> = source.attribute("type").filter(|_| firstprivate.kind == RecipeKind::Firstprivate);
+        let wrong_kind = || Error::invalid(format!("{:?} is no firstprivate recipe", firstprivate.name())).at(source.location());
+        let r#type: Type = TypeAttribute::try_from(r#type.ok_or_else(wrong_kind)?)?.value();
+        self.create(RecipeKind::Private, r#type, None, source.location(), |_, recipe| {
+            for (from, to) in [(0, 0), (2, 1)] {
+                source.region(from).with_copy(|copy| recipe.region(to).take_body(copy));
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn get(&mut self, kind: RecipeKind, variable: Variable<'a>, reduction: Option<Reduction>) -> Result<Recipe<'a>> {
+        let (acc, r#type, location): (Acc, Type, Location) = (self.acc, variable.value.r#type(), variable.value.location());
+        let model: Mappable = acc.any_mappable(r#type).map_err(|error| error.at(location))?;
+        let key = Key { kind, r#type, pointee: variable.pointee, reduction, bound_count: variable.bounds.len() };
+        let value = variable.value;
+        let mut request: Privatization = model.privatization(variable)?;
+        if let Some((_, recipe)) = self.known.get(&key).into_iter().flatten().find(|(info, _)| model.is_same_info(info, &request.info)) {
+            return Ok(*recipe);
+        }
+        request.reduction = reduction;
+        request.stack_limit = self.stack_limit;
+        request.label = None;
+        if request.name.is_none() {
+            request.name = acc.variable_name(value);
+        }
+        let info: Info = request.info.clone();
+        let recipe: Recipe = self.create(kind, r#type, reduction, location, |builder, recipe| {
+            regions::fill(builder, recipe, kind, model, request)?;
+            if model.is_trusted() {
+                return Ok(());
+            }
+            // Each method's operations were verified alone; this adds dominance and isolation.
+            module::verify(acc, recipe, "invalid recipe")
+                .map_err(|error| error.with_kind(ErrorKind::Model).within(format_args!("the model failed for {}", acc.describe(value))))
+        })?;
+        self.known.entry(key).or_default().push((info, recipe));
+        Ok(recipe)
+    }
+
+    fn create(
+        &mut self,
+        kind: RecipeKind,
+        r#type: Type<'a>,
+        reduction: Option<Reduction>,
+        location: Location<'a>,
+        fill: impl FnOnce(&Builder<'a>, Op<'a>) -> Result<()>,
+    ) -> Result<Recipe<'a>> {
+        // The name is chosen among the symbols there were before, since the new recipe holds it too.
+        let stem: String = name_stem(kind, r#type, reduction);
+        let mut namesakes: Vec<Op> = Vec::new();
+        let mut name: String = stem.clone();
+        while let Some(namesake) = self.lookup(&name) {
+            namesakes.push(namesake);
+            name = format!("{stem}_{}", namesakes.len());
+        }
+
+        let builder = Builder::new(self.acc, self.body.start(), location);
+        let op: Op = builder.or_undo(|| {
+            let mut header = builder.op(kind.recipe_op()).attribute("sym_name", StringAttribute::new(builder.context(), &name));
+            if let Some(reduction) = reduction {
+                header = header.keyword("reductionOperator", reduction.operator.attribute_source());
+            }
+            let op: Op = header.type_attribute("type", r#type).regions(kind.destroy_region() + 1).build()?;
+            fill(&builder, op).map(|()| op)
+        })?;
+
+        if let Some(twin) = namesakes.into_iter().find(|&namesake| is_same_recipe(namesake, op)) {
+            op.erase();
+            return Ok(Recipe { op: twin, kind });
+        }
+        if let Some(symbols) = &mut self.symbols {
+            symbols.add(name, op);
+        }
+        Ok(Recipe { op, kind })
+    }
+
+    fn lookup(&mut self, name: &str) -> Option<Op<'a>> {
+        let table: Op = self.body.parent()?;
+        match &mut self.symbols {
+            Some(symbols) => symbols.lookup(table, name),
+            None => table.lookup_symbol(name),
+        }
+    }
+}
+
+fn is_same_recipe<'a>(first: Op<'a>, second: Op<'a>) -> bool {
+    first.name() == second.name()
+        && ["type", "reductionOperator"].into_iter().all(|name| first.attribute(name) == second.attribute(name))
+        && first.regions().zip(second.regions()).all(|(first, second)| first.is_equivalent_to(second))
+}
+
+/// A name for readers. It is lossy, so it never decides which recipe is used.
+fn name_stem(kind: RecipeKind, r#type: Type<'_>, reduction: Option<Reduction>) -> String {
+    const LONGEST: usize = 96;
+    let mut name: String = String::with_capacity(LONGEST);
+    name.extend(["acc_", reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword()), "_"]);
+    for character in r#type.to_string().chars() {
+        match character {
+            _ if name.len() >= LONGEST => break,
+            '?' => name.push('U'),
+            _ if character.is_ascii_alphanumeric() => name.push(character),
+            _ if !name.ends_with('_') => name.push('_'),
+            _ => {}
+        }
+    }
+    name.truncate(name.trim_end_matches('_').len());
+    name
+}

@@ -1,0 +1,12 @@
+//! Recipes: how a region gets its own copy of a variable.
+
+mod assign;
+mod cache;
+mod rebind;
+mod regions;
+
+pub use crate::dialect::RecipeKind;
+pub use assign::RecipeOptions;
+pub(crate) use assign::{Replace, assign_recipes};
+pub use cache::{Recipe, Recipes};
+pub(crate) use rebind::{Storage, rebind, replace_inside};

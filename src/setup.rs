@@ -1,0 +1,52 @@
+//! Prepares a context.
+
+use crate::{
+    Acc, KernelPassing, Result,
+    ffi::context,
+    llvm_pointer, memref,
+    model::{guard, registry::Registry},
+};
+use melior::{Context, dialect::DialectRegistry, utility::register_all_dialects};
+
+/// The dialects that generated code uses. None can be loaded while a pass runs.
+const DIALECTS: [&str; 9] = ["acc", "arith", "cf", "complex", "func", "llvm", "memref", "omp", "scf"];
+
+impl<'a> Acc<'a> {
+    /// Registers MLIR's dialects, loads those that OpenACC needs, and attaches the models of
+    /// memref and `!llvm.ptr`. Later calls on the same context return the same models.
+    pub fn new(context: &'a Context) -> Result<Self> {
+        Self::set_up(context, |acc| {
+            memref::attach(acc)?;
+            llvm_pointer::attach(acc)
+        })
+    }
+
+    /// Like [`Self::new`], but leaves memref and `!llvm.ptr` with upstream's C++ models, for the
+    /// caller to use or replace. It makes a difference only as the first call on a context.
+    pub fn with_upstream_models(context: &'a Context) -> Result<Self> {
+        Self::set_up(context, |_| Ok(()))
+    }
+
+    fn set_up(context: &'a Context, attach_models: impl FnOnce(Self) -> Result<()>) -> Result<Self> {
+        let existing = || context::installed::<Registry>(context).map(|registry| Self::from_parts(context, registry));
+        if let Some(acc) = existing() {
+            return Ok(acc);
+        }
+        guard::check_idle()?;
+        let dialects = DialectRegistry::new();
+        register_all_dialects(&dialects);
+        context.append_dialect_registry(&dialects);
+        for name in DIALECTS {
+            context.get_or_load_dialect(name);
+        }
+        // In `acc-opt`, loading `acc` runs this function too.
+        if let Some(acc) = existing() {
+            return Ok(acc);
+        }
+        let acc = Self::from_parts(context, context::install(context, Registry::default()));
+        for r#type in [acc.bounds_type(), acc.keyword_type("!acc.declare_token")] {
+            acc.set_kernel_passing(r#type, KernelPassing::Rebuilt)?;
+        }
+        attach_models(acc).map(|()| acc)
+    }
+}

@@ -12,14 +12,7 @@ const INSTALL_HINT: &str = "Install LLVM 22 with MLIR (on Debian: apt-get instal
     llvm-22-dev clang-22 libclang-22-dev libpolly-22-dev libzstd-dev), then set MLIR_SYS_220_PREFIX \
     and TABLEGEN_220_PREFIX to its prefix, such as /usr/lib/llvm-22";
 
-const SHIMS: [&str; 6] = [
-    "context",
-    "dynamic",
-    "ir",
-    "op_interfaces",
-    "pass",
-    "type_interfaces",
-];
+const SHIMS: [&str; 6] = ["context", "dynamic", "ir", "op_interfaces", "pass", "type_interfaces"];
 
 /// mlir-sys links none of these. Each comes before the ones it needs.
 const FLANG_LIBRARIES: [&str; 17] = [
@@ -57,7 +50,8 @@ fn build() -> Result<()> {
     println!("cargo::rerun-if-env-changed={PREFIX_VARIABLE}");
     println!("cargo::rerun-if-env-changed=DOCS_RS");
 
-    let include: PathBuf = find_headers().map_err(|error| anyhow::anyhow!("{error:#}. {INSTALL_HINT}"))?;
+    let include: PathBuf =
+        find_headers().map_err(|error| anyhow::anyhow!("{error:#}. {INSTALL_HINT}"))?;
     // Tests, examples and benchmarks find LLVM's tools and libomp through this.
     println!("cargo::rustc-env=MELIOR_ACC_LLVM_PREFIX={}", llvm_config("--prefix")?);
     generate_bindings(&include)?;

@@ -19,7 +19,6 @@ MaccFirType maccFirTypeDescribe(MlirType handle) {
   auto wraps = [&](MaccFirKind kind, Type element) {
     parts.kind = kind;
     parts.element = wrap(element);
-    parts.isVolatile = fir::isa_volatile_type(type);
   };
   if (auto ref = dyn_cast<fir::ReferenceType>(type)) {
     wraps(MaccFirRef, ref.getEleTy());
@@ -44,8 +43,9 @@ MaccFirType maccFirTypeDescribe(MlirType handle) {
     parts.kind = MaccFirCharacter;
     parts.length = character.getLen();
     parts.width = character.getFKind();
-  } else if (isa<fir::LogicalType>(type)) {
+  } else if (auto logical = dyn_cast<fir::LogicalType>(type)) {
     parts.kind = MaccFirLogical;
+    parts.width = logical.getFKind();
   }
   return parts;
 }
@@ -54,13 +54,13 @@ MlirType maccFirTypeGet(const MaccFirType *parts) {
   Type element = unwrap(parts->element);
   switch (parts->kind) {
   case MaccFirRef:
-    return wrap(fir::ReferenceType::get(element, parts->isVolatile));
+    return wrap(fir::ReferenceType::get(element));
   case MaccFirHeap:
     return wrap(fir::HeapType::get(element));
   case MaccFirPointer:
     return wrap(fir::PointerType::get(element));
   case MaccFirBox:
-    return wrap(fir::BoxType::get(element, parts->isVolatile));
+    return wrap(fir::BoxType::get(element));
   case MaccFirArray:
     return wrap(fir::SequenceType::get(ArrayRef(parts->extents, parts->count),
                                        element));

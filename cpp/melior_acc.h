@@ -280,7 +280,6 @@ typedef enum {
 typedef struct {
   MaccFirKind kind;
   MlirType element;
-  bool isVolatile;
   // An array's extents, negative where unknown; none for an unknown rank.
   const int64_t *extents;
   // The number of extents, or of a record's fields.
@@ -288,7 +287,7 @@ typedef struct {
   // A character's length, negative if unknown, or a record's number of
   // length parameters.
   int64_t length;
-  // The size of one character in bytes.
+  // The size of one character or logical in bytes.
   unsigned width;
   MlirStringRef name;
 } MaccFirType;

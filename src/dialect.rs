@@ -20,9 +20,22 @@ pub fn is_data_entry(op: Op<'_>) -> bool {
     matches!(
         op.name().strip_prefix("acc."),
         Some(
-            "copyin" | "create" | "present" | "nocreate" | "attach" | "deviceptr" | "getdeviceptr" | "private"
-                | "firstprivate" | "firstprivate_map" | "reduction" | "update_device" | "use_device"
-                | "declare_device_resident" | "declare_link" | "cache"
+            "copyin"
+                | "create"
+                | "present"
+                | "nocreate"
+                | "attach"
+                | "deviceptr"
+                | "getdeviceptr"
+                | "private"
+                | "firstprivate"
+                | "firstprivate_map"
+                | "reduction"
+                | "update_device"
+                | "use_device"
+                | "declare_device_resident"
+                | "declare_link"
+                | "cache"
         )
     )
 }
@@ -113,6 +126,12 @@ impl<'a> Clause<'a> {
         if self.op.operand_count() == 1 { Vec::new() } else { self.op.operand_group(Self::BOUNDS) }
     }
 
+    pub fn set_bounds(self, bounds: &[Value<'a>]) {
+        if self.bounds() != bounds {
+            self.op.set_operand_group(Self::BOUNDS, bounds);
+        }
+    }
+
     /// Makes `privates`, the results of clauses of one kind, clauses of a parallel or serial construct.
     pub fn add_all(construct: Op<'a>, kind: RecipeKind, privates: &[Value<'a>]) {
         let group: usize = ComputeGroups::of(construct).reduction
@@ -153,6 +172,11 @@ pub struct BoundsParts<'a> {
 impl<'a> BoundsParts<'a> {
     pub fn of(op: Op<'a>) -> Option<Self> {
         let part = |group: usize| op.operand_group(group).pop();
-        (op.name() == "acc.bounds").then(|| Self { lower: part(0), upper: part(1), extent: part(2), stride: part(3) })
+        (op.name() == "acc.bounds").then(|| Self {
+            lower: part(0),
+            upper: part(1),
+            extent: part(2),
+            stride: part(3),
+        })
     }
 }

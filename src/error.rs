@@ -80,7 +80,12 @@ struct Details {
 impl Error {
     /// An error without a location, which it gains on its way out of a model.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), location: None, diagnostics: Vec::new() }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            location: None,
+            diagnostics: Vec::new(),
+        }))
     }
 
     /// An [`ErrorKind::Unsupported`] error.
@@ -137,16 +142,24 @@ impl Error {
     }
 
     /// Runs an MLIR call that explains a failure, shown by `None`, through diagnostics.
-    pub(crate) fn capture<T>(context: &Context, what: &str, call: impl FnOnce() -> Option<T>) -> Result<T> {
+    pub(crate) fn capture<T>(
+        context: &Context,
+        what: &str,
+        call: impl FnOnce() -> Option<T>,
+    ) -> Result<T> {
         let (result, messages): (Option<T>, Vec<Message>) = diagnostics::capture(context, call);
         result.ok_or_else(|| {
             let mut error = Self::new(ErrorKind::InvalidIr, what);
             if let Some(first) = messages.first() {
-                error = Self::new(ErrorKind::InvalidIr, &first.text).within(what).at(first.location);
+                error =
+                    Self::new(ErrorKind::InvalidIr, &first.text).within(what).at(first.location);
             }
             error.0.diagnostics = messages
                 .into_iter()
-                .map(|message| Diagnostic { location: SourceLocation::of(message.location), message: message.text })
+                .map(|message| Diagnostic {
+                    location: SourceLocation::of(message.location),
+                    message: message.text,
+                })
                 .collect();
             error
         })
@@ -154,7 +167,9 @@ impl Error {
 
     /// Reports the error to the context's diagnostic handlers, for callers that are C++.
     pub(crate) fn emit(&self, context: &Context, fallback: Location<'_>) {
-        let location: Location = self.location().map_or(fallback, |at| Location::new(context, &at.file, at.line, at.column));
+        let location: Location = self
+            .location()
+            .map_or(fallback, |at| Location::new(context, &at.file, at.line, at.column));
         diagnostics::emit(location, Severity::MaccError, self.message());
     }
 }

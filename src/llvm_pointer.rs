@@ -1,7 +1,12 @@
 //! The model of `!llvm.ptr`, whose clauses say what it points to. Upstream's cannot allocate.
 
-use crate::{Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, PointerLikeModel, Result, Value};
-use melior::{dialect::llvm::r#type::pointer, ir::{Type, ValueLike}};
+use crate::{
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, PointerLikeModel, Result, Value,
+};
+use melior::{
+    dialect::llvm::r#type::pointer,
+    ir::{Type, ValueLike},
+};
 
 struct LlvmPointerModel;
 
@@ -14,17 +19,36 @@ impl PointerLikeModel for LlvmPointerModel {
         None
     }
 
-    fn allocate<'a>(&self, builder: &Builder<'a>, request: &AllocationRequest<'a>) -> Result<Allocation<'a>> {
-        let pointee: Type = request.pointee.ok_or_else(|| Error::invalid("no pointee type is given"))?;
-        if DataLayout::at(builder.parent()).size_of(pointee).is_none_or(|size| size > request.stack_limit) {
-            return Err(Error::unsupported(format!("a `{pointee}` is not known to fit under the stack limit")));
+    fn allocate<'a>(
+        &self,
+        builder: &Builder<'a>,
+        request: &AllocationRequest<'a>,
+    ) -> Result<Allocation<'a>> {
+        let pointee: Type =
+            request.pointee.ok_or_else(|| Error::invalid("no pointee type is given"))?;
+        if DataLayout::at(builder.parent())
+            .size_of(pointee)
+            .is_none_or(|size| size > request.stack_limit)
+        {
+            return Err(Error::unsupported(format!(
+                "a `{pointee}` is not known to fit under the stack limit"
+            )));
         }
         let one: Value = builder.integer(builder.integer_type(64), 1)?;
-        let alloca = builder.op("llvm.alloca").operands(&[one]).type_attribute("elem_type", pointee);
-        alloca.variable_name(request.name.as_deref()).value(request.pointer_type).map(Allocation::stack)
+        let alloca =
+            builder.op("llvm.alloca").operands(&[one]).type_attribute("elem_type", pointee);
+        alloca
+            .variable_name(request.name.as_deref())
+            .value(request.pointer_type)
+            .map(Allocation::stack)
     }
 
-    fn load<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, pointee: Type<'a>) -> Result<Value<'a>> {
+    fn load<'a>(
+        &self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        pointee: Type<'a>,
+    ) -> Result<Value<'a>> {
         builder.op("llvm.load").operands(&[pointer]).value(pointee)
     }
 

@@ -49,7 +49,9 @@ pub fn firlike_to_llvm() -> Pass {
 pub fn register() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST].into_iter().for_each(PassDefinition::register);
+        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST]
+            .into_iter()
+            .for_each(PassDefinition::register);
         #[cfg(feature = "firlike")]
         FIRLIKE_TO_LLVM.register();
     });
@@ -90,7 +92,9 @@ static OUTLINE: PassDefinition = PassDefinition {
     description: "Move the bodies of OpenACC compute constructs into functions",
     options: &[],
     initialize,
-    run: |context, module, _| run(context, module, |acc| acc.outline_in(module, &OutlineOptions::new(), None)),
+    run: |context, module, _| {
+        run(context, module, |acc| acc.outline_in(module, &OutlineOptions::new(), None))
+    },
 };
 
 static LOWER_TO_HOST: PassDefinition = PassDefinition {
@@ -110,7 +114,9 @@ static FIRLIKE_TO_LLVM: PassDefinition = PassDefinition {
     description: "Lower the firlike dialect to the LLVM dialect",
     options: &[],
     initialize,
-    run: |context, module, _| run(context, module, |acc| acc.apply_lowering_to(module, &crate::firlike::ToLlvm)),
+    run: |context, module, _| {
+        run(context, module, |acc| acc.apply_lowering_to(module, &crate::firlike::ToLlvm))
+    },
 };
 
 fn initialize(context: &Context) -> bool {
@@ -129,7 +135,11 @@ fn report<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     module::check(acc, module)?;
     for op in module.descendants() {
         let arguments = op.regions().flat_map(Region::blocks).flat_map(Block::arguments);
-        let variables: Vec<Value> = op.results().chain(arguments).filter(|value| acc.is_variable_type(value.r#type())).collect();
+        let variables: Vec<Value> = op
+            .results()
+            .chain(arguments)
+            .filter(|value| acc.is_variable_type(value.r#type()))
+            .collect();
         for variable in variables {
             let text: String = format!("{} is {}", acc.describe(variable), acc.category(variable)?);
             diagnostics::emit(variable.location(), Severity::MaccRemark, &text);

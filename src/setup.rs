@@ -9,7 +9,8 @@ use crate::{
 use melior::{Context, dialect::DialectRegistry, utility::register_all_dialects};
 
 /// The dialects that generated code uses. None can be loaded while a pass runs.
-const DIALECTS: [&str; 9] = ["acc", "arith", "cf", "complex", "func", "llvm", "memref", "omp", "scf"];
+const DIALECTS: [&str; 9] =
+    ["acc", "arith", "cf", "complex", "func", "llvm", "memref", "omp", "scf"];
 
 impl<'a> Acc<'a> {
     /// Registers MLIR's dialects, loads those that OpenACC needs, and attaches the models of
@@ -27,8 +28,14 @@ impl<'a> Acc<'a> {
         Self::set_up(context, |_| Ok(()))
     }
 
-    fn set_up(context: &'a Context, attach_models: impl FnOnce(Self) -> Result<()>) -> Result<Self> {
-        let existing = || context::installed::<Registry>(context).map(|registry| Self::from_parts(context, registry));
+    fn set_up(
+        context: &'a Context,
+        attach_models: impl FnOnce(Self) -> Result<()>,
+    ) -> Result<Self> {
+        let existing = || {
+            context::installed::<Registry>(context)
+                .map(|registry| Self::from_parts(context, registry))
+        };
         if let Some(acc) = existing() {
             return Ok(acc);
         }

@@ -12,17 +12,15 @@ use melior::{
     ir::Location,
     utility::{register_all_dialects, register_all_passes},
 };
-use std::{
-    env,
-    ffi::CString,
-    process::ExitCode,
-};
+use std::{env, ffi::CString, process::ExitCode};
 
 /// The `main` of `acc-opt`: `mlir-opt`, with this crate's models, dialects and passes.
 /// Like `mlir-opt`, it exits the process on `--help` or an unknown flag.
 #[doc(hidden)]
 pub fn acc_opt_main() -> anyhow::Result<ExitCode> {
-    let arguments: Vec<CString> = env::args_os().map(|argument| CString::new(argument.into_encoded_bytes())).collect::<Result<_, _>>()?;
+    let arguments: Vec<CString> = env::args_os()
+        .map(|argument| CString::new(argument.into_encoded_bytes()))
+        .collect::<Result<_, _>>()?;
     let registry = DialectRegistry::new();
     register_all_dialects(&registry);
     ACC.run_after_load(&registry);
@@ -41,14 +39,17 @@ fn set_up(context: &Context, load: impl FnOnce(Acc<'_>) -> Result<()>) {
     }
 }
 
-static ACC: DialectHook = DialectHook { dialect: "acc", run: |context| set_up(context, |_| Ok(())) };
+static ACC: DialectHook =
+    DialectHook { dialect: "acc", run: |context| set_up(context, |_| Ok(())) };
 
 #[cfg(feature = "firlike")]
-static FIRLIKE: DialectHook = DialectHook { dialect: "firlike", run: |context| set_up(context, crate::firlike::load) };
+static FIRLIKE: DialectHook =
+    DialectHook { dialect: "firlike", run: |context| set_up(context, crate::firlike::load) };
 
 #[cfg(feature = "flang")]
 fn register_flang(registry: &DialectRegistry) {
-    static FIR: DialectHook = DialectHook { dialect: "fir", run: |context| set_up(context, crate::flang::load) };
+    static FIR: DialectHook =
+        DialectHook { dialect: "fir", run: |context| set_up(context, crate::flang::load) };
     crate::ffi::flang::register_dialects(registry);
     FIR.run_after_load(registry);
 }
@@ -58,7 +59,9 @@ fn register_flang(registry: &DialectRegistry) {
     fn explain(context: &Context) {
         // The parser asks for the dialect at each mention of it.
         static ONCE: std::sync::Once = std::sync::Once::new();
-        let error = crate::Error::unsupported("this is Flang's IR, which needs acc-opt to be built with `--features flang`");
+        let error = crate::Error::unsupported(
+            "this is Flang's IR, which needs acc-opt to be built with `--features flang`",
+        );
         ONCE.call_once(|| error.emit(context, Location::unknown(context)));
     }
     static FIR: DialectHook = DialectHook { dialect: "fir", run: explain };

@@ -15,7 +15,11 @@ pub enum Capture {
 
 impl<'a> Builder<'a> {
     /// Atomically reads the scalar `source`, and stores it to `destination`.
-    pub fn atomic_read(&self, source: impl Into<Variable<'a>>, destination: Value<'a>) -> Result<Op<'a>> {
+    pub fn atomic_read(
+        &self,
+        source: impl Into<Variable<'a>>,
+        destination: Value<'a>,
+    ) -> Result<Op<'a>> {
         let source: Variable = source.into();
         self.verified(|| {
             let read = self.op("acc.atomic.read").operands(&[source.value, destination]);
@@ -24,15 +28,26 @@ impl<'a> Builder<'a> {
     }
 
     /// Atomically stores `value` to the scalar `target`.
-    pub fn atomic_write(&self, target: impl Into<Variable<'a>>, value: Value<'a>) -> Result<Op<'a>> {
-        self.verified(|| self.op("acc.atomic.write").operands(&[target.into().value, value]).build())
+    pub fn atomic_write(
+        &self,
+        target: impl Into<Variable<'a>>,
+        value: Value<'a>,
+    ) -> Result<Op<'a>> {
+        self.verified(|| {
+            self.op("acc.atomic.write").operands(&[target.into().value, value]).build()
+        })
     }
 
     /// Atomically replaces the scalar `target` by what `update` makes of its value.
-    pub fn atomic_update(&self, target: impl Into<Variable<'a>>, update: impl FnOnce(&Self, Value<'a>) -> Result<Value<'a>>) -> Result<Op<'a>> {
+    pub fn atomic_update(
+        &self,
+        target: impl Into<Variable<'a>>,
+        update: impl FnOnce(&Self, Value<'a>) -> Result<Value<'a>>,
+    ) -> Result<Op<'a>> {
         let target: Variable = target.into();
         self.verified(|| {
-            let op: Op = self.op("acc.atomic.update").operands(&[target.value]).regions(1).build()?;
+            let op: Op =
+                self.op("acc.atomic.update").operands(&[target.value]).regions(1).build()?;
             let (inside, old) = self.add_block(op, 0, &[self.pointee(&target)?])?;
             inside.op("acc.yield").operands(&[update(&inside, old[0])?]).build()?;
             Ok(op)
@@ -52,7 +67,8 @@ impl<'a> Builder<'a> {
             let op: Op = self.op("acc.atomic.capture").regions(1).build()?;
             let (inside, _) = self.open_block(op, &[], "acc.terminator")?;
             let update: Op = inside.atomic_update(target.clone(), update)?;
-            let reader: Self = if capture == Capture::Old { inside.moved_to(update.before()) } else { inside };
+            let reader: Self =
+                if capture == Capture::Old { inside.moved_to(update.before()) } else { inside };
             reader.atomic_read(target, destination)?;
             Ok(op)
         })

@@ -17,7 +17,14 @@ pub struct Bounds<'a> {
 impl<'a> Bounds<'a> {
     /// From `lower` to `upper`, both included.
     pub fn inclusive(lower: Value<'a>, upper: Value<'a>) -> Self {
-        Self { lower, upper: Some(upper), extent: None, stride: None, is_stride_in_bytes: false, start_index: None }
+        Self {
+            lower,
+            upper: Some(upper),
+            extent: None,
+            stride: None,
+            is_stride_in_bytes: false,
+            start_index: None,
+        }
     }
 
     /// `extent` elements, starting at `lower`.
@@ -51,10 +58,17 @@ impl<'a> Builder<'a> {
     /// Builds bounds, for [`Variable::bounds`](crate::Variable::bounds).
     pub fn bounds(&self, bounds: Bounds<'a>) -> Result<Value<'a>> {
         let Bounds { lower, upper, extent, stride, start_index, .. } = bounds;
-        let in_bytes = melior::ir::attribute::BoolAttribute::new(self.context(), bounds.is_stride_in_bytes);
+        let in_bytes =
+            melior::ir::attribute::BoolAttribute::new(self.context(), bounds.is_stride_in_bytes);
         self.verified(|| {
             self.op("acc.bounds")
-                .operand_groups(&[&[lower], upper.as_slice(), extent.as_slice(), stride.as_slice(), start_index.as_slice()])
+                .operand_groups(&[
+                    &[lower],
+                    upper.as_slice(),
+                    extent.as_slice(),
+                    stride.as_slice(),
+                    start_index.as_slice(),
+                ])
                 .attribute("strideInBytes", in_bytes)
                 .value(self.acc().bounds_type())
         })

@@ -44,7 +44,15 @@ pub(super) struct Entries<'a> {
 
 impl<'a, Kind> Directive<'a, Kind> {
     pub(super) fn new(builder: &Builder<'a>, name: &'static str, kind: Kind) -> Self {
-        Self { builder: *builder, name, kind, schedule: Schedule::default(), data: Vec::new(), copies: Vec::new(), recipe_module: None }
+        Self {
+            builder: *builder,
+            name,
+            kind,
+            schedule: Schedule::default(),
+            data: Vec::new(),
+            copies: Vec::new(),
+            recipe_module: None,
+        }
     }
 
     /// Adds a data clause.
@@ -64,7 +72,11 @@ impl<'a, Kind> Directive<'a, Kind> {
     }
 
     /// Adds `reduction`.
-    pub fn reduction(self, variable: impl Into<Variable<'a>>, reduction: impl Into<Reduction>) -> Self {
+    pub fn reduction(
+        self,
+        variable: impl Into<Variable<'a>>,
+        reduction: impl Into<Reduction>,
+    ) -> Self {
         self.with_copy(Source::New(RecipeKind::Reduction, Some(reduction.into())), variable.into())
     }
 
@@ -102,14 +114,20 @@ impl<'a, Kind> Directive<'a, Kind> {
     }
 
     pub(super) fn refuse<T>(&self, clause: &str) -> Result<T> {
-        Err(Error::invalid(format!("`{}` takes no {clause} clause", self.name)).at(self.builder.location()))
+        Err(Error::invalid(format!("`{}` takes no {clause} clause", self.name))
+            .at(self.builder.location()))
     }
 
     /// Builds the entry operations, then the directive through `build`, then the exit operations.
-    pub(super) fn insert(&self, build: impl FnOnce(&Entries<'a>) -> Result<Op<'a>>) -> Result<Op<'a>> {
+    pub(super) fn insert(
+        &self,
+        build: impl FnOnce(&Entries<'a>) -> Result<Op<'a>>,
+    ) -> Result<Op<'a>> {
         let (builder, acc) = (&self.builder, self.builder.acc());
         let top: Option<Position> = match self.recipe_module {
-            Some(module) => acc.check_op(module).map(|()| module.region(0).entry().map(Block::start))?,
+            Some(module) => {
+                acc.check_op(module).map(|()| module.region(0).entry().map(Block::start))?
+            }
             None => builder.module_top(),
         };
         let inserted: Result<Op> = builder.or_undo(|| {
@@ -121,31 +139,52 @@ impl<'a, Kind> Directive<'a, Kind> {
                 self.private_entry(source, variable, top, &mut entries)?;
             }
             let op: Op = build(&entries)?;
-            Error::capture(acc.context(), "invalid directive", || op.verify_own_invariants().then_some(()))?;
+            Error::capture(acc.context(), "invalid directive", || {
+                op.verify_own_invariants().then_some(())
+            })?;
             if op.regions().len() > 0 {
                 rebind(acc, op)?;
             }
-            self.data.iter().zip(entries.data).try_for_each(|((clause, variable), entry)| self.data_exit(*clause, variable, entry))?;
+            self.data.iter().zip(entries.data).try_for_each(|((clause, variable), entry)| {
+                self.data_exit(*clause, variable, entry)
+            })?;
             Ok(op)
         });
         inserted.inspect_err(|_| top.into_iter().for_each(|top| top.erase_after(None)))
     }
 
-    fn private_entry(&self, source: &Source<'a>, variable: &Variable<'a>, top: Option<Position<'a>>, entries: &mut Entries<'a>) -> Result<()> {
+    fn private_entry(
+        &self,
+        source: &Source<'a>,
+        variable: &Variable<'a>,
+        top: Option<Position<'a>>,
+        entries: &mut Entries<'a>,
+    ) -> Result<()> {
         let acc = self.builder.acc();
+        let variable: &Variable = &match source {
+            Source::New(..) => self.builder.with_known_extents(variable.clone())?,
+            Source::Given(_) => variable.clone(),
+        };
         let recipe: Recipe = match (source, top) {
             (&Source::Given(recipe), _) => {
                 acc.check_op(recipe.op())?;
                 acc.check_value(variable.value)?;
                 recipe.check_type(variable.value.r#type()).map(|()| recipe)?
             }
-            (&Source::New(kind, reduction), Some(top)) => Recipes::new(acc, top.block()).get(kind, variable.clone(), reduction)?,
-            (Source::New(..), None) => return Err(Error::invalid("the block is in no module, so `recipes_in` must name one")),
+            (&Source::New(kind, reduction), Some(top)) => {
+                Recipes::new(acc, top.block()).get(kind, variable.clone(), reduction)?
+            }
+            (Source::New(..), None) => {
+                return Err(Error::invalid(
+                    "the block is in no module, so `recipes_in` must name one",
+                ));
+            }
         };
         if !matches!(self.name, "acc.parallel" | "acc.serial" | "acc.loop") {
             return self.refuse(recipe.kind().keyword());
         }
-        let entry = entry_op(&self.builder, recipe.kind().clause_op(), variable, &[])?.symbol("recipe", &recipe.name());
+        let entry = entry_op(&self.builder, recipe.kind().clause_op(), variable, &[])?
+            .symbol("recipe", &recipe.name());
         let list: &mut Vec<Value> = match recipe.kind() {
             RecipeKind::Private => &mut entries.private,
             RecipeKind::Firstprivate => &mut entries.firstprivate,
@@ -159,24 +198,34 @@ impl<'a, Kind> Directive<'a, Kind> {
         let Some((name, _)) = clause.operations(self.name) else {
             return self.refuse(&format!("{clause:?}"));
         };
-        let entry: OpBuilder = entry_op(&self.builder, name, variable, self.schedule.queue.flatten().as_slice())?;
+        let entry: OpBuilder =
+            entry_op(&self.builder, name, variable, self.schedule.queue.flatten().as_slice())?;
         self.describe(entry, clause).value(variable.value.r#type())
     }
 
-    fn data_exit(&self, clause: DataClause, variable: &Variable<'a>, entry: Value<'a>) -> Result<()> {
+    fn data_exit(
+        &self,
+        clause: DataClause,
+        variable: &Variable<'a>,
+        entry: Value<'a>,
+    ) -> Result<()> {
         let Some((_, Some(name))) = clause.operations(self.name) else {
             return Ok(());
         };
         let mut exit: OpBuilder = self.builder.op(name).operand_groups(&[&[entry]]);
         if matches!(name, "acc.copyout" | "acc.update_host") {
-            exit = exit.operand_groups(&[&[variable.value]]).type_attribute("varType", variable_type(&self.builder, variable)?);
+            exit = exit
+                .operand_groups(&[&[variable.value]])
+                .type_attribute("varType", variable_type(&self.builder, variable)?);
         }
-        let exit: OpBuilder = exit.operand_groups(&[&variable.bounds, self.schedule.queue.flatten().as_slice()]);
+        let exit: OpBuilder =
+            exit.operand_groups(&[&variable.bounds, self.schedule.queue.flatten().as_slice()]);
         self.describe(named(exit, variable), clause).build().map(drop)
     }
 
     fn describe(&self, op: OpBuilder<'a, 'static>, clause: DataClause) -> OpBuilder<'a, 'static> {
-        let is_structured: bool = !matches!(self.name, "acc.enter_data" | "acc.exit_data" | "acc.update");
+        let is_structured: bool =
+            !matches!(self.name, "acc.enter_data" | "acc.exit_data" | "acc.update");
         self.schedule
             .mark_async(op.keyword("dataClause", clause.attribute_source()))
             .attribute("structured", BoolAttribute::new(self.builder.context(), is_structured))
@@ -197,9 +246,15 @@ impl<'a> Schedule<'a> {
 }
 
 /// Starts the entry operation of any clause.
-pub fn entry_op<'a>(builder: &Builder<'a>, name: &'static str, variable: &Variable<'a>, queue: &[Value<'a>]) -> Result<OpBuilder<'a, 'static>> {
+pub fn entry_op<'a>(
+    builder: &Builder<'a>,
+    name: &'static str,
+    variable: &Variable<'a>,
+    queue: &[Value<'a>],
+) -> Result<OpBuilder<'a, 'static>> {
     builder.acc().check_variable(variable)?;
-    let entry: OpBuilder = builder.op(name).operand_groups(&[&[variable.value], &[], &variable.bounds, queue]);
+    let entry: OpBuilder =
+        builder.op(name).operand_groups(&[&[variable.value], &[], &variable.bounds, queue]);
     Ok(named(entry, variable).type_attribute("varType", variable_type(builder, variable)?))
 }
 
@@ -214,7 +269,10 @@ fn named<'a>(op: OpBuilder<'a, 'static>, variable: &Variable<'a>) -> OpBuilder<'
 fn variable_type<'a>(builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Type<'a>> {
     let r#type: Type = variable.value.r#type();
     match builder.acc().pointer_like(r#type) {
-        Ok(pointer) => Ok(pointer.element_type()?.or(variable.pointee).unwrap_or(Type::none(builder.context()))),
+        Ok(pointer) => Ok(pointer
+            .element_type()?
+            .or(variable.pointee)
+            .unwrap_or(Type::none(builder.context()))),
         Err(_) => builder.acc().any_mappable(r#type).map(|_| r#type),
     }
 }

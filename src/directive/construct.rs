@@ -110,23 +110,43 @@ impl<'a> Directive<'a, Construct<'a>> {
             op = op.keyword("defaultAttr", default);
         }
         if matches!(self.name, "acc.parallel" | "acc.kernels") {
-            op = self.with_queues(op).operand_groups(&[num_gangs.as_slice(), num_workers.as_slice(), vector_length.as_slice()]);
+            op = self.with_queues(op).operand_groups(&[
+                num_gangs.as_slice(),
+                num_workers.as_slice(),
+                vector_length.as_slice(),
+            ]);
         } else if num_gangs.or(*num_workers).or(*vector_length).is_some() {
             return self.refuse("num_gangs, num_workers or vector_length");
         } else if self.name == "acc.serial" {
             op = self.with_queues(op);
         } else {
-            return Ok(self.with_queues(op.operand_groups(&[condition])).operand_groups(&[&entries.data]));
+            return Ok(self
+                .with_queues(op.operand_groups(&[condition]))
+                .operand_groups(&[&entries.data]));
         }
-        for (value, devices) in [(num_gangs, "numGangsDeviceType"), (num_workers, "numWorkersDeviceType"), (vector_length, "vectorLengthDeviceType")] {
+        for (value, devices) in [
+            (num_gangs, "numGangsDeviceType"),
+            (num_workers, "numWorkersDeviceType"),
+            (vector_length, "vectorLengthDeviceType"),
+        ] {
             if value.is_some() {
                 op = op.keyword(devices, ANY_DEVICE);
             }
         }
         if num_gangs.is_some() {
-            op = op.attribute("numGangsSegments", DenseI32ArrayAttribute::new(self.builder.context(), &[1]));
+            op = op.attribute(
+                "numGangsSegments",
+                DenseI32ArrayAttribute::new(self.builder.context(), &[1]),
+            );
         }
-        Ok(op.operand_groups(&[condition, &[], &entries.reduction, &entries.private, &entries.firstprivate, &entries.data]))
+        Ok(op.operand_groups(&[
+            condition,
+            &[],
+            &entries.reduction,
+            &entries.private,
+            &entries.firstprivate,
+            &entries.data,
+        ]))
     }
 }
 
@@ -154,7 +174,8 @@ impl<'a> Directive<'a, Standalone> {
         }
         self.insert(|entries| {
             let (queue, waits) = (self.schedule.queue, self.schedule.waits.as_deref());
-            let op: OpBuilder = self.builder.op(self.name).operand_groups(&[self.schedule.condition.as_slice()]);
+            let op: OpBuilder =
+                self.builder.op(self.name).operand_groups(&[self.schedule.condition.as_slice()]);
             let op: OpBuilder = match self.name {
                 "acc.update" => self.with_queues(op),
                 // These two take no `device_type`, and so spell their queues without one.
@@ -163,7 +184,10 @@ impl<'a> Directive<'a, Standalone> {
                     .flag("async", queue == Some(None))
                     .flag("wait", waits.is_some_and(<[Value]>::is_empty)),
             };
-            op.operand_groups(&[&entries.data]).flag("finalize", finalize).flag("ifPresent", if_present).build()
+            op.operand_groups(&[&entries.data])
+                .flag("finalize", finalize)
+                .flag("ifPresent", if_present)
+                .build()
         })
     }
 }
@@ -172,14 +196,20 @@ impl<'a, Kind> Directive<'a, Kind> {
     /// Adds the operand groups and attributes of `async` and `wait`.
     fn with_queues(&self, op: OpBuilder<'a, 'static>) -> OpBuilder<'a, 'static> {
         let waits: Option<&[Value]> = self.schedule.waits.as_deref();
-        let op: OpBuilder = self.schedule.mark_async(op).operand_groups(&[self.schedule.queue.flatten().as_slice(), waits.unwrap_or_default()]);
+        let op: OpBuilder = self
+            .schedule
+            .mark_async(op)
+            .operand_groups(&[self.schedule.queue.flatten().as_slice(), waits.unwrap_or_default()]);
         match waits {
             None => op,
             Some([]) => op.keyword("waitOnly", ANY_DEVICE),
             Some(waits) => op
                 .keyword("waitOperandsDeviceType", ANY_DEVICE)
                 .keyword("hasWaitDevnum", "[false]")
-                .attribute("waitOperandsSegments", DenseI32ArrayAttribute::new(self.builder.context(), &[waits.len() as i32])),
+                .attribute(
+                    "waitOperandsSegments",
+                    DenseI32ArrayAttribute::new(self.builder.context(), &[waits.len() as i32]),
+                ),
         }
     }
 }

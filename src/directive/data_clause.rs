@@ -40,7 +40,10 @@ use DataClause::*;
 
 impl DataClause {
     /// The entry and exit operations on the given directive, or none if it takes no such clause.
-    pub(super) fn operations(self, directive: &str) -> Option<(&'static str, Option<&'static str>)> {
+    pub(super) fn operations(
+        self,
+        directive: &str,
+    ) -> Option<(&'static str, Option<&'static str>)> {
         const FIND: &str = "acc.getdeviceptr";
         Some(match (directive, self) {
             ("acc.enter_data", CopyIn) => ("acc.copyin", None),

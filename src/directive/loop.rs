@@ -46,7 +46,10 @@ pub struct Loop<'a> {
 
 impl<'a> Builder<'a> {
     /// Starts an `independent` `acc.loop`. Several ranges, outermost first, are collapsed.
-    pub fn loop_over(&self, ranges: impl IntoIterator<Item = impl Into<LoopRange<'a>>>) -> Directive<'a, Loop<'a>> {
+    pub fn loop_over(
+        &self,
+        ranges: impl IntoIterator<Item = impl Into<LoopRange<'a>>>,
+    ) -> Directive<'a, Loop<'a>> {
         let ranges: Vec<LoopRange> = ranges.into_iter().map(Into::into).collect();
         Directive::new(self, "acc.loop", Loop { ranges, mode: "independent", levels: Vec::new() })
     }
@@ -86,30 +89,44 @@ impl<'a> Directive<'a, Loop<'a>> {
     }
 
     /// Inserts the loop. `body` is given the induction variables, and need not terminate its block.
-    pub fn build(self, body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>) -> Result<Op<'a>> {
+    pub fn build(
+        self,
+        body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>,
+    ) -> Result<Op<'a>> {
         let (builder, Loop { ranges, mode, levels }) = (&self.builder, &self.kind);
-        if self.schedule.condition.is_some() || self.schedule.queue.is_some() || self.schedule.waits.is_some() {
+        if self.schedule.condition.is_some()
+            || self.schedule.queue.is_some()
+            || self.schedule.waits.is_some()
+        {
             return self.refuse("if, async or wait");
         }
         if ranges.is_empty() {
             return Err(Error::invalid("a loop needs at least one range").at(builder.location()));
         }
         self.insert(|entries| {
-            let (starts, ends): (Vec<Value>, Vec<Value>) = ranges.iter().map(|range| (range.start, range.end)).unzip();
-            let step_of = |range: &LoopRange<'a>| range.step.map_or_else(|| builder.integer(range.start.r#type(), 1), Ok);
+            let (starts, ends): (Vec<Value>, Vec<Value>) =
+                ranges.iter().map(|range| (range.start, range.end)).unzip();
+            let step_of = |range: &LoopRange<'a>| {
+                range.step.map_or_else(|| builder.integer(range.start.r#type(), 1), Ok)
+            };
             let steps: Vec<Value> = ranges.iter().map(step_of).collect::<Result<_>>()?;
             let inclusive: Vec<bool> = ranges.iter().map(|range| range.is_inclusive).collect();
             let mut header: OpBuilder = builder
                 .op("acc.loop")
                 .operand_groups(&[&starts, &ends, &steps, &[], &[], &[], &[], &[]])
                 .operand_groups(&[&entries.private, &entries.firstprivate, &entries.reduction])
-                .attribute("inclusiveUpperbound", attribute::new_bool_array(builder.context(), &inclusive));
+                .attribute(
+                    "inclusiveUpperbound",
+                    attribute::new_bool_array(builder.context(), &inclusive),
+                );
             for name in levels.iter().chain([mode]) {
                 header = header.keyword(name, ANY_DEVICE);
             }
             if ranges.len() > 1 {
                 let depth = IntegerAttribute::new(builder.integer_type(64), ranges.len() as i64);
-                header = header.attribute("collapse", ArrayAttribute::new(builder.context(), &[depth.into()])).keyword("collapseDeviceType", ANY_DEVICE);
+                header = header
+                    .attribute("collapse", ArrayAttribute::new(builder.context(), &[depth.into()]))
+                    .keyword("collapseDeviceType", ANY_DEVICE);
             }
             let op: Op = header.regions(1).build()?;
             let (inside, indices) = builder.add_block(op, 0, &types_of(&starts))?;

@@ -50,7 +50,12 @@ type Length = unsafe extern "C" fn(MlirAttribute) -> isize;
 type Element<T> = unsafe extern "C" fn(MlirAttribute, isize) -> T;
 
 /// Empty for an attribute of another kind.
-fn elements<T>(attribute: Attribute<'_>, is_kind: IsKind, length: Length, element: Element<T>) -> Vec<T> {
+fn elements<T>(
+    attribute: Attribute<'_>,
+    is_kind: IsKind,
+    length: Length,
+    element: Element<T>,
+) -> Vec<T> {
     let raw: MlirAttribute = attribute.to_raw();
     // SAFETY: the callers below pass the accessors of one kind, which is checked first.
     unsafe {
@@ -60,11 +65,21 @@ fn elements<T>(attribute: Attribute<'_>, is_kind: IsKind, length: Length, elemen
 }
 
 pub fn i32_array(attribute: Attribute<'_>) -> Vec<i32> {
-    elements(attribute, mlirAttributeIsADenseI32Array, mlirDenseArrayGetNumElements, mlirDenseI32ArrayGetElement)
+    elements(
+        attribute,
+        mlirAttributeIsADenseI32Array,
+        mlirDenseArrayGetNumElements,
+        mlirDenseI32ArrayGetElement,
+    )
 }
 
 pub fn bool_array(attribute: Attribute<'_>) -> Vec<bool> {
-    elements(attribute, mlirAttributeIsADenseBoolArray, mlirDenseArrayGetNumElements, mlirDenseBoolArrayGetElement)
+    elements(
+        attribute,
+        mlirAttributeIsADenseBoolArray,
+        mlirDenseArrayGetNumElements,
+        mlirDenseBoolArrayGetElement,
+    )
 }
 
 pub fn array(attribute: Attribute<'_>) -> Vec<Attribute<'_>> {
@@ -78,11 +93,24 @@ pub fn array(attribute: Attribute<'_>) -> Vec<Attribute<'_>> {
 pub fn new_bool_array<'a>(context: &'a melior::Context, values: &[bool]) -> Attribute<'a> {
     let values: Vec<i32> = values.iter().map(|&value| value.into()).collect();
     // SAFETY: the context is live and the array outlives the call.
-    unsafe { Attribute::from_raw(mlirDenseBoolArrayGet(context.to_raw(), values.len() as isize, values.as_ptr())) }
+    unsafe {
+        Attribute::from_raw(mlirDenseBoolArrayGet(
+            context.to_raw(),
+            values.len() as isize,
+            values.as_ptr(),
+        ))
+    }
 }
 
 /// An `#acc.var_name`. The `acc` dialect must be loaded.
 pub fn new_variable_name<'a>(context: &'a melior::Context, name: &str) -> Attribute<'a> {
     // SAFETY: the context is live and copies the name.
-    unsafe { Attribute::from_raw(sys::maccVariableNameAttributeGet(context.to_raw(), string_ref(name))) }
+    unsafe {
+        Attribute::from_raw(sys::maccVariableNameAttributeGet(context.to_raw(), string_ref(name)))
+    }
+}
+
+pub fn dialect_name(attribute: Attribute<'_>) -> Cow<'_, str> {
+    // SAFETY: the attribute is live, and its context owns the dialect's name.
+    unsafe { text_of(mlirDialectGetNamespace(mlirAttributeGetDialect(attribute.to_raw()))) }
 }

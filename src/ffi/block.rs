@@ -41,7 +41,9 @@ impl<'a> Block<'a> {
 
     pub fn add_argument(self, r#type: Type<'a>, location: Location<'a>) -> Value<'a> {
         // SAFETY: the handles are live.
-        unsafe { Value::from_raw(mlirBlockAddArgument(self.raw(), r#type.to_raw(), location.to_raw())) }
+        unsafe {
+            Value::from_raw(mlirBlockAddArgument(self.raw(), r#type.to_raw(), location.to_raw()))
+        }
     }
 
     /// Replaces the arguments by `values`, one each, and removes them.

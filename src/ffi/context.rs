@@ -10,7 +10,7 @@ use super::{
 use melior::{
     Context, ContextRef,
     dialect::DialectRegistry,
-    ir::{AttributeLike, ValueLike, attribute::FlatSymbolRefAttribute, Attribute},
+    ir::{Attribute, AttributeLike, ValueLike, attribute::FlatSymbolRefAttribute},
 };
 use mlir_sys::{MlirAttribute, MlirContext, MlirOperation, MlirValue};
 use std::{
@@ -41,7 +41,8 @@ struct State {
 /// The callbacks that were installed in `context`, if any.
 pub fn installed<T: Callbacks>(context: &Context) -> Option<&T> {
     // SAFETY: the context is live, and its state is null or a `State` that lives as long.
-    let state: &State = unsafe { sys::maccContextState(context.to_raw()).cast::<State>().as_ref() }?;
+    let state: &State =
+        unsafe { sys::maccContextState(context.to_raw()).cast::<State>().as_ref() }?;
     (state.callbacks.as_ref() as &dyn Any).downcast_ref()
 }
 
@@ -60,7 +61,10 @@ pub fn install<T: Callbacks>(context: &Context, callbacks: T) -> &T {
     };
     // SAFETY: the context owns the state, so the state never outlives the context it refers to.
     unsafe {
-        let state = Box::new(State { context: ContextRef::from_raw(context.to_raw()), callbacks: Box::new(callbacks) });
+        let state = Box::new(State {
+            context: ContextRef::from_raw(context.to_raw()),
+            callbacks: Box::new(callbacks),
+        });
         sys::maccContextSetState(context.to_raw(), Box::into_raw(state).cast(), table);
     }
     installed(context).expect("the callbacks were just installed")
@@ -90,7 +94,11 @@ pub(super) unsafe fn drain_into(sink: sys::MaccValueSink, values: &[Value<'_>]) 
     }
 }
 
-unsafe extern "C" fn call_type(state: *mut c_void, call: *const sys::MaccTypeCall, sink: sys::MaccValueSink) -> sys::MaccTypeReply {
+unsafe extern "C" fn call_type(
+    state: *mut c_void,
+    call: *const sys::MaccTypeCall,
+    sink: sys::MaccValueSink,
+) -> sys::MaccTypeReply {
     // SAFETY: C++ passes its context's state, and arguments that are valid during the call.
     unsafe {
         let (callbacks, context) = open(state);
@@ -108,7 +116,11 @@ unsafe extern "C" fn effects(state: *mut c_void, op: MlirOperation, sink: sys::M
     }
 }
 
-unsafe extern "C" fn base(state: *mut c_void, op: MlirOperation, is_complete: *mut bool) -> MlirValue {
+unsafe extern "C" fn base(
+    state: *mut c_void,
+    op: MlirOperation,
+    is_complete: *mut bool,
+) -> MlirValue {
     // SAFETY: C++ passes its context's state, and arguments that are valid during the call.
     unsafe {
         let (callbacks, context) = open(state);
@@ -123,7 +135,8 @@ unsafe extern "C" fn addressed_global(state: *mut c_void, op: MlirOperation) -> 
     // SAFETY: C++ passes its context's state.
     let (callbacks, context) = unsafe { open(state) };
     // C++ does not expect null, so a missing reference is one that resolves to nothing.
-    let symbol: Option<Attribute> = callbacks.addressed_global(lent(op)).filter(AttributeLike::is_symbol_ref);
+    let symbol: Option<Attribute> =
+        callbacks.addressed_global(lent(op)).filter(AttributeLike::is_symbol_ref);
     symbol.unwrap_or_else(|| FlatSymbolRefAttribute::new(context, "").into()).to_raw()
 }
 
@@ -176,13 +189,27 @@ impl DialectHook {
     /// Runs once the dialect has been loaded.
     pub fn run_after_load(&'static self, registry: &DialectRegistry) {
         // SAFETY: the registry is live, and the name and hook are static.
-        unsafe { sys::maccRegistryAfterLoad(registry.to_raw(), string_ref(self.dialect), Some(Self::forward), ptr::from_ref(self).cast()) }
+        unsafe {
+            sys::maccRegistryAfterLoad(
+                registry.to_raw(),
+                string_ref(self.dialect),
+                Some(Self::forward),
+                ptr::from_ref(self).cast(),
+            )
+        }
     }
 
     /// Runs to load the dialect, which the registry must not know otherwise.
     pub fn run_to_load(&'static self, registry: &DialectRegistry) {
         // SAFETY: the registry is live, and the name and hook are static.
-        unsafe { sys::maccRegistryLoadWith(registry.to_raw(), string_ref(self.dialect), Some(Self::forward), ptr::from_ref(self).cast()) }
+        unsafe {
+            sys::maccRegistryLoadWith(
+                registry.to_raw(),
+                string_ref(self.dialect),
+                Some(Self::forward),
+                ptr::from_ref(self).cast(),
+            )
+        }
     }
 
     unsafe extern "C" fn forward(context: MlirContext, hook: *const c_void) {

@@ -31,17 +31,23 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
             unsafe { mlirContextDetachDiagnosticHandler(self.0, self.1) }
         }
     }
-    unsafe extern "C" fn handle(diagnostic: MlirDiagnostic, collector: *mut c_void) -> MlirLogicalResult {
+    unsafe extern "C" fn handle(
+        diagnostic: MlirDiagnostic,
+        collector: *mut c_void,
+    ) -> MlirLogicalResult {
         // SAFETY: the collector outlives the handler, which MLIR calls under a lock with a live
         // diagnostic. Only the owning thread touches the messages.
         unsafe {
             let collector: *mut Collector = collector.cast();
             let is_ours: bool = (*collector).thread == thread::current().id()
-                && mlirDiagnosticGetSeverity(diagnostic) == MlirDiagnosticSeverity_MlirDiagnosticError;
+                && mlirDiagnosticGetSeverity(diagnostic)
+                    == MlirDiagnosticSeverity_MlirDiagnosticError;
             if is_ours {
                 (*collector).messages.push(message_of(diagnostic));
                 for index in 0..mlirDiagnosticGetNumNotes(diagnostic) {
-                    (*collector).messages.push(message_of(mlirDiagnosticGetNote(diagnostic, index)));
+                    (*collector)
+                        .messages
+                        .push(message_of(mlirDiagnosticGetNote(diagnostic, index)));
                 }
             }
             MlirLogicalResult { value: is_ours.into() }
@@ -52,7 +58,12 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
     let raw: MlirContext = context.to_raw();
     // SAFETY: the context is live, and `Detach` removes the handler before the collector goes.
     let handler = Detach(raw, unsafe {
-        mlirContextAttachDiagnosticHandler(raw, Some(handle), ptr::from_mut(&mut collector).cast(), None)
+        mlirContextAttachDiagnosticHandler(
+            raw,
+            Some(handle),
+            ptr::from_mut(&mut collector).cast(),
+            None,
+        )
     });
     let result: T = action();
     drop(handler);

@@ -18,7 +18,6 @@ pub fn register_dialects(registry: &DialectRegistry) {
 pub struct FirType<'a> {
     pub kind: Kind,
     pub element: Option<Type<'a>>,
-    pub is_volatile: bool,
     pub extents: Vec<Option<i64>>,
     pub fields: Vec<Type<'a>>,
     pub length: Option<i64>,
@@ -39,8 +38,11 @@ pub fn describe(r#type: Type<'_>) -> FirType<'_> {
         FirType {
             kind: parts.kind,
             element: Type::from_option_raw(parts.element),
-            is_volatile: parts.isVolatile,
-            extents: slice_of(parts.extents, count_if(Kind::MaccFirArray)).iter().copied().map(known).collect(),
+            extents: slice_of(parts.extents, count_if(Kind::MaccFirArray))
+                .iter()
+                .copied()
+                .map(known)
+                .collect(),
             fields: (0..count_if(Kind::MaccFirRecord))
                 .map(|index| Type::from_raw(sys::maccFirRecordField(r#type.to_raw(), index)))
                 .collect(),
@@ -57,7 +59,13 @@ pub fn wrap<'a>(kind: Kind, element: Type<'a>, extents: &[Option<i64>]) -> Optio
     // SAFETY: zeroes are valid for the parts that these kinds do not read, the element is live and
     // the array outlives the call.
     unsafe {
-        let parts = sys::MaccFirType { kind, element: element.to_raw(), extents: extents.as_ptr(), count: extents.len(), ..mem::zeroed() };
+        let parts = sys::MaccFirType {
+            kind,
+            element: element.to_raw(),
+            extents: extents.as_ptr(),
+            count: extents.len(),
+            ..mem::zeroed()
+        };
         Type::from_option_raw(sys::maccFirTypeGet(&parts))
     }
 }

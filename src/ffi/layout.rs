@@ -33,14 +33,17 @@ impl<'a> DataLayout<'a> {
     /// The bytes that one array element of this type takes, padding included. Returns none for a
     /// type that does not say.
     pub fn size_of(&self, r#type: Type<'a>) -> Option<u64> {
-        if !Self::is_sized(r#type) {
-            return None;
-        }
-        // SAFETY: the handles are live, and MLIR knows the size of this type: it exits otherwise.
-        let (size, alignment): (u64, u64) = unsafe {
-            (sys::maccDataLayoutSize(self.raw, r#type.to_raw()), sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()))
-        };
-        size.checked_next_multiple_of(alignment.max(1))
+        let alignment: u64 = self.alignment_of(r#type)?;
+        // SAFETY: the handles are live, and a type that has an alignment has a size.
+        unsafe { sys::maccDataLayoutSize(self.raw, r#type.to_raw()) }
+            .checked_next_multiple_of(alignment)
+    }
+
+    /// The alignment in bytes, or none for a type that does not say.
+    pub fn alignment_of(&self, r#type: Type<'a>) -> Option<u64> {
+        // SAFETY: the handles are live, and MLIR knows the layout of this type: it exits otherwise.
+        Self::is_sized(r#type)
+            .then(|| unsafe { sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()) }.max(1))
     }
 
     fn is_sized(r#type: Type<'_>) -> bool {

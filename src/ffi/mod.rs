@@ -28,7 +28,7 @@ pub use value::{Use, Value, ValueExt, ValueKey};
 use mlir_sys::{MlirStringRef, MlirValue};
 use std::{borrow::Cow, ffi::c_void, slice};
 
-#[allow(clippy::enum_variant_names, dead_code)]
+#[allow(clippy::enum_variant_names, dead_code, non_snake_case)]
 mod sys {
     use mlir_sys::*;
     include!(concat!(env!("OUT_DIR"), "/shims.rs"));
@@ -61,8 +61,5 @@ fn sink_into(values: &mut Vec<Value<'_>>) -> sys::MaccValueSink {
         // SAFETY: `values` is the vector given below, and C++ pushes live values.
         unsafe { (*values.cast::<Vec<Value>>()).push(Value::from_raw(value)) }
     }
-    sys::MaccValueSink {
-        push: Some(push),
-        userData: std::ptr::from_mut(values).cast(),
-    }
+    sys::MaccValueSink { push: Some(push), userData: std::ptr::from_mut(values).cast() }
 }

@@ -103,7 +103,8 @@ impl<'a> Op<'a> {
         // SAFETY: the operation is live.
         let count: isize = unsafe { mlirOperationGetNumResults(self.raw()) };
         // SAFETY: the operation is live and each index is in range.
-        (0..count).map(move |index| unsafe { Value::from_raw(mlirOperationGetResult(self.raw(), index)) })
+        (0..count)
+            .map(move |index| unsafe { Value::from_raw(mlirOperationGetResult(self.raw(), index)) })
     }
 
     /// One result, if there are that many.
@@ -114,12 +115,22 @@ impl<'a> Op<'a> {
     /// An inherent or discardable attribute.
     pub fn attribute(self, name: &str) -> Option<Attribute<'a>> {
         // SAFETY: the operation is live, and its context owns the attribute.
-        unsafe { Attribute::from_option_raw(mlirOperationGetAttributeByName(self.raw(), string_ref(name))) }
+        unsafe {
+            Attribute::from_option_raw(mlirOperationGetAttributeByName(
+                self.raw(),
+                string_ref(name),
+            ))
+        }
     }
 
     /// The text of a string attribute, or the name in a symbol reference.
     pub fn text(self, name: &str) -> Option<Cow<'a, str>> {
         attribute::text(self.attribute(name)?)
+    }
+
+    /// The value of an integer attribute.
+    pub fn number(self, name: &str) -> Option<i64> {
+        attribute::integer(self.attribute(name)?)
     }
 
     /// The operation whose region holds this one.
@@ -138,7 +149,8 @@ impl<'a> Op<'a> {
     /// Finds a symbol in the nearest enclosing symbol table, in time linear in the table.
     pub fn lookup_symbol(self, name: &str) -> Option<Self> {
         // SAFETY: the operation is live, so its context is.
-        let name = unsafe { mlirStringAttrGet(mlirOperationGetContext(self.raw()), string_ref(name)) };
+        let name =
+            unsafe { mlirStringAttrGet(mlirOperationGetContext(self.raw()), string_ref(name)) };
         let table: Self = self.symbol_table()?;
         table.region(0).entry()?;
         // SAFETY: `table` is a symbol table with a block, and `name` is a string.
@@ -181,7 +193,8 @@ impl<'a> Op<'a> {
         let count: isize = unsafe { mlirOperationGetNumRegions(self.raw()) };
         (0..count).map(move |index| {
             // SAFETY: the operation is live and the index is in range.
-            Region::wrap(unsafe { mlirOperationGetRegion(self.raw(), index) }).expect("regions are not null")
+            Region::wrap(unsafe { mlirOperationGetRegion(self.raw(), index) })
+                .expect("regions are not null")
         })
     }
 
@@ -211,7 +224,9 @@ impl<'a> Op<'a> {
 
     /// This operation or its nearest ancestor that is a symbol table.
     pub(crate) fn symbol_table(self) -> Option<Self> {
-        iter::once(self).chain(self.ancestors()).find(|op| op.has_trait(Trait::MaccTraitSymbolTable))
+        iter::once(self)
+            .chain(self.ancestors())
+            .find(|op| op.has_trait(Trait::MaccTraitSymbolTable))
     }
 
     /// Whether `value` is defined in one of this operation's regions.
@@ -259,7 +274,9 @@ impl<'a> Op<'a> {
         unsafe {
             (0..mlirOperationGetNumDiscardableAttributes(self.raw()))
                 .map(|index| mlirOperationGetDiscardableAttribute(self.raw(), index))
-                .map(|named| (text_of(mlirIdentifierStr(named.name)), Attribute::from_raw(named.attribute)))
+                .map(|named| {
+                    (text_of(mlirIdentifierStr(named.name)), Attribute::from_raw(named.attribute))
+                })
                 .collect()
         }
     }
@@ -297,13 +314,20 @@ impl<'a> Op<'a> {
 /// Mutation within the crate.
 impl<'a> Op<'a> {
     /// Returns none if no loaded dialect defines the operation.
-    pub(crate) fn create(position: Position<'a>, location: Location<'a>, parts: &OpParts<'a, '_>) -> Option<Self> {
+    pub(crate) fn create(
+        position: Position<'a>,
+        location: Location<'a>,
+        parts: &OpParts<'a, '_>,
+    ) -> Option<Self> {
         let results: SmallVec<[MlirType; 2]> = parts.results.iter().map(TypeLike::to_raw).collect();
         let successors: Vec<MlirBlock> = parts.successors.iter().map(|block| block.raw()).collect();
         let attributes: SmallVec<[sys::MaccAttribute; 4]> = parts
             .attributes
             .iter()
-            .map(|(name, value)| sys::MaccAttribute { name: string_ref(name), value: value.to_raw() })
+            .map(|(name, value)| sys::MaccAttribute {
+                name: string_ref(name),
+                value: value.to_raw(),
+            })
             .collect();
         let raw = sys::MaccOperationParts {
             name: string_ref(parts.name),

@@ -14,7 +14,9 @@ pub type EffectOn<'a> = (EffectKind, Option<Value<'a>>);
 pub fn accepts(context: &Context, name: &str, interface: Interface) -> bool {
     // SAFETY: the context is live and the operation is registered.
     context.is_registered_operation(name)
-        && unsafe { sys::maccOperationAcceptsInterface(context.to_raw(), string_ref(name), interface) }
+        && unsafe {
+            sys::maccOperationAcceptsInterface(context.to_raw(), string_ref(name), interface)
+        }
 }
 
 /// Routes C++ calls to the context's callbacks, which must be installed and idle.
@@ -37,7 +39,8 @@ pub fn effects(op: Op<'_>) -> Option<Vec<EffectOn<'_>>> {
         unsafe { (*effects.cast::<Vec<EffectOn>>()).push((kind, value_or_none(value))) }
     }
     let mut effects: Vec<EffectOn> = Vec::new();
-    let sink = sys::MaccEffectSink { push: Some(push), userData: ptr::from_mut(&mut effects).cast() };
+    let sink =
+        sys::MaccEffectSink { push: Some(push), userData: ptr::from_mut(&mut effects).cast() };
     // SAFETY: the operation is live and the vector outlives the call.
     unsafe { sys::maccOperationEffects(op.raw(), sink) }.then_some(effects)
 }
@@ -46,7 +49,8 @@ pub fn effects(op: Op<'_>) -> Option<Vec<EffectOn<'_>>> {
 pub fn partial_access(op: Op<'_>) -> Option<(Value<'_>, bool)> {
     let mut is_complete: bool = false;
     // SAFETY: the operation is live, and the result is null or live.
-    let base: Value = unsafe { value_or_none(sys::maccOperationPartialAccess(op.raw(), &mut is_complete)) }?;
+    let base: Value =
+        unsafe { value_or_none(sys::maccOperationPartialAccess(op.raw(), &mut is_complete)) }?;
     Some((base, is_complete))
 }
 

@@ -41,7 +41,11 @@ impl PassDefinition {
         self.with_raw(&defaults, |raw| unsafe { sys::maccPassRegister(raw) });
     }
 
-    fn with_raw<T>(&'static self, values: &[u64], action: impl FnOnce(&sys::MaccPassDefinition) -> T) -> T {
+    fn with_raw<T>(
+        &'static self,
+        values: &[u64],
+        action: impl FnOnce(&sys::MaccPassDefinition) -> T,
+    ) -> T {
         let options: Vec<sys::MaccPassOption> = std::iter::zip(self.options, values)
             .map(|(option, &value)| sys::MaccPassOption {
                 name: string_ref(option.name),
@@ -61,12 +65,19 @@ impl PassDefinition {
         })
     }
 
-    unsafe extern "C" fn forward_initialize(context: MlirContext, definition: *const c_void) -> bool {
+    unsafe extern "C" fn forward_initialize(
+        context: MlirContext,
+        definition: *const c_void,
+    ) -> bool {
         // SAFETY: C++ passes a live context and the static definition that it was given.
         unsafe { with_raw(context, (*definition.cast::<Self>()).initialize) }
     }
 
-    unsafe extern "C" fn forward_run(module: MlirOperation, values: *const u64, definition: *const c_void) -> bool {
+    unsafe extern "C" fn forward_run(
+        module: MlirOperation,
+        values: *const u64,
+        definition: *const c_void,
+    ) -> bool {
         // SAFETY: C++ passes a live module, a value for each option and the static definition.
         unsafe {
             let definition: &Self = &*definition.cast();
@@ -84,5 +95,12 @@ pub fn opt_main(arguments: Vec<CString>, title: &str, registry: &DialectRegistry
     let pointers = arguments.into_iter().map(CString::into_raw).chain([ptr::null_mut()]);
     let argv: &mut [*mut c_char] = pointers.collect::<Vec<_>>().leak();
     // SAFETY: `argv` ends in null and is never freed, and the registry is live.
-    unsafe { sys::maccOptMain(argv.len() as i32 - 1, argv.as_mut_ptr(), string_ref(title), registry.to_raw()) }
+    unsafe {
+        sys::maccOptMain(
+            argv.len() as i32 - 1,
+            argv.as_mut_ptr(),
+            string_ref(title),
+            registry.to_raw(),
+        )
+    }
 }

@@ -61,7 +61,17 @@ pub fn forward(r#type: Type<'_>, interface: Interface) -> Option<Replaced> {
 
 impl<'a> Call<'_, 'a> {
     pub fn new(method: Method, r#type: Type<'a>) -> Self {
-        Self { method, r#type, variable: None, other: None, pointee: None, name: "", values: &[], position: None, layout: None }
+        Self {
+            method,
+            r#type,
+            variable: None,
+            other: None,
+            pointee: None,
+            name: "",
+            values: &[],
+            position: None,
+            layout: None,
+        }
     }
 
     /// A call on the type of `variable`.
@@ -80,7 +90,8 @@ impl<'a> Call<'_, 'a> {
     /// Whether C++ would find everything that it dereferences or casts.
     fn is_complete(&self) -> bool {
         use Method::*;
-        let has_variable: bool = self.variable.is_some_and(|variable| variable.r#type() == self.r#type);
+        let has_variable: bool =
+            self.variable.is_some_and(|variable| variable.r#type() == self.r#type);
         let can_build: bool = self.position.is_some();
         implements(self.r#type, self.interface())
             && match self.method {
@@ -88,10 +99,13 @@ impl<'a> Call<'_, 'a> {
                 MaccAllocate => can_build,
                 MaccPointeeCategory | MaccVariablePointer | MaccCategory => has_variable,
                 MaccSizeInBytes | MaccOffsetInBytes => has_variable && self.layout.is_some(),
-                MaccFree | MaccLoad | MaccBounds | MaccPrivateInit | MaccPrivateDestroy => has_variable && can_build,
+                MaccFree | MaccLoad | MaccBounds | MaccPrivateInit | MaccPrivateDestroy => {
+                    has_variable && can_build
+                }
                 MaccStore => has_variable && can_build && self.other.is_some(),
                 MaccCopy => {
-                    let is_pointer = |source: Value| implements(source.r#type(), Interface::MaccPointerLike);
+                    let is_pointer =
+                        |source: Value| implements(source.r#type(), Interface::MaccPointerLike);
                     has_variable && can_build && self.other.is_some_and(is_pointer)
                 }
             }
@@ -99,7 +113,9 @@ impl<'a> Call<'_, 'a> {
 
     /// Calls `replaced`, or the type's present C++ model. A call that lacks something fails.
     pub fn send(&self, replaced: Option<&Replaced>) -> Reply<'a> {
-        let is_foreign = |table: &Replaced| table.1 != self.interface() || table.2 != types::TypeClass::of(self.r#type);
+        let is_foreign = |table: &Replaced| {
+            table.1 != self.interface() || table.2 != types::TypeClass::of(self.r#type)
+        };
         if !self.is_complete() || replaced.is_some_and(is_foreign) {
             return Reply::default();
         }
@@ -120,7 +136,8 @@ impl<'a> Call<'_, 'a> {
             },
             layout: self.layout.map_or(ptr::null(), |layout| layout.raw),
         };
-        let table: *const sys::MaccReplacedModel = replaced.map_or(ptr::null(), |table| table.0.as_ptr());
+        let table: *const sys::MaccReplacedModel =
+            replaced.map_or(ptr::null(), |table| table.0.as_ptr());
         let mut values: Vec<Value> = Vec::new();
         // SAFETY: the call was checked above, and C++ replies with null or live handles.
         unsafe {
@@ -148,7 +165,8 @@ pub(super) unsafe fn receive<'a>(
 ) -> sys::MaccTypeReply {
     // SAFETY: the caller's promise. `Value` is a transparent wrapper.
     unsafe {
-        let layout: Option<DataLayout> = (!raw.layout.is_null()).then(|| DataLayout::borrowed(raw.layout));
+        let layout: Option<DataLayout> =
+            (!raw.layout.is_null()).then(|| DataLayout::borrowed(raw.layout));
         let reply: Reply = answer(&Call {
             method: raw.method,
             r#type: Type::from_raw(raw.self_),

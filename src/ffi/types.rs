@@ -24,23 +24,40 @@ impl<'a> MemRef<'a> {
     }
 
     /// A memref with the identity layout.
-    pub fn contiguous(element: Type<'a>, shape: &[Option<i64>], space: Option<Attribute<'a>>) -> Self {
+    pub fn contiguous(
+        element: Type<'a>,
+        shape: &[Option<i64>],
+        space: Option<Attribute<'a>>,
+    ) -> Self {
         let shape: Vec<i64> = shape.iter().map(|size| size.unwrap_or(i64::MIN)).collect();
-        let space: MlirAttribute = space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
+        let space: MlirAttribute =
+            space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
         // SAFETY: the handles are live and the array outlives the call.
         Self(unsafe {
-            Type::from_raw(mlirMemRefTypeContiguousGet(element.to_raw(), shape.len() as isize, shape.as_ptr(), space))
+            Type::from_raw(mlirMemRefTypeContiguousGet(
+                element.to_raw(),
+                shape.len() as isize,
+                shape.as_ptr(),
+                space,
+            ))
         })
     }
 
     /// The same type in another memory space.
     pub fn in_space(self, space: Option<Attribute<'a>>) -> Self {
         let shape: Vec<i64> = self.shape().iter().map(|size| size.unwrap_or(i64::MIN)).collect();
-        let space: MlirAttribute = space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
+        let space: MlirAttribute =
+            space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
         // SAFETY: this is a memref, the handles are live and the array outlives the call.
         Self(unsafe {
             let layout: MlirAttribute = mlirMemRefTypeGetLayout(self.0.to_raw());
-            Type::from_raw(mlirMemRefTypeGet(self.element().to_raw(), shape.len() as isize, shape.as_ptr(), layout, space))
+            Type::from_raw(mlirMemRefTypeGet(
+                self.element().to_raw(),
+                shape.len() as isize,
+                shape.as_ptr(),
+                layout,
+                space,
+            ))
         })
     }
 
@@ -74,7 +91,8 @@ impl<'a> MemRef<'a> {
         // SAFETY: this is a memref, and the map is read only from an affine map attribute.
         unsafe {
             let layout: MlirAttribute = mlirMemRefTypeGetLayout(self.0.to_raw());
-            mlirAttributeIsAAffineMap(layout) && mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout))
+            mlirAttributeIsAAffineMap(layout)
+                && mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout))
         }
     }
 
@@ -83,7 +101,9 @@ impl<'a> MemRef<'a> {
         let mut strides: Vec<i64> = vec![0; self.rank()];
         let mut offset: i64 = 0;
         // SAFETY: this is a memref and `strides` has room for its rank.
-        let result = unsafe { mlirMemRefTypeGetStridesAndOffset(self.0.to_raw(), strides.as_mut_ptr(), &mut offset) };
+        let result = unsafe {
+            mlirMemRefTypeGetStridesAndOffset(self.0.to_raw(), strides.as_mut_ptr(), &mut offset)
+        };
         (result.value != 0).then(|| (strides.into_iter().map(known).collect(), known(offset)))
     }
 }
@@ -103,41 +123,47 @@ pub fn element_of(r#type: Type<'_>) -> Option<Type<'_>> {
     }
 }
 
-/// A type that was defined at run time, such as through IRDL, taken apart.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct DynamicType<'a> {
-    /// The dialect's name.
-    pub dialect: Cow<'a, str>,
-    /// The name within the dialect.
-    pub name: Cow<'a, str>,
-    /// The parameters. One that is a type is held in a type attribute.
-    pub parameters: Vec<Attribute<'a>>,
-}
-
-impl<'a> DynamicType<'a> {
-    /// Returns none for a type that was defined in C++.
-    pub fn of(r#type: Type<'a>) -> Option<Self> {
-        // SAFETY: zeroes are valid for the outputs, which are read only once they are set. The
-        // context owns what they point to.
-        unsafe {
-            let (mut dialect, mut name): (MlirStringRef, MlirStringRef) = mem::zeroed();
-            let (mut parameters, mut count): (*const MlirAttribute, usize) = mem::zeroed();
-            sys::maccDynamicTypeParts(r#type.to_raw(), &mut dialect, &mut name, &mut parameters, &mut count).then(|| Self {
-                dialect: text_of(dialect),
-                name: text_of(name),
-                parameters: slice_of(parameters, count).iter().map(|&raw| Attribute::from_raw(raw)).collect(),
-            })
-        }
+/// The dialect, name and parameters of a type that was defined at run time.
+pub fn dynamic_parts(r#type: Type<'_>) -> Option<(Cow<'_, str>, Cow<'_, str>, Vec<Attribute<'_>>)> {
+    // SAFETY: zeroes are valid for the outputs, which are read only once they are set. The context
+    // owns what they point to.
+    unsafe {
+        let (mut dialect, mut name): (MlirStringRef, MlirStringRef) = mem::zeroed();
+        let (mut parameters, mut count): (*const MlirAttribute, usize) = mem::zeroed();
+        sys::maccDynamicTypeParts(
+            r#type.to_raw(),
+            &mut dialect,
+            &mut name,
+            &mut parameters,
+            &mut count,
+        )
+        .then(|| {
+            (
+                text_of(dialect),
+                text_of(name),
+                slice_of(parameters, count).iter().map(|&raw| Attribute::from_raw(raw)).collect(),
+            )
+        })
     }
 }
 
 /// Emits a diagnostic at `location` if the type's verifier rejects the parameters.
-pub fn dynamic<'a>(location: Location<'a>, dialect: &str, name: &str, parameters: &[Attribute<'a>]) -> Option<Type<'a>> {
+pub fn dynamic<'a>(
+    location: Location<'a>,
+    dialect: &str,
+    name: &str,
+    parameters: &[Attribute<'a>],
+) -> Option<Type<'a>> {
     let raw: SmallVec<[MlirAttribute; 4]> = parameters.iter().map(AttributeLike::to_raw).collect();
     // SAFETY: the handles are live and the strings and array outlive the call.
     unsafe {
-        Type::from_option_raw(sys::maccDynamicTypeGet(location.to_raw(), string_ref(dialect), string_ref(name), raw.as_ptr(), raw.len()))
+        Type::from_option_raw(sys::maccDynamicTypeGet(
+            location.to_raw(),
+            string_ref(dialect),
+            string_ref(name),
+            raw.as_ptr(),
+            raw.len(),
+        ))
     }
 }
 
@@ -149,7 +175,9 @@ pub fn replace_all<'a>(op: Op<'a>, mut replace: &mut dyn FnMut(Type<'a>) -> Opti
         raw_or_null(unsafe { (*replace.cast::<Replace>())(Type::from_raw(r#type)) })
     }
     // SAFETY: the operation is live and the closure outlives the call.
-    unsafe { sys::maccOperationReplaceTypes(op.raw(), Some(forward), ptr::from_mut(&mut replace).cast()) }
+    unsafe {
+        sys::maccOperationReplaceTypes(op.raw(), Some(forward), ptr::from_mut(&mut replace).cast())
+    }
 }
 
 pub(super) fn raw_or_null(r#type: Option<Type<'_>>) -> MlirType {

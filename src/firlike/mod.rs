@@ -1,1 +1,123 @@
-//! firlike
+//! A small dialect in the image of Flang's FIR, defined and modelled with the public API alone.
+//!
+//! [`FirType`] builds and reads its types, and [`Ops`] builds its operations. In text, the
+//! operations take MLIR's generic form.
+//!
+//! ```
+//! use melior_acc::{Acc, TypeCategory, firlike::{self, FirType, Ops}};
+//! use melior_acc::melior::{Context, ir::{Location, Module, Type}};
+//!
+//! let context = Context::new();
+//! let acc = Acc::new(&context)?;
+//! firlike::load(acc)?;
+//!
+//! let module = Module::new(Location::unknown(&context));
+//! let builder = acc.module_builder(&module, Location::unknown(&context))?;
+//! builder.function("main", &[], |builder, _| {
+//!     let row = FirType::Array(Type::float32(&context), vec![Some(10)]).build(acc)?;
+//!     let array = Ops::new(builder).alloca(row, &[])?;
+//!     let third = Ops::new(builder).element(array, None, &[builder.index(3)?])?;
+//!     assert_eq!(acc.category(third)?, TypeCategory::ARRAY);
+//!     Ok(vec![])
+//! })?;
+//! # Ok::<(), melior_acc::Error>(())
+//! ```
+
+mod dialect;
+mod ops;
+mod representation;
+mod to_llvm;
+mod types;
+mod verify;
+
+pub use ops::Ops;
+pub(crate) use to_llvm::ToLlvm;
+pub use types::FirType;
+
+use crate::{Acc, Effect, KernelPassing, Op, OpModel, Result, Value, View, fortran};
+use melior::ir::{Module, Type, ValueLike};
+
+/// Loads the dialect with its models. A second call does nothing.
+pub fn load(acc: Acc<'_>) -> Result<()> {
+    if acc.is_described("firlike.declare") {
+        return Ok(());
+    }
+    acc.load_irdl(include_str!("firlike.irdl.mlir"))?;
+    describe_ops(acc)?;
+
+    let element: Type = Type::index(acc.context());
+    let [reference, heap, pointer, descriptor] =
+        [FirType::Ref, FirType::Heap, FirType::Pointer, FirType::Box]
+            .map(|wrap| wrap(element).build(acc));
+    fortran::attach::<dialect::FirLike>(acc, &[reference?, heap?, pointer?], &[descriptor?])?;
+    let synthetic: [FirType; 4] =
+        [FirType::Shape(1), FirType::ShapeShift(1), FirType::Shift(1), FirType::Field];
+    synthetic
+        .iter()
+        .try_for_each(|r#type| acc.set_kernel_passing(r#type.build(acc)?, KernelPassing::Rebuilt))
+}
+
+/// Replaces the dialect's operations and types by those of `llvm` and `arith`, or leaves the
+/// module as it was. Lower OpenACC first.
+pub fn lower_to_llvm(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
+    acc.apply_lowering(module, &ToLlvm)
+}
+
+fn describe_ops(acc: Acc<'_>) -> Result<()> {
+    let with = |effects: &[Effect]| OpModel::new().effects(effects);
+    let pure = || with(&[]);
+    let models: [(&str, OpModel); 18] = [
+        ("alloca", with(&[Effect::AllocateStack(0)])),
+        ("allocmem", with(&[Effect::AllocateHeap(0)])),
+        ("freemem", with(&[Effect::Free(0)])),
+        ("load", with(&[Effect::Read(0)])),
+        ("store", with(&[Effect::Write(1)])),
+        ("declare", pure().view_of(0)),
+        ("convert", pure().view_with(converted)),
+        ("element", pure().part_of(0)),
+        ("field", pure().part_of(0)),
+        ("embox", pure().view_with(boxed)),
+        ("box_addr", pure().view_of(0).fold(fold_box_addr)),
+        ("box_dims", pure()),
+        ("shape", pure().rematerialize()),
+        ("shape_shift", pure().rematerialize()),
+        ("shift", pure().rematerialize()),
+        ("field_index", pure().rematerialize()),
+        ("absent", pure().rematerialize()),
+        ("is_present", pure()),
+    ];
+    models.into_iter().try_for_each(|(name, model)| {
+        acc.describe_op(&format!("firlike.{name}"), model.verify(verify::op))
+    })
+}
+
+fn converted(convert: Op<'_>) -> Option<View<'_>> {
+    let is_variable =
+        |value: &Value| FirType::of(value.r#type()).is_some_and(|r#type| r#type.is_variable());
+    convert
+        .result(0)
+        .filter(is_variable)
+        .and(convert.operand(0).filter(is_variable))
+        .map(View::whole)
+}
+
+fn boxed(embox: Op<'_>) -> Option<View<'_>> {
+    embox.operand(0).map(if embox.operand_group(ops::STRIDES).is_empty() {
+        View::whole
+    } else {
+        View::part
+    })
+}
+
+fn fold_box_addr<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<Option<Value<'a>>> {
+    let embox: Option<Op> =
+        op.operand(0).and_then(Op::defining).filter(|op| op.name() == "firlike.embox");
+    match (embox.and_then(boxed), op.result(0)) {
+        (Some(View { base, is_whole: true, .. }), Some(result))
+            if base.r#type() == result.r#type() =>
+        {
+            Ok(acc.carry_attributes(op, base)?.then_some(base))
+        }
+        _ => Ok(None),
+    }
+}

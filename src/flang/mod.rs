@@ -1,1 +1,53 @@
-//! flang
+//! Flang's FIR and HLFIR dialects, as `flang -fc1 -fopenacc -emit-hlfir` writes them.
+
+mod clauses;
+mod control;
+mod dialect;
+mod ops;
+
+use crate::{
+    Acc, HostStage, KernelPassing, Op, Result, ffi::flang::register_dialects, fortran, model::guard,
+};
+use melior::{dialect::DialectRegistry, ir::Type};
+
+/// Loads FIR and HLFIR with this crate's models of their types. A second call does nothing.
+///
+/// Flang's own models stay within reach through [`Mappable::native`](crate::Mappable::native).
+pub fn load(acc: Acc<'_>) -> Result<()> {
+    let is_done = || acc.is_described(ops::DECLARE);
+    if is_done() {
+        return Ok(());
+    }
+    guard::check_idle()?;
+    let registry = DialectRegistry::new();
+    register_dialects(&registry);
+    acc.context().append_dialect_registry(&registry);
+    for dialect in ["fir", "hlfir"] {
+        acc.context().get_or_load_dialect(dialect);
+    }
+    // In `acc-opt`, loading a dialect runs this function too.
+    if is_done() {
+        return Ok(());
+    }
+
+    ops::describe(acc)?;
+    let addresses: [Type; 3] =
+        ["!fir.ref<i8>", "!fir.heap<i8>", "!fir.ptr<i8>"].map(|source| acc.keyword_type(source));
+    let descriptors: [Type; 2] =
+        ["!fir.box<i8>", "!fir.class<none>"].map(|source| acc.keyword_type(source));
+    fortran::attach::<dialect::Fir>(acc, &addresses, &descriptors)?;
+    for source in
+        ["!fir.shape<1>", "!fir.shapeshift<1>", "!fir.shift<1>", "!fir.slice<1>", "!fir.field"]
+    {
+        acc.set_kernel_passing(acc.keyword_type(source), KernelPassing::Rebuilt)?;
+    }
+    acc.set_kernel_passing(acc.keyword_type("!fir.dscope"), KernelPassing::Dropped)?;
+    acc.add_host_lowering(HostStage::Before, clauses::CompleteClauses);
+    acc.add_host_lowering(HostStage::After, control::UseFirControlFlow);
+    Ok(())
+}
+
+fn holds_fir(module: Op<'_>) -> bool {
+    let is_fir = |op: &Op| op.name().starts_with("fir.") || op.name().starts_with("hlfir.");
+    module.attribute("fir.kindmap").is_some() || module.descendants().iter().any(is_fir)
+}

@@ -1,1 +1,42 @@
-//! fortran
+//! The models of Fortran's variables, for any dialect that has addresses and descriptors.
+//!
+//! `firlike` and Flang's FIR each implement [`Dialect`], and share all the rest.
+
+mod data;
+mod dialect;
+mod elements;
+mod layout;
+mod mappable;
+mod pointer_like;
+mod private;
+
+pub use dialect::{AddressKind, Dialect, Form};
+pub use layout::owns_memory;
+
+use crate::{Acc, Op, Result, Value};
+use melior::ir::Type;
+use std::{iter, marker::PhantomData};
+
+/// Both models of all the address and descriptor types of `D`.
+struct Model<D>(PhantomData<fn() -> D>);
+
+/// Takes one example of each address type and of each descriptor type.
+pub fn attach<D: Dialect>(
+    acc: Acc<'_>,
+    addresses: &[Type<'_>],
+    descriptors: &[Type<'_>],
+) -> Result<()> {
+    addresses
+        .iter()
+        .try_for_each(|&example| acc.replace_pointer_like(example, Model::<D>(PhantomData)))?;
+    addresses
+        .iter()
+        .chain(descriptors)
+        .try_for_each(|&example| acc.replace_mappable(example, Model::<D>(PhantomData)))
+}
+
+/// The operations that `variable` comes from as a whole, nearest first.
+fn definitions<'a>(acc: Acc<'a>, variable: Value<'a>) -> impl Iterator<Item = Op<'a>> {
+    let bases = acc.views(variable).take_while(|view| view.is_whole).map(|view| view.base);
+    iter::once(variable).chain(bases).filter_map(Op::defining)
+}

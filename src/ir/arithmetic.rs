@@ -54,7 +54,9 @@ impl<'a> Builder<'a> {
     /// A constant of a signless integer or index type.
     pub fn integer(&self, r#type: Type<'a>, value: i64) -> Result<Value<'a>> {
         if !r#type.is_index() && !as_integer(r#type).is_some_and(|integer| integer.is_signless()) {
-            return Err(Error::invalid(format!("`{type}` is no signless integer type")).at(self.location()));
+            return Err(
+                Error::invalid(format!("`{type}` is no signless integer type")).at(self.location())
+            );
         }
         // The C API fills the upper bits of a wide constant with zeroes.
         if value < 0 && integer_width(r#type) > Some(64) {
@@ -62,16 +64,22 @@ impl<'a> Builder<'a> {
             let narrow: Value = self.integer(self.integer_type(64), value)?;
             return self.op("arith.extsi").operands(&[narrow]).value(r#type);
         }
-        self.op("arith.constant").attribute("value", IntegerAttribute::new(r#type, value)).value(r#type)
+        self.op("arith.constant")
+            .attribute("value", IntegerAttribute::new(r#type, value))
+            .value(r#type)
     }
 
     /// A constant of a floating-point type.
     pub fn float(&self, r#type: Type<'a>, value: f64) -> Result<Value<'a>> {
         self.acc().check_type(r#type)?;
         if !r#type.is_float() {
-            return Err(Error::invalid(format!("`{type}` is no floating-point type")).at(self.location()));
+            return Err(
+                Error::invalid(format!("`{type}` is no floating-point type")).at(self.location())
+            );
         }
-        self.op("arith.constant").attribute("value", FloatAttribute::new(self.context(), r#type, value)).value(r#type)
+        self.op("arith.constant")
+            .attribute("value", FloatAttribute::new(self.context(), r#type, value))
+            .value(r#type)
     }
 
     /// An operation such as `arith.mulf` whose result has the type of its two operands.
@@ -106,12 +114,25 @@ impl<'a> Builder<'a> {
     }
 
     /// Compares two signed integers, giving an `i1`.
-    pub fn compare(&self, left: Value<'a>, comparison: Comparison, right: Value<'a>) -> Result<Value<'a>> {
-        self.op("arith.cmpi").number("predicate", comparison as i64).operands(&[left, right]).value(self.integer_type(1))
+    pub fn compare(
+        &self,
+        left: Value<'a>,
+        comparison: Comparison,
+        right: Value<'a>,
+    ) -> Result<Value<'a>> {
+        self.op("arith.cmpi")
+            .number("predicate", comparison as i64)
+            .operands(&[left, right])
+            .value(self.integer_type(1))
     }
 
     /// One of two values, chosen by an `i1`.
-    pub fn select(&self, condition: Value<'a>, if_true: Value<'a>, if_false: Value<'a>) -> Result<Value<'a>> {
+    pub fn select(
+        &self,
+        condition: Value<'a>,
+        if_true: Value<'a>,
+        if_false: Value<'a>,
+    ) -> Result<Value<'a>> {
         self.op("arith.select").operands(&[condition, if_true, if_false]).value(if_true.r#type())
     }
 
@@ -122,7 +143,8 @@ impl<'a> Builder<'a> {
             return Ok(value);
         }
         if !is_integer(from) || !is_integer(to) || from.is_index() == to.is_index() {
-            return Err(Error::invalid(format!("an index cast cannot turn `{from}` into `{to}`")).at(self.location()));
+            return Err(Error::invalid(format!("an index cast cannot turn `{from}` into `{to}`"))
+                .at(self.location()));
         }
         self.acc().check_type(to)?;
         let name: &str = if is_unsigned(from) { "arith.index_castui" } else { "arith.index_cast" };

@@ -24,12 +24,20 @@ pub struct Builder<'a> {
 
 impl<'a> Acc<'a> {
     /// A builder that appends to `block`, giving operations `location`.
-    pub fn builder(self, block: &'a melior::ir::Block<'_>, location: Location<'a>) -> Result<Builder<'a>> {
+    pub fn builder(
+        self,
+        block: &'a melior::ir::Block<'_>,
+        location: Location<'a>,
+    ) -> Result<Builder<'a>> {
         self.checked_builder(Block::of(block).end(), location)
     }
 
     /// A builder that appends to the body of `module`.
-    pub fn module_builder(self, module: &'a melior::ir::Module<'_>, location: Location<'a>) -> Result<Builder<'a>> {
+    pub fn module_builder(
+        self,
+        module: &'a melior::ir::Module<'_>,
+        location: Location<'a>,
+    ) -> Result<Builder<'a>> {
         self.checked_builder(Block::from_ref(module.body()).end(), location)
     }
 
@@ -37,12 +45,18 @@ impl<'a> Acc<'a> {
     pub fn builder_before(self, op: impl Into<Op<'a>>) -> Result<Builder<'a>> {
         let op: Op = op.into();
         if op.block().is_none() {
-            return Err(Error::invalid(format!("`{}` is not in a block", op.name())).at(op.location()));
+            return Err(
+                Error::invalid(format!("`{}` is not in a block", op.name())).at(op.location())
+            );
         }
         self.checked_builder(op.before(), op.location())
     }
 
-    fn checked_builder(self, position: Position<'a>, location: Location<'a>) -> Result<Builder<'a>> {
+    fn checked_builder(
+        self,
+        position: Position<'a>,
+        location: Location<'a>,
+    ) -> Result<Builder<'a>> {
         self.check_context(location.context(), "location")?;
         let block: Block = position.block();
         if let Some(neighbour) = block.parent().or(block.first()) {
@@ -110,11 +124,17 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a block to a region of `op`. Returns a builder for the block, and its arguments.
-    pub fn add_block(&self, op: Op<'a>, region: usize, arguments: &[Type<'a>]) -> Result<(Self, Vec<Value<'a>>)> {
+    pub fn add_block(
+        &self,
+        op: Op<'a>,
+        region: usize,
+        arguments: &[Type<'a>],
+    ) -> Result<(Self, Vec<Value<'a>>)> {
         self.acc.check_op(op)?;
         arguments.iter().try_for_each(|&r#type| self.acc.check_type(r#type))?;
         let block: Block = self.region_of(op, region)?.add_block();
-        let arguments: Vec<Value> = arguments.iter().map(|&r#type| block.add_argument(r#type, self.location)).collect();
+        let arguments: Vec<Value> =
+            arguments.iter().map(|&r#type| block.add_argument(r#type, self.location)).collect();
         Ok((self.moved_to(block.end()), arguments))
     }
 
@@ -126,7 +146,9 @@ impl<'a> Builder<'a> {
         body: impl FnOnce(&Self, &[Value<'a>]) -> Result<Vec<Value<'a>>>,
     ) -> Result<Op<'a>> {
         if self.parent().and_then(|parent| parent.lookup_symbol(name)).is_some() {
-            return Err(Error::invalid(format!("the symbol {name:?} is already defined")).at(self.location));
+            return Err(
+                Error::invalid(format!("the symbol {name:?} is already defined")).at(self.location)
+            );
         }
         self.or_undo(|| {
             let function: Op = self.function_header(name, arguments, &[]).build()?;
@@ -141,28 +163,44 @@ impl<'a> Builder<'a> {
 
     /// Calls a function that is defined elsewhere, such as in a run-time library. It is declared
     /// in the enclosing module first unless it is there already.
-    pub fn call_external(&self, name: &str, arguments: &[Value<'a>], results: &[Type<'a>]) -> Result<Op<'a>> {
+    pub fn call_external(
+        &self,
+        name: &str,
+        arguments: &[Value<'a>],
+        results: &[Type<'a>],
+    ) -> Result<Op<'a>> {
         let types: Vec<Type> = arguments.iter().map(ValueLike::r#type).collect();
         types.iter().chain(results).try_for_each(|&r#type| self.acc.check_type(r#type))?;
         let Some(top) = self.module_top() else {
-            return Err(Error::invalid(format!("{name:?} can only be declared in a module")).at(self.location));
+            return Err(Error::invalid(format!("{name:?} can only be declared in a module"))
+                .at(self.location));
         };
         match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
             None => {
                 let header: OpBuilder = self.moved_to(top).function_header(name, &types, results);
                 header.text("sym_visibility", "private").build()?;
             }
-            Some(existing) if existing.name() == "func.func"
-                && existing.attribute("function_type") == Some(self.signature(&types, results).into()) => {}
+            Some(existing)
+                if existing.name() == "func.func"
+                    && existing.attribute("function_type")
+                        == Some(self.signature(&types, results).into()) => {}
             Some(existing) => {
-                let message: String = format!("{name:?} is needed as a function of type {}", self.signature(&types, results));
+                let message: String = format!(
+                    "{name:?} is needed as a function of type {}",
+                    self.signature(&types, results)
+                );
                 return Err(Error::unsupported(message).at(existing.location()));
             }
         }
         self.op("func.call").symbol("callee", name).operands(arguments).results(results).build()
     }
 
-    pub(crate) fn function_header(&self, name: &str, arguments: &[Type<'a>], results: &[Type<'a>]) -> OpBuilder<'a, 'static> {
+    pub(crate) fn function_header(
+        &self,
+        name: &str,
+        arguments: &[Type<'a>],
+        results: &[Type<'a>],
+    ) -> OpBuilder<'a, 'static> {
         self.op("func.func")
             .attribute("sym_name", StringAttribute::new(self.context(), name))
             .attribute("function_type", self.signature(arguments, results))
@@ -174,7 +212,8 @@ impl<'a> Builder<'a> {
     }
 
     pub(crate) fn region_of(&self, op: Op<'a>, index: usize) -> Result<Region<'a>> {
-        let missing = || Error::invalid(format!("`{}` has no region {index}", op.name())).at(op.location());
+        let missing =
+            || Error::invalid(format!("`{}` has no region {index}", op.name())).at(op.location());
         op.regions().nth(index).ok_or_else(missing)
     }
 
@@ -193,7 +232,8 @@ impl<'a> Builder<'a> {
 
     /// Runs `build`. If that fails, erases what it inserted here and at the top of the module.
     pub(crate) fn or_undo<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (previous, top): (Option<Op>, Option<Position>) = (self.position.previous(), self.module_top());
+        let (previous, top): (Option<Op>, Option<Position>) =
+            (self.position.previous(), self.module_top());
         build().map_err(|error| {
             self.position.erase_after(previous);
             top.inspect(|top| top.erase_after(None));
@@ -201,16 +241,19 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Runs `build` and verifies what it inserted here. Dominance is left out, because the block
-    /// may be unfinished or detached.
-    pub(crate) fn verified<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Runs `build` and verifies what it inserted here, which is erased if either fails. Dominance
+    /// is left out, because the block may be unfinished or detached.
+    pub fn verified<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
         self.or_undo(|| {
             let previous: Option<Op> = self.position.previous();
             let result: T = build()?;
             let mut ops: Vec<Op> = Vec::new();
             for op in self.position.ops_after(previous) {
                 if op.has_trait(Trait::MaccTraitTerminator) {
-                    return Err(Error::new(ErrorKind::InvalidIr, format!("`{}` ends the block early", op.name())));
+                    return Err(Error::new(
+                        ErrorKind::InvalidIr,
+                        format!("`{}` ends the block early", op.name()),
+                    ));
                 }
                 ops.push(op);
                 ops.extend(op.descendants());
@@ -227,8 +270,12 @@ impl<'a> Builder<'a> {
 
 /// Verifiers take terminators for granted.
 fn check_terminators(op: Op<'_>) -> Result<()> {
-    let is_terminated = |block: Block| block.last().is_some_and(|last| last.has_trait(Trait::MaccTraitMayBeTerminator));
-    if op.has_trait(Trait::MaccTraitNoTerminator) || op.regions().flat_map(Region::blocks).all(is_terminated) {
+    let is_terminated = |block: Block| {
+        block.last().is_some_and(|last| last.has_trait(Trait::MaccTraitMayBeTerminator))
+    };
+    if op.has_trait(Trait::MaccTraitNoTerminator)
+        || op.regions().flat_map(Region::blocks).all(is_terminated)
+    {
         return Ok(());
     }
     Err(Error::new(ErrorKind::InvalidIr, format!("a block of `{}` has no terminator", op.name())))

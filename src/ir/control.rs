@@ -9,7 +9,12 @@ use melior::ir::{Type, ValueLike};
 
 impl<'a> Builder<'a> {
     /// A sequential loop over the `index` range `start..end`.
-    pub fn for_range(&self, start: Value<'a>, end: Value<'a>, body: impl FnOnce(&Self, Value<'a>) -> Result<()>) -> Result<()> {
+    pub fn for_range(
+        &self,
+        start: Value<'a>,
+        end: Value<'a>,
+        body: impl FnOnce(&Self, Value<'a>) -> Result<()>,
+    ) -> Result<()> {
         self.or_undo(|| {
             let (inside, index) = self.open_loop(start, end)?;
             body(&inside, index)
@@ -17,7 +22,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Runs `body` if the `i1` `condition` holds.
-    pub fn if_then(&self, condition: Value<'a>, body: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+    pub fn if_then(
+        &self,
+        condition: Value<'a>,
+        body: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
         self.or_undo(|| body(&self.open_condition(condition)?))
     }
 
@@ -30,7 +39,8 @@ impl<'a> Builder<'a> {
         if_false: impl FnOnce(&Self) -> Result<Value<'a>>,
     ) -> Result<Value<'a>> {
         self.or_undo(|| {
-            let result: Value = self.op("scf.if").operands(&[condition]).regions(2).value(r#type)?;
+            let result: Value =
+                self.op("scf.if").operands(&[condition]).regions(2).value(r#type)?;
             let branch: Op = Op::defining(result).expect("a result has an operation");
             let (inside, _) = self.add_block(branch, 0, &[])?;
             inside.op("scf.yield").operands(&[if_true(&inside)?]).build()?;
@@ -42,37 +52,55 @@ impl<'a> Builder<'a> {
 
     /// Inserts a copy of a region of `op`, with `arguments` for its own, and returns what it yields.
     /// An empty region yields nothing.
-    pub fn inline_region(&self, op: Op<'a>, region: usize, arguments: &[Value<'a>]) -> Result<Vec<Value<'a>>> {
+    pub fn inline_region(
+        &self,
+        op: Op<'a>,
+        region: usize,
+        arguments: &[Value<'a>],
+    ) -> Result<Vec<Value<'a>>> {
         self.acc().check_op(op)?;
         let region: Region = self.region_of(op, region)?;
         let Some(entry) = region.entry() else {
             return Ok(Vec::new());
         };
-        let (expected, given): (Vec<Type>, Vec<Type>) = (types_of(&entry.arguments()), types_of(arguments));
+        let (expected, given): (Vec<Type>, Vec<Type>) =
+            (types_of(&entry.arguments()), types_of(arguments));
         if expected != given {
-            let message: String = format!("a region of `{}` takes ({}), not ({})", op.name(), list(&expected), list(&given));
+            let message: String = format!(
+                "a region of `{}` takes ({}), not ({})",
+                op.name(),
+                list(&expected),
+                list(&given)
+            );
             return Err(Error::invalid(message).at(self.location()));
         }
         region.with_copy(|copy| self.splice_region(copy, arguments))
     }
 
     /// Moves the contents of `region` here, and returns what it yields.
-    pub(crate) fn splice_region(&self, region: Region<'a>, arguments: &[Value<'a>]) -> Result<Vec<Value<'a>>> {
+    pub(crate) fn splice_region(
+        &self,
+        region: Region<'a>,
+        arguments: &[Value<'a>],
+    ) -> Result<Vec<Value<'a>>> {
         let Some(entry) = region.entry() else {
             return Ok(Vec::new());
         };
         entry.bind_arguments(arguments);
         let exits: Vec<Op> = exits_of(region);
-        let yielded: Vec<Value> = exits.first().map(|exit| exit.operands().collect()).unwrap_or_default();
+        let yielded: Vec<Value> =
+            exits.first().map(|exit| exit.operands().collect()).unwrap_or_default();
         // A lone block that ends in, say, `llvm.unreachable` cannot go on in another's block.
         let is_straight: bool = entry.next().is_none()
-            && (!exits.is_empty() || !entry.last().is_some_and(|op| op.has_trait(Trait::MaccTraitTerminator)));
+            && (!exits.is_empty()
+                || !entry.last().is_some_and(|op| op.has_trait(Trait::MaccTraitTerminator)));
         if is_straight {
             exits.into_iter().for_each(Op::erase);
             entry.ops().for_each(|op| op.move_to(self.position()));
             return Ok(yielded);
         }
-        let wrapper: Op = self.op("scf.execute_region").results(&types_of(&yielded)).regions(1).build()?;
+        let wrapper: Op =
+            self.op("scf.execute_region").results(&types_of(&yielded)).regions(1).build()?;
         wrapper.region(0).take_body(region);
         for exit in exits {
             let operands: Vec<Value> = exit.operands().collect();
@@ -97,7 +125,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a terminated block to the first region of `op`, and returns a builder for its body.
-    pub(crate) fn open_block(&self, op: Op<'a>, arguments: &[Type<'a>], terminator: &str) -> Result<(Self, Vec<Value<'a>>)> {
+    pub(crate) fn open_block(
+        &self,
+        op: Op<'a>,
+        arguments: &[Type<'a>],
+        terminator: &str,
+    ) -> Result<(Self, Vec<Value<'a>>)> {
         let (inside, arguments) = self.add_block(op, 0, arguments)?;
         let end: Op = inside.op(terminator).build()?;
         Ok((self.moved_to(end.before()), arguments))
@@ -106,7 +139,8 @@ impl<'a> Builder<'a> {
 
 /// The terminators that return control to the region's owner.
 pub(crate) fn exits_of(region: Region<'_>) -> Vec<Op<'_>> {
-    let is_exit = |op: &Op| matches!(op.name(), "acc.yield" | "acc.terminator" | "scf.yield" | "func.return");
+    let is_exit =
+        |op: &Op| matches!(op.name(), "acc.yield" | "acc.terminator" | "scf.yield" | "func.return");
     region.blocks().filter_map(Block::last).filter(is_exit).collect()
 }
 

@@ -17,7 +17,8 @@ pub trait Lowering: Send + Sync + 'static {
     }
 
     /// Builds the replacement of `op` ahead of it and returns a value for each of its results, or
-    /// returns none to keep it. Nested operations come before their parents.
+    /// returns none to keep it. The module is gone through backwards, so an operation comes after those
+    /// nested in it, and before those that it uses.
     ///
     /// Operands still have their old types and the values returned may have the new ones:
     /// [`Builder::reinterpret`] bridges the two.
@@ -44,11 +45,13 @@ impl<'a> Acc<'a> {
         if !guard::catch(|| Ok(lowering.applies_to(module)))? {
             return Ok(());
         }
-        for op in module.post_order() {
+        for op in module.descendants().into_iter().rev() {
             let builder: Builder = self.before(op);
             guard::catch(|| lowering.lower_op(&builder, op))
                 .and_then(|values| values.map_or(Ok(()), |values| replace(&builder, op, &values)))
-                .map_err(|error| error.within(format_args!("cannot lower `{}`", op.name())).at(op.location()))?;
+                .map_err(|error| {
+                    error.within(format_args!("cannot lower `{}`", op.name())).at(op.location())
+                })?;
         }
         self.lower_types(module, lowering)
     }
@@ -80,7 +83,10 @@ impl<'a> Acc<'a> {
 
 fn replace<'a>(builder: &Builder<'a>, op: Op<'a>, values: &[Value<'a>]) -> Result<()> {
     if values.len() != op.results().len() || op.results().any(|result| values.contains(&result)) {
-        return Err(Error::new(ErrorKind::Model, "the lowering must give a new value for each result"));
+        return Err(Error::new(
+            ErrorKind::Model,
+            "the lowering must give a new value for each result",
+        ));
     }
     for (result, &value) in op.results().zip(values) {
         result.replace_with(builder.reinterpret(value, result.r#type())?);

@@ -19,14 +19,16 @@ pub fn check_nesting(root: Op<'_>) -> Result<()> {
     root.walk(|op, depth| {
         let Some(body) = op.regions().find_map(Region::entry) else { return };
         levels.truncate(depth);
-        let level: usize = levels[depth - 1] + if dialect::is_loop(op) { body.arguments().len().max(1) } else { 1 };
+        let level: usize = levels[depth - 1]
+            + if dialect::is_loop(op) { body.arguments().len().max(1) } else { 1 };
         levels.push(level);
         if level > NESTING_LIMIT {
             too_deep.get_or_insert(op);
         }
     });
     too_deep.map_or(Ok(()), |op| {
-        let message: String = format!("regions and collapsed loops are nested more than {NESTING_LIMIT} deep");
+        let message: String =
+            format!("regions and collapsed loops are nested more than {NESTING_LIMIT} deep");
         Err(Error::new(ErrorKind::LimitExceeded, message).at(op.location()))
     })
 }
@@ -37,7 +39,11 @@ pub fn verify<'a>(acc: Acc<'a>, op: Op<'a>, what: &str) -> Result<()> {
 
 /// Runs `change` on a module that has passed [`check`] and verifies the result. If either fails,
 /// the module gets back a copy of what it held.
-pub fn change_or_restore<'a, T>(acc: Acc<'a>, module: Op<'a>, change: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn change_or_restore<'a, T>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    change: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     module.region(0).with_copy(|snapshot| {
         let changed: Result<T> = change().and_then(|result| {
             verify(acc, module, "the result does not verify")?;

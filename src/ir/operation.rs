@@ -7,7 +7,10 @@ use crate::{
 };
 use melior::ir::{
     Attribute, AttributeLike, Type,
-    attribute::{DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, StringAttribute, TypeAttribute},
+    attribute::{
+        DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, StringAttribute,
+        TypeAttribute,
+    },
 };
 use smallvec::SmallVec;
 
@@ -21,7 +24,11 @@ pub struct OpBuilder<'a, 'n> {
 
 impl<'a, 'n> OpBuilder<'a, 'n> {
     pub(super) fn new(builder: Builder<'a>, name: &'n str) -> Self {
-        Self { builder, parts: OpParts { name, ..OpParts::default() }, group_sizes: SmallVec::new() }
+        Self {
+            builder,
+            parts: OpParts { name, ..OpParts::default() },
+            group_sizes: SmallVec::new(),
+        }
     }
 
     /// Adds operands.
@@ -114,7 +121,8 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
             self.parts.attributes.push((attribute::GROUP_SIZES, sizes.into()));
         }
         Op::create(builder.position(), builder.location(), &self.parts).ok_or_else(|| {
-            let message: String = format!("no loaded dialect defines the operation {:?}", self.parts.name);
+            let message: String =
+                format!("no loaded dialect defines the operation {:?}", self.parts.name);
             Error::new(ErrorKind::NotLoaded, message).at(builder.location())
         })
     }
@@ -130,6 +138,9 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
         let acc = self.builder.acc();
         self.parts.operands.iter().try_for_each(|&value| acc.check_value(value))?;
         self.parts.results.iter().try_for_each(|&r#type| acc.check_type(r#type))?;
-        self.parts.attributes.iter().try_for_each(|(_, value)| acc.check_context(value.context(), "attribute"))
+        self.parts
+            .attributes
+            .iter()
+            .try_for_each(|(_, value)| acc.check_context(value.context(), "attribute"))
     }
 }

@@ -49,12 +49,20 @@ pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
             let storage: Storage = *known.entry(value.key()).or_insert_with(|| {
                 let bases: Vec<Value> = acc.bases(value);
                 let (storage, root) = (Storage::at_end_of(&bases), bases[bases.len() - 1]);
-                accesses.entry(storage).or_insert(Access { value, root, uses: 0, is_written: false, reductions: Vec::new() });
+                accesses.entry(storage).or_insert(Access {
+                    value,
+                    root,
+                    uses: 0,
+                    is_written: false,
+                    reductions: Vec::new(),
+                });
                 storage
             });
             let access: &mut Access = accesses.get_mut(&storage).expect("it was entered above");
             match clause {
-                Some(clause) if clause.kind == RecipeKind::Reduction => access.reductions.push(clause),
+                Some(clause) if clause.kind == RecipeKind::Reduction => {
+                    access.reductions.push(clause)
+                }
                 _ => {
                     access.uses += 1;
                     access.is_written |= clause.is_none() && may_write(user, index, value);
@@ -69,9 +77,13 @@ fn may_write<'a>(user: Op<'a>, index: usize, value: Value<'a>) -> bool {
     if user.name().starts_with("acc.atomic.") {
         return index > 0;
     }
-    let writes = |&(kind, on): &(EffectKind, Option<Value>)| kind != EffectKind::MaccRead && on.is_none_or(|on| on == value);
+    let writes = |&(kind, on): &(EffectKind, Option<Value>)| {
+        kind != EffectKind::MaccRead && on.is_none_or(|on| on == value)
+    };
     // An address that is stored, or turned into something else, may be written through later.
-    op_interface::effects(user).is_none_or(|effects| effects.iter().any(writes) || !effects.iter().any(|&(_, on)| on == Some(value)))
+    op_interface::effects(user).is_none_or(|effects| {
+        effects.iter().any(writes) || !effects.iter().any(|&(_, on)| on == Some(value))
+    })
 }
 
 /// Whether `root` is memory that the code in `owner` allocates or has a private copy of.
@@ -83,7 +95,9 @@ pub fn is_local_to<'a>(owner: Op<'a>, root: Value<'a>) -> bool {
         return owner.defines_inside(root) || owner.operands().any(|operand| operand == root);
     }
     let allocates = |&(kind, on): &(EffectKind, Option<Value>)| {
-        matches!(kind, EffectKind::MaccAllocateStack | EffectKind::MaccAllocateHeap) && on == Some(root)
+        matches!(kind, EffectKind::MaccAllocateStack | EffectKind::MaccAllocateHeap)
+            && on == Some(root)
     };
-    owner.defines_inside(root) && op_interface::effects(definition).is_some_and(|effects| effects.iter().any(allocates))
+    owner.defines_inside(root)
+        && op_interface::effects(definition).is_some_and(|effects| effects.iter().any(allocates))
 }

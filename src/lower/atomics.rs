@@ -2,9 +2,7 @@
 //! instructions where the type allows and to a lock where it does not.
 
 use crate::{
-    Acc, Builder, Error, ErrorKind, Op, PointerLike, Result, Value,
-    ffi::Block,
-    ir::integer_width,
+    Acc, Builder, Error, ErrorKind, Op, PointerLike, Result, Value, ffi::Block, ir::integer_width,
 };
 use melior::ir::{Type, TypeLike, ValueLike, attribute::TypeAttribute};
 
@@ -12,9 +10,14 @@ use melior::ir::{Type, TypeLike, ValueLike, attribute::TypeAttribute};
 const ORDERING: i64 = 7;
 
 pub fn lower_all<'a>(acc: Acc<'a>, module: Op<'a>, on_threads: bool) -> Result<()> {
-    let is_whole = |op: &Op| op.name().starts_with("acc.atomic.") && op.parent().is_none_or(|parent| parent.name() != "acc.atomic.capture");
+    let is_whole = |op: &Op| {
+        op.name().starts_with("acc.atomic.")
+            && op.parent().is_none_or(|parent| parent.name() != "acc.atomic.capture")
+    };
     for op in module.post_order().into_iter().filter(is_whole).collect::<Vec<Op>>() {
-        Atomic::of(acc, op).and_then(|atomic| atomic.lower(&acc.before(op), on_threads)).map_err(|error| error.moved_to(op.location()))?;
+        Atomic::of(acc, op)
+            .and_then(|atomic| atomic.lower(&acc.before(op), on_threads))
+            .map_err(|error| error.moved_to(op.location()))?;
         op.erase();
     }
     Ok(())
@@ -42,19 +45,33 @@ impl<'a> Atomic<'a> {
             "acc.atomic.capture" => op.region(0).blocks().flat_map(Block::ops).take(2).collect(),
             _ => vec![op],
         };
-        let (mut change, mut capture, mut pointee): (Change, Option<(Value, bool)>, Option<Type>) = (Change::None, None, None);
+        let (mut change, mut capture, mut pointee): (Change, Option<(Value, bool)>, Option<Type>) =
+            (Change::None, None, None);
         for (position, &part) in parts.iter().enumerate() {
             match (part.name(), part.operand(1)) {
                 ("acc.atomic.read", Some(destination)) => {
                     capture = Some((destination, position == 0));
-                    pointee = pointee.or(part.attribute("element_type").and_then(|r#type| TypeAttribute::try_from(r#type).ok()).map(|r#type| r#type.value()));
+                    pointee = pointee.or(part
+                        .attribute("element_type")
+                        .and_then(|r#type| TypeAttribute::try_from(r#type).ok())
+                        .map(|r#type| r#type.value()));
                 }
-                ("acc.atomic.write", Some(value)) => (change, pointee) = (Change::Write(value), Some(value.r#type())),
-                _ => (change, pointee) = (Change::Update(part), old_value_of(part).map(|old| old.r#type())),
+                ("acc.atomic.write", Some(value)) => {
+                    (change, pointee) = (Change::Write(value), Some(value.r#type()))
+                }
+                _ => {
+                    (change, pointee) =
+                        (Change::Update(part), old_value_of(part).map(|old| old.r#type()))
+                }
             }
         }
         let target: Value = parts[0].operand(0).expect("an atomic operation has a target");
-        Ok(Self { target, pointer: acc.pointer_like(target.r#type())?.with_pointee(pointee)?, change, capture })
+        Ok(Self {
+            target,
+            pointer: acc.pointer_like(target.r#type())?.with_pointee(pointee)?,
+            change,
+            capture,
+        })
     }
 
     fn lower(&self, builder: &Builder<'a>, on_threads: bool) -> Result<()> {
@@ -84,19 +101,38 @@ impl<'a> Atomic<'a> {
     }
 
     fn lower_under_lock(&self, builder: &Builder<'a>) -> Result<()> {
-        let (inside, _) = builder.open_block(builder.op("omp.critical").regions(1).build()?, &[], "omp.terminator")?;
+        let (inside, _) = builder.open_block(
+            builder.op("omp.critical").regions(1).build()?,
+            &[],
+            "omp.terminator",
+        )?;
         self.lower_plainly(&inside)
     }
 
-    fn lower_to_instructions(&self, builder: &Builder<'a>, address: Value<'a>, bits: Type<'a>) -> Result<()> {
+    fn lower_to_instructions(
+        &self,
+        builder: &Builder<'a>,
+        address: Value<'a>,
+        bits: Type<'a>,
+    ) -> Result<()> {
         let r#type: Type = self.pointer.pointee()?;
         let load = || {
             let bytes: i64 = integer_width(bits).map_or(0, i64::from) / 8;
-            builder.op("llvm.load").operands(&[address]).number("ordering", ORDERING).number("alignment", bytes).value(bits)
+            builder
+                .op("llvm.load")
+                .operands(&[address])
+                .number("ordering", ORDERING)
+                .number("alignment", bytes)
+                .value(bits)
         };
         let modify = |operator: i64, operand: Value<'a>| {
             let operands: [Value; 2] = [address, convert(builder, operand, bits)?];
-            builder.op("llvm.atomicrmw").operands(&operands).number("bin_op", operator).number("ordering", ORDERING).value(bits)
+            builder
+                .op("llvm.atomicrmw")
+                .operands(&operands)
+                .number("bin_op", operator)
+                .number("ordering", ORDERING)
+                .value(bits)
         };
         let old: Value = match self.change {
             Change::None => load()?,
@@ -117,17 +153,24 @@ impl<'a> Atomic<'a> {
     }
 
     /// Retries until no other thread came between. Returns the bits that were replaced.
-    fn compare_and_swap(&self, builder: &Builder<'a>, address: Value<'a>, guess: Value<'a>) -> Result<Value<'a>> {
+    fn compare_and_swap(
+        &self,
+        builder: &Builder<'a>,
+        address: Value<'a>,
+        guess: Value<'a>,
+    ) -> Result<Value<'a>> {
         let bits: Type = guess.r#type();
         // Branches, since Flang cannot lower its own operations inside an `scf.while`.
         let region: Op = builder.op("scf.execute_region").results(&[bits]).regions(1).build()?;
         let (entry, _) = builder.add_block(region, 0, &[])?;
         let (attempt, expected) = builder.add_block(region, 0, &[bits])?;
         let (done, _) = builder.add_block(region, 0, &[])?;
-        let (attempt_block, done_block): (Block, Block) = (attempt.position().block(), done.position().block());
+        let (attempt_block, done_block): (Block, Block) =
+            (attempt.position().block(), done.position().block());
         entry.op("cf.br").operands(&[guess]).successors(&[attempt_block]).build()?;
 
-        let new: Value = self.changed(&attempt, convert(&attempt, expected[0], self.pointer.pointee()?)?)?;
+        let new: Value =
+            self.changed(&attempt, convert(&attempt, expected[0], self.pointer.pointee()?)?)?;
         let fields: [Type; 2] = [bits, builder.integer_type(1)];
         let outcome: Value = attempt
             .op("llvm.cmpxchg")
@@ -136,10 +179,21 @@ impl<'a> Atomic<'a> {
             .number("failure_ordering", ORDERING)
             .value(melior::dialect::llvm::r#type::r#struct(builder.context(), &fields, false))?;
         let field = |index: usize| {
-            let position = melior::ir::attribute::DenseI64ArrayAttribute::new(builder.context(), &[index as i64]);
-            attempt.op("llvm.extractvalue").operands(&[outcome]).attribute("position", position).value(fields[index])
+            let position = melior::ir::attribute::DenseI64ArrayAttribute::new(
+                builder.context(),
+                &[index as i64],
+            );
+            attempt
+                .op("llvm.extractvalue")
+                .operands(&[outcome])
+                .attribute("position", position)
+                .value(fields[index])
         };
-        attempt.op("cf.cond_br").operand_groups(&[&[field(1)?], &[], &[field(0)?]]).successors(&[done_block, attempt_block]).build()?;
+        attempt
+            .op("cf.cond_br")
+            .operand_groups(&[&[field(1)?], &[], &[field(0)?]])
+            .successors(&[done_block, attempt_block])
+            .build()?;
         done.op("scf.yield").operands(&expected).build()?;
         Ok(region.result(0).expect("the region was given a result"))
     }
@@ -148,13 +202,20 @@ impl<'a> Atomic<'a> {
         match self.change {
             Change::None => Ok(old),
             Change::Write(value) => Ok(value),
-            Change::Update(update) => builder.inline_region(update, 0, &[old])?.pop().ok_or_else(|| Error::invalid("the update yields no value")),
+            Change::Update(update) => builder
+                .inline_region(update, 0, &[old])?
+                .pop()
+                .ok_or_else(|| Error::invalid("the update yields no value")),
         }
     }
 
     fn store_capture(&self, builder: &Builder<'a>, old: Value<'a>, new: Value<'a>) -> Result<()> {
         let Some((destination, is_old)) = self.capture else { return Ok(()) };
-        builder.acc().pointer_like(destination.r#type())?.store(builder, if is_old { old } else { new }, destination)
+        builder.acc().pointer_like(destination.r#type())?.store(
+            builder,
+            if is_old { old } else { new },
+            destination,
+        )
     }
 }
 
@@ -185,8 +246,10 @@ fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
     let Some(body) = update.region(0).entry() else { return };
     let mut may_reorder: bool = true;
     for op in body.ops().filter(|&op| Some(op) != body.last()) {
-        let is_pure: bool = crate::ffi::op_interface::effects(op).is_some_and(|effects| effects.is_empty());
-        let is_invariant: bool = op.regions().len() == 0 && !op.operands().any(|operand| update.defines_inside(operand));
+        let is_pure: bool =
+            crate::ffi::op_interface::effects(op).is_some_and(|effects| effects.is_empty());
+        let is_invariant: bool =
+            op.regions().len() == 0 && !op.operands().any(|operand| update.defines_inside(operand));
         if is_invariant && (is_pure || may_reorder) {
             op.move_to(builder.position());
         } else {
@@ -214,5 +277,8 @@ fn as_instruction(update: Op<'_>) -> Option<(i64, Value<'_>)> {
     let (op, exit): (Op, Op) = (body.first()?, body.last()?);
     let &(_, operator) = COMMUTATIVE_INSTRUCTIONS.iter().find(|(name, _)| *name == op.name())?;
     let operand: Value = op.operands().find(|&operand| operand != old)?;
-    (op.next() == Some(exit) && exit.operand(0) == op.result(0) && op.operands().any(|operand| operand == old)).then_some((operator, operand))
+    (op.next() == Some(exit)
+        && exit.operand(0) == op.result(0)
+        && op.operands().any(|operand| operand == old))
+    .then_some((operator, operand))
 }

@@ -2,37 +2,49 @@
 
 use super::data::forward_variable;
 use crate::{
-    Acc, Error, Op, RecipeKind, Result, Value, dialect,
-    ffi::{Block, Region, ValueExt},
+    Acc, Error, Op, Result, Value, dialect,
+    ffi::{Block, Region, ValueExt, attribute},
 };
-use melior::ir::{AttributeLike, Type, TypeLike, ValueLike};
+use melior::ir::{Type, TypeLike, ValueLike};
 
 pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     // Users come before what they use, and nested operations before their parents.
     for op in module.descendants().into_iter().rev() {
         if dialect::is_data_entry(op) {
             forward_variable(op)?;
-        } else if op.name() == "acc.routine" || RecipeKind::of_recipe(op).is_some() {
+        } else if op.name() == "acc.routine" {
             op.erase();
         }
     }
     let dialect = acc.bounds_type().dialect();
     let is_ours = |r#type: Type<'a>| r#type.dialect() == dialect;
     for op in module.post_order().into_iter().chain([module]) {
-        if matches!(op.name(), "acc.bounds" | "acc.declare_enter") && !op.results().any(ValueExt::is_used) {
+        if matches!(op.name(), "acc.bounds" | "acc.declare_enter")
+            && !op.results().any(ValueExt::is_used)
+        {
             op.erase();
             continue;
         }
         let mut arguments = op.regions().flat_map(Region::blocks).flat_map(Block::arguments);
         let has_our_type = |value: Value<'a>| is_ours(value.r#type());
         let is_declaration: bool = op.regions().next().is_some_and(|body| body.entry().is_none());
-        let declares_our_type = || op.attribute("function_type").is_some_and(|signature| signature.to_string().contains("!acc."));
-        if op.name().starts_with("acc.") || op.results().any(has_our_type) || arguments.any(has_our_type) || is_declaration && declares_our_type() {
-            let message: String = format!("`{}` cannot be lowered for the host here: `acc` values stay within directives", op.name());
+        let declares_our_type = || {
+            op.attribute("function_type")
+                .is_some_and(|signature| signature.to_string().contains("!acc."))
+        };
+        if op.name().starts_with("acc.")
+            || op.results().any(has_our_type)
+            || arguments.any(has_our_type)
+            || is_declaration && declares_our_type()
+        {
+            let message: String = format!(
+                "`{}` cannot be lowered for the host here: `acc` values stay within directives",
+                op.name()
+            );
             return Err(Error::unsupported(message).at(op.location()));
         }
         for (name, value) in op.discardable_attributes() {
-            if name.starts_with("acc.") || value.dialect() == dialect {
+            if name.starts_with("acc.") || attribute::dialect_name(value) == "acc" {
                 op.remove_discardable_attribute(&name);
             }
         }

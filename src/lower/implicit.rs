@@ -24,14 +24,24 @@ pub fn add_firstprivates<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let ops: Vec<Op> = module.descendants();
     for &op in &ops {
         match op.name() {
-            "acc.parallel" | "acc.serial" | "acc.kernels" | "acc.data" | "acc.declare" | "acc.kernel_environment" => scopes.record(op, op),
+            "acc.parallel"
+            | "acc.serial"
+            | "acc.kernels"
+            | "acc.data"
+            | "acc.declare"
+            | "acc.kernel_environment" => scopes.record(op, op),
             // A `declare` directive lasts for the rest of its function.
-            "acc.declare_enter" => op.parent().into_iter().for_each(|scope| scopes.record(scope, op)),
+            "acc.declare_enter" => {
+                op.parent().into_iter().for_each(|scope| scopes.record(scope, op))
+            }
             _ => {}
         }
     }
-    let mut constructs = ops.into_iter().filter(|op| matches!(op.name(), "acc.parallel" | "acc.serial"));
-    constructs.try_for_each(|construct| scopes.complete(construct).map_err(|error| error.at(construct.location())))
+    let mut constructs =
+        ops.into_iter().filter(|op| matches!(op.name(), "acc.parallel" | "acc.serial"));
+    constructs.try_for_each(|construct| {
+        scopes.complete(construct).map_err(|error| error.at(construct.location()))
+    })
 }
 
 struct Scopes<'a> {
@@ -43,7 +53,9 @@ struct Scopes<'a> {
 
 impl<'a> Scopes<'a> {
     fn record(&mut self, scope: Op<'a>, directive: Op<'a>) {
-        let entries = directive.operands().filter(|&operand| Op::defining(operand).is_some_and(dialect::is_data_entry));
+        let entries = directive
+            .operands()
+            .filter(|&operand| Op::defining(operand).is_some_and(dialect::is_data_entry));
         let variables = entries.map(|entry| Storage::at_end_of(&self.acc.aliases(entry)));
         self.named.entry(scope).or_default().extend(variables);
     }
@@ -63,7 +75,9 @@ impl<'a> Scopes<'a> {
             if category.intersects(TypeCategory::AGGREGATE) {
                 continue;
             }
-            let access: Option<&Access> = accesses.get_or_insert_with(|| accesses_in(acc, construct)).get(&super::access::storage_of(acc, value));
+            let access: Option<&Access> = accesses
+                .get_or_insert_with(|| accesses_in(acc, construct))
+                .get(&super::access::storage_of(acc, value));
             if access.is_none_or(|access| is_result_of_reduction(construct, access)) {
                 continue;
             }
@@ -75,12 +89,17 @@ impl<'a> Scopes<'a> {
                 return Err(Error::unsupported(message));
             }
             // The address of a global may have been taken inside the region.
-            let outside: Value = match Op::defining(value).filter(|_| construct.defines_inside(value)) {
-                Some(address) => builder.insert(address.copy())?.result(0).unwrap_or(value),
-                None => value,
-            };
+            let outside: Value =
+                match Op::defining(value).filter(|_| construct.defines_inside(value)) {
+                    Some(address) => builder.insert(address.copy())?.result(0).unwrap_or(value),
+                    None => value,
+                };
             let entry = entry_op(&builder, "acc.firstprivate", &Variable::new(outside), &[])?;
-            privates.push(entry.attribute("implicit", BoolAttribute::new(acc.context(), true)).value(value.r#type())?);
+            privates.push(
+                entry
+                    .attribute("implicit", BoolAttribute::new(acc.context(), true))
+                    .value(value.r#type())?,
+            );
         }
         if privates.is_empty() {
             return Ok(());
@@ -89,33 +108,50 @@ impl<'a> Scopes<'a> {
         rebind(acc, construct)
     }
 
-    fn has_clause(&mut self, construct: Op<'a>, aliases: &[Value<'a>], storage: Storage<'a>) -> bool {
+    fn has_clause(
+        &mut self,
+        construct: Op<'a>,
+        aliases: &[Value<'a>],
+        storage: Storage<'a>,
+    ) -> bool {
         let is_declared = |op: Op| op.attribute("acc.declare").is_some();
         let is_mapped = |op: Op| dialect::is_data_entry(op) && !dialect::is_privatizing(op);
         let global: Option<Op> = match storage {
-            Storage::Global(symbol) => attribute::text(symbol).and_then(|name| self.symbols.lookup(construct, &name)),
+            Storage::Global(symbol) => {
+                attribute::text(symbol).and_then(|name| self.symbols.lookup(construct, &name))
+            }
             Storage::Value(_) => None,
         };
         let mut scopes = std::iter::once(construct).chain(construct.ancestors());
         scopes.any(|scope| self.named.get(&scope).is_some_and(|named| named.contains(&storage)))
-            || aliases.iter().copied().filter_map(Op::defining).any(|op| is_mapped(op) || is_declared(op))
+            || aliases
+                .iter()
+                .copied()
+                .filter_map(Op::defining)
+                .any(|op| is_mapped(op) || is_declared(op))
             || global.is_some_and(is_declared)
     }
 }
 
 /// The variables that the region reaches from outside, globals included.
 fn candidates<'a>(acc: Acc<'a>, construct: Op<'a>) -> Vec<Value<'a>> {
-    let takes_address = |op: &Op| op.operand_count() == 0 && op_interface::addressed_global(*op).is_some();
-    let globals = construct.descendants().into_iter().filter(takes_address).filter_map(|op| op.result(0));
+    let takes_address =
+        |op: &Op| op.operand_count() == 0 && op_interface::addressed_global(*op).is_some();
+    let globals =
+        construct.descendants().into_iter().filter(takes_address).filter_map(|op| op.result(0));
     let mut seen: FxHashSet<ValueKey> = FxHashSet::default();
     let values = outside_uses(construct).into_iter().map(|(_, value)| value).chain(globals);
-    values.filter(|&value| seen.insert(value.key()) && acc.is_variable_type(value.r#type())).collect()
+    values
+        .filter(|&value| seen.insert(value.key()) && acc.is_variable_type(value.r#type()))
+        .collect()
 }
 
 /// Such a scalar is `copy`, or the reduction would be lost. One that is reduced within each
 /// iteration of a parallel loop and used there is that iteration's temporary instead.
 fn is_result_of_reduction<'a>(construct: Op<'a>, access: &Access<'a>) -> bool {
     let is_parallel = |op: Op| dialect::is_loop(op) && LoopMode::of(op) == LoopMode::Independent;
-    let is_outermost = |clause: &Clause<'a>| !clause.op.ancestors().take_while(|&op| op != construct).any(is_parallel);
+    let is_outermost = |clause: &Clause<'a>| {
+        !clause.op.ancestors().take_while(|&op| op != construct).any(is_parallel)
+    };
     access.uses == 0 || access.reductions.iter().any(is_outermost)
 }

@@ -64,15 +64,21 @@ pub fn on_threads<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Launches<'a>> {
 fn gang_count<'a>(builder: &Builder<'a>, construct: Op<'a>) -> Result<Value<'a>> {
     let mut factors: Vec<Value> = num_gangs(construct);
     if factors.is_empty() {
-        factors.extend(builder.call_external("omp_get_max_threads", &[], &[builder.integer_type(32)])?.results());
+        factors.extend(
+            builder
+                .call_external("omp_get_max_threads", &[], &[builder.integer_type(32)])?
+                .results(),
+        );
     }
     let one: Value = builder.index(1)?;
     let mut count: Value = one;
     for factor in factors {
-        count = builder.multiply(count, builder.binary("arith.maxsi", builder.to_index(factor)?, one)?)?;
+        count = builder
+            .multiply(count, builder.binary("arith.maxsi", builder.to_index(factor)?, one)?)?;
     }
     // Where `if` is false, the thread that meets the construct runs it alone.
-    let condition: Option<Value> = construct.operand_group(ComputeGroups::of(construct).condition).pop();
+    let condition: Option<Value> =
+        construct.operand_group(ComputeGroups::of(construct).condition).pop();
     condition.map_or(Ok(count), |condition| builder.select(condition, count, one))
 }
 
@@ -80,7 +86,8 @@ fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: Op<'a>) -> Result<Gan
     let count: Value = gang_count(builder, construct)?;
     let range: [Value; 3] = [builder.index(0)?, count, builder.index(1)?];
     let chunk: Value = builder.integer(builder.integer_type(64), 1)?;
-    let parallel: Op = builder.op("omp.parallel").operand_groups(&[&[][..]; 6]).regions(1).build()?;
+    let parallel: Op =
+        builder.op("omp.parallel").operand_groups(&[&[][..]; 6]).regions(1).build()?;
     let (team, _) = builder.open_block(parallel, &[], "omp.terminator")?;
 
     // Dealing gangs out one at a time lets threads work on while they take turns to combine.

@@ -1,10 +1,6 @@
 //! What the clauses of a loop or construct ask of the host.
 
-use crate::{
-    Op, Value,
-    dialect::ComputeGroups,
-    ffi::attribute,
-};
+use crate::{Op, Value, dialect::ComputeGroups, ffi::attribute};
 
 /// The device types that apply to the host, the most specific first.
 const DEVICE_TYPES: [&str; 4] = [
@@ -17,7 +13,11 @@ const DEVICE_TYPES: [&str; 4] = [
 /// For each entry of a list of device types, how well it fits the host; lower is better.
 fn fits(op: Op<'_>, list: &str) -> Vec<Option<usize>> {
     let devices = op.attribute(list).map(attribute::array).unwrap_or_default();
-    devices.iter().map(ToString::to_string).map(|device| DEVICE_TYPES.iter().position(|known| *known == device)).collect()
+    devices
+        .iter()
+        .map(ToString::to_string)
+        .map(|device| DEVICE_TYPES.iter().position(|known| *known == device))
+        .collect()
 }
 
 fn best_fit(op: Op<'_>, list: &str) -> Option<usize> {
@@ -33,8 +33,10 @@ pub enum LoopMode {
 
 impl LoopMode {
     pub fn of(r#loop: Op<'_>) -> Self {
-        let modes = [("seq", Self::Sequential), ("auto_", Self::Auto), ("independent", Self::Independent)];
-        let given = modes.into_iter().filter_map(|(list, mode)| Some((best_fit(r#loop, list)?, mode)));
+        let modes =
+            [("seq", Self::Sequential), ("auto_", Self::Auto), ("independent", Self::Independent)];
+        let given =
+            modes.into_iter().filter_map(|(list, mode)| Some((best_fit(r#loop, list)?, mode)));
         given.min_by_key(|&(fit, _)| fit).map_or(Self::Auto, |(_, mode)| mode)
     }
 }
@@ -45,11 +47,20 @@ pub fn has_gang_clause(r#loop: Op<'_>) -> bool {
 
 /// The values of `num_gangs`, one for each dimension; none if the clause is not given for the host.
 pub fn num_gangs(construct: Op<'_>) -> Vec<Value<'_>> {
-    let (Some(group), Some(best)) = (ComputeGroups::of(construct).num_gangs, best_fit(construct, "numGangsDeviceType")) else {
+    let (Some(group), Some(best)) =
+        (ComputeGroups::of(construct).num_gangs, best_fit(construct, "numGangsDeviceType"))
+    else {
         return Vec::new();
     };
     let mut values = construct.operand_group(group).into_iter();
-    let lengths: Vec<i32> = construct.attribute("numGangsSegments").map(attribute::i32_array).unwrap_or_default();
-    let clauses = lengths.into_iter().map(|length| values.by_ref().take(length as usize).collect::<Vec<Value>>());
-    clauses.zip(fits(construct, "numGangsDeviceType")).find(|&(_, fit)| fit == Some(best)).map(|(values, _)| values).unwrap_or_default()
+    let lengths: Vec<i32> =
+        construct.attribute("numGangsSegments").map(attribute::i32_array).unwrap_or_default();
+    let clauses = lengths
+        .into_iter()
+        .map(|length| values.by_ref().take(length as usize).collect::<Vec<Value>>());
+    clauses
+        .zip(fits(construct, "numGangsDeviceType"))
+        .find(|&(_, fit)| fit == Some(best))
+        .map(|(values, _)| values)
+        .unwrap_or_default()
 }

@@ -13,11 +13,17 @@ pub fn lower<'a>(acc: Acc<'a>, op: Op<'a>, share: Option<(Share, Gang<'a>)>) -> 
     let lowered = || -> Result<()> {
         let mut builder: Builder = acc.before(op);
         if let Some((Share::FirstGang, gang)) = share {
-            builder = builder.open_condition(builder.compare(gang.number, Comparison::Equal, builder.index(0)?)?)?;
+            builder = builder.open_condition(builder.compare(
+                gang.number,
+                Comparison::Equal,
+                builder.index(0)?,
+            )?)?;
         }
         let dimensions: Vec<Dimension> = Dimension::all_of(&builder, op)?;
         if op.results().any(ValueExt::is_used) && (share.is_some() || !dimensions.is_empty()) {
-            return Err(Error::unsupported("a loop that iterates cannot have results: use a reduction"));
+            return Err(Error::unsupported(
+                "a loop that iterates cannot have results: use a reduction",
+            ));
         }
         let (body, inductions): (Builder, Vec<Value>) = match share {
             Some((Share::Divided, gang)) => open_share(&builder, &dimensions, gang)?,
@@ -50,9 +56,12 @@ impl<'a> Dimension<'a> {
         let inductions: Vec<Value> = op.region(0).entry().map(Block::arguments).unwrap_or_default();
         let [starts, ends, steps]: [Vec<Value>; 3] = [0, 1, 2].map(|group| op.operand_group(group));
         if [&starts, &ends, &steps].iter().any(|group| group.len() != inductions.len()) {
-            return Err(Error::invalid("the loop needs bounds and a step for each induction variable"));
+            return Err(Error::invalid(
+                "the loop needs bounds and a step for each induction variable",
+            ));
         }
-        let inclusive: Vec<bool> = op.attribute("inclusiveUpperbound").map(attribute::bool_array).unwrap_or_default();
+        let inclusive: Vec<bool> =
+            op.attribute("inclusiveUpperbound").map(attribute::bool_array).unwrap_or_default();
         let dimension = |index: usize| {
             let values: [Value; 4] = [inductions[index], starts[index], ends[index], steps[index]];
             Self::new(builder, values, inclusive.get(index) == Some(&true))
@@ -62,7 +71,10 @@ impl<'a> Dimension<'a> {
 
     fn new(builder: &Builder<'a>, values: [Value<'a>; 4], is_inclusive: bool) -> Result<Self> {
         let [induction, start, end, step] = values;
-        if values.iter().any(|value| !is_integer(value.r#type()) || integer_width(value.r#type()) > Some(64)) {
+        if values
+            .iter()
+            .any(|value| !is_integer(value.r#type()) || integer_width(value.r#type()) > Some(64))
+        {
             return Err(Error::unsupported("a loop counts with integers of up to 64 bits"));
         }
         let known_step: Option<i64> = constant_integer(step);
@@ -70,7 +82,8 @@ impl<'a> Dimension<'a> {
             return Err(Error::invalid("the loop's step is zero"));
         }
         let (zero, one): (Value, Value) = (builder.index(0)?, builder.index(1)?);
-        let step: Value = known_step.map_or_else(|| builder.to_index(step), |step| builder.index(step))?;
+        let step: Value =
+            known_step.map_or_else(|| builder.to_index(step), |step| builder.index(step))?;
         let (start, end): (Value, Value) = (builder.to_index(start)?, builder.to_index(end)?);
 
         // Counting in unsigned distances holds at the very ends of a type's range.
@@ -80,7 +93,11 @@ impl<'a> Dimension<'a> {
             None => {
                 let is_down: Value = builder.compare(step, Comparison::Less, zero)?;
                 let stride: Value = builder.select(is_down, builder.subtract(zero, step)?, step)?;
-                (builder.select(is_down, end, start)?, builder.select(is_down, start, end)?, builder.binary("arith.maxui", stride, one)?)
+                (
+                    builder.select(is_down, end, start)?,
+                    builder.select(is_down, start, end)?,
+                    builder.binary("arith.maxui", stride, one)?,
+                )
             }
         };
         let distance: Value = builder.subtract(high, low)?;
@@ -88,9 +105,13 @@ impl<'a> Dimension<'a> {
             (Some(1), false) => distance,
             (Some(1), true) => builder.add(distance, one)?,
             (_, true) => builder.add(builder.binary("arith.divui", distance, stride)?, one)?,
-            (_, false) => builder.add(builder.binary("arith.divui", builder.subtract(distance, one)?, stride)?, one)?,
+            (_, false) => builder.add(
+                builder.binary("arith.divui", builder.subtract(distance, one)?, stride)?,
+                one,
+            )?,
         };
-        let comparison: Comparison = if is_inclusive { Comparison::LessOrEqual } else { Comparison::Less };
+        let comparison: Comparison =
+            if is_inclusive { Comparison::LessOrEqual } else { Comparison::Less };
         let count: Value = builder.select(builder.compare(low, comparison, high)?, count, zero)?;
         Ok(Self { r#type: induction.r#type(), start, step, count })
     }
@@ -101,7 +122,11 @@ impl<'a> Dimension<'a> {
     }
 
     /// Adds a loop over some iterations. Returns a builder for its body, and the variable.
-    fn open(&self, builder: &Builder<'a>, iterations: Range<Value<'a>>) -> Result<(Builder<'a>, Value<'a>)> {
+    fn open(
+        &self,
+        builder: &Builder<'a>,
+        iterations: Range<Value<'a>>,
+    ) -> Result<(Builder<'a>, Value<'a>)> {
         if self.r#type.is_index() || is_unsigned(self.r#type) {
             let (body, k) = builder.open_loop(iterations.start, iterations.end)?;
             return Ok((body, body.index_cast(self.index_at(&body, k)?, self.r#type)?));
@@ -111,16 +136,24 @@ impl<'a> Dimension<'a> {
         let first: Value = builder.index_cast(self.index_at(builder, iterations.start)?, narrow)?;
         let step: Value = builder.index_cast(self.step, narrow)?;
         let operands: [Value; 4] = [iterations.start, iterations.end, builder.index(1)?, first];
-        let op: Op = builder.op("scf.for").operands(&operands).results(&[narrow]).regions(1).build()?;
+        let op: Op =
+            builder.op("scf.for").operands(&operands).results(&[narrow]).regions(1).build()?;
         let (end, arguments) = builder.add_block(op, 0, &[builder.index_type(), narrow])?;
-        let next: Value = end.op("arith.addi").operands(&[arguments[1], step]).keyword("overflowFlags", "#arith.overflow<nsw>").value(narrow)?;
+        let next: Value = end
+            .op("arith.addi")
+            .operands(&[arguments[1], step])
+            .keyword("overflowFlags", "#arith.overflow<nsw>")
+            .value(narrow)?;
         end.op("scf.yield").operands(&[next]).build()?;
         let body: Builder = end.moved_to(end.position().block().start());
         Ok((body, body.reinterpret(arguments[1], self.r#type)?))
     }
 }
 
-fn open_nest<'a>(builder: &Builder<'a>, dimensions: &[Dimension<'a>]) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
+fn open_nest<'a>(
+    builder: &Builder<'a>,
+    dimensions: &[Dimension<'a>],
+) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
     let (mut body, mut inductions): (Builder, Vec<Value>) = (*builder, Vec::new());
     for dimension in dimensions {
         let (nested, induction) = dimension.open(&body, body.index(0)?..dimension.count)?;
@@ -132,12 +165,23 @@ fn open_nest<'a>(builder: &Builder<'a>, dimensions: &[Dimension<'a>]) -> Result<
 
 /// Gives each gang one contiguous run of the collapsed space. The run is walked row by row, so
 /// that the innermost loop stays a plain one.
-fn open_share<'a>(builder: &Builder<'a>, dimensions: &[Dimension<'a>], gang: Gang<'a>) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
+fn open_share<'a>(
+    builder: &Builder<'a>,
+    dimensions: &[Dimension<'a>],
+    gang: Gang<'a>,
+) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
     let (inner, outer) = dimensions.split_last().expect("a divided loop has an induction variable");
     let one: Value = builder.index(1)?;
-    let total: Value = outer.iter().try_fold(inner.count, |total, dimension| builder.multiply(total, dimension.count))?;
-    let (each, spare): (Value, Value) = (builder.binary("arith.divui", total, gang.count)?, builder.binary("arith.remui", total, gang.count)?);
-    let start_of = |number: Value<'a>| builder.add(builder.multiply(number, each)?, builder.binary("arith.minui", number, spare)?);
+    let total: Value = outer
+        .iter()
+        .try_fold(inner.count, |total, dimension| builder.multiply(total, dimension.count))?;
+    let (each, spare): (Value, Value) = (
+        builder.binary("arith.divui", total, gang.count)?,
+        builder.binary("arith.remui", total, gang.count)?,
+    );
+    let start_of = |number: Value<'a>| {
+        builder.add(builder.multiply(number, each)?, builder.binary("arith.minui", number, spare)?)
+    };
     let run: Range<Value> = start_of(gang.number)?..start_of(builder.add(gang.number, one)?)?;
     if outer.is_empty() {
         return inner.open(builder, run).map(|(body, induction)| (body, vec![induction]));
@@ -145,9 +189,15 @@ fn open_share<'a>(builder: &Builder<'a>, dimensions: &[Dimension<'a>], gang: Gan
 
     // An empty space runs no row, but its counts must still be safe to divide by.
     let divisor = |dimension: &Dimension<'a>| builder.binary("arith.maxui", dimension.count, one);
-    let (width, divisors): (Value, Vec<Value>) = (divisor(inner)?, outer.iter().map(divisor).collect::<Result<_>>()?);
-    let end_row: Value = builder.binary("arith.divui", builder.add(run.end, builder.subtract(width, one)?)?, width)?;
-    let (rows, row) = builder.open_loop(builder.binary("arith.divui", run.start, width)?, end_row)?;
+    let (width, divisors): (Value, Vec<Value>) =
+        (divisor(inner)?, outer.iter().map(divisor).collect::<Result<_>>()?);
+    let end_row: Value = builder.binary(
+        "arith.divui",
+        builder.add(run.end, builder.subtract(width, one)?)?,
+        width,
+    )?;
+    let (rows, row) =
+        builder.open_loop(builder.binary("arith.divui", run.start, width)?, end_row)?;
 
     let (mut rest, mut inductions): (Value, Vec<Value>) = (row, Vec::new());
     for (dimension, divisor) in outer.iter().zip(divisors).rev() {
@@ -157,7 +207,8 @@ fn open_share<'a>(builder: &Builder<'a>, dimensions: &[Dimension<'a>], gang: Gan
     }
     inductions.reverse();
     let row_start: Value = rows.multiply(row, width)?;
-    let first: Value = rows.subtract(rows.binary("arith.maxui", run.start, row_start)?, row_start)?;
+    let first: Value =
+        rows.subtract(rows.binary("arith.maxui", run.start, row_start)?, row_start)?;
     let end: Value = rows.binary("arith.minui", rows.subtract(run.end, row_start)?, width)?;
     let (body, induction) = inner.open(&rows, first..end)?;
     inductions.push(induction);

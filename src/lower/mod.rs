@@ -66,12 +66,17 @@ impl<'a> Acc<'a> {
         module::check(self, module)?;
         module::change_or_restore(self, module, || {
             normalize::inline_kernels(self, module)?;
+            assign_recipes(self, module, Replace::Rejected, options.stack_limit)?;
             self.run_stage(module, HostStage::Before)?;
             normalize::rebind_clauses(self, module)?;
             implicit::add_firstprivates(self, module)?;
-            assign_recipes(self, module, Replace::Rejected, options.stack_limit)?;
+            assign_recipes(self, module, Replace::None, options.stack_limit)?;
             data::share_memory(self, module)?;
-            let launches: Launches = if options.threads { launch::on_threads(self, module)? } else { Launches::default() };
+            let launches: Launches = if options.threads {
+                launch::on_threads(self, module)?
+            } else {
+                Launches::default()
+            };
             stack::bound_loops(self, module)?;
             privatize::apply_recipes(self, module, &launches)?;
             data::resolve_bounds(self, module)?;
@@ -95,8 +100,10 @@ impl<'a> Acc<'a> {
         let mut outliner = Outliner::new(self);
         let internal = self.keyword("#llvm.linkage<internal>");
         for construct in module.post_order().into_iter().filter(|&op| is_compute(op)) {
-            let gang: Option<[Value; 2]> = launches.gangs.get(&construct).map(|gang| [gang.number, gang.count]);
-            let function: Op = outliner.outline(construct, gang.as_ref().map_or(&[], |gang| gang))?.function;
+            let gang: Option<[Value; 2]> =
+                launches.gangs.get(&construct).map(|gang| [gang.number, gang.count]);
+            let function: Op =
+                outliner.outline(construct, gang.as_ref().map_or(&[], |gang| gang))?.function;
             function.remove_discardable_attribute(OUTLINED);
             // LLVM then inlines the kernel at its only call, and other files cannot clash with it.
             function.set_attribute("llvm.linkage", internal);

@@ -17,12 +17,17 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let mut pending: Vec<Op> = module.descendants();
     while let Some(construct) = pending.pop() {
         let Some(call) = only_call_in(construct) else { continue };
-        let kernel: Option<Op> = symbols.resolve(call, "callee").filter(|function| function.attribute(OUTLINED).is_some());
+        let kernel: Option<Op> = symbols
+            .resolve(call, "callee")
+            .filter(|function| function.attribute(OUTLINED).is_some());
         // A kernel has one call, so a second can only be recursion or a copy; it stays a call.
-        let Some(kernel) = kernel.filter(|&kernel| kernel.region(0).entry().is_some() && inlined.insert(kernel)) else {
+        let Some(kernel) =
+            kernel.filter(|&kernel| kernel.region(0).entry().is_some() && inlined.insert(kernel))
+        else {
             continue;
         };
-        let (body, arguments): (Region, Vec<Value>) = (construct.region(0), call.operands().collect());
+        let (body, arguments): (Region, Vec<Value>) =
+            (construct.region(0), call.operands().collect());
         kernel.region(0).with_copy(|copy| body.take_body(copy));
         body.entry().inspect(|entry| entry.bind_arguments(&arguments));
         for exit in exits_of(body) {
@@ -33,7 +38,12 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     }
     if !inlined.is_empty() {
         let is_live = |op: &Op<'a>| !op.ancestors().any(|ancestor| inlined.contains(&ancestor));
-        let called: Vec<Op> = module.descendants().into_iter().filter(is_live).filter_map(|op| symbols.resolve(op, "callee")).collect();
+        let called: Vec<Op> = module
+            .descendants()
+            .into_iter()
+            .filter(is_live)
+            .filter_map(|op| symbols.resolve(op, "callee"))
+            .collect();
         if !called.iter().any(|function| inlined.contains(function)) {
             inlined.into_iter().for_each(Op::erase);
         }
@@ -43,13 +53,15 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 
 fn only_call_in(construct: Op<'_>) -> Option<Op<'_>> {
     let entry = is_compute(construct).then(|| construct.region(0).entry())??;
-    let call: Op = entry.first().filter(|op| op.name() == "func.call" && op.results().len() == 0)?;
+    let call: Op =
+        entry.first().filter(|op| op.name() == "func.call" && op.results().len() == 0)?;
     (entry.next().is_none() && call.next() == entry.last()).then_some(call)
 }
 
 /// Makes every body use the results of its clauses, from the outside in.
 pub fn rebind_clauses<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    let owners: Vec<Op> = module.descendants().into_iter().filter(|&op| is_compute(op) || is_loop(op)).collect();
+    let owners: Vec<Op> =
+        module.descendants().into_iter().filter(|&op| is_compute(op) || is_loop(op)).collect();
     owners.iter().filter(|&&op| is_loop(op)).try_for_each(|&op| bring_clauses_near(op))?;
     owners.into_iter().try_for_each(|op| rebind(acc, op))
 }
@@ -57,10 +69,14 @@ pub fn rebind_clauses<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 /// Gives a loop clauses of its own, in its block, so that they name variables as it sees them.
 fn bring_clauses_near(r#loop: Op<'_>) -> Result<()> {
     for (index, old) in r#loop.operands().enumerate() {
-        let Some(clause) = Op::defining(old).and_then(Clause::of).filter(|clause| clause.op.block() != r#loop.block()) else {
+        let Some(clause) = Op::defining(old)
+            .and_then(Clause::of)
+            .filter(|clause| clause.op.block() != r#loop.block())
+        else {
             continue;
         };
-        let new: Value = Clause { op: Op::insert(clause.op.copy(), r#loop.before()), ..clause }.private();
+        let new: Value =
+            Clause { op: Op::insert(clause.op.copy(), r#loop.before()), ..clause }.private();
         Use { user: r#loop, index }.set(new);
         replace_inside(r#loop, |value| Ok((value == old).then_some(new)))?;
         if !old.is_used() {

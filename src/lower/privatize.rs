@@ -15,9 +15,13 @@ const INIT: usize = 0;
 const COPY_OR_COMBINE: usize = 1;
 
 /// Goes from the outside in, so that an inner clause's original is the outer one's copy.
+/// The recipes are then removed.
 pub fn apply_recipes<'a>(acc: Acc<'a>, module: Op<'a>, launches: &Launches<'a>) -> Result<()> {
     let mut symbols = Symbols::default();
-    for owner in module.descendants().into_iter().filter(|&op| is_compute(op) || is_loop(op)) {
+    let ops: Vec<Op> = module.descendants();
+    let recipes: Vec<Op> =
+        ops.iter().copied().filter(|&op| RecipeKind::of_recipe(op).is_some()).collect();
+    for owner in ops.into_iter().filter(|&op| is_compute(op) || is_loop(op)) {
         let clauses: Vec<Clause> = Clause::all_on(owner);
         let Some(entry) = owner.region(0).entry().filter(|_| !clauses.is_empty()) else {
             continue;
@@ -25,26 +29,40 @@ pub fn apply_recipes<'a>(acc: Acc<'a>, module: Op<'a>, launches: &Launches<'a>) 
         // A kernel makes its own copies, but the launcher combines the gangs' partial results.
         let is_launched: bool = launches.on_threads.contains(&owner);
         let (around, within): (Vec<Clause>, Vec<Clause>) =
-            clauses.into_iter().partition(|clause| is_loop(owner) || is_launched && clause.kind == RecipeKind::Reduction);
+            clauses.into_iter().partition(|clause| {
+                is_loop(owner) || is_launched && clause.kind == RecipeKind::Reduction
+            });
 
         let (before, after): (Builder, Builder) = (acc.before(owner), acc.after(owner));
         let top: Builder = before.moved_to(entry.start());
         let around = Copies::start(&before, &around, &mut symbols)?;
         let within = Copies::start(&top, &within, &mut symbols)?;
         // Iterations that may run in any order cannot see what others did to a firstprivate.
-        around.copy(if is_loop(owner) && LoopMode::of(owner) == LoopMode::Sequential { &before } else { &top })?;
+        around.copy(if is_loop(owner) && LoopMode::of(owner) == LoopMode::Sequential {
+            &before
+        } else {
+            &top
+        })?;
         within.copy(&top)?;
 
-        let privates: FxHashMap<ValueKey, Value> =
-            around.list.iter().chain(&within.list).map(|copy| (copy.clause.private().key(), copy.private)).collect();
+        let privates: FxHashMap<ValueKey, Value> = around
+            .list
+            .iter()
+            .chain(&within.list)
+            .map(|copy| (copy.clause.private().key(), copy.private))
+            .collect();
         replace_inside(owner, |value| Ok(privates.get(&value.key()).copied()))?;
 
         for exit in exits_of(owner.region(0)) {
             within.finish(&acc.before(exit), None)?;
         }
         let is_locked: bool = launches.locked.contains(&owner);
-        around.finish(&after, is_launched.then_some("omp.ordered.region").or(is_locked.then_some("omp.critical")))?;
+        around.finish(
+            &after,
+            is_launched.then_some("omp.ordered.region").or(is_locked.then_some("omp.critical")),
+        )?;
     }
+    recipes.into_iter().rev().for_each(Op::erase);
     Ok(())
 }
 
@@ -61,7 +79,11 @@ struct Copies<'a> {
 }
 
 impl<'a> Copies<'a> {
-    fn start(builder: &Builder<'a>, clauses: &[Clause<'a>], symbols: &mut Symbols<'a>) -> Result<Self> {
+    fn start(
+        builder: &Builder<'a>,
+        clauses: &[Clause<'a>],
+        symbols: &mut Symbols<'a>,
+    ) -> Result<Self> {
         if clauses.is_empty() {
             return Ok(Self { list: Vec::new(), stack_mark: None });
         }
@@ -70,11 +92,18 @@ impl<'a> Copies<'a> {
         let mut list: Vec<Copy> = Vec::new();
         for &clause in clauses {
             let located = |error: Error| error.at(clause.op.location());
-            let recipe: Op = symbols.resolve(clause.op, "recipe").ok_or_else(|| located(Error::invalid("the clause has no recipe")))?;
+            let recipe: Op = symbols
+                .resolve(clause.op, "recipe")
+                .ok_or_else(|| located(Error::invalid("the clause has no recipe")))?;
             match run(builder, clause, recipe, INIT, &[clause.original()])?[..] {
-                [private] if private.r#type() == clause.private().r#type() => list.push(Copy { clause, recipe, private }),
+                [private] if private.r#type() == clause.private().r#type() => {
+                    list.push(Copy { clause, recipe, private })
+                }
                 _ => {
-                    let message: String = format!("the recipe's init region must yield one `{}`", clause.private().r#type());
+                    let message: String = format!(
+                        "the recipe's init region must yield one `{}`",
+                        clause.private().r#type()
+                    );
                     return Err(located(Error::invalid(message)));
                 }
             }
@@ -91,7 +120,9 @@ impl<'a> Copies<'a> {
     /// `exclusion` names an operation that lets one gang at a time combine.
     fn finish(&self, builder: &Builder<'a>, exclusion: Option<&str>) -> Result<()> {
         let combiner: Builder = match exclusion.filter(|_| !self.list.is_empty()) {
-            Some(name) => builder.open_block(builder.op(name).regions(1).build()?, &[], "omp.terminator")?.0,
+            Some(name) => {
+                builder.open_block(builder.op(name).regions(1).build()?, &[], "omp.terminator")?.0
+            }
             None => *builder,
         };
         self.run_all(&combiner, |kind| (kind == RecipeKind::Reduction).then_some(COPY_OR_COMBINE))?;
@@ -99,7 +130,11 @@ impl<'a> Copies<'a> {
         self.stack_mark.map_or(Ok(()), |mark| stack::restore(builder, mark))
     }
 
-    fn run_all(&self, builder: &Builder<'a>, region_of: impl Fn(RecipeKind) -> Option<usize>) -> Result<()> {
+    fn run_all(
+        &self,
+        builder: &Builder<'a>,
+        region_of: impl Fn(RecipeKind) -> Option<usize>,
+    ) -> Result<()> {
         let previous: Option<Op> = builder.position().previous();
         for &Copy { clause, recipe, private } in &self.list {
             if let Some(region) = region_of(clause.kind) {
@@ -112,12 +147,19 @@ impl<'a> Copies<'a> {
 }
 
 /// Inlines a region of a recipe, with the clause's bounds if it takes any.
-fn run<'a>(builder: &Builder<'a>, clause: Clause<'a>, recipe: Op<'a>, region: usize, variables: &[Value<'a>]) -> Result<Vec<Value<'a>>> {
-    let arguments: Vec<Value> = match recipe.region(region).entry().map_or(0, |entry| entry.arguments().len()) {
-        // A destroy region may take the private copy alone.
-        1 => variables[variables.len() - 1..].to_vec(),
-        count if count == variables.len() => variables.to_vec(),
-        _ => [variables, &clause.bounds()].concat(),
-    };
+fn run<'a>(
+    builder: &Builder<'a>,
+    clause: Clause<'a>,
+    recipe: Op<'a>,
+    region: usize,
+    variables: &[Value<'a>],
+) -> Result<Vec<Value<'a>>> {
+    let arguments: Vec<Value> =
+        match recipe.region(region).entry().map_or(0, |entry| entry.arguments().len()) {
+            // A destroy region may take the private copy alone.
+            1 => variables[variables.len() - 1..].to_vec(),
+            count if count == variables.len() => variables.to_vec(),
+            _ => [variables, &clause.bounds()].concat(),
+        };
     builder.at(clause.op.location())?.inline_region(recipe, region, &arguments)
 }

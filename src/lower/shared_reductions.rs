@@ -20,23 +20,50 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Returns the loops that must combine under a lock instead, because their variable changes from
 /// one iteration of a divided loop to the next. Returns none, with nothing changed, if the
 /// construct must run as one gang.
-pub fn promote<'a>(acc: Acc<'a>, construct: Op<'a>, shares: &[(Op<'a>, Share)]) -> Result<Option<Vec<Op<'a>>>> {
+pub fn promote<'a>(
+    acc: Acc<'a>,
+    construct: Op<'a>,
+    shares: &[(Op<'a>, Share)],
+) -> Result<Option<Vec<Op<'a>>>> {
     let accesses: Accesses = accesses_in(acc, construct);
     let shared_loops: FxHashSet<Op> = shares.iter().map(|&(op, _)| op).collect();
     let hoister = Hoister { acc, construct, accesses: &accesses };
-    let (mut promoted, mut locked, mut seen): (Vec<(&Access, Vec<Op>)>, Vec<Op>, FxHashSet<_>) = Default::default();
-    for clause in construct.descendants().into_iter().filter_map(Clause::of).filter(|clause| clause.kind == RecipeKind::Reduction) {
+    let (mut promoted, mut locked, mut seen): (Vec<(&Access, Vec<Op>)>, Vec<Op>, FxHashSet<_>) =
+        Default::default();
+    for clause in construct
+        .descendants()
+        .into_iter()
+        .filter_map(Clause::of)
+        .filter(|clause| clause.kind == RecipeKind::Reduction)
+    {
         let storage = storage_of(acc, clause.original());
-        let Some(access) = accesses.get(&storage).filter(|access| !is_local_to(construct, access.root) && seen.insert(storage)) else {
+        let Some(access) = accesses
+            .get(&storage)
+            .filter(|access| !is_local_to(construct, access.root) && seen.insert(storage))
+        else {
             continue;
         };
         let is_alike = |other: &Clause<'a>| {
-            other.op.attribute("recipe") == clause.op.attribute("recipe") && other.op.operands().eq(clause.op.operands())
+            other.op.attribute("recipe") == clause.op.attribute("recipe")
+                && other.op.operands().eq(clause.op.operands())
         };
-        match hoister.slice_of(clause).filter(|_| access.uses == 0 && access.reductions.iter().all(is_alike)) {
+        match hoister
+            .slice_of(clause)
+            .filter(|_| access.uses == 0 && access.reductions.iter().all(is_alike))
+        {
             Some(slice) => promoted.push((access, slice)),
-            None if access.reductions.iter().all(|clause| clause.op.ancestors().any(|op| shared_loops.contains(&op))) => {
-                locked.extend(access.reductions.iter().flat_map(|clause| clause.private().uses()).map(|r#use| r#use.user));
+            None if access
+                .reductions
+                .iter()
+                .all(|clause| clause.op.ancestors().any(|op| shared_loops.contains(&op))) =>
+            {
+                locked.extend(
+                    access
+                        .reductions
+                        .iter()
+                        .flat_map(|clause| clause.private().uses())
+                        .map(|r#use| r#use.user),
+                );
             }
             None => return Ok(None),
         }
@@ -83,20 +110,28 @@ impl<'a> Hoister<'_, 'a> {
             return false;
         }
         // What is guarded may not be safe to compute unguarded.
-        let is_unconditional: bool = op.parent() == Some(self.construct) && op.block() == self.construct.region(0).entry();
+        let is_unconditional: bool =
+            op.parent() == Some(self.construct) && op.block() == self.construct.region(0).entry();
         let is_never_written = |value: Value<'a>| {
-            self.accesses.get(&storage_of(self.acc, value)).is_none_or(|access| !access.is_written && access.reductions.is_empty())
+            self.accesses
+                .get(&storage_of(self.acc, value))
+                .is_none_or(|access| !access.is_written && access.reductions.is_empty())
         };
         self.acc.view(op).is_some()
             || op_interface::effects(op).is_some_and(|effects| {
                 (is_unconditional || op.operand_count() == 0 || op.name() == "acc.bounds")
-                    && effects.into_iter().all(|(kind, on)| kind == EffectKind::MaccRead && on.is_some_and(is_never_written))
+                    && effects.into_iter().all(|(kind, on)| {
+                        kind == EffectKind::MaccRead && on.is_some_and(is_never_written)
+                    })
             })
     }
 
     /// What a firstprivate copy starts as.
     fn original_of(&self, private: Value<'a>) -> Option<Value<'a>> {
-        Op::defining(private).and_then(Clause::of).filter(|clause| clause.kind == RecipeKind::Firstprivate).map(Clause::original)
+        Op::defining(private)
+            .and_then(Clause::of)
+            .filter(|clause| clause.kind == RecipeKind::Firstprivate)
+            .map(Clause::original)
     }
 
     /// Clones a slice ahead of the construct, and returns the result of its last operation.
@@ -107,8 +142,13 @@ impl<'a> Hoister<'_, 'a> {
         for &op in slice {
             let copy: Op = builder.insert(op.copy())?;
             for (index, operand) in op.operands().enumerate() {
-                let original = || self.original_of(operand).filter(|_| is_local_to(self.construct, operand));
-                outside.get(&operand.key()).copied().or_else(original).inspect(|&value| Use { user: copy, index }.set(value));
+                let original =
+                    || self.original_of(operand).filter(|_| is_local_to(self.construct, operand));
+                outside
+                    .get(&operand.key())
+                    .copied()
+                    .or_else(original)
+                    .inspect(|&value| Use { user: copy, index }.set(value));
             }
             outside.extend(op.results().map(ValueExt::key).zip(copy.results()));
             last = copy.result(0);

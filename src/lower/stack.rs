@@ -14,12 +14,15 @@ use rustc_hash::FxHashSet;
 pub fn bound_loops<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let mut bounded: FxHashSet<Op> = FxHashSet::default();
     for allocation in module.descendants().into_iter().filter(|&op| allocates_on_stack(op)) {
-        let Some(r#loop) = allocation.ancestors().take_while(|&op| !is_frame(op)).find(|&op| dialect::is_loop(op)) else {
+        let Some(r#loop) =
+            allocation.ancestors().take_while(|&op| !is_frame(op)).find(|&op| dialect::is_loop(op))
+        else {
             continue;
         };
         if !hoist(allocation) && bounded.insert(r#loop) {
             let body = r#loop.region(0);
-            let top: Builder = acc.before(r#loop).moved_to(body.entry().expect("it holds the allocation").start());
+            let top: Builder =
+                acc.before(r#loop).moved_to(body.entry().expect("it holds the allocation").start());
             let mark: Value = save(&top)?;
             exits_of(body).into_iter().try_for_each(|exit| restore(&acc.before(exit), mark))?;
         }
@@ -29,7 +32,8 @@ pub fn bound_loops<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 
 /// Hoists the stack allocations among `ops` and in them. Returns whether none had to stay.
 pub fn hoist_all(ops: &[Op<'_>]) -> bool {
-    let nested: Vec<Op> = ops.iter().flat_map(|&op| std::iter::once(op).chain(op.descendants())).collect();
+    let nested: Vec<Op> =
+        ops.iter().flat_map(|&op| std::iter::once(op).chain(op.descendants())).collect();
     nested.into_iter().filter(|&op| allocates_on_stack(op) && !hoist(op)).count() == 0
 }
 
@@ -44,13 +48,15 @@ pub fn restore<'a>(builder: &Builder<'a>, mark: Value<'a>) -> Result<()> {
 fn allocates_on_stack(op: Op<'_>) -> bool {
     op.regions().len() == 0
         && op_interface::implements(op, Interface::MaccMemoryEffects)
-        && op_interface::effects(op).is_some_and(|effects| matches!(effects[..], [(EffectKind::MaccAllocateStack, _)]))
+        && op_interface::effects(op)
+            .is_some_and(|effects| matches!(effects[..], [(EffectKind::MaccAllocateStack, _)]))
 }
 
 /// Whether each execution of `op` has stack memory of its own in the lowered code.
 fn is_frame(op: Op<'_>) -> bool {
     op.has_trait(Trait::MaccTraitIsolated)
-        || op.has_trait(Trait::MaccTraitAllocationScope) && !matches!(op.name(), "acc.loop" | "scf.for" | "affine.for")
+        || op.has_trait(Trait::MaccTraitAllocationScope)
+            && !matches!(op.name(), "acc.loop" | "scf.for" | "affine.for")
 }
 
 /// Moves an allocation of constant size to the start of its frame, where LLVM can also turn it
@@ -60,13 +66,17 @@ fn hoist(allocation: Op<'_>) -> bool {
     let Some(sizes) = allocation.operands().map(constant).collect::<Option<Vec<Op>>>() else {
         return false;
     };
-    let child_of_frame = std::iter::once(allocation).chain(allocation.ancestors()).find(|op| op.parent().is_some_and(is_frame));
+    let child_of_frame = std::iter::once(allocation)
+        .chain(allocation.ancestors())
+        .find(|op| op.parent().is_some_and(is_frame));
     let Some(entry) = child_of_frame.and_then(|child| child.block()?.region()?.entry()) else {
         return false;
     };
     allocation.move_to(entry.start());
     for (index, size) in sizes.into_iter().enumerate() {
-        Op::insert(size.copy(), allocation.before()).results().for_each(|size| Use { user: allocation, index }.set(size));
+        Op::insert(size.copy(), allocation.before())
+            .results()
+            .for_each(|size| Use { user: allocation, index }.set(size));
     }
     true
 }

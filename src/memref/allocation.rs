@@ -4,13 +4,16 @@
 
 use super::{reversed, size, sizes};
 use crate::{
-    Allocation, AllocationRequest, Builder, DataLayout, Error, Result, Section, StaticSection, Value,
+    Allocation, AllocationRequest, Builder, DataLayout, Error, Result, Section, StaticSection,
+    Value,
     ffi::types::{Dimensions, MemRef},
 };
 use melior::ir::{AttributeLike, ValueLike, attribute::DenseI64ArrayAttribute};
 
 pub fn strides_and_offset(r#type: MemRef<'_>) -> Result<(Dimensions, Option<i64>)> {
-    r#type.strides_and_offset().ok_or_else(|| Error::unsupported("its layout cannot be written as strides and an offset"))
+    r#type
+        .strides_and_offset()
+        .ok_or_else(|| Error::unsupported("its layout cannot be written as strides and an offset"))
 }
 
 /// Decides from the type alone, so that init and destroy agree.
@@ -21,28 +24,56 @@ pub fn is_on_stack(r#type: MemRef<'_>, stack_limit: u64) -> Result<bool> {
     };
     let element_size: Option<u64> = DataLayout::at(None).size_of(r#type.element());
     let bytes: Option<u64> = StaticSection::new(&[], &lengths)?.size(element_size.unwrap_or(1))?;
-    Ok(element_size.is_some() && !lengths.contains(&None) && bytes.is_some_and(|bytes| bytes <= stack_limit))
+    Ok(element_size.is_some()
+        && !lengths.contains(&None)
+        && bytes.is_some_and(|bytes| bytes <= stack_limit))
 }
 
 /// With `bounds`, a layout whose offset is dynamic gets just the span of the section.
-pub fn allocate<'a>(builder: &Builder<'a>, r#type: MemRef<'a>, request: &AllocationRequest<'a>, bounds: &[Value<'a>]) -> Result<Allocation<'a>> {
+pub fn allocate<'a>(
+    builder: &Builder<'a>,
+    r#type: MemRef<'a>,
+    request: &AllocationRequest<'a>,
+    bounds: &[Value<'a>],
+) -> Result<Allocation<'a>> {
     let is_on_stack: bool = is_on_stack(r#type, request.stack_limit)?;
     let reserve = |buffer: MemRef<'a>, sizes: &[Value<'a>]| {
         let name: &str = if is_on_stack { "memref.alloca" } else { "memref.alloc" };
-        builder.op(name).operand_groups(&[sizes, &[]]).variable_name(request.name.as_deref()).value(buffer.r#type())
+        builder
+            .op(name)
+            .operand_groups(&[sizes, &[]])
+            .variable_name(request.name.as_deref())
+            .value(buffer.r#type())
     };
     let value: Value = if r#type.has_identity_layout() {
         let dynamic = r#type.shape().into_iter().enumerate().filter(|(_, known)| known.is_none());
-        let sizes: Vec<Value> = dynamic.map(|(dimension, _)| size(builder, request.original, dimension, None)).collect::<Result<_>>()?;
+        let sizes: Vec<Value> = dynamic
+            .map(|(dimension, _)| size(builder, request.original, dimension, None))
+            .collect::<Result<_>>()?;
         reserve(r#type, &sizes)?
     } else {
         let sizes: Vec<Value> = sizes(builder, r#type, request.original)?;
-        let flat = |length: Option<i64>| MemRef::contiguous(r#type.element(), &[length], r#type.space());
+        let flat =
+            |length: Option<i64>| MemRef::contiguous(r#type.element(), &[length], r#type.space());
         match static_buffer(r#type)?.filter(|_| is_on_stack) {
-            Some(buffer) => cast(builder, reserve(flat(Some(buffer.length)), &[])?, r#type, builder.index(buffer.offset)?, &[], &[])?,
+            Some(buffer) => cast(
+                builder,
+                reserve(flat(Some(buffer.length)), &[])?,
+                r#type,
+                builder.index(buffer.offset)?,
+                &[],
+                &[],
+            )?,
             None => {
                 let buffer: DynamicBuffer = dynamic_buffer(builder, r#type, &sizes, bounds)?;
-                cast(builder, reserve(flat(None), &[buffer.length])?, r#type, buffer.offset, &sizes, &buffer.strides)?
+                cast(
+                    builder,
+                    reserve(flat(None), &[buffer.length])?,
+                    r#type,
+                    buffer.offset,
+                    &sizes,
+                    &buffer.strides,
+                )?
             }
         }
     };
@@ -53,7 +84,10 @@ pub fn deallocate<'a>(builder: &Builder<'a>, mut variable: Value<'a>) -> Result<
     let r#type: MemRef = super::memref(variable.r#type())?;
     // LLVM's lowering passes `free` the pointer as it is, which fails in a numbered space.
     if r#type.space().is_some_and(|space| space.is_integer()) {
-        variable = builder.op("memref.memory_space_cast").operands(&[variable]).value(r#type.in_space(None).r#type())?;
+        variable = builder
+            .op("memref.memory_space_cast")
+            .operands(&[variable])
+            .value(r#type.in_space(None).r#type())?;
     }
     builder.op("memref.dealloc").operands(&[variable]).build().map(drop)
 }
@@ -75,13 +109,19 @@ fn static_buffer(r#type: MemRef<'_>) -> Result<Option<StaticBuffer>> {
         };
         let side: &mut i64 = if stride < 0 { &mut below } else { &mut above };
         let reach: Option<i64> = (size - 1).max(0).checked_mul(stride.abs());
-        *side = reach.and_then(|reach| side.checked_add(reach)).ok_or_else(StaticSection::overflow)?;
+        *side =
+            reach.and_then(|reach| side.checked_add(reach)).ok_or_else(StaticSection::overflow)?;
     }
     let offset: i64 = offset.unwrap_or(below);
     if offset < below {
-        return Err(Error::unsupported("its layout puts elements ahead of the start of its buffer"));
+        return Err(Error::unsupported(
+            "its layout puts elements ahead of the start of its buffer",
+        ));
     }
-    let length: i64 = offset.checked_add(above).and_then(|last| last.checked_add(1)).ok_or_else(StaticSection::overflow)?;
+    let length: i64 = offset
+        .checked_add(above)
+        .and_then(|last| last.checked_add(1))
+        .ok_or_else(StaticSection::overflow)?;
     Ok(is_static.then_some(StaticBuffer { length, offset }))
 }
 
@@ -91,7 +131,12 @@ struct DynamicBuffer<'a> {
     strides: Vec<Value<'a>>,
 }
 
-fn dynamic_buffer<'a>(builder: &Builder<'a>, r#type: MemRef<'a>, sizes: &[Value<'a>], bounds: &[Value<'a>]) -> Result<DynamicBuffer<'a>> {
+fn dynamic_buffer<'a>(
+    builder: &Builder<'a>,
+    r#type: MemRef<'a>,
+    sizes: &[Value<'a>],
+    bounds: &[Value<'a>],
+) -> Result<DynamicBuffer<'a>> {
     let (fixed_strides, fixed_offset) = strides_and_offset(r#type)?;
     let (zero, one): (Value, Value) = (builder.index(0)?, builder.index(1)?);
     let at_least_one = |size: Value<'a>| builder.binary("arith.maxsi", size, one);
@@ -99,7 +144,8 @@ fn dynamic_buffer<'a>(builder: &Builder<'a>, r#type: MemRef<'a>, sizes: &[Value<
     let (mut below, mut span): (Value, Value) = (zero, one);
     for (&size, stride) in sizes.iter().zip(&fixed_strides) {
         let Some(stride) = *stride else { continue };
-        let reach: Value = builder.multiply(builder.subtract(at_least_one(size)?, one)?, builder.index(stride.abs())?)?;
+        let reach: Value = builder
+            .multiply(builder.subtract(at_least_one(size)?, one)?, builder.index(stride.abs())?)?;
         span = builder.add(span, reach)?;
         if stride < 0 {
             below = builder.add(below, reach)?;
@@ -121,7 +167,8 @@ fn dynamic_buffer<'a>(builder: &Builder<'a>, r#type: MemRef<'a>, sizes: &[Value<
             (offset, builder.add(offset, builder.subtract(span, below)?)?)
         }
         None if is_ascending && !bounds.is_empty() => {
-            let (first, length) = Section::new(builder, bounds, &reversed(sizes))?.span(builder, &strides)?;
+            let (first, length) =
+                Section::new(builder, bounds, &reversed(sizes))?.span(builder, &strides)?;
             (builder.subtract(zero, first)?, length)
         }
         None => (below, span),
@@ -130,10 +177,22 @@ fn dynamic_buffer<'a>(builder: &Builder<'a>, r#type: MemRef<'a>, sizes: &[Value<
 }
 
 /// Of the values given, those that the type leaves dynamic are used.
-fn cast<'a>(builder: &Builder<'a>, buffer: Value<'a>, r#type: MemRef<'a>, offset: Value<'a>, sizes: &[Value<'a>], strides: &[Value<'a>]) -> Result<Value<'a>> {
+fn cast<'a>(
+    builder: &Builder<'a>,
+    buffer: Value<'a>,
+    r#type: MemRef<'a>,
+    offset: Value<'a>,
+    sizes: &[Value<'a>],
+    strides: &[Value<'a>],
+) -> Result<Value<'a>> {
     let (fixed_strides, fixed_offset) = strides_and_offset(r#type)?;
     let dynamic = |fixed: &[Option<i64>], values: &[Value<'a>]| -> Vec<Value<'a>> {
-        values.iter().zip(fixed).filter(|(_, fixed)| fixed.is_none()).map(|(&value, _)| value).collect()
+        values
+            .iter()
+            .zip(fixed)
+            .filter(|(_, fixed)| fixed.is_none())
+            .map(|(&value, _)| value)
+            .collect()
     };
     let fixed = |fixed: &[Option<i64>]| {
         let values: Vec<i64> = fixed.iter().map(|value| value.unwrap_or(i64::MIN)).collect();
@@ -141,7 +200,12 @@ fn cast<'a>(builder: &Builder<'a>, buffer: Value<'a>, r#type: MemRef<'a>, offset
     };
     builder
         .op("memref.reinterpret_cast")
-        .operand_groups(&[&[buffer], &dynamic(&[fixed_offset], &[offset]), &dynamic(&r#type.shape(), sizes), &dynamic(&fixed_strides, strides)])
+        .operand_groups(&[
+            &[buffer],
+            &dynamic(&[fixed_offset], &[offset]),
+            &dynamic(&r#type.shape(), sizes),
+            &dynamic(&fixed_strides, strides),
+        ])
         .attribute("static_offsets", fixed(&[fixed_offset]))
         .attribute("static_sizes", fixed(&r#type.shape()))
         .attribute("static_strides", fixed(&fixed_strides))

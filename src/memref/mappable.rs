@@ -6,8 +6,8 @@ use super::{
     read_layout, reversed, sizes,
 };
 use crate::{
-    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, MappableModel, Privatization, Result, StaticSection,
-    TypeCategory, Value, Variable, directive::Bounds, ffi::types::MemRef,
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, MappableModel, Privatization,
+    Result, StaticSection, TypeCategory, Value, Variable, directive::Bounds, ffi::types::MemRef,
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 
@@ -22,13 +22,26 @@ impl MappableModel for MemRefModel {
         if variable.bounds.is_empty() { Ok(()) } else { static_section(variable).map(drop) }
     }
 
-    fn size_in_bytes<'a>(&self, _: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>> {
+    fn size_in_bytes<'a>(
+        &self,
+        _: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<u64>> {
         let section: StaticSection = static_section(variable)?;
-        layout.size_of(memref(variable.value.r#type())?.element()).map_or(Ok(None), |size| section.size(size))
+        layout
+            .size_of(memref(variable.value.r#type())?.element())
+            .map_or(Ok(None), |size| section.size(size))
     }
 
-    fn offset_in_bytes<'a>(&self, _: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>> {
-        let (r#type, section): (MemRef, StaticSection) = (memref(variable.value.r#type())?, static_section(variable)?);
+    fn offset_in_bytes<'a>(
+        &self,
+        _: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<i64>> {
+        let (r#type, section): (MemRef, StaticSection) =
+            (memref(variable.value.r#type())?, static_section(variable)?);
         let known = r#type.strides_and_offset().zip(layout.size_of(r#type.element()));
         Ok(known.and_then(|((strides, _), size)| section.offset(&reversed(&strides), size)))
     }
@@ -36,53 +49,103 @@ impl MappableModel for MemRefModel {
     fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
         let sizes: Vec<Value> = sizes(builder, memref(variable.r#type())?, Some(variable))?;
         let (_, strides) = read_layout(builder, variable)?;
-        sizes.into_iter().zip(strides).rev().map(|(size, stride)| builder.bounds(Bounds::whole(builder, size)?.stride(stride))).collect()
+        sizes
+            .into_iter()
+            .zip(strides)
+            .rev()
+            .map(|(size, stride)| builder.bounds(Bounds::whole(builder, size)?.stride(stride)))
+            .collect()
     }
 
-    fn private_init<'a>(&self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>, _: &()) -> Result<Allocation<'a>> {
+    fn private_init<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        request: &Privatization<'a>,
+        _: &(),
+    ) -> Result<Allocation<'a>> {
         let r#type: MemRef = memref(original.r#type())?;
         let mut wanted = AllocationRequest::like(original);
         (wanted.name, wanted.stack_limit) = (request.label.clone(), request.stack_limit);
         let copy: Allocation = allocation::allocate(builder, r#type, &wanted, &request.bounds)?;
         if let Some(value) = request.initial_value(builder, r#type.element())? {
-            section_of(builder, original, &request.bounds)?.for_each(builder, |builder, indices| store(builder, value, copy.value, indices))?;
+            section_of(builder, original, &request.bounds)?
+                .for_each(builder, |builder, indices| store(builder, value, copy.value, indices))?;
         }
         Ok(copy)
     }
 
-    fn private_destroy<'a>(&self, builder: &Builder<'a>, private: Value<'a>, request: &Privatization<'a>, _: &()) -> Result<()> {
+    fn private_destroy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+        _: &(),
+    ) -> Result<()> {
         match allocation::is_on_stack(memref(private.r#type())?, request.stack_limit)? {
             true => Ok(()),
             false => allocation::deallocate(builder, private),
         }
     }
 
-    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, request: &Privatization<'a>, _: &()) -> Result<()> {
+    fn copy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        request: &Privatization<'a>,
+        _: &(),
+    ) -> Result<()> {
         copy_section(builder, source, destination, &request.bounds)
     }
 
-    fn combine<'a>(&self, builder: &Builder<'a>, original: Value<'a>, private: Value<'a>, request: &Privatization<'a>, _: &()) -> Result<()> {
+    fn combine<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+        _: &(),
+    ) -> Result<()> {
         let r#type: MemRef = memref(original.r#type())?;
         let (strides, _) = allocation::strides_and_offset(r#type)?;
-        if r#type.shape().into_iter().zip(strides).any(|(size, stride)| stride == Some(0) && !matches!(size, Some(0 | 1)) && !r#type.has_identity_layout()) {
+        if r#type.shape().into_iter().zip(strides).any(|(size, stride)| {
+            stride == Some(0) && !matches!(size, Some(0 | 1)) && !r#type.has_identity_layout()
+        }) {
             return Err(Error::unsupported("a stride of zero makes its elements overlap"));
         }
         section_of(builder, original, &request.bounds)?.for_each(builder, |builder, indices| {
-            let both: Value = request.combine(builder, load(builder, original, indices)?, load(builder, private, indices)?)?;
+            let both: Value = request.combine(
+                builder,
+                load(builder, original, indices)?,
+                load(builder, private, indices)?,
+            )?;
             store(builder, both, original, indices)
         })
     }
 
-    fn cast<'a>(&self, builder: &Builder<'a>, mut private: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+    fn cast<'a>(
+        &self,
+        builder: &Builder<'a>,
+        mut private: Value<'a>,
+        to: Type<'a>,
+    ) -> Result<Value<'a>> {
         let from: MemRef = memref(private.r#type())?;
         if let Some(target) = MemRef::of(to).filter(|target| target.space() != from.space()) {
-            private = builder.op("memref.memory_space_cast").operands(&[private]).value(from.in_space(target.space()).r#type())?;
+            private = builder
+                .op("memref.memory_space_cast")
+                .operands(&[private])
+                .value(from.in_space(target.space()).r#type())?;
         }
         // A copy chooses its own dynamic strides and offset, which need not be the static ones of `to`.
         let (strides, offset) = allocation::strides_and_offset(from)?;
-        let keeps_layout: bool = from.has_identity_layout() || to.is_unranked_mem_ref() || allocation::strides_and_offset(memref(to)?)? == (strides, offset);
+        let keeps_layout: bool = from.has_identity_layout()
+            || to.is_unranked_mem_ref()
+            || allocation::strides_and_offset(memref(to)?)? == (strides, offset);
         if !keeps_layout {
-            return Err(Error::unsupported(format!("the region also uses it as a `{to}`, whose layout a copy does not have")));
+            return Err(Error::unsupported(format!(
+                "the region also uses it as a `{to}`, whose layout a copy does not have"
+            )));
         }
         builder.op("memref.cast").operands(&[private]).value(to)
     }

@@ -31,24 +31,42 @@ fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
         return Ok(TypeCategory::ARRAY);
     }
     let element: Type = r#type.element();
-    let is_number: bool = element.is_float() || element.is_integer() || element.is_index() || element.is_complex();
+    let is_number: bool =
+        element.is_float() || element.is_integer() || element.is_index() || element.is_complex();
     Ok(if is_number { TypeCategory::SCALAR } else { TypeCategory::UNCATEGORIZED })
 }
 
 /// The size of one dimension, which `variable` supplies where the type does not.
-fn size<'a>(builder: &Builder<'a>, variable: Option<Value<'a>>, dimension: usize, known: Option<i64>) -> Result<Value<'a>> {
+fn size<'a>(
+    builder: &Builder<'a>,
+    variable: Option<Value<'a>>,
+    dimension: usize,
+    known: Option<i64>,
+) -> Result<Value<'a>> {
     match (known, variable) {
         (Some(size), _) => builder.index(size),
-        (None, Some(variable)) => {
-            builder.op("memref.dim").operands(&[variable, builder.index(dimension as i64)?]).value(builder.index_type())
+        (None, Some(variable)) => builder
+            .op("memref.dim")
+            .operands(&[variable, builder.index(dimension as i64)?])
+            .value(builder.index_type()),
+        (None, None) => {
+            Err(Error::invalid("a dynamic shape needs an original variable to read the sizes from"))
         }
-        (None, None) => Err(Error::invalid("a dynamic shape needs an original variable to read the sizes from")),
     }
 }
 
 /// The sizes of all dimensions, outermost first.
-fn sizes<'a>(builder: &Builder<'a>, r#type: MemRef<'a>, variable: Option<Value<'a>>) -> Result<Vec<Value<'a>>> {
-    r#type.shape().into_iter().enumerate().map(|(dimension, known)| size(builder, variable, dimension, known)).collect()
+fn sizes<'a>(
+    builder: &Builder<'a>,
+    r#type: MemRef<'a>,
+    variable: Option<Value<'a>>,
+) -> Result<Vec<Value<'a>>> {
+    r#type
+        .shape()
+        .into_iter()
+        .enumerate()
+        .map(|(dimension, known)| size(builder, variable, dimension, known))
+        .collect()
 }
 
 /// Memrefs list dimensions outermost first, and bounds innermost first.
@@ -57,11 +75,20 @@ fn reversed<T: Copy>(dimensions: &[T]) -> Vec<T> {
 }
 
 /// The offset and the strides of `variable` at run time.
-fn read_layout<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<(Value<'a>, Vec<Value<'a>>)> {
+fn read_layout<'a>(
+    builder: &Builder<'a>,
+    variable: Value<'a>,
+) -> Result<(Value<'a>, Vec<Value<'a>>)> {
     let r#type: MemRef = memref(variable.r#type())?;
     allocation::strides_and_offset(r#type)?;
     let mut results: Vec<Type> = vec![builder.index_type(); 2 + 2 * r#type.rank()];
     results[0] = MemRef::contiguous(r#type.element(), &[], r#type.space()).r#type();
-    let parts: Vec<Value> = builder.op("memref.extract_strided_metadata").operands(&[variable]).results(&results).build()?.results().collect();
+    let parts: Vec<Value> = builder
+        .op("memref.extract_strided_metadata")
+        .operands(&[variable])
+        .results(&results)
+        .build()?
+        .results()
+        .collect();
     Ok((parts[1], parts[2 + r#type.rank()..].to_vec()))
 }

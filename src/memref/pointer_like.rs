@@ -2,8 +2,8 @@
 
 use super::{MemRefModel, allocation, memref, read_layout, reversed, sizes};
 use crate::{
-    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Op, PointerLikeModel, Result, Section, TypeCategory, Value,
-    ffi::types::MemRef,
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Op, PointerLikeModel, Result,
+    Section, TypeCategory, Value, ffi::types::MemRef,
 };
 use melior::ir::{Type, ValueLike};
 use std::iter;
@@ -13,33 +13,65 @@ impl PointerLikeModel for MemRefModel {
         MemRef::of(pointer_type).map(MemRef::element)
     }
 
-    fn category<'a>(&self, acc: Acc<'a>, pointer: Value<'a>, _: Option<Type<'a>>) -> Result<TypeCategory> {
+    fn category<'a>(
+        &self,
+        acc: Acc<'a>,
+        pointer: Value<'a>,
+        _: Option<Type<'a>>,
+    ) -> Result<TypeCategory> {
         super::category(acc, pointer)
     }
 
-    fn allocate<'a>(&self, builder: &Builder<'a>, request: &AllocationRequest<'a>) -> Result<Allocation<'a>> {
+    fn allocate<'a>(
+        &self,
+        builder: &Builder<'a>,
+        request: &AllocationRequest<'a>,
+    ) -> Result<Allocation<'a>> {
         allocation::allocate(builder, memref(request.pointer_type)?, request, &[])
     }
 
-    fn free<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, allocation: Value<'a>) -> Result<()> {
-        let bases = iter::once(allocation).chain(builder.acc().views(allocation).map(|view| view.base));
+    fn free<'a>(
+        &self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        allocation: Value<'a>,
+    ) -> Result<()> {
+        let bases =
+            iter::once(allocation).chain(builder.acc().views(allocation).map(|view| view.base));
         let mut origins = bases.map(|base| Op::defining(base).map_or("", Op::name));
-        match origins.find(|name| !matches!(*name, "memref.cast" | "memref.reinterpret_cast" | "memref.memory_space_cast")) {
+        match origins.find(|name| {
+            !matches!(*name, "memref.cast" | "memref.reinterpret_cast" | "memref.memory_space_cast")
+        }) {
             Some("memref.alloca") => Ok(()),
             Some("memref.alloc") => allocation::deallocate(builder, pointer),
             _ => Err(Error::unsupported("it is not known whether it is on the stack or the heap")),
         }
     }
 
-    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, _: Type<'a>) -> Result<()> {
-        let (from, to): (MemRef, MemRef) = (memref(source.r#type())?, memref(destination.r#type())?);
+    fn copy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        _: Type<'a>,
+    ) -> Result<()> {
+        let (from, to): (MemRef, MemRef) =
+            (memref(source.r#type())?, memref(destination.r#type())?);
         if from.shape() != to.shape() || from.element() != to.element() {
-            return Err(Error::invalid(format!("the source is a `{}`, of another shape or element type", from.r#type())));
+            return Err(Error::invalid(format!(
+                "the source is a `{}`, of another shape or element type",
+                from.r#type()
+            )));
         }
         copy_section(builder, source, destination, &[])
     }
 
-    fn load<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, _: Type<'a>) -> Result<Value<'a>> {
+    fn load<'a>(
+        &self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        _: Type<'a>,
+    ) -> Result<Value<'a>> {
         load(builder, pointer, &only_element(builder, pointer)?)
     }
 
@@ -49,14 +81,24 @@ impl PointerLikeModel for MemRefModel {
 
     fn address<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
         let r#type: MemRef = memref(pointer.r#type())?;
-        let mut address: Value = builder.op("memref.extract_aligned_pointer_as_index").operands(&[pointer]).value(builder.index_type())?;
+        let mut address: Value = builder
+            .op("memref.extract_aligned_pointer_as_index")
+            .operands(&[pointer])
+            .value(builder.index_type())?;
         if !r#type.has_identity_layout() {
             let size: Option<u64> = DataLayout::at(builder.parent()).size_of(r#type.element());
-            let size: u64 = size.ok_or_else(|| Error::unsupported("the size of its elements is unknown"))?;
-            address = builder.add(address, builder.multiply(read_layout(builder, pointer)?.0, builder.index(size as i64)?)?)?;
+            let size: u64 =
+                size.ok_or_else(|| Error::unsupported("the size of its elements is unknown"))?;
+            address = builder.add(
+                address,
+                builder.multiply(read_layout(builder, pointer)?.0, builder.index(size as i64)?)?,
+            )?;
         }
         let address: Value = builder.index_cast(address, builder.integer_type(64))?;
-        builder.op("llvm.inttoptr").operands(&[address]).value(melior::dialect::llvm::r#type::pointer(builder.context(), 0))
+        builder
+            .op("llvm.inttoptr")
+            .operands(&[address])
+            .value(melior::dialect::llvm::r#type::pointer(builder.context(), 0))
     }
 
     fn is_trusted(&self) -> bool {
@@ -73,25 +115,61 @@ fn only_element<'a>(builder: &Builder<'a>, pointer: Value<'a>) -> Result<Vec<Val
 }
 
 /// `indices` are innermost first, here and below.
-pub fn load<'a>(builder: &Builder<'a>, variable: Value<'a>, indices: &[Value<'a>]) -> Result<Value<'a>> {
-    builder.op("memref.load").operands(&[variable]).operands(&reversed(indices)).value(memref(variable.r#type())?.element())
+pub fn load<'a>(
+    builder: &Builder<'a>,
+    variable: Value<'a>,
+    indices: &[Value<'a>],
+) -> Result<Value<'a>> {
+    builder
+        .op("memref.load")
+        .operands(&[variable])
+        .operands(&reversed(indices))
+        .value(memref(variable.r#type())?.element())
 }
 
-pub fn store<'a>(builder: &Builder<'a>, value: Value<'a>, variable: Value<'a>, indices: &[Value<'a>]) -> Result<()> {
+pub fn store<'a>(
+    builder: &Builder<'a>,
+    value: Value<'a>,
+    variable: Value<'a>,
+    indices: &[Value<'a>],
+) -> Result<()> {
     if value.r#type() != memref(variable.r#type())?.element() {
         return Err(Error::invalid(format!("it cannot hold a `{}`", value.r#type())));
     }
-    builder.op("memref.store").operands(&[value, variable]).operands(&reversed(indices)).build().map(drop)
+    builder
+        .op("memref.store")
+        .operands(&[value, variable])
+        .operands(&reversed(indices))
+        .build()
+        .map(drop)
 }
 
-pub fn section_of<'a>(builder: &Builder<'a>, variable: Value<'a>, bounds: &[Value<'a>]) -> Result<Section<'a>> {
-    Section::new(builder, bounds, &reversed(&sizes(builder, memref(variable.r#type())?, Some(variable))?))
+pub fn section_of<'a>(
+    builder: &Builder<'a>,
+    variable: Value<'a>,
+    bounds: &[Value<'a>],
+) -> Result<Section<'a>> {
+    Section::new(
+        builder,
+        bounds,
+        &reversed(&sizes(builder, memref(variable.r#type())?, Some(variable))?),
+    )
 }
 
-pub fn copy_section<'a>(builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, bounds: &[Value<'a>]) -> Result<()> {
+pub fn copy_section<'a>(
+    builder: &Builder<'a>,
+    source: Value<'a>,
+    destination: Value<'a>,
+    bounds: &[Value<'a>],
+) -> Result<()> {
     // `memref.copy` becomes `memcpy` in this case, and otherwise needs MLIR's run-time library.
-    if bounds.is_empty() && source.r#type() == destination.r#type() && memref(source.r#type())?.has_identity_layout() {
+    if bounds.is_empty()
+        && source.r#type() == destination.r#type()
+        && memref(source.r#type())?.has_identity_layout()
+    {
         return builder.op("memref.copy").operands(&[source, destination]).build().map(drop);
     }
-    section_of(builder, source, bounds)?.for_each(builder, |builder, indices| store(builder, load(builder, source, indices)?, destination, indices))
+    section_of(builder, source, bounds)?.for_each(builder, |builder, indices| {
+        store(builder, load(builder, source, indices)?, destination, indices)
+    })
 }

@@ -9,12 +9,12 @@ use crate::{
     Error, ErrorKind, Lowering, Op, Result, Value,
     ffi::{
         type_interface::{self, Interface},
-        types::{self, TypeClass},
+        types::TypeClass,
     },
 };
 use melior::{
     Context, ContextRef,
-    ir::{Attribute, AttributeLike, Location, Module, Type, TypeLike, ValueLike},
+    ir::{Attribute, Module, Type, TypeLike, ValueLike},
 };
 
 /// OpenACC in one [`Context`]: its models, and everything that is done with them.
@@ -59,25 +59,57 @@ impl<'a> Acc<'a> {
     /// Makes every type of the same definition as `example` pointer-like, for Rust and C++ alike.
     ///
     /// Like all that attaches or describes, this fails inside a model or pass.
-    pub fn attach_pointer_like(self, example: Type<'_>, model: impl PointerLikeModel) -> Result<()> {
-        self.attach(&self.registry.pointer_like, Interface::MaccPointerLike, example, Box::new(model), false)
+    pub fn attach_pointer_like(
+        self,
+        example: Type<'_>,
+        model: impl PointerLikeModel,
+    ) -> Result<()> {
+        self.attach(
+            &self.registry.pointer_like,
+            Interface::MaccPointerLike,
+            example,
+            Box::new(model),
+            false,
+        )
     }
 
     /// Makes every type of the same definition as `example` mappable, for Rust and C++ alike.
     pub fn attach_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
-        self.attach(&self.registry.mappable, Interface::MaccMappable, example, Box::new(model), false)
+        self.attach(
+            &self.registry.mappable,
+            Interface::MaccMappable,
+            example,
+            Box::new(model),
+            false,
+        )
     }
 
     /// Like [`Self::attach_pointer_like`], but takes over from the type's C++ model, which
     /// [`PointerLike::native`](crate::PointerLike::native) still reaches.
-    pub fn replace_pointer_like(self, example: Type<'_>, model: impl PointerLikeModel) -> Result<()> {
-        self.attach(&self.registry.pointer_like, Interface::MaccPointerLike, example, Box::new(model), true)
+    pub fn replace_pointer_like(
+        self,
+        example: Type<'_>,
+        model: impl PointerLikeModel,
+    ) -> Result<()> {
+        self.attach(
+            &self.registry.pointer_like,
+            Interface::MaccPointerLike,
+            example,
+            Box::new(model),
+            true,
+        )
     }
 
     /// Like [`Self::attach_mappable`], but takes over from the type's C++ model, which
     /// [`Mappable::native`](crate::Mappable::native) still reaches.
     pub fn replace_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
-        self.attach(&self.registry.mappable, Interface::MaccMappable, example, Box::new(model), true)
+        self.attach(
+            &self.registry.mappable,
+            Interface::MaccMappable,
+            example,
+            Box::new(model),
+            true,
+        )
     }
 
     fn attach<Model: ?Sized>(
@@ -91,10 +123,16 @@ impl<'a> Acc<'a> {
         guard::check_idle()?;
         self.check_type(example)?;
         let class = TypeClass::of(example);
-        if models.get(&class).is_some() || !may_replace && type_interface::implements(example, interface) {
-            return Err(Error::new(ErrorKind::AlreadyAttached, format!("`{example}` already has such a model")));
+        if models.get(&class).is_some()
+            || !may_replace && type_interface::implements(example, interface)
+        {
+            return Err(Error::new(
+                ErrorKind::AlreadyAttached,
+                format!("`{example}` already has such a model"),
+            ));
         }
-        let replaced: Option<NativeModel> = type_interface::forward(example, interface).map(NativeModel::replaced);
+        let replaced: Option<NativeModel> =
+            type_interface::forward(example, interface).map(NativeModel::replaced);
         models.push(class, Attached { model, replaced });
         Ok(())
     }
@@ -103,7 +141,10 @@ impl<'a> Acc<'a> {
     pub fn set_kernel_passing(self, example: Type<'_>, passing: KernelPassing) -> Result<()> {
         self.check_type(example)?;
         if self.kernel_passing(example).is_some() {
-            return Err(Error::new(ErrorKind::AlreadyAttached, format!("how to pass `{example}` is already set")));
+            return Err(Error::new(
+                ErrorKind::AlreadyAttached,
+                format!("how to pass `{example}` is already set"),
+            ));
         }
         self.registry.passing.push(TypeClass::of(example), passing);
         Ok(())
@@ -123,32 +164,8 @@ impl<'a> Acc<'a> {
         if source.contains('\0') {
             return Err(Error::invalid("MLIR text cannot hold a NUL character"));
         }
-        Error::capture(self.context, "cannot parse the module", || Module::parse(self.context, source))
-    }
-
-    /// Loads the dialects that `source` defines in IRDL.
-    pub fn load_irdl(self, source: &str) -> Result<()> {
-        guard::check_idle()?;
-        self.context.get_or_load_dialect("irdl");
-        let module: Module = self.parse(source)?;
-        for dialect in Op::from(&module).descendants().into_iter().filter(|op| op.name() == "irdl.dialect") {
-            // MLIR exits if the name is taken.
-            let name = dialect.text("sym_name").unwrap_or_default();
-            if crate::ffi::context::is_loaded(self.context, &name) {
-                return Err(Error::new(ErrorKind::AlreadyAttached, format!("the dialect {name:?} is already loaded")));
-            }
-        }
-        Error::capture(self.context, "cannot load the dialect", || melior::utility::load_irdl_dialects(&module).then_some(()))
-    }
-
-    /// Builds `!dialect.name<parameters>`, a type that was defined at run time.
-    /// [`DynamicType::of`](crate::DynamicType::of) takes it apart again.
-    pub fn dynamic_type(self, dialect: &str, name: &str, parameters: &[Attribute<'a>]) -> Result<Type<'a>> {
-        parameters.iter().try_for_each(|parameter| self.check_context(parameter.context(), "attribute"))?;
-        let build = || types::dynamic(Location::unknown(self.context), dialect, name, parameters);
-        Error::capture(self.context, "no such type", build).map_err(|error| {
-            let kind: ErrorKind = if error.diagnostics().is_empty() { ErrorKind::NotLoaded } else { error.kind() };
-            error.with_kind(kind).within(format_args!("`!{dialect}.{name}`"))
+        Error::capture(self.context, "cannot parse the module", || {
+            Module::parse(self.context, source)
         })
     }
 

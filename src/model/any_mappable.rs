@@ -1,6 +1,9 @@
 //! Erases the associated type of mappable models.
 
-use crate::{Acc, Allocation, Builder, DataLayout, Error, MappableModel, Privatization, Result, TypeCategory, Value, Variable};
+use crate::{
+    Acc, Allocation, Builder, DataLayout, Error, MappableModel, Privatization, Result,
+    TypeCategory, Value, Variable,
+};
 use melior::ir::Type;
 use std::{any::Any, rc::Rc};
 
@@ -13,23 +16,68 @@ pub trait AnyMappableModel: Send + Sync {
     fn variable_info<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>) -> Result<Info>;
     fn is_same_info(&self, first: &Info, second: &Info) -> bool;
     fn variable_pointer<'a>(&self, acc: Acc<'a>, variable: Value<'a>) -> Result<Option<Value<'a>>>;
-    fn size_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>>;
-    fn offset_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>>;
+    fn size_in_bytes<'a>(
+        &self,
+        acc: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<u64>>;
+    fn offset_in_bytes<'a>(
+        &self,
+        acc: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<i64>>;
     fn has_unknown_dimensions(&self, r#type: Type<'_>) -> bool;
     fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>>;
-    fn private_init<'a>(&self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>) -> Result<Allocation<'a>>;
-    fn private_destroy<'a>(&self, builder: &Builder<'a>, private: Value<'a>, request: &Privatization<'a>) -> Result<()>;
-    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, request: &Privatization<'a>) -> Result<()>;
-    fn combine<'a>(&self, builder: &Builder<'a>, original: Value<'a>, private: Value<'a>, request: &Privatization<'a>) -> Result<()>;
-    fn is_present<'a>(&self, builder: &Builder<'a>, variable: Value<'a>, request: &Privatization<'a>) -> Result<Option<Value<'a>>>;
+    fn private_init<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<Allocation<'a>>;
+    fn private_destroy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()>;
+    fn copy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()>;
+    fn combine<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()>;
+    fn is_present<'a>(
+        &self,
+        builder: &Builder<'a>,
+        variable: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<Option<Value<'a>>>;
     fn absent<'a>(&self, builder: &Builder<'a>, r#type: Type<'a>) -> Result<Value<'a>>;
-    fn cast<'a>(&self, builder: &Builder<'a>, private: Value<'a>, to: Type<'a>) -> Result<Value<'a>>;
+    fn cast<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        to: Type<'a>,
+    ) -> Result<Value<'a>>;
     fn rejects_recipe(&self, name: &str) -> bool;
     fn is_trusted(&self) -> bool;
 }
 
 fn info_of<'r, Model: MappableModel>(request: &'r Privatization<'_>) -> Result<&'r Model::Info> {
-    request.info.downcast_ref().ok_or_else(|| Error::invalid("the request was made for another model"))
+    request
+        .info
+        .downcast_ref()
+        .ok_or_else(|| Error::invalid("the request was made for another model"))
 }
 
 impl<Model: MappableModel> AnyMappableModel for Model {
@@ -45,10 +93,20 @@ impl<Model: MappableModel> AnyMappableModel for Model {
     fn variable_pointer<'a>(&self, acc: Acc<'a>, variable: Value<'a>) -> Result<Option<Value<'a>>> {
         MappableModel::variable_pointer(self, acc, variable)
     }
-    fn size_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>> {
+    fn size_in_bytes<'a>(
+        &self,
+        acc: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<u64>> {
         MappableModel::size_in_bytes(self, acc, variable, layout)
     }
-    fn offset_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>> {
+    fn offset_in_bytes<'a>(
+        &self,
+        acc: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<i64>> {
         MappableModel::offset_in_bytes(self, acc, variable, layout)
     }
     fn has_unknown_dimensions(&self, r#type: Type<'_>) -> bool {
@@ -57,25 +115,57 @@ impl<Model: MappableModel> AnyMappableModel for Model {
     fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
         MappableModel::bounds(self, builder, variable)
     }
-    fn private_init<'a>(&self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>) -> Result<Allocation<'a>> {
+    fn private_init<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<Allocation<'a>> {
         MappableModel::private_init(self, builder, original, request, info_of::<Self>(request)?)
     }
-    fn private_destroy<'a>(&self, builder: &Builder<'a>, private: Value<'a>, request: &Privatization<'a>) -> Result<()> {
+    fn private_destroy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()> {
         MappableModel::private_destroy(self, builder, private, request, info_of::<Self>(request)?)
     }
-    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, request: &Privatization<'a>) -> Result<()> {
+    fn copy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()> {
         MappableModel::copy(self, builder, source, destination, request, info_of::<Self>(request)?)
     }
-    fn combine<'a>(&self, builder: &Builder<'a>, original: Value<'a>, private: Value<'a>, request: &Privatization<'a>) -> Result<()> {
+    fn combine<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()> {
         MappableModel::combine(self, builder, original, private, request, info_of::<Self>(request)?)
     }
-    fn is_present<'a>(&self, builder: &Builder<'a>, variable: Value<'a>, request: &Privatization<'a>) -> Result<Option<Value<'a>>> {
+    fn is_present<'a>(
+        &self,
+        builder: &Builder<'a>,
+        variable: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<Option<Value<'a>>> {
         MappableModel::is_present(self, builder, variable, info_of::<Self>(request)?)
     }
     fn absent<'a>(&self, builder: &Builder<'a>, r#type: Type<'a>) -> Result<Value<'a>> {
         MappableModel::absent(self, builder, r#type)
     }
-    fn cast<'a>(&self, builder: &Builder<'a>, private: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+    fn cast<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        to: Type<'a>,
+    ) -> Result<Value<'a>> {
         MappableModel::cast(self, builder, private, to)
     }
     fn rejects_recipe(&self, name: &str) -> bool {

@@ -36,7 +36,10 @@ pub fn catch<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
 
 #[cold]
 fn panicked(payload: Box<dyn Any + Send>) -> Error {
-    let message: Option<&str> = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    let message: Option<&str> = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or(payload.downcast_ref::<String>().map(String::as_str));
     Error::new(ErrorKind::Model, format!("it panicked: {}", message.unwrap_or("no message")))
 }
 
@@ -61,10 +64,19 @@ impl<'a> Guard<'_, 'a> {
     }
 
     /// Also verifies the operations that the method builds, and erases them if it fails.
-    pub fn build<T>(self, builder: &Builder<'a>, is_trusted: bool, call: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn build<T>(
+        self,
+        builder: &Builder<'a>,
+        is_trusted: bool,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         self.ask(|| {
             self.acc.check_context(builder.location().context(), "builder")?;
-            if is_trusted { builder.or_undo(|| catch(call)) } else { builder.verified(|| catch(call)) }
+            if is_trusted {
+                builder.or_undo(|| catch(call))
+            } else {
+                builder.verified(|| catch(call))
+            }
         })
     }
 
@@ -81,14 +93,19 @@ impl<'a> Guard<'_, 'a> {
 
     #[cold]
     fn explain(self, error: Error) -> Error {
-        let variable: Option<Value> = self.variable.filter(|&variable| self.acc.check_value(variable).is_ok());
-        let name: Option<String> = self.name.map(str::to_owned).or_else(|| self.acc.variable_name(variable?));
+        let variable: Option<Value> =
+            self.variable.filter(|&variable| self.acc.check_value(variable).is_ok());
+        let name: Option<String> =
+            self.name.map(str::to_owned).or_else(|| self.acc.variable_name(variable?));
         let subject: String = name.map_or("a variable".into(), |name| format!("variable {name:?}"));
         let kind: ErrorKind = match error.kind() {
             ErrorKind::InvalidIr => ErrorKind::Model,
             other => other,
         };
-        let error: Error = error.with_kind(kind).within(format_args!("`{}` failed for {subject} of type `{}`", self.method, self.r#type));
+        let error: Error = error.with_kind(kind).within(format_args!(
+            "`{}` failed for {subject} of type `{}`",
+            self.method, self.r#type
+        ));
         match variable {
             Some(variable) => error.at(variable.location()),
             None => error,
@@ -101,5 +118,8 @@ pub fn expect_type<'a>(value: Value<'a>, expected: Type<'a>) -> Result<Value<'a>
     if value.r#type() == expected {
         return Ok(value);
     }
-    Err(Error::new(ErrorKind::Model, format!("it gave a `{}` where a `{expected}` is needed", value.r#type())))
+    Err(Error::new(
+        ErrorKind::Model,
+        format!("it gave a `{}` where a `{expected}` is needed", value.r#type()),
+    ))
 }

@@ -7,14 +7,15 @@ use super::{
     native::NativeModel,
 };
 use crate::{
-    Acc, Allocation, Builder, DataLayout, Error, ErrorKind, Op, Privatization, Result, TypeCategory, Value, Variable,
+    Acc, Allocation, Builder, DataLayout, Error, ErrorKind, Op, Privatization, Result,
+    TypeCategory, Value, Variable,
     ffi::{
         Block, ValueExt,
         type_interface::{self, Interface},
         types::TypeClass,
     },
 };
-use melior::ir::{Type, ValueLike};
+use melior::ir::Type;
 
 /// A type with `MappableType`, whether from Rust or from C++. The methods are those of
 /// [`MappableModel`](crate::MappableModel), checked: one that fails leaves no operation behind.
@@ -46,7 +47,9 @@ impl<'a> Acc<'a> {
 
     /// Whether values of this type are variables, which is to say mappable or pointer-like.
     pub fn is_variable_type(self, r#type: Type<'_>) -> bool {
-        [Interface::MaccMappable, Interface::MaccPointerLike].into_iter().any(|interface| type_interface::implements(r#type, interface))
+        [Interface::MaccMappable, Interface::MaccPointerLike]
+            .into_iter()
+            .any(|interface| type_interface::implements(r#type, interface))
     }
 
     /// The mappable model of a type, or one that stands on its pointer-like model.
@@ -56,7 +59,12 @@ impl<'a> Acc<'a> {
         let model: &dyn AnyMappableModel = match self.mappable_model(r#type) {
             Some(model) => model,
             None if self.is_variable_type(r#type) => &ThroughPointer,
-            None => return Err(Error::new(ErrorKind::NoModel, format!("`{type}` is neither mappable nor pointer-like"))),
+            None => {
+                return Err(Error::new(
+                    ErrorKind::NoModel,
+                    format!("`{type}` is neither mappable nor pointer-like"),
+                ));
+            }
         };
         Ok(Mappable { acc: self, r#type, model })
     }
@@ -65,7 +73,8 @@ impl<'a> Acc<'a> {
     fn mappable_model(self, r#type: Type<'a>) -> Option<&'a dyn AnyMappableModel> {
         match self.registry.mappable.get(&TypeClass::of(r#type)) {
             Some(attached) => Some(attached.model.as_ref()),
-            None => type_interface::implements(r#type, Interface::MaccMappable).then_some(NativeModel::current()),
+            None => type_interface::implements(r#type, Interface::MaccMappable)
+                .then_some(NativeModel::current()),
         }
     }
 }
@@ -83,12 +92,14 @@ impl<'a> Mappable<'a> {
     /// The category of `variable`.
     #[inline]
     pub fn category(self, variable: Value<'a>) -> Result<TypeCategory> {
-        self.guard("MappableModel::category", variable, None).ask(|| self.model.category(self.acc, variable))
+        self.guard("MappableModel::category", variable, None)
+            .ask(|| self.model.category(self.acc, variable))
     }
 
     /// The address of `variable`, if it can be found.
     pub fn variable_pointer(self, variable: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.guard("MappableModel::variable_pointer", variable, None).ask(|| self.model.variable_pointer(self.acc, variable))
+        self.guard("MappableModel::variable_pointer", variable, None)
+            .ask(|| self.model.variable_pointer(self.acc, variable))
     }
 
     /// The size of the variable or its section, if that is constant.
@@ -105,7 +116,8 @@ impl<'a> Mappable<'a> {
 
     /// Whether neither the type nor a value of it gives all extents.
     pub fn has_unknown_dimensions(self) -> Result<bool> {
-        self.type_guard("MappableModel::has_unknown_dimensions").ask(|| Ok(self.model.has_unknown_dimensions(self.r#type)))
+        self.type_guard("MappableModel::has_unknown_dimensions")
+            .ask(|| Ok(self.model.has_unknown_dimensions(self.r#type)))
     }
 
     /// Builds `acc.bounds` that span `variable`, innermost dimension first.
@@ -120,7 +132,8 @@ impl<'a> Mappable<'a> {
     pub fn privatization(self, variable: impl Into<Variable<'a>>) -> Result<Privatization<'a>> {
         let variable: Variable = variable.into();
         self.acc.check_variable(&variable)?;
-        let guard: Guard = self.guard("MappableModel::variable_info", variable.value, variable.name.as_deref());
+        let guard: Guard =
+            self.guard("MappableModel::variable_info", variable.value, variable.name.as_deref());
         let info: Info = guard.ask(|| self.model.variable_info(self.acc, &variable))?;
         Ok(Privatization {
             bounds: variable.bounds,
@@ -137,13 +150,24 @@ impl<'a> Mappable<'a> {
     }
 
     /// Allocates and initializes a private copy of `original`.
-    pub fn private_init(self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>) -> Result<Allocation<'a>> {
+    pub fn private_init(
+        self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<Allocation<'a>> {
         let init = |builder: &Builder<'a>| {
-            self.build(builder, "MappableModel::private_init", original, request.name.as_deref(), || {
-                let copy: Allocation = self.model.private_init(builder, original, request)?;
-                expect_type(copy.value, self.r#type)?;
-                Ok(copy)
-            })
+            self.build(
+                builder,
+                "MappableModel::private_init",
+                original,
+                request.name.as_deref(),
+                || {
+                    let copy: Allocation = self.model.private_init(builder, original, request)?;
+                    expect_type(copy.value, self.r#type)?;
+                    Ok(copy)
+                },
+            )
         };
         let absent = |builder: &Builder<'a>| {
             self.build(builder, "MappableModel::absent", original, request.name.as_deref(), || {
@@ -155,46 +179,84 @@ impl<'a> Mappable<'a> {
                 return init(builder);
             };
             let mut needs_free: bool = false;
-            let present = |builder: &Builder<'a>| init(builder).inspect(|copy| needs_free = copy.needs_free).map(|copy| copy.value);
+            let present = |builder: &Builder<'a>| {
+                init(builder).inspect(|copy| needs_free = copy.needs_free).map(|copy| copy.value)
+            };
             let value: Value = builder.if_else(is_present, self.r#type, present, absent)?;
             Ok(Allocation { value, needs_free })
         })
     }
 
     /// Frees what [`Self::private_init`] allocated for the same request.
-    pub fn private_destroy(self, builder: &Builder<'a>, private: Value<'a>, request: &Privatization<'a>) -> Result<()> {
+    pub fn private_destroy(
+        self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()> {
         self.if_present(builder, "MappableModel::private_destroy", private, request, |builder| {
             self.model.private_destroy(builder, private, request)
         })
     }
 
     /// Copies the requested section of `source` to `destination`.
-    pub fn copy(self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, request: &Privatization<'a>) -> Result<()> {
+    pub fn copy(
+        self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()> {
         self.guard("MappableModel::copy", destination, request.name.as_deref()).ask(|| Ok(()))?;
-        self.if_present(builder, "MappableModel::copy", source, request, |builder| self.model.copy(builder, source, destination, request))
+        self.if_present(builder, "MappableModel::copy", source, request, |builder| {
+            self.model.copy(builder, source, destination, request)
+        })
     }
 
     /// Folds the requested section of `private` into `original`.
-    pub fn combine(self, builder: &Builder<'a>, original: Value<'a>, private: Value<'a>, request: &Privatization<'a>) -> Result<()> {
+    pub fn combine(
+        self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<()> {
         self.guard("MappableModel::combine", private, request.name.as_deref()).ask(|| Ok(()))?;
-        self.if_present(builder, "MappableModel::combine", original, request, |builder| self.model.combine(builder, original, private, request))
+        self.if_present(builder, "MappableModel::combine", original, request, |builder| {
+            self.model.combine(builder, original, private, request)
+        })
     }
 
-    pub(crate) fn size_in(self, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>> {
+    pub(crate) fn size_in(
+        self,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<u64>> {
         self.guard("MappableModel::size_in_bytes", variable.value, variable.name.as_deref())
             .ask(|| self.model.size_in_bytes(self.acc, variable, layout))
     }
 
-    pub(crate) fn offset_in(self, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>> {
+    pub(crate) fn offset_in(
+        self,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<i64>> {
         self.guard("MappableModel::offset_in_bytes", variable.value, variable.name.as_deref())
             .ask(|| self.model.offset_in_bytes(self.acc, variable, layout))
     }
 
-    pub(crate) fn cast(self, builder: &Builder<'a>, private: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+    pub(crate) fn cast(
+        self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        to: Type<'a>,
+    ) -> Result<Value<'a>> {
         if to == self.r#type {
             return Ok(private);
         }
-        self.build(builder, "MappableModel::cast", private, None, || expect_type(self.model.cast(builder, private, to)?, to))
+        self.build(builder, "MappableModel::cast", private, None, || {
+            expect_type(self.model.cast(builder, private, to)?, to)
+        })
     }
 
     pub(crate) fn rejects_recipe(self, name: &str) -> Result<bool> {
@@ -207,18 +269,29 @@ impl<'a> Mappable<'a> {
 
     /// Whether all that the type's models build can go unverified.
     pub(crate) fn is_trusted(self) -> bool {
-        self.model.is_trusted() && self.acc.registry.mappable.get(&TypeClass::of(self.r#type)).is_some()
+        self.model.is_trusted()
+            && self.acc.registry.mappable.get(&TypeClass::of(self.r#type)).is_some()
     }
 
     fn layout_of(self, variable: &Variable<'a>) -> Result<DataLayout<'a>> {
         self.acc.check_variable(variable)?;
-        Ok(DataLayout::at(Op::defining(variable.value).or(variable.value.block().and_then(Block::parent))))
+        Ok(DataLayout::at(
+            Op::defining(variable.value).or(variable.value.block().and_then(Block::parent)),
+        ))
     }
 
-    fn is_present(self, builder: &Builder<'a>, variable: Value<'a>, request: &Privatization<'a>) -> Result<Option<Value<'a>>> {
+    fn is_present(
+        self,
+        builder: &Builder<'a>,
+        variable: Value<'a>,
+        request: &Privatization<'a>,
+    ) -> Result<Option<Value<'a>>> {
         self.acc.check_bounds(&request.bounds)?;
         if request.r#type != self.r#type {
-            return Err(Error::invalid(format!("the request is for a `{}`, not a `{}`", request.r#type, self.r#type)));
+            return Err(Error::invalid(format!(
+                "the request is for a `{}`, not a `{}`",
+                request.r#type, self.r#type
+            )));
         }
         self.build(builder, "MappableModel::is_present", variable, request.name.as_deref(), || {
             let condition: Option<Value> = self.model.is_present(builder, variable, request)?;
@@ -234,19 +307,33 @@ impl<'a> Mappable<'a> {
         request: &Privatization<'a>,
         call: impl FnOnce(&Builder<'a>) -> Result<()>,
     ) -> Result<()> {
-        let call = |builder: &Builder<'a>| self.build(builder, method, variable, request.name.as_deref(), || call(builder));
+        let call = |builder: &Builder<'a>| {
+            self.build(builder, method, variable, request.name.as_deref(), || call(builder))
+        };
         builder.or_undo(|| match self.is_present(builder, variable, request)? {
             Some(is_present) => builder.if_then(is_present, call),
             None => call(builder),
         })
     }
 
-    fn build<T>(self, builder: &Builder<'a>, method: &'static str, variable: Value<'a>, name: Option<&str>, call: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn build<T>(
+        self,
+        builder: &Builder<'a>,
+        method: &'static str,
+        variable: Value<'a>,
+        name: Option<&str>,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         self.guard(method, variable, name).build(builder, self.model.is_trusted(), call)
     }
 
     #[inline]
-    fn guard<'r>(self, method: &'static str, variable: Value<'a>, name: Option<&'r str>) -> Guard<'r, 'a> {
+    fn guard<'r>(
+        self,
+        method: &'static str,
+        variable: Value<'a>,
+        name: Option<&'r str>,
+    ) -> Guard<'r, 'a> {
         Guard { acc: self.acc, method, r#type: self.r#type, variable: Some(variable), name }
     }
 

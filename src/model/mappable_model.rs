@@ -1,7 +1,9 @@
 //! The trait behind MLIR's `MappableType`, with what LLVM 22 lacks.
 
 use super::{AllocationRequest, Info, PointerLike, guard::not_provided};
-use crate::{Acc, Allocation, Builder, DataLayout, Error, Reduction, Result, TypeCategory, Value, Variable};
+use crate::{
+    Acc, Allocation, Builder, DataLayout, Error, Reduction, Result, TypeCategory, Value, Variable,
+};
 use melior::ir::{Type, ValueLike};
 use std::fmt::Debug;
 
@@ -33,13 +35,26 @@ pub trait MappableModel: Send + Sync + 'static {
     }
 
     /// The size of the variable or its section, if that is constant.
-    fn size_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>> {
-        let pointee: Option<Type> = acc.pointer_like(variable.value.r#type()).and_then(PointerLike::pointee).ok();
-        Ok(pointee.filter(|_| variable.bounds.is_empty()).and_then(|pointee| layout.size_of(pointee)))
+    fn size_in_bytes<'a>(
+        &self,
+        acc: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<u64>> {
+        let pointee: Option<Type> =
+            acc.pointer_like(variable.value.r#type()).and_then(PointerLike::pointee).ok();
+        Ok(pointee
+            .filter(|_| variable.bounds.is_empty())
+            .and_then(|pointee| layout.size_of(pointee)))
     }
 
     /// How far the section's first element is from the variable's, if that is constant.
-    fn offset_in_bytes<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>> {
+    fn offset_in_bytes<'a>(
+        &self,
+        acc: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<i64>> {
         Ok(variable.bounds.is_empty().then_some(0))
     }
 
@@ -55,37 +70,75 @@ pub trait MappableModel: Send + Sync + 'static {
 
     /// Allocates a private copy with the type of `original`, whose elements keep their subscripts,
     /// and gives it [`Privatization::initial_value`].
-    fn private_init<'a>(&self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<Allocation<'a>> {
+    fn private_init<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        request: &Privatization<'a>,
+        info: &Self::Info,
+    ) -> Result<Allocation<'a>> {
         let pointer: PointerLike = request.pointer_like(builder)?;
-        let allocation = AllocationRequest { name: request.label.clone(), stack_limit: request.stack_limit, ..AllocationRequest::like(original) };
+        let allocation = AllocationRequest {
+            name: request.label.clone(),
+            stack_limit: request.stack_limit,
+            ..AllocationRequest::like(original)
+        };
         let copy: Allocation = pointer.allocate(builder, &allocation)?;
-        if request.has_initial_value() && let Some(value) = request.initial_value(builder, request.scalar_type(builder)?)? {
+        if request.has_initial_value()
+            && let Some(value) = request.initial_value(builder, request.scalar_type(builder)?)?
+        {
             pointer.store(builder, value, copy.value)?;
         }
         Ok(copy)
     }
 
     /// Frees what [`Self::private_init`] allocated for the same request, and nothing else.
-    fn private_destroy<'a>(&self, builder: &Builder<'a>, private: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<()> {
+    fn private_destroy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+        info: &Self::Info,
+    ) -> Result<()> {
         request.pointer_like(builder)?.free(builder, private, request.allocation.unwrap_or(private))
     }
 
     /// Copies the requested section of `source` to `destination`.
-    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<()> {
+    fn copy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        request: &Privatization<'a>,
+        info: &Self::Info,
+    ) -> Result<()> {
         request.pointer_like(builder)?.copy(builder, source, destination)
     }
 
     /// Folds the requested section of `private` into `original` with [`Privatization::combine`].
-    fn combine<'a>(&self, builder: &Builder<'a>, original: Value<'a>, private: Value<'a>, request: &Privatization<'a>, info: &Self::Info) -> Result<()> {
+    fn combine<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        private: Value<'a>,
+        request: &Privatization<'a>,
+        info: &Self::Info,
+    ) -> Result<()> {
         request.scalar_type(builder)?;
         let pointer: PointerLike = request.pointer_like(builder)?;
-        let (left, right): (Value, Value) = (pointer.load(builder, original)?, pointer.load(builder, private)?);
+        let (left, right): (Value, Value) =
+            (pointer.load(builder, original)?, pointer.load(builder, private)?);
         pointer.store(builder, request.combine(builder, left, right)?, original)
     }
 
     /// For a variable that may be absent, an `i1` that says whether it is present. Init, destroy,
     /// copy and combine then run only if it is.
-    fn is_present<'a>(&self, builder: &Builder<'a>, variable: Value<'a>, info: &Self::Info) -> Result<Option<Value<'a>>> {
+    fn is_present<'a>(
+        &self,
+        builder: &Builder<'a>,
+        variable: Value<'a>,
+        info: &Self::Info,
+    ) -> Result<Option<Value<'a>>> {
         Ok(None)
     }
 
@@ -96,7 +149,12 @@ pub trait MappableModel: Send + Sync + 'static {
 
     /// Gives `private` the type of a value that its original is a whole [`View`](crate::View) of,
     /// for bodies that reach the variable through that value.
-    fn cast<'a>(&self, builder: &Builder<'a>, private: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+    fn cast<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        to: Type<'a>,
+    ) -> Result<Value<'a>> {
         not_provided()
     }
 
@@ -141,16 +199,28 @@ impl<'a> Privatization<'a> {
     }
 
     /// What an element of an integer, index, float or complex type starts as, if anything.
-    pub fn initial_value(&self, builder: &Builder<'a>, element: Type<'a>) -> Result<Option<Value<'a>>> {
+    pub fn initial_value(
+        &self,
+        builder: &Builder<'a>,
+        element: Type<'a>,
+    ) -> Result<Option<Value<'a>>> {
         match (self.fill, self.reduction) {
             (Some(fill), _) => Ok(Some(fill)),
-            (None, reduction) => reduction.map(|reduction| reduction.identity(builder, element)).transpose(),
+            (None, reduction) => {
+                reduction.map(|reduction| reduction.identity(builder, element)).transpose()
+            }
         }
     }
 
     /// Applies the reduction's operator to two elements.
-    pub fn combine(&self, builder: &Builder<'a>, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
-        let reduction: Reduction = self.reduction.ok_or_else(|| Error::invalid("the request names no reduction"))?;
+    pub fn combine(
+        &self,
+        builder: &Builder<'a>,
+        left: Value<'a>,
+        right: Value<'a>,
+    ) -> Result<Value<'a>> {
+        let reduction: Reduction =
+            self.reduction.ok_or_else(|| Error::invalid("the request names no reduction"))?;
         reduction.combine(builder, left, right)
     }
 

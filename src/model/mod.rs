@@ -3,6 +3,7 @@
 mod acc;
 mod any_mappable;
 mod category;
+mod dynamic;
 pub(crate) mod guard;
 mod mappable;
 mod mappable_model;
@@ -18,13 +19,16 @@ mod variable;
 mod view;
 
 pub use acc::{Acc, HostStage, KernelPassing};
-pub use category::TypeCategory;
-pub use mappable::Mappable;
 pub(crate) use any_mappable::Info;
+pub use category::TypeCategory;
+pub use dynamic::{DynamicType, Parameter};
+pub use mappable::Mappable;
 pub use mappable_model::{MappableModel, Privatization};
 pub use op_model::{Effect, OpModel};
 pub use pointer_like::PointerLike;
-pub use pointer_like_model::{Allocation, AllocationRequest, DEFAULT_STACK_LIMIT, PointerLikeModel};
+pub use pointer_like_model::{
+    Allocation, AllocationRequest, DEFAULT_STACK_LIMIT, PointerLikeModel,
+};
 pub use reduction::{Reduction, ReductionOperator};
 pub use section::{Section, StaticSection};
 pub use variable::Variable;

@@ -1,8 +1,8 @@
 //! A C++ model, seen through the Rust traits.
 
 use crate::{
-    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, ErrorKind, MappableModel, PointerLikeModel, Privatization,
-    Result, TypeCategory, Value, Variable,
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, ErrorKind, MappableModel,
+    PointerLikeModel, Privatization, Result, TypeCategory, Value, Variable,
     ffi::type_interface::{Call, Method, Replaced, Reply},
 };
 use melior::ir::{Type, ValueLike};
@@ -24,12 +24,22 @@ impl NativeModel {
     }
 
     fn build<'a>(&self, builder: &Builder<'a>, call: Call<'_, 'a>) -> Result<Reply<'a>> {
-        let reply: Reply = self.ask(Call { position: Some((builder.position(), builder.location())), ..call });
+        let reply: Reply =
+            self.ask(Call { position: Some((builder.position(), builder.location())), ..call });
         if reply.succeeded { Ok(reply) } else { Err(declined()) }
     }
 
-    fn measure<'a>(&self, method: Method, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Option<i64> {
-        let reply: Reply = self.ask(Call { values: &variable.bounds, layout: Some(layout), ..Call::on(method, variable.value) });
+    fn measure<'a>(
+        &self,
+        method: Method,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Option<i64> {
+        let reply: Reply = self.ask(Call {
+            values: &variable.bounds,
+            layout: Some(layout),
+            ..Call::on(method, variable.value)
+        });
         reply.succeeded.then_some(reply.number)
     }
 }
@@ -51,11 +61,20 @@ impl PointerLikeModel for NativeModel {
         self.ask(Call::new(Method::MaccElementType, pointer_type)).r#type
     }
 
-    fn category<'a>(&self, _: Acc<'a>, pointer: Value<'a>, pointee: Option<Type<'a>>) -> Result<TypeCategory> {
+    fn category<'a>(
+        &self,
+        _: Acc<'a>,
+        pointer: Value<'a>,
+        pointee: Option<Type<'a>>,
+    ) -> Result<TypeCategory> {
         category_in(self.ask(Call { pointee, ..Call::on(Method::MaccPointeeCategory, pointer) }))
     }
 
-    fn allocate<'a>(&self, builder: &Builder<'a>, request: &AllocationRequest<'a>) -> Result<Allocation<'a>> {
+    fn allocate<'a>(
+        &self,
+        builder: &Builder<'a>,
+        request: &AllocationRequest<'a>,
+    ) -> Result<Allocation<'a>> {
         let call = Call {
             variable: request.original,
             pointee: request.pointee,
@@ -65,21 +84,52 @@ impl PointerLikeModel for NativeModel {
         allocation_in(self.build(builder, call)?)
     }
 
-    fn free<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, allocation: Value<'a>) -> Result<()> {
+    fn free<'a>(
+        &self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        allocation: Value<'a>,
+    ) -> Result<()> {
         let pointee: Option<Type> = self.element_type(pointer.r#type());
-        self.build(builder, Call { other: Some(allocation), pointee, ..Call::on(Method::MaccFree, pointer) }).map(drop)
+        self.build(
+            builder,
+            Call { other: Some(allocation), pointee, ..Call::on(Method::MaccFree, pointer) },
+        )
+        .map(drop)
     }
 
-    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, pointee: Type<'a>) -> Result<()> {
-        self.build(builder, Call { other: Some(source), pointee: Some(pointee), ..Call::on(Method::MaccCopy, destination) }).map(drop)
+    fn copy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        pointee: Type<'a>,
+    ) -> Result<()> {
+        self.build(
+            builder,
+            Call {
+                other: Some(source),
+                pointee: Some(pointee),
+                ..Call::on(Method::MaccCopy, destination)
+            },
+        )
+        .map(drop)
     }
 
-    fn load<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, pointee: Type<'a>) -> Result<Value<'a>> {
-        self.build(builder, Call { pointee: Some(pointee), ..Call::on(Method::MaccLoad, pointer) })?.value.ok_or_else(declined)
+    fn load<'a>(
+        &self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        pointee: Type<'a>,
+    ) -> Result<Value<'a>> {
+        self.build(builder, Call { pointee: Some(pointee), ..Call::on(Method::MaccLoad, pointer) })?
+            .value
+            .ok_or_else(declined)
     }
 
     fn store<'a>(&self, builder: &Builder<'a>, value: Value<'a>, pointer: Value<'a>) -> Result<()> {
-        self.build(builder, Call { other: Some(value), ..Call::on(Method::MaccStore, pointer) }).map(drop)
+        self.build(builder, Call { other: Some(value), ..Call::on(Method::MaccStore, pointer) })
+            .map(drop)
     }
 }
 
@@ -95,11 +145,21 @@ impl MappableModel for NativeModel {
         Ok(self.ask(Call::on(Method::MaccVariablePointer, variable)).value)
     }
 
-    fn size_in_bytes<'a>(&self, _: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<u64>> {
+    fn size_in_bytes<'a>(
+        &self,
+        _: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<u64>> {
         Ok(self.measure(Method::MaccSizeInBytes, variable, layout).map(|size| size as u64))
     }
 
-    fn offset_in_bytes<'a>(&self, _: Acc<'a>, variable: &Variable<'a>, layout: &DataLayout<'a>) -> Result<Option<i64>> {
+    fn offset_in_bytes<'a>(
+        &self,
+        _: Acc<'a>,
+        variable: &Variable<'a>,
+        layout: &DataLayout<'a>,
+    ) -> Result<Option<i64>> {
         Ok(self.measure(Method::MaccOffsetInBytes, variable, layout))
     }
 
@@ -112,16 +172,33 @@ impl MappableModel for NativeModel {
     }
 
     /// Allocates the whole variable, since C++ takes extents but cannot shift subscripts.
-    fn private_init<'a>(&self, builder: &Builder<'a>, original: Value<'a>, request: &Privatization<'a>, _: &()) -> Result<Allocation<'a>> {
+    fn private_init<'a>(
+        &self,
+        builder: &Builder<'a>,
+        original: Value<'a>,
+        request: &Privatization<'a>,
+        _: &(),
+    ) -> Result<Allocation<'a>> {
         let initial: Option<Value> = match request.fill {
-            None if request.has_initial_value() => request.initial_value(builder, request.scalar_type(builder)?)?,
+            None if request.has_initial_value() => {
+                request.initial_value(builder, request.scalar_type(builder)?)?
+            }
             fill => fill,
         };
         let name: &str = request.label.as_deref().unwrap_or_default();
-        allocation_in(self.build(builder, Call { other: initial, name, ..Call::on(Method::MaccPrivateInit, original) })?)
+        allocation_in(self.build(
+            builder,
+            Call { other: initial, name, ..Call::on(Method::MaccPrivateInit, original) },
+        )?)
     }
 
-    fn private_destroy<'a>(&self, builder: &Builder<'a>, private: Value<'a>, _: &Privatization<'a>, _: &()) -> Result<()> {
+    fn private_destroy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        private: Value<'a>,
+        _: &Privatization<'a>,
+        _: &(),
+    ) -> Result<()> {
         self.build(builder, Call::on(Method::MaccPrivateDestroy, private)).map(drop)
     }
 }

@@ -63,7 +63,10 @@ impl OpModel {
     }
 
     /// Like [`Self::rematerialize`], for some instances only. C++ passes do not see this.
-    pub fn rematerialize_if(self, predicate: impl Fn(Op<'_>) -> bool + Send + Sync + 'static) -> Self {
+    pub fn rematerialize_if(
+        self,
+        predicate: impl Fn(Op<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
         Self { rematerialize: Some(Box::new(predicate)), ..self }
     }
 
@@ -74,40 +77,53 @@ impl OpModel {
 
     /// The result is the whole of the variable in the given operand, as with a cast.
     pub fn view_of(self, operand: usize) -> Self {
-        self.view_with(move |op| op.operand(operand).map(View::whole)).with(Interface::MaccPartialAccess)
+        self.view_with(move |op| op.operand(operand).map(View::whole))
+            .with(Interface::MaccPartialAccess)
     }
 
     /// The result is a part of the variable in the given operand, such as an element or a field.
     pub fn part_of(self, operand: usize) -> Self {
-        self.view_with(move |op| op.operand(operand).map(View::part)).with(Interface::MaccPartialAccess)
+        self.view_with(move |op| op.operand(operand).map(View::part))
+            .with(Interface::MaccPartialAccess)
     }
 
     /// Like [`Self::view_of`] and [`Self::part_of`], decided for each instance. C++ passes do not
     /// see this, and keep any such interface that the operation has.
-    pub fn view_with(self, view: impl for<'a> Fn(Op<'a>) -> Option<View<'a>> + Send + Sync + 'static) -> Self {
+    pub fn view_with(
+        self,
+        view: impl for<'a> Fn(Op<'a>) -> Option<View<'a>> + Send + Sync + 'static,
+    ) -> Self {
         Self { view: Some(Box::new(view)), ..self }
     }
 
     /// The operation defines the global variable `sym_name`, which is constant if it has the
     /// attribute `constant_flag`. A region, if it has one, initializes it.
     pub fn global(self, constant_flag: &str) -> Self {
-        Self { constant_flag: Some(constant_flag.to_owned()), ..self }.with(Interface::MaccGlobalVariable)
+        Self { constant_flag: Some(constant_flag.to_owned()), ..self }
+            .with(Interface::MaccGlobalVariable)
     }
 
     /// The result is the address of the global that the attribute `symbol_attribute` refers to.
     pub fn address_of(self, symbol_attribute: &str) -> Self {
-        Self { symbol_attribute: Some(symbol_attribute.to_owned()), ..self }.with(Interface::MaccAddressOfGlobal)
+        Self { symbol_attribute: Some(symbol_attribute.to_owned()), ..self }
+            .with(Interface::MaccAddressOfGlobal)
     }
 
     /// `hook` may return an existing value to replace the operation's only result; see also
     /// [`Acc::carry_attributes`].
-    pub fn fold(self, hook: impl for<'a> Fn(Acc<'a>, Op<'a>) -> Result<Option<Value<'a>>> + Send + Sync + 'static) -> Self {
+    pub fn fold(
+        self,
+        hook: impl for<'a> Fn(Acc<'a>, Op<'a>) -> Result<Option<Value<'a>>> + Send + Sync + 'static,
+    ) -> Self {
         Self { fold: Some(Box::new(hook)), ..self }.with(Interface::MaccFold)
     }
 
     /// `hook` checks what IRDL cannot express, after IRDL's own checks have passed. Only an
     /// operation that was defined at run time can take it.
-    pub fn verify(self, hook: impl for<'a> Fn(Acc<'a>, Op<'a>) -> Result<()> + Send + Sync + 'static) -> Self {
+    pub fn verify(
+        self,
+        hook: impl for<'a> Fn(Acc<'a>, Op<'a>) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
         Self { verify: Some(Box::new(hook)), ..self }.with(Interface::MaccVerify)
     }
 
@@ -131,12 +147,17 @@ impl OpModel {
     }
 
     pub(super) fn fold_op<'a>(&self, acc: Acc<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
-        let Some(value) = self.fold.as_ref().map_or(Ok(None), |hook| guard::catch(|| hook(acc, op)))? else {
+        let Some(value) =
+            self.fold.as_ref().map_or(Ok(None), |hook| guard::catch(|| hook(acc, op)))?
+        else {
             return Ok(Vec::new());
         };
         match op.results().collect::<Vec<Value>>()[..] {
             [result] if result != value => Ok(vec![guard::expect_type(value, result.r#type())?]),
-            _ => Err(Error::new(ErrorKind::Model, "a fold must replace the only result by another value")),
+            _ => Err(Error::new(
+                ErrorKind::Model,
+                "a fold must replace the only result by another value",
+            )),
         }
     }
 
@@ -151,20 +172,46 @@ impl<'a> Acc<'a> {
     pub fn describe_op(self, name: &str, model: OpModel) -> Result<()> {
         guard::check_idle()?;
         if !self.context().is_registered_operation(name) {
-            return Err(Error::new(ErrorKind::NotLoaded, format!("no loaded dialect defines the operation {name:?}")));
+            return Err(Error::new(
+                ErrorKind::NotLoaded,
+                format!("no loaded dialect defines the operation {name:?}"),
+            ));
         }
-        if self.registry.ops.get(name).is_some() {
-            return Err(Error::new(ErrorKind::AlreadyAttached, format!("`{name}` is already described")));
+        if self.is_described(name) {
+            return Err(Error::new(
+                ErrorKind::AlreadyAttached,
+                format!("`{name}` is already described"),
+            ));
         }
-        let refused = model.interfaces.iter().find(|&&interface| !op_interface::accepts(self.context(), name, interface));
+        let refused = model
+            .interfaces
+            .iter()
+            .find(|&&interface| !op_interface::accepts(self.context(), name, interface));
         match refused {
-            Some(Interface::MaccVerify) => return Err(Error::invalid(format!("`{name}` is defined in C++, and keeps its verifier"))),
-            Some(_) => return Err(Error::new(ErrorKind::AlreadyAttached, format!("`{name}` already has one of these properties from C++"))),
+            Some(Interface::MaccVerify) => {
+                return Err(Error::invalid(format!(
+                    "`{name}` is defined in C++, and keeps its verifier"
+                )));
+            }
+            Some(_) => {
+                return Err(Error::new(
+                    ErrorKind::AlreadyAttached,
+                    format!("`{name}` already has one of these properties from C++"),
+                ));
+            }
             None => {}
         }
-        model.interfaces.iter().for_each(|&interface| op_interface::forward(self.context(), name, interface));
+        model
+            .interfaces
+            .iter()
+            .for_each(|&interface| op_interface::forward(self.context(), name, interface));
         self.registry.ops.push(name.to_owned(), model);
         Ok(())
+    }
+
+    /// Whether [`Self::describe_op`] has been called for the operation `name`.
+    pub fn is_described(self, name: &str) -> bool {
+        self.registry.ops.get(name).is_some()
     }
 
     /// For a fold hook about to replace `folded` by `replacement`: moves the attributes named
@@ -180,7 +227,10 @@ impl<'a> Acc<'a> {
         let Some(target) = Op::defining(replacement) else {
             return Ok(attributes.is_empty());
         };
-        if attributes.iter().any(|(name, value)| target.attribute(name).is_some_and(|held| held != *value)) {
+        if attributes
+            .iter()
+            .any(|(name, value)| target.attribute(name).is_some_and(|held| held != *value))
+        {
             return Ok(false);
         }
         attributes.iter().for_each(|(name, value)| target.set_attribute(name, *value));
@@ -188,12 +238,19 @@ impl<'a> Acc<'a> {
     }
 
     pub(crate) fn is_rematerializable(self, op: Op<'a>) -> Result<bool> {
-        if op.has_trait(Trait::MaccTraitConstant) || op_interface::implements(op, Interface::MaccRematerialization) {
+        if op.has_trait(Trait::MaccTraitConstant)
+            || op_interface::implements(op, Interface::MaccRematerialization)
+        {
             return Ok(true);
         }
-        let predicate: Option<&Predicate> = self.registry.ops.get(op.name()).and_then(|model| model.rematerialize.as_ref());
-        predicate.map_or(Ok(false), |predicate| guard::catch(|| Ok(predicate(op)))).map_err(|error| {
-            error.within(format_args!("`OpModel::rematerialize_if` failed for `{}`", op.name())).at(op.location())
-        })
+        let predicate: Option<&Predicate> =
+            self.registry.ops.get(op.name()).and_then(|model| model.rematerialize.as_ref());
+        predicate.map_or(Ok(false), |predicate| guard::catch(|| Ok(predicate(op)))).map_err(
+            |error| {
+                error
+                    .within(format_args!("`OpModel::rematerialize_if` failed for `{}`", op.name()))
+                    .at(op.location())
+            },
+        )
     }
 }

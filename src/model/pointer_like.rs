@@ -28,10 +28,18 @@ impl<'a> Acc<'a> {
     /// The pointer-like model of a type.
     pub fn pointer_like(self, r#type: Type<'a>) -> Result<PointerLike<'a>> {
         self.check_type(r#type)?;
-        let model: &dyn PointerLikeModel = match self.registry.pointer_like.get(&TypeClass::of(r#type)) {
+        let model: &dyn PointerLikeModel = match self
+            .registry
+            .pointer_like
+            .get(&TypeClass::of(r#type))
+        {
             Some(attached) => attached.model.as_ref(),
-            None if type_interface::implements(r#type, Interface::MaccPointerLike) => NativeModel::current(),
-            None => return Err(Error::new(ErrorKind::NoModel, format!("`{type}` is not pointer-like"))),
+            None if type_interface::implements(r#type, Interface::MaccPointerLike) => {
+                NativeModel::current()
+            }
+            None => {
+                return Err(Error::new(ErrorKind::NoModel, format!("`{type}` is not pointer-like")));
+            }
         };
         Ok(PointerLike { acc: self, r#type, pointee: None, model })
     }
@@ -55,23 +63,36 @@ impl<'a> PointerLike<'a> {
 
     /// What the type points to, or none if it is opaque.
     pub fn element_type(self) -> Result<Option<Type<'a>>> {
-        self.guard("PointerLikeModel::element_type", None).ask(|| Ok(self.model.element_type(self.r#type)))
+        self.guard("PointerLikeModel::element_type", None)
+            .ask(|| Ok(self.model.element_type(self.r#type)))
     }
 
     /// The category of the variable that `pointer` points to or into.
     pub fn category(self, pointer: Value<'a>) -> Result<TypeCategory> {
         let pointee: Option<Type> = self.known_pointee()?;
-        self.guard("PointerLikeModel::category", Some(pointer)).ask(|| self.model.category(self.acc, pointer, pointee))
+        self.guard("PointerLikeModel::category", Some(pointer))
+            .ask(|| self.model.category(self.acc, pointer, pointee))
     }
 
     /// Allocates uninitialized memory.
-    pub fn allocate(self, builder: &Builder<'a>, request: &AllocationRequest<'a>) -> Result<Allocation<'a>> {
-        let pointee: Option<Type> = self.with_pointee(request.pointee.or(self.pointee))?.known_pointee()?;
+    pub fn allocate(
+        self,
+        builder: &Builder<'a>,
+        request: &AllocationRequest<'a>,
+    ) -> Result<Allocation<'a>> {
+        let pointee: Option<Type> =
+            self.with_pointee(request.pointee.or(self.pointee))?.known_pointee()?;
         let request = AllocationRequest { pointee, ..request.clone() };
-        let guard = Guard { name: request.name.as_deref(), ..self.guard("PointerLikeModel::allocate", request.original) };
+        let guard = Guard {
+            name: request.name.as_deref(),
+            ..self.guard("PointerLikeModel::allocate", request.original)
+        };
         guard.build(builder, self.model.is_trusted(), || {
             if request.pointer_type != self.r#type {
-                return Err(Error::invalid(format!("the request is for a `{}`", request.pointer_type)));
+                return Err(Error::invalid(format!(
+                    "the request is for a `{}`",
+                    request.pointer_type
+                )));
             }
             let allocation: Allocation = self.model.allocate(builder, &request)?;
             expect_type(allocation.value, self.r#type)?;
@@ -80,36 +101,64 @@ impl<'a> PointerLike<'a> {
     }
 
     /// Frees `pointer`. `allocation` is what [`Self::allocate`] returned, or `pointer` itself.
-    pub fn free(self, builder: &Builder<'a>, pointer: Value<'a>, allocation: Value<'a>) -> Result<()> {
+    pub fn free(
+        self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        allocation: Value<'a>,
+    ) -> Result<()> {
         self.acc.check_value(allocation)?;
-        self.guard("PointerLikeModel::free", Some(pointer)).build(builder, self.model.is_trusted(), || self.model.free(builder, pointer, allocation))
+        self.guard("PointerLikeModel::free", Some(pointer)).build(
+            builder,
+            self.model.is_trusted(),
+            || self.model.free(builder, pointer, allocation),
+        )
     }
 
     /// Copies the pointee of `source` to `destination`.
-    pub fn copy(self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>) -> Result<()> {
+    pub fn copy(
+        self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+    ) -> Result<()> {
         self.acc.pointer_like(source.r#type())?;
-        self.guard("PointerLikeModel::copy", Some(destination))
-            .build(builder, self.model.is_trusted(), || self.model.copy(builder, source, destination, self.pointee()?))
+        self.guard("PointerLikeModel::copy", Some(destination)).build(
+            builder,
+            self.model.is_trusted(),
+            || self.model.copy(builder, source, destination, self.pointee()?),
+        )
     }
 
     /// Loads the pointee.
     pub fn load(self, builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
-        self.guard("PointerLikeModel::load", Some(pointer)).build(builder, self.model.is_trusted(), || {
-            let pointee: Type = self.pointee()?;
-            expect_type(self.model.load(builder, pointer, pointee)?, pointee)
-        })
+        self.guard("PointerLikeModel::load", Some(pointer)).build(
+            builder,
+            self.model.is_trusted(),
+            || {
+                let pointee: Type = self.pointee()?;
+                expect_type(self.model.load(builder, pointer, pointee)?, pointee)
+            },
+        )
     }
 
     /// Stores `value` as the pointee.
     pub fn store(self, builder: &Builder<'a>, value: Value<'a>, pointer: Value<'a>) -> Result<()> {
         self.acc.check_value(value)?;
-        self.guard("PointerLikeModel::store", Some(pointer)).build(builder, self.model.is_trusted(), || self.model.store(builder, value, pointer))
+        self.guard("PointerLikeModel::store", Some(pointer)).build(
+            builder,
+            self.model.is_trusted(),
+            || self.model.store(builder, value, pointer),
+        )
     }
 
     /// The pointer as an `!llvm.ptr`.
     pub fn address(self, builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
-        self.guard("PointerLikeModel::address", Some(pointer))
-            .build(builder, self.model.is_trusted(), || expect_type(self.model.address(builder, pointer)?, self.acc.llvm_pointer_type()))
+        self.guard("PointerLikeModel::address", Some(pointer)).build(
+            builder,
+            self.model.is_trusted(),
+            || expect_type(self.model.address(builder, pointer)?, self.acc.llvm_pointer_type()),
+        )
     }
 
     fn known_pointee(self) -> Result<Option<Type<'a>>> {
@@ -117,7 +166,12 @@ impl<'a> PointerLike<'a> {
     }
 
     pub(crate) fn pointee(self) -> Result<Type<'a>> {
-        let opaque = || Error::invalid(format!("`{}` does not say what it points to, and no pointee type is given", self.r#type));
+        let opaque = || {
+            Error::invalid(format!(
+                "`{}` does not say what it points to, and no pointee type is given",
+                self.r#type
+            ))
+        };
         self.known_pointee()?.ok_or_else(opaque)
     }
 

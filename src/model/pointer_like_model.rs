@@ -18,28 +18,53 @@ pub trait PointerLikeModel: Send + Sync + 'static {
     fn element_type<'a>(&self, pointer_type: Type<'a>) -> Option<Type<'a>>;
 
     /// The category of the variable that `pointer` points to or into.
-    fn category<'a>(&self, acc: Acc<'a>, pointer: Value<'a>, pointee: Option<Type<'a>>) -> Result<TypeCategory> {
+    fn category<'a>(
+        &self,
+        acc: Acc<'a>,
+        pointer: Value<'a>,
+        pointee: Option<Type<'a>>,
+    ) -> Result<TypeCategory> {
         Ok(TypeCategory::UNCATEGORIZED)
     }
 
     /// Allocates uninitialized memory and returns a pointer of the requested type.
-    fn allocate<'a>(&self, builder: &Builder<'a>, request: &AllocationRequest<'a>) -> Result<Allocation<'a>> {
+    fn allocate<'a>(
+        &self,
+        builder: &Builder<'a>,
+        request: &AllocationRequest<'a>,
+    ) -> Result<Allocation<'a>> {
         not_provided()
     }
 
     /// Frees `pointer`, which for stack memory takes no operation. `allocation` is what
     /// [`Self::allocate`] returned, possibly in another region: look at it but do not use it.
-    fn free<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, allocation: Value<'a>) -> Result<()> {
+    fn free<'a>(
+        &self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        allocation: Value<'a>,
+    ) -> Result<()> {
         not_provided()
     }
 
     /// Copies the pointee of `source` to `destination`; by default with a load and a store.
-    fn copy<'a>(&self, builder: &Builder<'a>, source: Value<'a>, destination: Value<'a>, pointee: Type<'a>) -> Result<()> {
+    fn copy<'a>(
+        &self,
+        builder: &Builder<'a>,
+        source: Value<'a>,
+        destination: Value<'a>,
+        pointee: Type<'a>,
+    ) -> Result<()> {
         self.store(builder, self.load(builder, source, pointee)?, destination)
     }
 
     /// Loads a value of type `pointee`.
-    fn load<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>, pointee: Type<'a>) -> Result<Value<'a>> {
+    fn load<'a>(
+        &self,
+        builder: &Builder<'a>,
+        pointer: Value<'a>,
+        pointee: Type<'a>,
+    ) -> Result<Value<'a>> {
         not_provided()
     }
 
@@ -78,7 +103,13 @@ pub struct AllocationRequest<'a> {
 impl<'a> AllocationRequest<'a> {
     /// Asks for a pointer of a type whose sizes are static.
     pub fn new(pointer_type: Type<'a>) -> Self {
-        Self { pointer_type, pointee: None, original: None, name: None, stack_limit: DEFAULT_STACK_LIMIT }
+        Self {
+            pointer_type,
+            pointee: None,
+            original: None,
+            name: None,
+            stack_limit: DEFAULT_STACK_LIMIT,
+        }
     }
 
     /// Asks for memory of the type and sizes of `original`.

@@ -46,7 +46,19 @@ use ReductionOperator::*;
 
 impl ReductionOperator {
     /// Every operator.
-    pub const ALL: &[Self] = &[Add, Mul, Max, Min, BitAnd, BitOr, BitXor, Equivalent, NotEquivalent, LogicalAnd, LogicalOr];
+    pub const ALL: &[Self] = &[
+        Add,
+        Mul,
+        Max,
+        Min,
+        BitAnd,
+        BitOr,
+        BitXor,
+        Equivalent,
+        NotEquivalent,
+        LogicalAnd,
+        LogicalOr,
+    ];
 
     /// How the `acc` dialect spells the operator.
     pub fn keyword(self) -> &'static str {
@@ -108,18 +120,26 @@ impl Reduction {
         builder.acc().check_type(element)?;
         let is_one: bool = matches!(self.operator, Mul | LogicalAnd | Equivalent);
         match (self.classify(element)?, self.operator) {
-            (Number::Integer, _) => builder.reinterpret(self.integer_identity(builder, element, is_one)?, element),
+            (Number::Integer, _) => {
+                builder.reinterpret(self.integer_identity(builder, element, is_one)?, element)
+            }
             (Number::Float, Max) => builder.float(element, f64::NEG_INFINITY),
             (Number::Float, Min) => builder.float(element, f64::INFINITY),
             (Number::Float, _) => builder.float(element, is_one.into()),
             (Number::Complex(part), _) => {
-                let parts: [Value; 2] = [builder.float(part, is_one.into())?, builder.float(part, 0.0)?];
+                let parts: [Value; 2] =
+                    [builder.float(part, is_one.into())?, builder.float(part, 0.0)?];
                 builder.op("complex.create").operands(&parts).value(element)
             }
         }
     }
 
-    fn integer_identity<'a>(self, builder: &Builder<'a>, element: Type<'a>, is_one: bool) -> Result<Value<'a>> {
+    fn integer_identity<'a>(
+        self,
+        builder: &Builder<'a>,
+        element: Type<'a>,
+        is_one: bool,
+    ) -> Result<Value<'a>> {
         let constant = |value: i64| builder.integer(builder.signless(element), value);
         // Shifting finds the extremes at any width, and for `index` on any target.
         let signed_max = || builder.binary("arith.shrui", constant(-1)?, constant(1)?);
@@ -132,20 +152,30 @@ impl Reduction {
     }
 
     /// Applies the operator.
-    pub fn combine<'a>(self, builder: &Builder<'a>, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+    pub fn combine<'a>(
+        self,
+        builder: &Builder<'a>,
+        left: Value<'a>,
+        right: Value<'a>,
+    ) -> Result<Value<'a>> {
         let element: Type = left.r#type();
         builder.acc().check_type(element)?;
         if right.r#type() != element {
-            return Err(Error::invalid(format!("cannot combine a `{element}` with a `{}`", right.r#type())));
+            return Err(Error::invalid(format!(
+                "cannot combine a `{element}` with a `{}`",
+                right.r#type()
+            )));
         }
         let number: Number = self.classify(element)?;
         let signless: Type = builder.signless(element);
-        let (left, right): (Value, Value) = (builder.reinterpret(left, signless)?, builder.reinterpret(right, signless)?);
+        let (left, right): (Value, Value) =
+            (builder.reinterpret(left, signless)?, builder.reinterpret(right, signless)?);
         let name: &str = self.op_name(&number, self.is_unsigned || is_unsigned(element));
         if !self.operator.is_logical() {
             return builder.reinterpret(builder.binary(name, left, right)?, element);
         }
-        let (left, right): (Value, Value) = (is_nonzero(builder, left)?, is_nonzero(builder, right)?);
+        let (left, right): (Value, Value) =
+            (is_nonzero(builder, left)?, is_nonzero(builder, right)?);
         let truth: Value = match self.operator {
             Equivalent => builder.compare(left, Comparison::Equal, right)?,
             _ => builder.binary(name, left, right)?,
@@ -154,7 +184,11 @@ impl Reduction {
             Number::Float => builder.float(signless, value.into()),
             _ => builder.integer(signless, value.into()),
         };
-        let value: Value = if truth.r#type() == signless { truth } else { builder.select(truth, constant(1)?, constant(0)?)? };
+        let value: Value = if truth.r#type() == signless {
+            truth
+        } else {
+            builder.select(truth, constant(1)?, constant(0)?)?
+        };
         builder.reinterpret(value, element)
     }
 
@@ -181,15 +215,23 @@ impl Reduction {
     fn classify(self, element: Type<'_>) -> Result<Number<'_>> {
         // Narrower floats may have no infinity, and LLVM has no arithmetic for them.
         let is_float = |r#type: &Type| r#type.is_float() && r#type.float_width() >= 16;
-        let part: Option<Type> = types::element_of(element).filter(|part| element.is_complex() && is_float(part));
+        let part: Option<Type> =
+            types::element_of(element).filter(|part| element.is_complex() && is_float(part));
         match (self.operator, integer_width(element), part) {
             (Add | Mul | Max | Min, Some(1), _) | (_, Some(0), _) => None,
             _ if is_integer(element) => Some(Number::Integer),
-            (Add | Mul | Max | Min | LogicalAnd | LogicalOr, _, _) if is_float(&element) => Some(Number::Float),
+            (Add | Mul | Max | Min | LogicalAnd | LogicalOr, _, _) if is_float(&element) => {
+                Some(Number::Float)
+            }
             (Add | Mul, _, Some(part)) => Some(Number::Complex(part)),
             _ => None,
         }
-        .ok_or_else(|| Error::unsupported(format!("the reduction `{}` makes no sense for `{element}`", self.operator.keyword())))
+        .ok_or_else(|| {
+            Error::unsupported(format!(
+                "the reduction `{}` makes no sense for `{element}`",
+                self.operator.keyword()
+            ))
+        })
     }
 }
 
@@ -199,7 +241,11 @@ fn is_nonzero<'a>(builder: &Builder<'a>, value: Value<'a>) -> Result<Value<'a>> 
     let r#type: Type = value.r#type();
     if r#type.is_float() {
         let zero: Value = builder.float(r#type, 0.0)?;
-        builder.op("arith.cmpf").number("predicate", NOT_EQUAL).operands(&[value, zero]).value(builder.integer_type(1))
+        builder
+            .op("arith.cmpf")
+            .number("predicate", NOT_EQUAL)
+            .operands(&[value, zero])
+            .value(builder.integer_type(1))
     } else if integer_width(r#type) == Some(1) {
         Ok(value)
     } else {

@@ -1,6 +1,9 @@
 //! The models of one context.
 
-use super::{HostStage, KernelPassing, OpModel, PointerLikeModel, any_mappable::AnyMappableModel, native::NativeModel};
+use super::{
+    HostStage, KernelPassing, OpModel, PointerLikeModel, any_mappable::AnyMappableModel,
+    native::NativeModel,
+};
 use crate::{Lowering, ffi::types::TypeClass};
 use std::{borrow::Borrow, iter, sync::OnceLock};
 

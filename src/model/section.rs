@@ -29,8 +29,17 @@ impl<'a> Section<'a> {
         bounds.iter().map(range).collect::<Result<_>>().map(Self)
     }
 
+    /// The indices of the section's first element.
+    pub fn first(&self) -> Vec<Value<'a>> {
+        self.0.iter().map(|range| range.start).collect()
+    }
+
     /// Builds loops over the section, and gives `body` the indices of each element.
-    pub fn for_each(&self, builder: &Builder<'a>, body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>) -> Result<()> {
+    pub fn for_each(
+        &self,
+        builder: &Builder<'a>,
+        body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>,
+    ) -> Result<()> {
         builder.or_undo(|| {
             let (mut inside, mut indices): (Builder, Vec<Value>) = (*builder, Vec::new());
             for range in self.0.iter().rev() {
@@ -45,7 +54,11 @@ impl<'a> Section<'a> {
 
     /// For an array with the given non-negative `strides`: the position of the section's first
     /// element, and the number of positions from there to its last, which is at least 1.
-    pub fn span(&self, builder: &Builder<'a>, strides: &[Value<'a>]) -> Result<(Value<'a>, Value<'a>)> {
+    pub fn span(
+        &self,
+        builder: &Builder<'a>,
+        strides: &[Value<'a>],
+    ) -> Result<(Value<'a>, Value<'a>)> {
         if strides.len() != self.0.len() {
             return Err(Error::invalid("a span needs one stride for each dimension"));
         }
@@ -54,7 +67,10 @@ impl<'a> Section<'a> {
         for (range, &stride) in self.0.iter().zip(strides) {
             let steps: Value = builder.subtract(builder.subtract(range.end, range.start)?, one)?;
             first = builder.add(first, builder.multiply(range.start, stride)?)?;
-            length = builder.add(length, builder.multiply(builder.binary("arith.maxsi", steps, zero)?, stride)?)?;
+            length = builder.add(
+                length,
+                builder.multiply(builder.binary("arith.maxsi", steps, zero)?, stride)?,
+            )?;
         }
         Ok((first, length))
     }
@@ -75,13 +91,16 @@ impl StaticSection {
         if bounds.is_empty() {
             return Ok(Self { starts: vec![Some(0); extents.len()], lengths: extents.to_vec() });
         }
-        let (starts, lengths): (Vec<Option<i64>>, Vec<Option<i64>>) = bounds.iter().map(|&bound| constant_range(bound)).unzip();
+        let (starts, lengths): (Vec<Option<i64>>, Vec<Option<i64>>) =
+            bounds.iter().map(|&bound| constant_range(bound)).unzip();
         for ((start, length), extent) in starts.iter().zip(&lengths).zip(extents) {
             if let (&Some(start), &Some(length @ 1..)) = (start, length)
                 && (start < 0 || extent.is_some_and(|extent| length > extent - start))
             {
                 let last: i128 = i128::from(start) + i128::from(length) - 1;
-                return Err(Error::invalid(format!("the zero-based section {start} to {last} is outside the array")));
+                return Err(Error::invalid(format!(
+                    "the zero-based section {start} to {last} is outside the array"
+                )));
             }
         }
         Ok(Self { starts, lengths })
@@ -93,17 +112,25 @@ impl StaticSection {
             return Ok(Some(0));
         }
         // Unknown lengths cannot make a size fit that overflows without them.
-        let known = self.lengths.iter().flatten().try_fold(element_size, |size, &length| size.checked_mul(length as u64));
-        let size: u64 = known.filter(|&size| i64::try_from(size).is_ok()).ok_or_else(Self::overflow)?;
+        let known = self
+            .lengths
+            .iter()
+            .flatten()
+            .try_fold(element_size, |size, &length| size.checked_mul(length as u64));
+        let size: u64 =
+            known.filter(|&size| i64::try_from(size).is_ok()).ok_or_else(Self::overflow)?;
         Ok((!self.lengths.contains(&None)).then_some(size))
     }
 
     /// How far the first selected element is from the array's first, given `strides` in elements.
     pub fn offset(&self, strides: &[Option<i64>], element_size: u64) -> Option<i64> {
-        let elements: i64 = self.starts.iter().zip(strides).try_fold(0_i64, |sum, (&start, &stride)| match start? {
-            0 => Some(sum),
-            start => sum.checked_add(start.checked_mul(stride?)?),
-        })?;
+        let elements: i64 = self.starts.iter().zip(strides).try_fold(
+            0_i64,
+            |sum, (&start, &stride)| match start? {
+                0 => Some(sum),
+                start => sum.checked_add(start.checked_mul(stride?)?),
+            },
+        )?;
         elements.checked_mul(element_size.try_into().ok()?)
     }
 

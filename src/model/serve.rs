@@ -2,8 +2,8 @@
 
 use super::{guard, registry::Registry};
 use crate::{
-    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, ErrorKind, Op, PointerLike, Privatization, Result,
-    TypeCategory, Value, Variable,
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, ErrorKind, Op, PointerLike,
+    Privatization, Result, TypeCategory, Value, Variable,
     ffi::{
         context::Callbacks,
         op_interface::EffectOn,
@@ -33,7 +33,9 @@ impl Callbacks for Registry {
     }
 
     fn base<'a>(&'a self, context: &'a Context, op: Op<'a>) -> Option<(Value<'a>, bool)> {
-        let view = report(context, op, || Ok(self.ops.get(op.name()).and_then(|model| model.view_of_op(op))))??;
+        let view = report(context, op, || {
+            Ok(self.ops.get(op.name()).and_then(|model| model.view_of_op(op)))
+        })??;
         Some((view.base, view.is_whole))
     }
 
@@ -42,24 +44,31 @@ impl Callbacks for Registry {
     }
 
     fn is_constant_global(&self, op: Op<'_>) -> bool {
-        let flag: Option<&String> = self.ops.get(op.name()).and_then(|model| model.constant_flag.as_ref());
+        let flag: Option<&String> =
+            self.ops.get(op.name()).and_then(|model| model.constant_flag.as_ref());
         flag.is_some_and(|flag| op.attribute(flag).is_some())
     }
 
     fn fold<'a>(&'a self, context: &'a Context, op: Op<'a>) -> Vec<Value<'a>> {
         let acc = Acc::from_parts(context, self);
-        let fold = || self.ops.get(op.name()).map_or(Ok(Vec::new()), |model| model.fold_op(acc, op));
+        let fold =
+            || self.ops.get(op.name()).map_or(Ok(Vec::new()), |model| model.fold_op(acc, op));
         report(context, op, fold).unwrap_or_default()
     }
 
     fn verify<'a>(&'a self, context: &'a Context, op: Op<'a>) -> bool {
         let acc = Acc::from_parts(context, self);
-        report(context, op, || self.ops.get(op.name()).map_or(Ok(()), |model| model.verify_op(acc, op))).is_some()
+        report(context, op, || {
+            self.ops.get(op.name()).map_or(Ok(()), |model| model.verify_op(acc, op))
+        })
+        .is_some()
     }
 }
 
 fn report<T>(context: &Context, op: Op<'_>, answer: impl FnOnce() -> Result<T>) -> Option<T> {
-    guard::serve(answer).map_err(|error| error.within(format_args!("`{}`", op.name())).emit(context, op.location())).ok()
+    guard::serve(answer)
+        .map_err(|error| error.within(format_args!("`{}`", op.name())).emit(context, op.location()))
+        .ok()
 }
 
 struct Request<'r, 'a> {
@@ -70,23 +79,42 @@ struct Request<'r, 'a> {
 impl<'a> Request<'_, 'a> {
     fn answer(&self) -> Result<Reply<'a>> {
         let done = Reply { succeeded: true, ..Reply::default() };
-        let with_value = |value: Option<Value<'a>>| Reply { succeeded: value.is_some(), value, ..Reply::default() };
-        let with_number = |number: Option<i64>| Reply { succeeded: number.is_some(), number: number.unwrap_or(0), ..Reply::default() };
+        let with_value = |value: Option<Value<'a>>| Reply {
+            succeeded: value.is_some(),
+            value,
+            ..Reply::default()
+        };
+        let with_number = |number: Option<i64>| Reply {
+            succeeded: number.is_some(),
+            number: number.unwrap_or(0),
+            ..Reply::default()
+        };
         let with_category = |category: TypeCategory| with_number(Some(category.bits().into()));
-        let with_allocation = |new: Allocation<'a>| Reply { flag: new.needs_free, ..with_value(Some(new.value)) };
+        let with_allocation =
+            |new: Allocation<'a>| Reply { flag: new.needs_free, ..with_value(Some(new.value)) };
         let call: &Call = self.call;
-        let pointer = || -> Result<PointerLike<'a>> { self.acc.pointer_like(call.r#type)?.with_pointee(call.pointee) };
+        let pointer = || -> Result<PointerLike<'a>> {
+            self.acc.pointer_like(call.r#type)?.with_pointee(call.pointee)
+        };
         let mappable = || self.acc.mappable(call.r#type);
 
         Ok(match call.method {
             Method::MaccElementType => Reply { r#type: pointer()?.element_type()?, ..done },
             Method::MaccPointeeCategory => with_category(pointer()?.category(self.value()?)?),
             Method::MaccAllocate => {
-                let request = AllocationRequest { original: call.variable, name: self.name(), ..AllocationRequest::new(call.r#type) };
+                let request = AllocationRequest {
+                    original: call.variable,
+                    name: self.name(),
+                    ..AllocationRequest::new(call.r#type)
+                };
                 with_allocation(pointer()?.allocate(&self.builder()?, &request)?)
             }
             Method::MaccFree => {
-                pointer()?.free(&self.builder()?, self.value()?, call.other.unwrap_or(self.value()?))?;
+                pointer()?.free(
+                    &self.builder()?,
+                    self.value()?,
+                    call.other.unwrap_or(self.value()?),
+                )?;
                 done
             }
             Method::MaccCopy => {
@@ -103,14 +131,28 @@ impl<'a> Request<'_, 'a> {
                 let size: Option<u64> = mappable()?.size_in(&self.section()?, self.layout()?)?;
                 with_number(size.and_then(|size| size.try_into().ok()))
             }
-            Method::MaccOffsetInBytes => with_number(mappable()?.offset_in(&self.section()?, self.layout()?)?),
-            Method::MaccHasUnknownDimensions => Reply { flag: mappable()?.has_unknown_dimensions()?, ..done },
-            Method::MaccBounds => Reply { values: mappable()?.bounds(&self.builder()?, self.value()?)?, ..done },
+            Method::MaccOffsetInBytes => {
+                with_number(mappable()?.offset_in(&self.section()?, self.layout()?)?)
+            }
+            Method::MaccHasUnknownDimensions => {
+                Reply { flag: mappable()?.has_unknown_dimensions()?, ..done }
+            }
+            Method::MaccBounds => {
+                Reply { values: mappable()?.bounds(&self.builder()?, self.value()?)?, ..done }
+            }
             Method::MaccCategory => with_category(mappable()?.category(self.value()?)?),
             // The whole variable is allocated whatever the extents, because destroy is not given them.
-            Method::MaccPrivateInit => with_allocation(mappable()?.private_init(&self.builder()?, self.value()?, &self.privatization()?)?),
+            Method::MaccPrivateInit => with_allocation(mappable()?.private_init(
+                &self.builder()?,
+                self.value()?,
+                &self.privatization()?,
+            )?),
             Method::MaccPrivateDestroy => {
-                mappable()?.private_destroy(&self.builder()?, self.value()?, &self.privatization()?)?;
+                mappable()?.private_destroy(
+                    &self.builder()?,
+                    self.value()?,
+                    &self.privatization()?,
+                )?;
                 done
             }
         })
@@ -118,11 +160,14 @@ impl<'a> Request<'_, 'a> {
 
     fn location(&self) -> Location<'a> {
         let of_variable: Option<Location> = self.call.variable.map(|variable| variable.location());
-        of_variable.or(self.call.position.map(|(_, location)| location)).unwrap_or(Location::unknown(self.acc.context()))
+        of_variable
+            .or(self.call.position.map(|(_, location)| location))
+            .unwrap_or(Location::unknown(self.acc.context()))
     }
 
     fn builder(&self) -> Result<Builder<'a>> {
-        required(self.call.position).map(|(position, location)| Builder::new(self.acc, position, location))
+        required(self.call.position)
+            .map(|(position, location)| Builder::new(self.acc, position, location))
     }
 
     fn value(&self) -> Result<Value<'a>> {
@@ -143,7 +188,10 @@ impl<'a> Request<'_, 'a> {
 
     fn privatization(&self) -> Result<Privatization<'a>> {
         let variable = Variable { name: self.name(), ..Variable::new(self.value()?) };
-        Ok(Privatization { fill: self.call.other, ..self.acc.mappable(self.call.r#type)?.privatization(variable)? })
+        Ok(Privatization {
+            fill: self.call.other,
+            ..self.acc.mappable(self.call.r#type)?.privatization(variable)?
+        })
     }
 }
 

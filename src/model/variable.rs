@@ -1,6 +1,6 @@
 //! A variable as a clause names it.
 
-use crate::{Acc, Error, Result, Value};
+use crate::{Acc, Builder, Error, Mappable, Result, Value};
 use melior::ir::{Type, ValueLike};
 
 /// A variable, or a section of one, for a recipe or a clause. A [`Value`] converts into it.
@@ -48,6 +48,17 @@ impl<'a> From<Value<'a>> for Variable<'a> {
     }
 }
 
+impl<'a> Builder<'a> {
+    /// Gives bounds to a whole variable whose extents a recipe could not otherwise find.
+    pub(crate) fn with_known_extents(&self, variable: Variable<'a>) -> Result<Variable<'a>> {
+        let model: Mappable = self.acc().any_mappable(variable.value.r#type())?;
+        if !variable.bounds.is_empty() || !model.has_unknown_dimensions()? {
+            return Ok(variable);
+        }
+        Ok(Variable { bounds: model.bounds(self, variable.value)?, ..variable })
+    }
+}
+
 impl<'a> Acc<'a> {
     pub(crate) fn check_variable(self, variable: &Variable<'a>) -> Result<()> {
         self.check_value(variable.value)?;
@@ -61,7 +72,8 @@ impl<'a> Acc<'a> {
             if bound.r#type() == self.bounds_type() {
                 return Ok(());
             }
-            Err(Error::invalid(format!("a `{}` is no `acc.bounds` value", bound.r#type())).at(bound.location()))
+            Err(Error::invalid(format!("a `{}` is no `acc.bounds` value", bound.r#type()))
+                .at(bound.location()))
         })
     }
 }

@@ -34,7 +34,8 @@ impl<'a> Acc<'a> {
         // Unreachable code may define values in a cycle. Brent's method notices one.
         let (mut current, mut landmark, mut steps): (Value, Value, usize) = (value, value, 0);
         iter::from_fn(move || {
-            let view: View = self.view(Op::defining(current)?).filter(|view| view.base != landmark)?;
+            let view: View =
+                self.view(Op::defining(current)?).filter(|view| view.base != landmark)?;
             current = view.base;
             steps += 1;
             if steps.is_power_of_two() {
@@ -50,7 +51,11 @@ impl<'a> Acc<'a> {
         }
         if let Some(model) = self.registry.ops.get(op.name()).filter(|model| model.has_view()) {
             let view = guard::catch(|| Ok(model.view_of_op(op)));
-            return view.map_err(|error| error.within("`OpModel::view_with` failed").emit(self.context(), op.location())).ok()?;
+            return view
+                .map_err(|error| {
+                    error.within("`OpModel::view_with` failed").emit(self.context(), op.location())
+                })
+                .ok()?;
         }
         match op_interface::partial_access(op) {
             Some((base, is_whole)) => Some(View { base, is_whole }),
@@ -71,7 +76,9 @@ impl<'a> Acc<'a> {
 
     fn bases_while(self, value: Value<'a>, follows: impl Fn(&View<'a>) -> bool) -> Vec<Value<'a>> {
         let mut chain: Vec<Value> = Vec::new();
-        for base in iter::once(value).chain(self.views(value).take_while(follows).map(|view| view.base)) {
+        for base in
+            iter::once(value).chain(self.views(value).take_while(follows).map(|view| view.base))
+        {
             chain.push(base);
             if Op::defining(base).is_some_and(dialect::is_privatizing) {
                 break;
@@ -84,14 +91,18 @@ impl<'a> Acc<'a> {
     pub(crate) fn variable_name(self, variable: Value<'a>) -> Option<String> {
         let chain = iter::once(variable).chain(self.views(variable).map(|view| view.base));
         chain.filter_map(Op::defining).find_map(|op| {
-            let name = ["acc.var_name", "name", "bindc_name", "uniq_name"].into_iter().find_map(|key| op.text(key))?;
+            let name = ["acc.var_name", "name", "bindc_name", "uniq_name"]
+                .into_iter()
+                .find_map(|key| op.text(key))?;
             (!name.is_empty()).then(|| name.into_owned())
         })
     }
 
     /// How errors refer to a variable.
     pub(crate) fn describe(self, variable: Value<'a>) -> String {
-        let subject: String = self.variable_name(variable).map_or("a variable".into(), |name| format!("variable {name:?}"));
+        let subject: String = self
+            .variable_name(variable)
+            .map_or("a variable".into(), |name| format!("variable {name:?}"));
         format!("{subject} of type `{}`", variable.r#type())
     }
 }

@@ -53,7 +53,10 @@ pub struct Outlined<'a> {
 
 impl<'a> Outlined<'a> {
     pub fn describe(&self, acc: Acc<'a>) -> Kernel<'a> {
-        let describe = |&value: &Value<'a>| KernelArgument { r#type: value.r#type(), name: acc.variable_name(value) };
+        let describe = |&value: &Value<'a>| KernelArgument {
+            r#type: value.r#type(),
+            name: acc.variable_name(value),
+        };
         Kernel {
             name: self.function.text("sym_name").unwrap_or_default().into_owned(),
             arguments: self.arguments.iter().map(describe).collect(),
@@ -87,7 +90,13 @@ impl<'a> Outliner<'a> {
         }
         let entry: Block = match body.entry() {
             Some(entry) => entry,
-            None => self.acc.before(construct).open_block(function, &[], "func.return")?.0.position().block(),
+            None => self
+                .acc
+                .before(construct)
+                .open_block(function, &[], "func.return")?
+                .0
+                .position()
+                .block(),
         };
 
         let mut inside: FxHashMap<ValueKey, Value> = FxHashMap::default();
@@ -102,7 +111,11 @@ impl<'a> Outliner<'a> {
         }
         redirect(&uses, &inside);
 
-        let (caller, _) = self.acc.before(construct).open_block(construct, &[], dialect::terminator_of(construct.name()))?;
+        let (caller, _) = self.acc.before(construct).open_block(
+            construct,
+            &[],
+            dialect::terminator_of(construct.name()),
+        )?;
         caller.op("func.call").symbol("callee", &name).operands(&live_ins.arguments).build()?;
 
         // Erasing an unused original makes its clone a move, at no cost in counting uses.
@@ -123,7 +136,8 @@ impl<'a> Outliner<'a> {
     fn declare(&mut self, construct: Op<'a>, arguments: &[Value<'a>]) -> Result<(String, Op<'a>)> {
         let table: Option<Op> = construct.symbol_table();
         let mut enclosing = iter::once(construct).chain(construct.ancestors());
-        let host: Op = enclosing.find(|op| op.parent() == table).expect("the construct is in a module");
+        let host: Op =
+            enclosing.find(|op| op.parent() == table).expect("the construct is in a module");
         let host_name = host.text("sym_name").unwrap_or_default();
         let count: &mut usize = self.counts.entry(host).or_default();
         let name: String = loop {

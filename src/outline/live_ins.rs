@@ -37,7 +37,8 @@ pub fn outside_uses(owner: Op<'_>) -> Vec<Operand<'_>> {
     let mut uses: Vec<Operand> = Vec::new();
     owner.walk(|user, _| {
         inside.extend(user.regions().flat_map(Region::blocks));
-        let is_outside = |(_, value): &Operand| !value.block().is_some_and(|block| inside.contains(&block));
+        let is_outside =
+            |(_, value): &Operand| !value.block().is_some_and(|block| inside.contains(&block));
         uses.extend(operands_of(user).filter(is_outside));
     });
     uses
@@ -62,7 +63,11 @@ enum Step<'a> {
 }
 
 /// `leading` become the first arguments, used or not. Also returns the body's uses of outside values.
-pub fn analyze<'a>(acc: Acc<'a>, construct: Op<'a>, leading: &[Value<'a>]) -> Result<(LiveIns<'a>, Vec<Operand<'a>>)> {
+pub fn analyze<'a>(
+    acc: Acc<'a>,
+    construct: Op<'a>,
+    leading: &[Value<'a>],
+) -> Result<(LiveIns<'a>, Vec<Operand<'a>>)> {
     let uses: Vec<Operand> = outside_uses(construct);
     let mut found = LiveIns { arguments: leading.to_vec(), rebuilt: Vec::new() };
     let mut passed: FxHashSet<ValueKey> = leading.iter().map(|value| value.key()).collect();
@@ -80,8 +85,12 @@ pub fn analyze<'a>(acc: Acc<'a>, construct: Op<'a>, leading: &[Value<'a>]) -> Re
         };
         let definition: Option<Op> = Op::defining(value);
         let passing: Option<KernelPassing> = acc.kernel_passing(value.r#type());
-        let is_dropped: bool = passing == Some(KernelPassing::Dropped) && !r#use.user.group_sizes().is_empty();
-        if is_dropped || passed.contains(&value.key()) || definition.is_some_and(|op| finished.contains(&op)) {
+        let is_dropped: bool =
+            passing == Some(KernelPassing::Dropped) && !r#use.user.group_sizes().is_empty();
+        if is_dropped
+            || passed.contains(&value.key())
+            || definition.is_some_and(|op| finished.contains(&op))
+        {
             continue;
         }
         // An operation that is started but not finished uses itself, as a graph region allows.
@@ -92,8 +101,12 @@ pub fn analyze<'a>(acc: Acc<'a>, construct: Op<'a>, leading: &[Value<'a>]) -> Re
             steps.push(Step::Finish(op));
             steps.extend(inputs_of(op).into_iter().rev().map(Step::Visit));
         } else if passing.is_some() {
-            let origin: String = definition.map_or("a block argument".into(), |op| format!("the result of `{}`", op.name()));
-            let message: String = format!("a `{}` cannot be passed to a kernel, and this one cannot be rebuilt there: it is {origin}", value.r#type());
+            let origin: String = definition
+                .map_or("a block argument".into(), |op| format!("the result of `{}`", op.name()));
+            let message: String = format!(
+                "a `{}` cannot be passed to a kernel, and this one cannot be rebuilt there: it is {origin}",
+                value.r#type()
+            );
             return Err(Error::unsupported(message).at(r#use.user.location()));
         } else {
             passed.insert(value.key());

@@ -43,15 +43,24 @@ impl<'a> Acc<'a> {
     /// Moves the body of each `acc.parallel`, `acc.serial` and `acc.kernels` to a private function
     /// and calls that from the construct, or leaves the module as it was.
     ///
-    /// First, bodies are made to use their clauses' results, and clauses that lack a recipe get
-    /// one. The kernels are returned in source order, but a nested one ahead of its parent.
-    pub fn outline(self, module: &mut Module<'_>, options: &OutlineOptions) -> Result<Vec<Kernel<'a>>> {
+    /// First, clauses that lack a sound recipe get one, and bodies are made to use their clauses'
+    /// results. The kernels are returned in source order, but a nested one ahead of its parent.
+    pub fn outline(
+        self,
+        module: &mut Module<'_>,
+        options: &OutlineOptions,
+    ) -> Result<Vec<Kernel<'a>>> {
         let mut kernels: Vec<Kernel> = Vec::new();
         self.outline_in(Op::of_module(module), options, Some(&mut kernels))?;
         Ok(kernels)
     }
 
-    pub(crate) fn outline_in(self, module: Op<'a>, options: &OutlineOptions, mut kernels: Option<&mut Vec<Kernel<'a>>>) -> Result<()> {
+    pub(crate) fn outline_in(
+        self,
+        module: Op<'a>,
+        options: &OutlineOptions,
+        mut kernels: Option<&mut Vec<Kernel<'a>>>,
+    ) -> Result<()> {
         module::check(self, module)?;
         let (mut constructs, mut has_clauses): (Vec<Op>, bool) = (Vec::new(), false);
         for op in module.post_order() {
@@ -70,15 +79,21 @@ impl<'a> Acc<'a> {
         };
         if !has_clauses {
             // Only the analysis can fail then, so checking it first saves copying the module.
-            constructs.iter().try_for_each(|&construct| live_ins::analyze(self, construct, &[]).map(drop))?;
+            constructs
+                .iter()
+                .try_for_each(|&construct| live_ins::analyze(self, construct, &[]).map(drop))?;
             return outline_all();
         }
         module::change_or_restore(self, module, || {
+            assign_recipes(self, module, Replace::Rejected, DEFAULT_STACK_LIMIT)?;
             for &construct in constructs.iter().rev() {
                 rebind(self, construct)?;
-                construct.descendants().into_iter().filter(|&op| dialect::is_loop(op)).try_for_each(|op| rebind(self, op))?;
+                construct
+                    .descendants()
+                    .into_iter()
+                    .filter(|&op| dialect::is_loop(op))
+                    .try_for_each(|op| rebind(self, op))?;
             }
-            assign_recipes(self, module, Replace::None, DEFAULT_STACK_LIMIT)?;
             outline_all()
         })
     }

@@ -2,13 +2,14 @@
 
 use super::{Recipe, RecipeKind, Recipes};
 use crate::{
-    Acc, Error, Op, Reduction, ReductionOperator, Result, Variable,
-    dialect::Clause,
+    Acc, Error, Op, Reduction, ReductionOperator, Result, Value, Variable,
+    dialect::{Clause, is_compute, is_loop},
+    ffi::ValueExt,
     ir::{module, symbols::Symbols},
     model::DEFAULT_STACK_LIMIT,
 };
 use melior::ir::{
-    Module, ValueLike,
+    Module, Type, ValueLike,
     attribute::{FlatSymbolRefAttribute, TypeAttribute},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -63,12 +64,19 @@ impl<'a> Acc<'a> {
     pub(crate) fn create_recipes_in(self, module: Op<'a>, options: &RecipeOptions) -> Result<()> {
         let replace: Replace = if options.rebuild { Replace::All } else { Replace::None };
         module::check(self, module)?;
-        module::change_or_restore(self, module, || assign_recipes(self, module, replace, options.stack_limit))
+        module::change_or_restore(self, module, || {
+            assign_recipes(self, module, replace, options.stack_limit)
+        })
     }
 }
 
 /// The caller must restore the module if this fails.
-pub fn assign_recipes<'a>(acc: Acc<'a>, module: Op<'a>, replace: Replace, stack_limit: u64) -> Result<()> {
+pub fn assign_recipes<'a>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    replace: Replace,
+    stack_limit: u64,
+) -> Result<()> {
     let mut symbols = Symbols::default();
     let mut tables: FxHashMap<Op, Recipes> = FxHashMap::default();
     let (mut replaced, mut used): (FxHashSet<Op>, FxHashSet<Op>) = Default::default();
@@ -80,7 +88,7 @@ pub fn assign_recipes<'a>(acc: Acc<'a>, module: Op<'a>, replace: Replace, stack_
                 let can_rebuild: bool = clause.kind != RecipeKind::Reduction || reduction.is_some();
                 if !(can_rebuild && replace.applies_to(acc, clause, given)?) {
                     used.insert(given.op());
-                    return given.check_type(clause.original().r#type());
+                    return given.check_type(clause.private().r#type());
                 }
                 replaced.insert(given.op());
             }
@@ -89,9 +97,16 @@ pub fn assign_recipes<'a>(acc: Acc<'a>, module: Op<'a>, replace: Replace, stack_
                 let body = table.region(0).entry().expect("the clause is in the module's block");
                 Recipes::new(acc, body).stack_limit(stack_limit).exclusive()
             });
-            let recipe: Recipe = recipes.get(clause.kind, variable_of(clause), reduction)?;
+            let variable: Variable =
+                acc.before(clause.op).with_known_extents(variable_of(clause))?;
+            clause.set_bounds(&variable.bounds);
+            give_type_of_original(clause)?;
+            let recipe: Recipe = recipes.get(clause.kind, variable, reduction)?;
             used.insert(recipe.op());
-            clause.op.set_attribute("recipe", FlatSymbolRefAttribute::new(acc.context(), &recipe.name()).into());
+            clause.op.set_attribute(
+                "recipe",
+                FlatSymbolRefAttribute::new(acc.context(), &recipe.name()).into(),
+            );
             Ok(())
         };
         assign().map_err(|error| error.moved_to(clause.op.location()))?;
@@ -101,27 +116,56 @@ pub fn assign_recipes<'a>(acc: Acc<'a>, module: Op<'a>, replace: Replace, stack_
 }
 
 impl Replace {
-    fn applies_to<'a>(self, acc: Acc<'a>, clause: Clause<'a>, recipe: Recipe<'a>) -> Result<bool, Error> {
+    fn applies_to<'a>(
+        self,
+        acc: Acc<'a>,
+        clause: Clause<'a>,
+        recipe: Recipe<'a>,
+    ) -> Result<bool, Error> {
         match self {
             Self::None => Ok(false),
-            Self::Rejected => acc.any_mappable(clause.original().r#type())?.rejects_recipe(&recipe.name()),
+            Self::Rejected => {
+                acc.any_mappable(clause.original().r#type())?.rejects_recipe(&recipe.name())
+            }
             Self::All => Ok(true),
         }
     }
 }
 
+/// Flang gives the copy of a constant section the section's type, and then does not use it.
+fn give_type_of_original(clause: Clause<'_>) -> Result<()> {
+    let (private, r#type): (Value, Type) = (clause.private(), clause.original().r#type());
+    if private.r#type() == r#type {
+        return Ok(());
+    }
+    if !private.uses().iter().all(|r#use| is_compute(r#use.user) || is_loop(r#use.user)) {
+        return Err(Error::unsupported(format!(
+            "the region uses the copy of a `{type}` as a `{}`",
+            private.r#type()
+        )));
+    }
+    private.set_type(r#type);
+    Ok(())
+}
+
 fn variable_of(clause: Clause<'_>) -> Variable<'_> {
-    let pointee: Option<TypeAttribute> = clause.op.attribute("varType").and_then(|r#type| r#type.try_into().ok());
+    let pointee: Option<TypeAttribute> =
+        clause.op.attribute("varType").and_then(|r#type| r#type.try_into().ok());
     Variable {
         name: clause.op.text("name").filter(|name| !name.is_empty()).map(Into::into),
         bounds: clause.bounds(),
         // For an opaque pointer with no type given, the parser fills in `none`.
-        pointee: pointee.map(|pointee| pointee.value()).filter(|pointee| !melior::ir::TypeLike::is_none(pointee)),
+        pointee: pointee
+            .map(|pointee| pointee.value())
+            .filter(|pointee| !melior::ir::TypeLike::is_none(pointee)),
         ..Variable::new(clause.original())
     }
 }
 
 fn reduction_of(recipe: Recipe<'_>) -> Option<Reduction> {
     let source: String = recipe.op().attribute("reductionOperator")?.to_string();
-    ReductionOperator::ALL.iter().find(|operator| operator.attribute_source() == source).map(|&operator| operator.into())
+    ReductionOperator::ALL
+        .iter()
+        .find(|operator| operator.attribute_source() == source)
+        .map(|&operator| operator.into())
 }

@@ -45,9 +45,10 @@ impl<'a> Recipe<'a> {
     /// Checks that the recipe is for variables of this type, which MLIR's verifier does not.
     pub(crate) fn check_type(self, r#type: Type<'a>) -> Result<()> {
         match self.op.attribute("type") {
-            Some(own) if own != TypeAttribute::new(r#type).into() => {
-                Err(Error::invalid(format!("the recipe {:?} is for `{own}`, not `{type}`", self.name())))
-            }
+            Some(own) if own != TypeAttribute::new(r#type).into() => Err(Error::invalid(format!(
+                "the recipe {:?} is for `{own}`, not `{type}`",
+                self.name()
+            ))),
             _ => Ok(()),
         }
     }
@@ -85,7 +86,13 @@ impl<'a> Acc<'a> {
 
 impl<'a> Recipes<'a> {
     pub(crate) fn new(acc: Acc<'a>, body: Block<'a>) -> Self {
-        Self { acc, body, stack_limit: DEFAULT_STACK_LIMIT, known: FxHashMap::default(), symbols: None }
+        Self {
+            acc,
+            body,
+            stack_limit: DEFAULT_STACK_LIMIT,
+            known: FxHashMap::default(),
+            symbols: None,
+        }
     }
 
     /// For a pass, which has the module to itself.
@@ -110,7 +117,11 @@ impl<'a> Recipes<'a> {
     }
 
     /// A recipe for a reduction, element by element for an array.
-    pub fn reduction(&mut self, variable: impl Into<Variable<'a>>, reduction: impl Into<Reduction>) -> Result<Recipe<'a>> {
+    pub fn reduction(
+        &mut self,
+        variable: impl Into<Variable<'a>>,
+        reduction: impl Into<Reduction>,
+    ) -> Result<Recipe<'a>> {
         self.get(RecipeKind::Reduction, variable.into(), Some(reduction.into()))
     }
 
@@ -118,8 +129,12 @@ impl<'a> Recipes<'a> {
     pub fn private_from_firstprivate(&mut self, firstprivate: Recipe<'a>) -> Result<Recipe<'a>> {
         let source: Op = firstprivate.op;
         module::check(self.acc, source)?;
-        let r#type: Option<Attribute> = source.attribute("type").filter(|_| firstprivate.kind == RecipeKind::Firstprivate);
-        let wrong_kind = || Error::invalid(format!("{:?} is no firstprivate recipe", firstprivate.name())).at(source.location());
+        let r#type: Option<Attribute> =
+            source.attribute("type").filter(|_| firstprivate.kind == RecipeKind::Firstprivate);
+        let wrong_kind = || {
+            Error::invalid(format!("{:?} is no firstprivate recipe", firstprivate.name()))
+                .at(source.location())
+        };
         let r#type: Type = TypeAttribute::try_from(r#type.ok_or_else(wrong_kind)?)?.value();
         self.create(RecipeKind::Private, r#type, None, source.location(), |_, recipe| {
             for (from, to) in [(0, 0), (2, 1)] {
@@ -129,13 +144,31 @@ impl<'a> Recipes<'a> {
         })
     }
 
-    pub(crate) fn get(&mut self, kind: RecipeKind, variable: Variable<'a>, reduction: Option<Reduction>) -> Result<Recipe<'a>> {
-        let (acc, r#type, location): (Acc, Type, Location) = (self.acc, variable.value.r#type(), variable.value.location());
+    pub(crate) fn get(
+        &mut self,
+        kind: RecipeKind,
+        variable: Variable<'a>,
+        reduction: Option<Reduction>,
+    ) -> Result<Recipe<'a>> {
+        let (acc, r#type, location): (Acc, Type, Location) =
+            (self.acc, variable.value.r#type(), variable.value.location());
         let model: Mappable = acc.any_mappable(r#type).map_err(|error| error.at(location))?;
-        let key = Key { kind, r#type, pointee: variable.pointee, reduction, bound_count: variable.bounds.len() };
+        let key = Key {
+            kind,
+            r#type,
+            pointee: variable.pointee,
+            reduction,
+            bound_count: variable.bounds.len(),
+        };
         let value = variable.value;
         let mut request: Privatization = model.privatization(variable)?;
-        if let Some((_, recipe)) = self.known.get(&key).into_iter().flatten().find(|(info, _)| model.is_same_info(info, &request.info)) {
+        if let Some((_, recipe)) = self
+            .known
+            .get(&key)
+            .into_iter()
+            .flatten()
+            .find(|(info, _)| model.is_same_info(info, &request.info))
+        {
             return Ok(*recipe);
         }
         request.reduction = reduction;
@@ -145,15 +178,19 @@ impl<'a> Recipes<'a> {
             request.name = acc.variable_name(value);
         }
         let info: Info = request.info.clone();
-        let recipe: Recipe = self.create(kind, r#type, reduction, location, |builder, recipe| {
-            regions::fill(builder, recipe, kind, model, request)?;
-            if model.is_trusted() {
-                return Ok(());
-            }
-            // Each method's operations were verified alone; this adds dominance and isolation.
-            module::verify(acc, recipe, "invalid recipe")
-                .map_err(|error| error.with_kind(ErrorKind::Model).within(format_args!("the model failed for {}", acc.describe(value))))
-        })?;
+        let recipe: Recipe =
+            self.create(kind, r#type, reduction, location, |builder, recipe| {
+                regions::fill(builder, recipe, kind, model, request)?;
+                if model.is_trusted() {
+                    return Ok(());
+                }
+                // Each method's operations were verified alone; this adds dominance and isolation.
+                module::verify(acc, recipe, "invalid recipe").map_err(|error| {
+                    error
+                        .with_kind(ErrorKind::Model)
+                        .within(format_args!("the model failed for {}", acc.describe(value)))
+                })
+            })?;
         self.known.entry(key).or_default().push((info, recipe));
         Ok(recipe)
     }
@@ -177,11 +214,14 @@ impl<'a> Recipes<'a> {
 
         let builder = Builder::new(self.acc, self.body.start(), location);
         let op: Op = builder.or_undo(|| {
-            let mut header = builder.op(kind.recipe_op()).attribute("sym_name", StringAttribute::new(builder.context(), &name));
+            let mut header = builder
+                .op(kind.recipe_op())
+                .attribute("sym_name", StringAttribute::new(builder.context(), &name));
             if let Some(reduction) = reduction {
                 header = header.keyword("reductionOperator", reduction.operator.attribute_source());
             }
-            let op: Op = header.type_attribute("type", r#type).regions(kind.destroy_region() + 1).build()?;
+            let op: Op =
+                header.type_attribute("type", r#type).regions(kind.destroy_region() + 1).build()?;
             fill(&builder, op).map(|()| op)
         })?;
 
@@ -206,15 +246,24 @@ impl<'a> Recipes<'a> {
 
 fn is_same_recipe<'a>(first: Op<'a>, second: Op<'a>) -> bool {
     first.name() == second.name()
-        && ["type", "reductionOperator"].into_iter().all(|name| first.attribute(name) == second.attribute(name))
-        && first.regions().zip(second.regions()).all(|(first, second)| first.is_equivalent_to(second))
+        && ["type", "reductionOperator"]
+            .into_iter()
+            .all(|name| first.attribute(name) == second.attribute(name))
+        && first
+            .regions()
+            .zip(second.regions())
+            .all(|(first, second)| first.is_equivalent_to(second))
 }
 
 /// A name for readers. It is lossy, so it never decides which recipe is used.
 fn name_stem(kind: RecipeKind, r#type: Type<'_>, reduction: Option<Reduction>) -> String {
     const LONGEST: usize = 96;
     let mut name: String = String::with_capacity(LONGEST);
-    name.extend(["acc_", reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword()), "_"]);
+    name.extend([
+        "acc_",
+        reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword()),
+        "_",
+    ]);
     for character in r#type.to_string().chars() {
         match character {
             _ if name.len() >= LONGEST => break,

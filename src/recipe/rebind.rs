@@ -19,12 +19,17 @@ impl<'a> Storage<'a> {
     /// `chain` is from [`Acc::aliases`] or [`Acc::bases`].
     pub fn at_end_of(chain: &[Value<'a>]) -> Self {
         let root: Value = *chain.last().expect("a chain starts with its value");
-        Op::defining(root).and_then(op_interface::addressed_global).map_or(Self::Value(root.key()), Self::Global)
+        Op::defining(root)
+            .and_then(op_interface::addressed_global)
+            .map_or(Self::Value(root.key()), Self::Global)
     }
 }
 
 /// Sets each operand in the regions of `owner` for which `replacement` gives a value.
-pub fn replace_inside<'a>(owner: Op<'a>, mut replacement: impl FnMut(Value<'a>) -> Result<Option<Value<'a>>>) -> Result<()> {
+pub fn replace_inside<'a>(
+    owner: Op<'a>,
+    mut replacement: impl FnMut(Value<'a>) -> Result<Option<Value<'a>>>,
+) -> Result<()> {
     for user in owner.descendants() {
         for (index, operand) in user.operands().enumerate() {
             if let Some(value) = replacement(operand)? {
@@ -45,12 +50,19 @@ pub fn rebind<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
             continue;
         };
         if let Some(clause) = Clause::of(entry) {
-            privatized.entry(Storage::at_end_of(&acc.aliases(clause.original()))).or_default().push(clause);
-        } else if let Some(original) = entry.operand(0).filter(|original| original.r#type() == result.r#type()) {
+            privatized
+                .entry(Storage::at_end_of(&acc.aliases(clause.original())))
+                .or_default()
+                .push(clause);
+        } else if let Some(original) =
+            entry.operand(0).filter(|original| original.r#type() == result.r#type())
+        {
             mapped.insert(original.key(), result);
         }
     }
-    let Some(entry) = owner.region(0).entry().filter(|_| !privatized.is_empty() || !mapped.is_empty()) else {
+    let Some(entry) =
+        owner.region(0).entry().filter(|_| !privatized.is_empty() || !mapped.is_empty())
+    else {
         return Ok(());
     };
 
@@ -67,7 +79,8 @@ pub fn rebind<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
         match clauses[..] {
             [clause] => view_of_private(&builder, clause, &aliases).map(Some),
             _ => {
-                let message: String = format!("{} is made private by more than one clause", acc.describe(value));
+                let message: String =
+                    format!("{} is made private by more than one clause", acc.describe(value));
                 Err(Error::unsupported(message).at(owner.location()))
             }
         }
@@ -75,17 +88,31 @@ pub fn rebind<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
     let mut found: FxHashMap<ValueKey, Option<Value>> = FxHashMap::default();
     replace_inside(owner, |value| match found.get(&value.key()) {
         Some(&replacement) => Ok(replacement),
-        None => find(value).inspect(|&replacement| drop(found.insert(value.key(), replacement))),
+        None => Ok(*found.entry(value.key()).or_insert(find(value)?)),
     })
 }
 
 /// Repeats on the private copy the views that lead from the original to `aliases[0]`.
-fn view_of_private<'a>(builder: &Builder<'a>, clause: Clause<'a>, aliases: &[Value<'a>]) -> Result<Value<'a>> {
+fn view_of_private<'a>(
+    builder: &Builder<'a>,
+    clause: Clause<'a>,
+    aliases: &[Value<'a>],
+) -> Result<Value<'a>> {
     let acc: Acc = builder.acc();
     let originals: Vec<Value> = acc.aliases(clause.original());
-    let common: usize = aliases.iter().position(|alias| originals.contains(alias)).unwrap_or(aliases.len() - 1);
+    let common: usize =
+        aliases.iter().position(|alias| originals.contains(alias)).unwrap_or(aliases.len() - 1);
     let private: Value = clause.private();
-    let mut current: Value = acc.any_mappable(private.r#type())?.cast(builder, private, aliases[common].r#type())?;
+    if private.r#type() != clause.original().r#type() {
+        let message: String = format!(
+            "the region uses {}, whose copy is a `{}`",
+            acc.describe(clause.original()),
+            private.r#type()
+        );
+        return Err(Error::unsupported(message).at(clause.op.location()));
+    }
+    let mut current: Value =
+        acc.any_mappable(private.r#type())?.cast(builder, private, aliases[common].r#type())?;
     for step in aliases[..=common].windows(2).rev() {
         let (view, base): (Value, Value) = (step[0], step[1]);
         let op: Op = Op::defining(view).expect("a view is a result");
@@ -96,7 +123,12 @@ fn view_of_private<'a>(builder: &Builder<'a>, clause: Clause<'a>, aliases: &[Val
         for (index, _) in op.operands().enumerate().filter(|&(_, operand)| operand == base) {
             Use { user: copy, index }.set(current);
         }
-        current = op.results().zip(copy.results()).find(|&(result, _)| result == view).expect("the view is a result").1;
+        current = op
+            .results()
+            .zip(copy.results())
+            .find(|&(result, _)| result == view)
+            .expect("the view is a result")
+            .1;
     }
     Ok(current)
 }

@@ -5,9 +5,18 @@ use crate::{Allocation, Builder, Mappable, Op, Privatization, Result, Value};
 use melior::ir::Type;
 
 /// `request` describes the host's variable. Its bounds give way to each region's own.
-pub fn fill<'a>(builder: &Builder<'a>, recipe: Op<'a>, kind: RecipeKind, model: Mappable<'a>, mut request: Privatization<'a>) -> Result<()> {
+pub fn fill<'a>(
+    builder: &Builder<'a>,
+    recipe: Op<'a>,
+    kind: RecipeKind,
+    model: Mappable<'a>,
+    mut request: Privatization<'a>,
+) -> Result<()> {
     let bounds: Vec<Type> = crate::ir::types_of(&request.bounds);
-    let open = |region: usize, variables: usize, request: &mut Privatization<'a>| -> Result<(Builder<'a>, Vec<Value<'a>>)> {
+    let open = |region: usize,
+                variables: usize,
+                request: &mut Privatization<'a>|
+     -> Result<(Builder<'a>, Vec<Value<'a>>)> {
         let mut types: Vec<Type> = vec![request.r#type; variables];
         types.extend(&bounds);
         let (inside, mut arguments) = builder.add_block(recipe, region, &types)?;

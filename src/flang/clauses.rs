@@ -1,0 +1,117 @@
+//! Completes what Flang's clauses leave out.
+
+use crate::{
+    Acc, Builder, Lowering, Op, RecipeKind, Result, Value,
+    dialect::{Clause, is_compute, is_loop},
+    ffi::ValueExt,
+    recipe::Storage,
+};
+use melior::ir::{TypeLike, ValueLike};
+use std::borrow::Cow;
+
+pub struct CompleteClauses;
+
+impl Lowering for CompleteClauses {
+    fn applies_to(&self, module: Op<'_>) -> bool {
+        super::holds_fir(module)
+    }
+
+    fn lower_op<'a>(&self, builder: &Builder<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
+        match op.name() {
+            "hlfir.designate" => {
+                Ok(private_component(builder.acc(), op).map(|private| vec![private]))
+            }
+            "acc.loop" => set_final_value(builder, op).map(|()| None),
+            _ => Ok(None),
+        }
+    }
+}
+
+/// After `private(a%b(1:n))`, Flang's body selects `a%b` again from the original.
+fn private_component<'a>(acc: Acc<'a>, designate: Op<'a>) -> Option<Value<'a>> {
+    let component: Value = designate.result(0)?;
+    designate.attribute("component")?;
+    let mut clauses =
+        designate.ancestors().filter(|&op| is_compute(op) || is_loop(op)).flat_map(Clause::all_on);
+    let is_same = |clause: &Clause<'a>| {
+        clause.original().r#type() == component.r#type()
+            && path_of(acc, clause.original()) == path_of(acc, component)
+    };
+    clauses.find(is_same).map(Clause::private)
+}
+
+/// One step from a variable to a part of it.
+#[derive(PartialEq)]
+enum Step<'a> {
+    Component(Cow<'a, str>),
+    Constant(i64),
+    Subscript(Value<'a>),
+    /// To what a pointer or allocatable holds, or to the value of a subscript's variable.
+    Load,
+    Variable(Storage<'a>),
+}
+
+/// The designator of `value`, last step first.
+fn path_of<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Step<'a>> {
+    const SUBSCRIPTS: usize = 2;
+    let (mut path, mut pending): (Vec<Step>, Vec<Value>) = (Vec::new(), vec![value]);
+    while let Some(value) = pending.pop() {
+        let aliases: Vec<Value> = acc.aliases(value);
+        let root: Value = aliases[aliases.len() - 1];
+        match Op::defining(root).map(|op| (op.name(), op)) {
+            Some(("hlfir.designate", op)) => {
+                path.extend(op.text("component").map(Step::Component));
+                pending.extend(op.operand(0).into_iter().chain(op.operand_group(SUBSCRIPTS)));
+            }
+            Some(("fir.load", op)) => {
+                path.push(Step::Load);
+                pending.extend(op.operand(0));
+            }
+            Some(("fir.convert", op)) if !acc.is_variable_type(root.r#type()) => {
+                pending.extend(op.operand(0))
+            }
+            _ if acc.is_variable_type(root.r#type()) => {
+                path.push(Step::Variable(Storage::at_end_of(&aliases)))
+            }
+            _ => path
+                .push(crate::constant_integer(root).map_or(Step::Subscript(root), Step::Constant)),
+        }
+    }
+    path
+}
+
+/// Flang makes the variable of a plain DO private to the loop, so the code after the loop would
+/// not find it one step past the end. The loop cannot see the original, so that can be set first.
+fn set_final_value<'a>(builder: &Builder<'a>, r#loop: Op<'a>) -> Result<()> {
+    let is_plain: bool =
+        r#loop.attribute("independent").is_none() && r#loop.attribute("combined").is_none();
+    let is_implicit = |clause: &Clause| {
+        clause.kind == RecipeKind::Private
+            && clause.op.attribute("implicit").is_some_and(|flag| flag.to_string() == "true")
+    };
+    let variables: Vec<Value> =
+        Clause::all_on(r#loop).into_iter().filter(is_implicit).map(Clause::original).collect();
+    let [starts, ends, steps]: [Vec<Value>; 3] = [0, 1, 2].map(|group| r#loop.operand_group(group));
+    let (&[variable], &[start], &[end], &[step]) =
+        (&variables[..], &starts[..], &ends[..], &steps[..])
+    else {
+        return Ok(());
+    };
+    let scope: Option<Op> =
+        r#loop.ancestors().find(|&op| is_compute(op) || op.name() == "func.func");
+    let is_used_in_scope = |user: Op<'a>| {
+        Clause::of(user).is_none_or(|clause| clause.kind != RecipeKind::Private)
+            && user.ancestors().any(|op| Some(op) == scope)
+    };
+    let is_integer: bool = start.r#type().is_integer()
+        && [end, step].iter().all(|bound| bound.r#type() == start.r#type());
+    if !is_plain || !is_integer || !variable.uses().iter().any(|r#use| is_used_in_scope(r#use.user))
+    {
+        return Ok(());
+    }
+    let count: Value =
+        builder.binary("arith.divsi", builder.add(builder.subtract(end, start)?, step)?, step)?;
+    let count: Value = builder.binary("arith.maxsi", count, builder.integer(start.r#type(), 0)?)?;
+    let last: Value = builder.add(start, builder.multiply(count, step)?)?;
+    builder.acc().pointer_like(variable.r#type())?.store(builder, last, variable)
+}

@@ -8,9 +8,9 @@ use crate::{
 };
 use melior::{Context, dialect::DialectRegistry, utility::register_all_dialects};
 
-/// The dialects that generated code uses. None can be loaded while a pass runs.
-const DIALECTS: [&str; 9] =
-    ["acc", "arith", "cf", "complex", "func", "llvm", "memref", "omp", "scf"];
+/// The dialects that generated code and most bodies use. None can be loaded while a pass runs.
+const DIALECTS: [&str; 10] =
+    ["acc", "arith", "cf", "complex", "func", "llvm", "math", "memref", "omp", "scf"];
 
 impl<'a> Acc<'a> {
     /// Registers MLIR's dialects, loads those that OpenACC needs, and attaches the models of

@@ -38,6 +38,12 @@ impl<'a> Bounds<'a> {
         Ok(Self { extent: Some(extent), ..Self::inclusive(builder.index(0)?, upper) })
     }
 
+    /// Gives [`Self::inclusive`] bounds the extent of the whole dimension, as Flang does. An array
+    /// whose type lacks that extent, and that has no descriptor, needs it.
+    pub fn array_extent(self, extent: Value<'a>) -> Self {
+        Self { extent: self.upper.map(|_| extent).or(self.extent), ..self }
+    }
+
     /// The distance in memory between neighbours in this dimension, in elements.
     pub fn stride(self, elements: Value<'a>) -> Self {
         Self { stride: Some(elements), is_stride_in_bytes: false, ..self }

@@ -385,9 +385,9 @@ impl<'a> Op<'a> {
         unsafe { mlirOperationSetAttributeByName(self.raw(), string_ref(name), value.to_raw()) }
     }
 
-    pub(crate) fn remove_discardable_attribute(self, name: &str) {
+    pub(crate) fn remove_attribute(self, name: &str) {
         // SAFETY: the operation is live.
-        unsafe { mlirOperationRemoveDiscardableAttributeByName(self.raw(), string_ref(name)) };
+        unsafe { mlirOperationRemoveAttributeByName(self.raw(), string_ref(name)) };
     }
 
     /// Removes an operand of an operation that has `operandSegmentSizes`.

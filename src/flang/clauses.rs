@@ -7,7 +7,7 @@ use crate::{
     recipe::Storage,
 };
 use melior::ir::{TypeLike, ValueLike};
-use std::borrow::Cow;
+use std::{borrow::Cow, iter};
 
 pub struct CompleteClauses;
 
@@ -18,26 +18,46 @@ impl Lowering for CompleteClauses {
 
     fn lower_op<'a>(&self, builder: &Builder<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
         match op.name() {
-            "hlfir.designate" => {
-                Ok(private_component(builder.acc(), op).map(|private| vec![private]))
-            }
+            "hlfir.designate" => select_from_private(builder, op),
             "acc.loop" => set_final_value(builder, op).map(|()| None),
             _ => Ok(None),
         }
     }
 }
 
+/// The operand groups of `hlfir.designate`.
+const COMPONENT_SHAPE: usize = 1;
+const SUBSCRIPTS: usize = 2;
+
 /// After `private(a%b(1:n))`, Flang's body selects `a%b` again from the original.
-fn private_component<'a>(acc: Acc<'a>, designate: Op<'a>) -> Option<Value<'a>> {
-    let component: Value = designate.result(0)?;
-    designate.attribute("component")?;
+fn select_from_private<'a>(
+    builder: &Builder<'a>,
+    designate: Op<'a>,
+) -> Result<Option<Vec<Value<'a>>>> {
+    let (acc, Some(component), Some(record)) =
+        (builder.acc(), designate.text("component"), designate.operand(0))
+    else {
+        return Ok(None);
+    };
+    let path: Vec<Step> =
+        iter::once(Step::Component(component)).chain(path_of(acc, record)).collect();
     let mut clauses =
         designate.ancestors().filter(|&op| is_compute(op) || is_loop(op)).flat_map(Clause::all_on);
-    let is_same = |clause: &Clause<'a>| {
-        clause.original().r#type() == component.r#type()
-            && path_of(acc, clause.original()) == path_of(acc, component)
+    let Some(private) =
+        clauses.find(|clause| path_of(acc, clause.original()) == path).map(Clause::private)
+    else {
+        return Ok(None);
     };
-    clauses.find(is_same).map(Clause::private)
+    if designate.operand_group(SUBSCRIPTS).is_empty()
+        && designate.results().all(|result| result.r#type() == private.r#type())
+    {
+        return Ok(Some(vec![private]));
+    }
+    let copy: Op = builder.insert(designate.copy())?;
+    copy.remove_attribute("component");
+    copy.set_operand_group(COMPONENT_SHAPE, &[]);
+    copy.set_operand_group(0, &[private]);
+    Ok(Some(copy.results().collect()))
 }
 
 /// One step from a variable to a part of it.
@@ -53,7 +73,6 @@ enum Step<'a> {
 
 /// The designator of `value`, last step first.
 fn path_of<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Step<'a>> {
-    const SUBSCRIPTS: usize = 2;
     let (mut path, mut pending): (Vec<Step>, Vec<Value>) = (Vec::new(), vec![value]);
     while let Some(value) = pending.pop() {
         let aliases: Vec<Value> = acc.aliases(value);

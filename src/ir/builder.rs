@@ -8,7 +8,7 @@ use crate::{
 use melior::{
     Context,
     ir::{
-        BlockRef, Location, Operation, Type, ValueLike,
+        Attribute, BlockRef, Location, Operation, Type, ValueLike,
         attribute::{StringAttribute, TypeAttribute},
         r#type::FunctionType,
     },
@@ -159,6 +159,18 @@ impl<'a> Builder<'a> {
             function.set_attribute("function_type", self.signature(arguments, &results).into());
             Ok(function)
         })
+    }
+
+    /// Lets melior's `ExecutionEngine::invoke_packed` call a `func.func`. It is given a pointer to
+    /// each argument and then one to the result. A memref argument is a pointer to its descriptor.
+    pub fn export(&self, function: Op<'a>) -> Result<()> {
+        self.acc.check_op(function)?;
+        if function.name() != "func.func" {
+            return Err(Error::invalid(format!("`{}` is no function", function.name()))
+                .at(function.location()));
+        }
+        function.set_attribute("llvm.emit_c_interface", Attribute::unit(self.context()));
+        Ok(())
     }
 
     /// Calls a function that is defined elsewhere, such as in a run-time library. It is declared

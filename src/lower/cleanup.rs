@@ -45,7 +45,7 @@ pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
         }
         for (name, value) in op.discardable_attributes() {
             if name.starts_with("acc.") || attribute::dialect_name(value) == "acc" {
-                op.remove_discardable_attribute(&name);
+                op.remove_attribute(&name);
             }
         }
     }

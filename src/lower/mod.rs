@@ -7,6 +7,7 @@ mod data;
 mod gangs;
 mod implicit;
 mod launch;
+mod llvm;
 mod loop_mode;
 mod loops;
 mod normalize;
@@ -104,7 +105,7 @@ impl<'a> Acc<'a> {
                 launches.gangs.get(&construct).map(|gang| [gang.number, gang.count]);
             let function: Op =
                 outliner.outline(construct, gang.as_ref().map_or(&[], |gang| gang))?.function;
-            function.remove_discardable_attribute(OUTLINED);
+            function.remove_attribute(OUTLINED);
             // LLVM then inlines the kernel at its only call, and other files cannot clash with it.
             function.set_attribute("llvm.linkage", internal);
             self.before(construct).splice_region(construct.region(0), &[])?;

@@ -1,1 +1,37 @@
-//! Tests.
+//! The one test binary, since each links all of LLVM.
+
+mod categories;
+mod directives;
+mod faulty_models;
+#[cfg(feature = "firlike")]
+mod firlike_dialect;
+#[cfg(feature = "flang")]
+mod flang;
+#[cfg(feature = "firlike")]
+mod fortran_models;
+mod interfaces;
+mod limits;
+mod lowering;
+mod memory;
+mod misuse;
+mod outlining;
+mod own_types;
+mod pitfalls;
+mod programs;
+mod properties;
+mod recipes;
+mod support;
+mod threads;
+mod tool;
+
+// Compiling the dialect here, where `crate::` holds just the public API, proves that it needs no more.
+#[cfg(feature = "firlike")]
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/firlike/mod.rs"]
+mod firlike_from_outside;
+#[cfg(feature = "firlike")]
+#[allow(dead_code)]
+#[path = "../../src/fortran/mod.rs"]
+mod fortran;
+#[cfg(feature = "firlike")]
+use melior_acc::*;

@@ -1,0 +1,189 @@
+//! Builds a Jacobi sweep with a private scratch row and a max reduction, shows what becomes of
+//! it, runs it, and checks the result against plain Rust.
+
+use anyhow::ensure;
+use melior_acc::{
+    Acc, Builder, HostOptions, Op, OutlineOptions, Recipe, ReductionOperator, Result, Value,
+    Variable,
+    directive::DataClause,
+    melior::{
+        Context, ExecutionEngine,
+        ir::{Location, Module, Type, r#type::MemRefType},
+    },
+};
+
+const SIZE: usize = 32;
+const SWEEPS: usize = 50;
+
+type Grid = [[f64; SIZE]; SIZE];
+
+/// What MLIR passes for a `memref<32x32xf64>`.
+#[repr(C)]
+struct Descriptor {
+    allocated: *mut Grid,
+    aligned: *mut Grid,
+    offset: usize,
+    sizes: [usize; 2],
+    strides: [usize; 2],
+}
+
+impl Descriptor {
+    fn of(grid: *mut Grid) -> Self {
+        Self { allocated: grid, aligned: grid, offset: 0, sizes: [SIZE; 2], strides: [SIZE, 1] }
+    }
+}
+
+fn main() -> anyhow::Result<()> {
+    let context = Context::new();
+    let acc = Acc::new(&context)?;
+    let location = Location::new(&context, "jacobi", 1, 1);
+    let mut module = Module::new(location);
+
+    println!("== Categories");
+    let grid: Type = array(&context, &[SIZE; 2]);
+    let builder: Builder = acc.module_builder(&module, location)?;
+    let sweep: Op = builder.function("sweep", &[grid, grid], |builder, grids| {
+        build_sweep(builder, grids[0], grids[1])
+    })?;
+    builder.export(sweep)?;
+
+    println!("\n== Recipes");
+    for recipe in Op::from(&module).descendants().into_iter().filter_map(Recipe::of) {
+        println!("{}", recipe.op());
+    }
+
+    println!("\n== Outlined");
+    for kernel in acc.outline(&mut module, &OutlineOptions::new())? {
+        let names: Vec<&str> =
+            kernel.arguments.iter().filter_map(|argument| argument.name.as_deref()).collect();
+        println!("// takes {}; rebuilds {} operations", names.join(", "), kernel.rebuilt.len());
+        Op::from(&module).lookup_symbol(&kernel.name).inspect(|function| println!("{function}"));
+    }
+
+    println!("\n== Run");
+    acc.lower_to_host(&mut module, &HostOptions::new())?;
+    acc.lower_to_llvm(&mut module)?;
+    let engine = ExecutionEngine::new(&module, 2, &[], false, false);
+    let (grid, change) = relax(|old, new| call_sweep(&engine, old, new))?;
+    ensure!(
+        (grid, change) == relax(|old, new| Ok(sweep_in_rust(old, new)))?,
+        "the JIT and Rust disagree"
+    );
+    println!(
+        "After {SWEEPS} sweeps the largest change is {change:.6}, and the grid equals plain Rust's."
+    );
+    Ok(())
+}
+
+fn array<'a>(context: &'a Context, shape: &[usize]) -> Type<'a> {
+    let shape: Vec<i64> = shape.iter().map(|&size| size as i64).collect();
+    MemRefType::new(Type::float64(context), &shape, None, None).into()
+}
+
+/// Averages the neighbours of each inner cell of `old` into `new`. Returns the largest change.
+fn build_sweep<'a>(
+    builder: &Builder<'a>,
+    old: Value<'a>,
+    new: Value<'a>,
+) -> Result<Vec<Value<'a>>> {
+    let real: Type = Type::float64(builder.context());
+    let alloca = |shape: &[usize]| {
+        builder
+            .op("memref.alloca")
+            .operand_groups(&[&[], &[]])
+            .value(array(builder.context(), shape))
+    };
+    let load = |builder: &Builder<'a>, from: Value<'a>, at: &[Value<'a>]| {
+        builder.op("memref.load").operands(&[from]).operands(at).value(real)
+    };
+    let store = |builder: &Builder<'a>, value: Value<'a>, to: Value<'a>, at: &[Value<'a>]| {
+        builder.op("memref.store").operands(&[value, to]).operands(at).build().map(drop)
+    };
+
+    let (row, change): (Value, Value) = (alloca(&[SIZE])?, alloca(&[])?);
+    for (name, variable) in [("old", old), ("new", new), ("row", row), ("change", change)] {
+        println!("{name}: {}", builder.acc().category(variable)?);
+    }
+    store(builder, builder.float(real, 0.0)?, change, &[])?;
+    let (one, last): (Value, Value) = (builder.index(1)?, builder.index(SIZE as i64 - 1)?);
+
+    let sweep_row = |builder: &Builder<'a>, i: Value<'a>| {
+        let (above, below): (Value, Value) = (builder.subtract(i, one)?, builder.add(i, one)?);
+        builder.for_range(one, last, |builder, j| {
+            let mut sum: Value = load(builder, old, &[above, j])?;
+            for neighbour in [[below, j], [i, builder.subtract(j, one)?], [i, builder.add(j, one)?]]
+            {
+                sum = builder.binary("arith.addf", sum, load(builder, old, &neighbour)?)?;
+            }
+            store(
+                builder,
+                builder.binary("arith.mulf", sum, builder.float(real, 0.25)?)?,
+                row,
+                &[j],
+            )
+        })?;
+        builder.for_range(one, last, |builder, j| {
+            let average: Value = load(builder, row, &[j])?;
+            store(builder, average, new, &[i, j])?;
+            let step: Value =
+                builder.binary("arith.subf", average, load(builder, old, &[i, j])?)?;
+            let step: Value = builder.op("math.absf").operands(&[step]).value(real)?;
+            store(
+                builder,
+                builder.binary("arith.maxnumf", load(builder, change, &[])?, step)?,
+                change,
+                &[],
+            )
+        })
+    };
+    builder
+        .parallel()
+        .data(DataClause::CopyIn, Variable::new(old).name("old"))
+        .data(DataClause::Copy, Variable::new(new).name("new"))
+        .reduction(Variable::new(change).name("change"), ReductionOperator::Max)
+        .build(|builder| {
+            let rows =
+                builder.loop_over([one..last]).gang().private(Variable::new(row).name("row"));
+            rows.build(|builder, indices| sweep_row(builder, indices[0])).map(drop)
+        })?;
+    Ok(vec![load(builder, change, &[])?])
+}
+
+fn call_sweep(engine: &ExecutionEngine, old: &mut Grid, new: &mut Grid) -> anyhow::Result<f64> {
+    let [mut old, mut new] = [Descriptor::of(old), Descriptor::of(new)];
+    let (mut old, mut new, mut change): (*mut Descriptor, *mut Descriptor, f64) =
+        (&mut old, &mut new, 0.0);
+    // SAFETY: `sweep` takes two grids, each through a pointer to its descriptor, and returns an `f64`.
+    unsafe {
+        engine.invoke_packed(
+            "sweep",
+            &mut [(&raw mut old).cast(), (&raw mut new).cast(), (&raw mut change).cast()],
+        )
+    }?;
+    Ok(change)
+}
+
+fn sweep_in_rust(old: &Grid, new: &mut Grid) -> f64 {
+    let mut change: f64 = 0.0;
+    for i in 1..SIZE - 1 {
+        for j in 1..SIZE - 1 {
+            new[i][j] = (old[i - 1][j] + old[i + 1][j] + old[i][j - 1] + old[i][j + 1]) * 0.25;
+            change = change.max((new[i][j] - old[i][j]).abs());
+        }
+    }
+    change
+}
+
+/// Relaxes a grid with one hot edge. Returns it, and the last sweep's largest change.
+fn relax(
+    sweep: impl Fn(&mut Grid, &mut Grid) -> anyhow::Result<f64>,
+) -> anyhow::Result<(Grid, f64)> {
+    let mut old: Grid = [[0.0; SIZE]; SIZE];
+    old[0] = [100.0; SIZE];
+    let (mut new, mut change): (Grid, f64) = (old, 0.0);
+    for _ in 0..SWEEPS {
+        change = sweep(&mut old, &mut new)?;
+        old = new;
+    }
+    Ok((old, change))
+}

@@ -1,0 +1,109 @@
+//! Runs `acc-opt` and LLVM's own tools.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+};
+
+pub const LLVM: &str = env!("MELIOR_ACC_LLVM_PREFIX");
+
+pub fn llvm_tool(name: &str) -> Command {
+    Command::new(format!("{LLVM}/bin/{name}"))
+}
+
+pub fn acc_opt() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_acc-opt"))
+}
+
+/// The files in a directory of `tests` that have the given extension, in order.
+pub fn files(directory: &str, extension: &str) -> Vec<PathBuf> {
+    let entries =
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(directory)).unwrap();
+    let mut paths: Vec<_> = entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().unwrap() == extension)
+        .collect();
+    paths.sort();
+    assert!(!paths.is_empty());
+    paths
+}
+
+pub trait Piped {
+    fn feed(&mut self, input: impl AsRef<[u8]>) -> Output;
+    /// The output of a command that must succeed.
+    fn pipe(&mut self, input: impl AsRef<[u8]>) -> String;
+}
+
+impl Piped for Command {
+    fn feed(&mut self, input: impl AsRef<[u8]>) -> Output {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(input.as_ref()).unwrap();
+        std::io::Seek::rewind(&mut file).unwrap();
+        self.stdin(Stdio::from(file)).output().unwrap()
+    }
+
+    #[track_caller]
+    fn pipe(&mut self, input: impl AsRef<[u8]>) -> String {
+        let output = self.feed(input);
+        assert!(
+            output.status.success(),
+            "{self:?}: {}\n{}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+}
+
+#[track_caller]
+pub fn file_check(input: &str, checks: &str) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, checks).unwrap();
+    llvm_tool("FileCheck").arg(file.path()).pipe(input);
+}
+
+#[cfg(feature = "flang")]
+pub fn flang_to_mlir(source: &str) -> Output {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("test.f90"), source).unwrap();
+    llvm_tool("flang")
+        .current_dir(&directory)
+        .args(["-fc1", "-fopenacc", "-emit-hlfir", "test.f90", "-o", "-"])
+        .feed("")
+}
+
+/// Builds lowered FIR, with more code in C, and returns what the program prints.
+#[cfg(feature = "flang")]
+#[track_caller]
+pub fn run_fir(lowered: &str, c_source: &str) -> String {
+    let directory = tempfile::tempdir().unwrap();
+    let tool = |name: &str, arguments: &str, input: &str| {
+        llvm_tool(name).current_dir(&directory).args(arguments.split(' ')).pipe(input)
+    };
+    fs::write(directory.path().join("host.mlir"), lowered).unwrap();
+    tool(
+        "flang",
+        "-fc1 -fopenmp -emit-obj -mrelocation-model pic -pic-level 2 -pic-is-pie host.mlir -o host.o",
+        "",
+    );
+    tool("clang", "-c -xc - -o support.o", c_source);
+    tool("flang", &format!("-fopenmp host.o support.o -Wl,-rpath,{LLVM}/lib -o main"), "");
+    // `make sanitize` names a memory checker here.
+    let checker = std::env::var("MELIOR_ACC_TEST_RUNNER").unwrap_or_default();
+    Command::new("env").args(checker.split_whitespace()).arg(directory.path().join("main")).pipe("")
+}
+
+/// Runs a FIR module whose `main` calls `record`.
+#[cfg(feature = "flang")]
+#[track_caller]
+pub fn run_with_flang(lowered: &str) -> Vec<i64> {
+    let support = r#"int printf(const char *, ...); void test_main(void);
+        void record(long long value) { printf("%lld\n", value); }
+        int main(void) { test_main(); }"#;
+    run_fir(&lowered.replace("@main(", "@test_main("), support)
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect()
+}

@@ -9,7 +9,7 @@ use melior::ir::{
 };
 use mlir_sys::*;
 use smallvec::SmallVec;
-use std::{borrow::Cow, ffi::c_void, fmt, iter, marker::PhantomData, str};
+use std::{borrow::Cow, ffi::c_void, fmt, iter, marker::PhantomData, str, vec};
 
 /// A read-only handle to an operation, as models and other callbacks are lent it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -251,6 +251,16 @@ impl<'a> Op<'a> {
             pending.extend(op.next().map(|next| (next, depth)));
             enter(op, depth, &mut pending);
         }
+    }
+
+    /// Selects from [`Self::descendants`] at once, so that the others may be erased meanwhile.
+    pub(crate) fn descendants_where(
+        self,
+        mut selects: impl FnMut(&Self) -> bool,
+    ) -> vec::IntoIter<Self> {
+        let mut found: Vec<Self> = Vec::new();
+        self.walk(|op, _| found.extend(Some(op).filter(&mut selects)));
+        found.into_iter()
     }
 
     /// Every operation nested in this one, each after those nested in it.

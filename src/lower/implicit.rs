@@ -137,8 +137,7 @@ impl<'a> Scopes<'a> {
 fn candidates<'a>(acc: Acc<'a>, construct: Op<'a>) -> Vec<Value<'a>> {
     let takes_address =
         |op: &Op| op.operand_count() == 0 && op_interface::addressed_global(*op).is_some();
-    let globals =
-        construct.descendants().into_iter().filter(takes_address).filter_map(|op| op.result(0));
+    let globals = construct.descendants_where(takes_address).filter_map(|op| op.result(0));
     let mut seen: FxHashSet<ValueKey> = FxHashSet::default();
     let values = outside_uses(construct).into_iter().map(|(_, value)| value).chain(globals);
     values

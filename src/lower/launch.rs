@@ -38,11 +38,11 @@ pub struct Launches<'a> {
 
 pub fn on_threads<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Launches<'a>> {
     let gang_routines: FxHashSet<String> = gangs::gang_routines(module);
-    for kernels in module.descendants().into_iter().filter(|op| op.name() == "acc.kernels") {
+    for kernels in module.descendants_where(|op| op.name() == "acc.kernels") {
         gangs::split_kernels(acc, kernels)?;
     }
     let mut launches = Launches::default();
-    for construct in module.descendants().into_iter().filter(|&op| is_compute(op)) {
+    for construct in module.descendants_where(|&op| is_compute(op)) {
         let builder: Builder = acc.before(construct);
         let gang: Gang = if construct.name() == "acc.parallel"
             && let Some(shares) = gangs::plan(acc, construct, &gang_routines)?

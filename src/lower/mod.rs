@@ -82,7 +82,7 @@ impl<'a> Acc<'a> {
             privatize::apply_recipes(self, module, &launches)?;
             data::resolve_bounds(self, module)?;
             atomics::lower_all(self, module, options.threads)?;
-            for op in module.descendants().into_iter().filter(|&op| is_loop(op)) {
+            for op in module.descendants_where(|&op| is_loop(op)) {
                 loops::lower(self, op, launches.shares.get(&op).copied())?;
             }
             self.call_kernels(module, &launches)?;

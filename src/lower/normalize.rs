@@ -39,9 +39,7 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     if !inlined.is_empty() {
         let is_live = |op: &Op<'a>| !op.ancestors().any(|ancestor| inlined.contains(&ancestor));
         let called: Vec<Op> = module
-            .descendants()
-            .into_iter()
-            .filter(is_live)
+            .descendants_where(is_live)
             .filter_map(|op| symbols.resolve(op, "callee"))
             .collect();
         if !called.iter().any(|function| inlined.contains(function)) {
@@ -60,8 +58,7 @@ fn only_call_in(construct: Op<'_>) -> Option<Op<'_>> {
 
 /// Makes every body use the results of its clauses, from the outside in.
 pub fn rebind_clauses<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    let owners: Vec<Op> =
-        module.descendants().into_iter().filter(|&op| is_compute(op) || is_loop(op)).collect();
+    let owners: Vec<Op> = module.descendants_where(|&op| is_compute(op) || is_loop(op)).collect();
     owners.iter().filter(|&&op| is_loop(op)).try_for_each(|&op| bring_clauses_near(op))?;
     owners.into_iter().try_for_each(|op| rebind(acc, op))
 }

@@ -18,10 +18,7 @@ const COPY_OR_COMBINE: usize = 1;
 /// The recipes are then removed.
 pub fn apply_recipes<'a>(acc: Acc<'a>, module: Op<'a>, launches: &Launches<'a>) -> Result<()> {
     let mut symbols = Symbols::default();
-    let ops: Vec<Op> = module.descendants();
-    let recipes: Vec<Op> =
-        ops.iter().copied().filter(|&op| RecipeKind::of_recipe(op).is_some()).collect();
-    for owner in ops.into_iter().filter(|&op| is_compute(op) || is_loop(op)) {
+    for owner in module.descendants_where(|&op| is_compute(op) || is_loop(op)) {
         let clauses: Vec<Clause> = Clause::all_on(owner);
         let Some(entry) = owner.region(0).entry().filter(|_| !clauses.is_empty()) else {
             continue;
@@ -62,7 +59,7 @@ pub fn apply_recipes<'a>(acc: Acc<'a>, module: Op<'a>, launches: &Launches<'a>) 
             is_launched.then_some("omp.ordered.region").or(is_locked.then_some("omp.critical")),
         )?;
     }
-    recipes.into_iter().rev().for_each(Op::erase);
+    module.descendants_where(|&op| RecipeKind::of_recipe(op).is_some()).rev().for_each(Op::erase);
     Ok(())
 }
 

@@ -101,7 +101,7 @@ impl<'a> Hoister<'_, 'a> {
                 return None;
             }
         }
-        let in_order = self.construct.descendants().into_iter().filter(|op| needed.contains(op));
+        let in_order = self.construct.descendants_where(|op| needed.contains(op));
         Some(in_order.chain([clause.op]).collect())
     }
 

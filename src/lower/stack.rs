@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 /// `acc.loop` frees the stack memory of each iteration, which the loops that replace it do not.
 pub fn bound_loops<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let mut bounded: FxHashSet<Op> = FxHashSet::default();
-    for allocation in module.descendants().into_iter().filter(|&op| allocates_on_stack(op)) {
+    for allocation in module.descendants_where(|&op| allocates_on_stack(op)) {
         let Some(r#loop) =
             allocation.ancestors().take_while(|&op| !is_frame(op)).find(|&op| dialect::is_loop(op))
         else {

@@ -97,9 +97,7 @@ impl<'a> Acc<'a> {
         guard::check_idle()?;
         self.context().get_or_load_dialect("irdl");
         let module: Module = self.parse(source)?;
-        for dialect in
-            Op::from(&module).descendants().into_iter().filter(|op| op.name() == "irdl.dialect")
-        {
+        for dialect in Op::from(&module).descendants_where(|op| op.name() == "irdl.dialect") {
             // MLIR exits if the name is taken.
             let name = dialect.text("sym_name").unwrap_or_default();
             if context::is_loaded(self.context(), &name) {

@@ -89,9 +89,7 @@ impl<'a> Acc<'a> {
             for &construct in constructs.iter().rev() {
                 rebind(self, construct)?;
                 construct
-                    .descendants()
-                    .into_iter()
-                    .filter(|&op| dialect::is_loop(op))
+                    .descendants_where(|&op| dialect::is_loop(op))
                     .try_for_each(|op| rebind(self, op))?;
             }
             outline_all()

@@ -170,7 +170,7 @@ impl Program {
         }
     }
 
-    fn build(&self, builder: &Builder) -> Result<()> {
+    fn build(&self, builder: &Builder, names_all_data: bool) -> Result<()> {
         let element = ty(builder.acc(), self.element);
         let (array, sum) = (
             Array::new(builder, self.storage, element, &self.extents)?,
@@ -191,6 +191,11 @@ impl Program {
         }
         if !self.is_clause_on_loop {
             construct = self.with_clause(construct, variable.clone());
+        } else if names_all_data {
+            construct = construct.data(DataClause::Copy, array.value);
+        }
+        if names_all_data {
+            construct = construct.data(DataClause::Copy, sum.value);
         }
         construct.build(|builder| {
             self.build_nest(builder, 0, builder.index(0)?, [&array, &sum], &variable)
@@ -288,10 +293,11 @@ impl Program {
     fn check(&self, threads: bool, outline_first: bool) -> Result<(), TestCaseError> {
         let context = Context::new();
         let acc = set_up(&context);
-        let mut module = program(acc, |builder| self.build(builder));
+        let mut module = program(acc, |builder| self.build(builder, outline_first));
         if outline_first {
             acc.outline(&mut module, &OutlineOptions::new()).unwrap();
-            // Parsing verifies. Without their mark, the kernels stay calls.
+            // Parsing verifies. Without their mark, the kernels stay calls, which hide their
+            // reductions from the rules for implicit data.
             module = acc.parse(&text(&module).replace("acc.outlined", "kept")).unwrap();
         }
         prop_assert_eq!(

@@ -1,1 +1,235 @@
+//! Gangs on threads.
 
+use crate::support::*;
+
+fn on_threads(body: impl for<'a> FnOnce(&Builder<'a>) -> Result<()>) -> Vec<i64> {
+    let context = Context::new();
+    let acc = set_up(&context);
+    run(acc, program(acc, body), HostOptions::new().threads(true)).values
+}
+
+fn thread_number<'a>(builder: &Builder<'a>) -> Result<Value<'a>> {
+    Ok(builder
+        .call_external("omp_get_thread_num", &[], &[builder.integer_type(32)])?
+        .result(0)
+        .unwrap())
+}
+
+#[test]
+fn the_gang_count_follows_num_gangs_and_the_loops() {
+    let values = on_threads(|builder| {
+        let (one, no) = (builder.i64(1)?, builder.integer(builder.integer_type(1), 0)?);
+        let count = |construct: directive::Directive<'_, _>, has_loop: bool| {
+            let gangs = builder.cell(0)?;
+            directive::Directive::<directive::Construct>::build(
+                construct.reduction(gangs, ReductionOperator::Add),
+                |builder| {
+                    if has_loop {
+                        builder.loop_over([one..one]).gang().build(|_, _| Ok(()))?;
+                    }
+                    builder.increase(gangs, one)
+                },
+            )?;
+            builder.record(builder.get(gangs)?)
+        };
+        count(builder.parallel().num_gangs(builder.index(7)?), false)?;
+        count(builder.parallel().num_gangs(builder.index(7)?).condition(no), true)?;
+        count(builder.parallel(), false)?;
+        count(builder.serial(), true)?;
+        count(builder.parallel(), true)?;
+        builder.record(
+            builder
+                .call_external("omp_get_max_threads", &[], &[builder.integer_type(32)])?
+                .result(0)
+                .unwrap(),
+        )
+    });
+    assert_eq!(values[..4], [7, 1, 1, 1]);
+    assert_eq!(values[4], values[5]);
+}
+
+#[test]
+fn a_collapsed_nest_is_divided_as_one_space_and_only_if_independent() {
+    let context = Context::new();
+    let acc = set_up(&context);
+    for (mode, expected) in [("independent", [0, 0, 1, 1]), ("seq", [0; 4]), ("auto", [0; 4])] {
+        let module = program(acc, |builder| {
+            let owners = Array::new(builder, Storage::Static, builder.integer_type(32), &[4])?;
+            let zero = builder.index(0)?;
+            builder.call_external(
+                "omp_set_num_threads",
+                &[builder.integer(builder.integer_type(32), 2)?],
+                &[],
+            )?;
+            // Gives libomp a use in every mode.
+            builder.parallel().num_gangs(builder.index(2)?).build(|_| Ok(()))?;
+            builder.kernels().build(|builder| {
+                let nest = builder.loop_over([zero..builder.index(1)?, zero..builder.index(4)?]);
+                let nest = match mode {
+                    "seq" => nest.sequential(),
+                    "auto" => nest.auto(),
+                    _ => nest,
+                };
+                nest.build(|builder, at| {
+                    builder
+                        .op("memref.store")
+                        .operands(&[thread_number(builder)?, owners.value, at[1]])
+                        .build()
+                        .map(drop)
+                })
+                .map(drop)
+            })?;
+            owners.finish(builder)
+        });
+        assert_eq!(run(acc, module, HostOptions::new().threads(true)).values, expected, "{mode}");
+    }
+}
+
+#[test]
+fn a_float_sum_combines_in_gang_order() {
+    const COUNT: i64 = 1003;
+    const GANGS: i64 = 5;
+    let values = on_threads(|builder| {
+        let real = ty(builder.acc(), "f32");
+        let sum = Array::new(builder, Storage::Static, real, &[])?.value;
+        builder.for_range(builder.index(0)?, builder.index(20)?, |builder, _| {
+            builder.set(sum, builder.float(real, 0.1)?)?;
+            builder
+                .parallel()
+                .num_gangs(builder.index(GANGS)?)
+                .reduction(sum, ReductionOperator::Add)
+                .build(|builder| {
+                    let terms = builder.loop_over([builder.i64(1)?..=builder.i64(COUNT)?]).gang();
+                    let add = terms.build(|builder, at| {
+                        let term = builder.binary(
+                            "arith.divf",
+                            builder.float(real, 1.0)?,
+                            builder.op("arith.sitofp").operands(at).value(real)?,
+                        )?;
+                        builder.set(sum, builder.binary("arith.addf", builder.get(sum)?, term)?)
+                    });
+                    add.map(drop)
+                })?;
+            builder.record(builder.get(sum)?)
+        })
+    });
+    let start = |gang: i64| 1 + gang * (COUNT / GANGS) + gang.min(COUNT % GANGS);
+    let partial =
+        |gang: i64| (start(gang)..start(gang + 1)).fold(0.0, |sum, term| sum + 1.0 / term as f32);
+    let expected = (0..GANGS).fold(0.1, |sum, gang| sum + partial(gang));
+    assert_eq!(values, [f64::from(expected).to_bits() as i64; 20]);
+}
+
+#[test]
+fn atomics_lose_no_update() {
+    const COUNT: i64 = 200_000;
+    let values = on_threads(|builder| {
+        let (real, complex) = (ty(builder.acc(), "f64"), ty(builder.acc(), "complex<f64>"));
+        let pair = |value| {
+            builder.op("complex.create").operands(&[builder.float(real, value)?; 2]).value(complex)
+        };
+        // One instruction, compare and swap, and a lock.
+        let rows = [
+            ("arith.addi", builder.i64(0)?, builder.i64(1)?),
+            ("arith.addf", builder.float(real, 0.0)?, builder.float(real, 1.0)?),
+            ("complex.add", pair(0.0)?, pair(1.0)?),
+        ];
+        for (add, zero, one) in rows {
+            let counter = Array::new(builder, Storage::Strided, zero.r#type(), &[])?.value;
+            builder.set(counter, zero)?;
+            builder.parallel().num_gangs(builder.index(4)?).data(DataClause::Copy, counter).build(
+                |builder| {
+                    let range = builder.index(0)?..builder.index(COUNT)?;
+                    builder
+                        .loop_over([range])
+                        .build(|builder, _| {
+                            builder
+                                .atomic_update(counter, |builder, old| {
+                                    builder.binary(add, old, one)
+                                })
+                                .map(drop)
+                        })
+                        .map(drop)
+                },
+            )?;
+            builder.record(builder.get(counter)?)?;
+        }
+        Ok(())
+    });
+    let real = (COUNT as f64).to_bits() as i64;
+    assert_eq!(values, [COUNT, real, real, real]);
+}
+
+#[test]
+fn each_nest_of_kernels_finishes_before_the_next() {
+    const COUNT: i64 = 50_000;
+    let values = on_threads(|builder| {
+        let (array, sum) = (
+            Array::new(builder, Storage::Static, builder.index_type(), &[COUNT])?.value,
+            builder.cell(0)?,
+        );
+        let (zero, last) = (builder.index(0)?, builder.index(COUNT - 1)?);
+        builder.kernels().build(|builder| {
+            builder.loop_over([zero..=last]).build(|builder, at| {
+                builder.op("memref.store").operands(&[at[0], array, at[0]]).build().map(drop)
+            })?;
+            let backwards = builder
+                .loop_over([zero..=last])
+                .reduction(sum, ReductionOperator::Add)
+                .build(|builder, at| {
+                    let element = builder
+                        .op("memref.load")
+                        .operands(&[array, builder.subtract(last, at[0])?])
+                        .value(builder.index_type())?;
+                    builder.increase(sum, builder.index_cast(element, builder.integer_type(64))?)
+                });
+            backwards.map(drop)
+        })?;
+        builder.record(builder.get(sum)?)
+    });
+    assert_eq!(values, [(0..COUNT).sum()]);
+}
+
+const SCALE: &str = "
+func.func @scale(%a: memref<?xf32>, %s: memref<f32>, %t: memref<f32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  acc.parallel {
+    %p = acc.private varPtr(%t : memref<f32>) -> memref<f32>
+    acc.loop gang private(%p : memref<f32>) control(%i : index) = (%c0 : index) to (%n : index) step (%c1 : index) {
+      %x = memref.load %a[%i] : memref<?xf32>
+      memref.store %x, %p[] : memref<f32>
+      %k = memref.load %s[] : memref<f32>
+      %y = memref.load %p[] : memref<f32>
+      %z = arith.mulf %k, %y : f32
+      memref.store %z, %a[%i] : memref<?xf32>
+      acc.yield
+    } attributes {independent = [#acc.device_type<none>]}
+    acc.yield
+  }
+  return
+}";
+
+#[test]
+fn a_kernel_takes_its_gang_and_llvm_vectorizes_it() {
+    let context = Context::new();
+    let acc = set_up(&context);
+    let mut module = acc.parse(SCALE).unwrap();
+    acc.lower_to_host(&mut module, &HostOptions::new().threads(true)).unwrap();
+    file_check(
+        &text(&module),
+        "CHECK: func.func private @acc_kernel_scale_0(%arg0: index, %arg1: index,
+         CHECK: omp.loop_nest (%[[GANG:.*]]) : index = (%{{.*}}) to (%[[COUNT:[0-9]+]])
+         CHECK-NEXT: call @acc_kernel_scale_0(%[[GANG]], %[[COUNT]],",
+    );
+    acc.lower_to_llvm(&mut module).unwrap();
+    let target =
+        format!("-mtriple={}", llvm_tool("llvm-config").arg("--host-target").pipe("").trim());
+    let optimized = llvm_tool("opt")
+        .args(["-O3", "-S", &target])
+        .pipe(llvm_tool("mlir-translate").arg("--mlir-to-llvmir").pipe(text(&module)));
+    assert!(
+        optimized.contains("fmul <4 x float>") && !optimized.contains("alloca float"),
+        "{optimized}"
+    );
+}

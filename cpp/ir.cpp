@@ -80,7 +80,16 @@ bool maccOperationVerifyRegionInvariants(MlirOperation op) {
 
 bool maccRegionsAreEquivalent(MlirRegion first, MlirRegion second) {
   return OperationEquivalence::isRegionEquivalentTo(
-      unwrap(first), unwrap(second), OperationEquivalence::IgnoreLocations);
+      unwrap(first), unwrap(second),
+      OperationEquivalence::IgnoreLocations |
+          OperationEquivalence::IgnoreProperties);
+}
+
+bool maccOperationsHaveEqualProperties(MlirOperation first,
+                                       MlirOperation second) {
+  OpaqueProperties properties = unwrap(first)->getPropertiesStorage();
+  return !properties || unwrap(first)->getName().compareOpProperties(
+                            properties, unwrap(second)->getPropertiesStorage());
 }
 
 MlirOperation maccSymbolLookup(MlirOperation table, MlirAttribute name) {

@@ -50,7 +50,11 @@ void maccOperationErase(MlirOperation op);
 void maccRegionClone(MlirRegion source, MlirRegion emptyTarget);
 bool maccOperationVerifyOwnInvariants(MlirOperation op);
 bool maccOperationVerifyRegionInvariants(MlirOperation op);
+// Ignores locations and properties.
 bool maccRegionsAreEquivalent(MlirRegion first, MlirRegion second);
+// The operations must have the same name.
+bool maccOperationsHaveEqualProperties(MlirOperation first,
+                                       MlirOperation second);
 MlirOperation maccSymbolLookup(MlirOperation table, MlirAttribute name);
 
 typedef enum {

@@ -198,6 +198,13 @@ impl<'a, Kind> Directive<'a, Kind> {
         let Some((name, _)) = clause.operations(self.name) else {
             return self.refuse(&format!("{clause:?}"));
         };
+        if !variable.bounds.is_empty() {
+            // Measuring a section checks its bounds against the variable.
+            self.builder
+                .acc()
+                .any_mappable(variable.value.r#type())?
+                .size_in_bytes(variable.clone())?;
+        }
         let entry: OpBuilder =
             entry_op(&self.builder, name, variable, self.schedule.queue.flatten().as_slice())?;
         self.describe(entry, clause).value(variable.value.r#type())

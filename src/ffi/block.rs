@@ -149,8 +149,20 @@ impl<'a> Region<'a> {
 
     /// Whether two regions that use nothing from outside differ in locations at most.
     pub fn is_equivalent_to(self, other: Self) -> bool {
-        // SAFETY: both regions are live.
-        unsafe { sys::maccRegionsAreEquivalent(self.raw(), other.raw()) }
+        let ops = |region: Self| {
+            region
+                .blocks()
+                .flat_map(Block::ops)
+                .flat_map(|op| iter::once(op).chain(op.descendants()))
+        };
+        // SAFETY: both regions are live, and in equivalent ones the operations' names match in order.
+        unsafe {
+            // MLIR takes the properties of run-time operations, which have none, as always unequal.
+            sys::maccRegionsAreEquivalent(self.raw(), other.raw())
+                && iter::zip(ops(self), ops(other)).all(|(first, second)| {
+                    sys::maccOperationsHaveEqualProperties(first.raw(), second.raw())
+                })
+        }
     }
 }
 

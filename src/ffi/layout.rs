@@ -2,7 +2,7 @@
 
 use super::{Op, sys, types};
 use melior::ir::{Type, TypeLike};
-use mlir_sys::MlirOperation;
+use mlir_sys::{MlirOperation, mlirIndexTypeGet, mlirTypeGetContext};
 use std::{marker::PhantomData, ptr};
 
 /// The data layout in force at some place in a module.
@@ -34,16 +34,31 @@ impl<'a> DataLayout<'a> {
     /// type that does not say.
     pub fn size_of(&self, r#type: Type<'a>) -> Option<u64> {
         let alignment: u64 = self.alignment_of(r#type)?;
-        // SAFETY: the handles are live, and a type that has an alignment has a size.
-        unsafe { sys::maccDataLayoutSize(self.raw, r#type.to_raw()) }
-            .checked_next_multiple_of(alignment)
+        self.unpadded_size(r#type).checked_next_multiple_of(alignment)
     }
 
     /// The alignment in bytes, or none for a type that does not say.
     pub fn alignment_of(&self, r#type: Type<'a>) -> Option<u64> {
+        if !Self::is_sized(r#type) {
+            return None;
+        }
         // SAFETY: the handles are live, and MLIR knows the layout of this type: it exits otherwise.
-        Self::is_sized(r#type)
-            .then(|| unsafe { sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()) }.max(1))
+        let alignment: u64 = unsafe { sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()) };
+        // MLIR's default layout aligns wide integers to 4 bytes, which no 64-bit target does.
+        if alignment == 4
+            && (r#type.is_integer() || r#type.is_index())
+            && let size @ 5.. = self.unpadded_size(r#type)
+            && self.unpadded_size(index_like(r#type)) == 8
+        {
+            return Some(size.next_power_of_two().min(16));
+        }
+        Some(alignment.max(1))
+    }
+
+    /// The type must be sized.
+    fn unpadded_size(&self, r#type: Type<'a>) -> u64 {
+        // SAFETY: the handles are live, and MLIR knows the layout of this type: it exits otherwise.
+        unsafe { sys::maccDataLayoutSize(self.raw, r#type.to_raw()) }
     }
 
     fn is_sized(r#type: Type<'_>) -> bool {
@@ -56,6 +71,12 @@ impl<'a> DataLayout<'a> {
         // SAFETY: the type is live.
         unsafe { sys::maccTypeHasLayoutInterface(r#type.to_raw()) }
     }
+}
+
+/// The `index` type of the same context.
+fn index_like(r#type: Type<'_>) -> Type<'_> {
+    // SAFETY: the type is live, so its context is, and that owns the result.
+    unsafe { Type::from_raw(mlirIndexTypeGet(mlirTypeGetContext(r#type.to_raw()))) }
 }
 
 impl Drop for DataLayout<'_> {

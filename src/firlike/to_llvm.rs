@@ -126,12 +126,10 @@ impl<'a> Emitter<'a> {
                 .type_attribute("elem_type", self.stored(contents.element)?)
                 .value(self.pointer());
         }
-        let end: Value = self.offset(
-            builder.op("llvm.mlir.zero").value(self.pointer())?,
-            contents.element,
-            &[DYNAMIC_INDEX],
-            &[count],
-        )?;
+        // Left a constant, the size would be folded before the target's alignments are known.
+        let null: Value = builder.op("llvm.mlir.zero").value(self.pointer())?;
+        let null: Value = builder.op("llvm.freeze").operands(&[null]).value(self.pointer())?;
+        let end: Value = self.offset(null, contents.element, &[DYNAMIC_INDEX], &[count])?;
         let bytes: Value = builder.op("llvm.ptrtoint").operands(&[end]).value(count.r#type())?;
         // An empty array is allocated all the same, so its address must not be null.
         let bytes: Value =

@@ -1,7 +1,7 @@
 //! The dialect's types.
 
-use crate::{Acc, DynamicType, Error, Parameter, Result};
-use melior::ir::{Type, TypeLike};
+use crate::{Acc, DynamicType, Error, ErrorKind, Parameter, Result, fortran::is_number};
+use melior::ir::Type;
 
 /// A type of the dialect, taken apart. Numbers are MLIR's own integer, index, float and complex types.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,13 +37,16 @@ pub enum FirType<'a> {
 /// What stands for a dynamic extent in text.
 const DYNAMIC: i64 = -1;
 
+/// Types are checked, measured and lowered recursively.
+const NESTING_LIMIT: usize = 100;
+
 impl<'a> FirType<'a> {
     /// Returns none for a type of another dialect, and for a malformed one.
     pub fn of(r#type: Type<'a>) -> Option<Self> {
-        Self::read(r#type).filter(Self::is_well_formed)
+        Self::read_checked(r#type, 0).ok()?
     }
 
-    /// Fails if the parts do not fit, as in an array of references.
+    /// Fails if the parts do not fit, as in an array of references, or nest more than 100 deep.
     pub fn build(&self, acc: Acc<'a>) -> Result<Type<'a>> {
         use Parameter::{Integer, List, Text, Type};
         let (name, parameters): (&str, Vec<Parameter>) = match *self {
@@ -71,7 +74,33 @@ impl<'a> FirType<'a> {
             Self::Field => ("field", Vec::new()),
         };
         let built = acc.dynamic_type("firlike", name, &parameters)?;
-        if self.is_well_formed() { Ok(built) } else { Err(malformed(built)) }
+        Self::read_checked(built, 0)?.map(|_| built).ok_or_else(|| malformed(built))
+    }
+
+    fn read_checked(r#type: Type<'a>, depth: usize) -> Result<Option<Self>> {
+        if depth > NESTING_LIMIT {
+            let message: String = format!("a type is nested more than {NESTING_LIMIT} deep");
+            return Err(Error::new(ErrorKind::LimitExceeded, message));
+        }
+        let Some(parts) = Self::read(r#type) else { return Ok(None) };
+        for inner in parts.inner_types() {
+            if Self::read_checked(inner, depth + 1)?.is_none() && !is_number(inner) {
+                return Ok(None);
+            }
+        }
+        Ok(parts.fits_together().then_some(parts))
+    }
+
+    fn inner_types(&self) -> Vec<Type<'a>> {
+        match *self {
+            Self::Ref(inner)
+            | Self::Heap(inner)
+            | Self::Pointer(inner)
+            | Self::Box(inner)
+            | Self::Array(inner, _) => vec![inner],
+            Self::Record(_, ref fields) => fields.iter().map(|&(_, field)| field).collect(),
+            _ => Vec::new(),
+        }
     }
 
     fn read(r#type: Type<'a>) -> Option<Self> {
@@ -116,7 +145,7 @@ impl<'a> FirType<'a> {
         })
     }
 
-    fn is_well_formed(&self) -> bool {
+    fn fits_together(&self) -> bool {
         let is_data = |inner: Type<'a>| {
             Self::holds(inner, |inner| inner.is_element() || matches!(inner, Self::Array(..)))
         };
@@ -145,11 +174,7 @@ impl<'a> FirType<'a> {
 
     /// Whether `inner` is a number, or a type of the dialect that `accepts` does.
     pub(super) fn holds(inner: Type<'a>, accepts: impl FnOnce(&Self) -> bool) -> bool {
-        inner.is_integer()
-            || inner.is_index()
-            || inner.is_float()
-            || inner.is_complex()
-            || Self::of(inner).is_some_and(|inner| accepts(&inner))
+        is_number(inner) || Self::read(inner).is_some_and(|inner| accepts(&inner))
     }
 
     fn is_element(&self) -> bool {

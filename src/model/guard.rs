@@ -9,7 +9,7 @@ use std::{
 };
 
 thread_local! {
-    /// Whether C++ is calling this thread, in which case others may be using the context too.
+    /// Whether this thread is in a model or a pass, in which case others may be using the context too.
     static IS_SERVING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -20,7 +20,8 @@ pub fn check_idle() -> Result<()> {
     Ok(())
 }
 
-/// Runs `answer` on behalf of C++.
+/// Runs a model or a pass.
+#[inline]
 pub fn serve<T>(answer: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_serving: bool = IS_SERVING.replace(true);
     let result: Result<T> = catch(answer);
@@ -60,7 +61,7 @@ pub struct Guard<'r, 'a> {
 impl<'a> Guard<'_, 'a> {
     #[inline]
     pub fn ask<T>(self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.check_variable().and_then(|()| catch(call)).map_err(|error| self.explain(error))
+        self.check_variable().and_then(|()| serve(call)).map_err(|error| self.explain(error))
     }
 
     /// Also verifies the operations that the method builds, and erases them if it fails.

@@ -28,19 +28,19 @@ impl<'a> Acc<'a> {
     /// The pointer-like model of a type.
     pub fn pointer_like(self, r#type: Type<'a>) -> Result<PointerLike<'a>> {
         self.check_type(r#type)?;
-        let model: &dyn PointerLikeModel = match self
-            .registry
-            .pointer_like
-            .get(&TypeClass::of(r#type))
-        {
-            Some(attached) => attached.model.as_ref(),
-            None if type_interface::implements(r#type, Interface::MaccPointerLike) => {
-                NativeModel::current()
-            }
-            None => {
-                return Err(Error::new(ErrorKind::NoModel, format!("`{type}` is not pointer-like")));
-            }
-        };
+        let model: &dyn PointerLikeModel =
+            match self.registry.pointer_like.get(&TypeClass::of(r#type)) {
+                Some(attached) => attached.model.as_ref(),
+                None if type_interface::implements(r#type, Interface::MaccPointerLike) => {
+                    NativeModel::current()
+                }
+                None => {
+                    return Err(Error::new(
+                        ErrorKind::NoModel,
+                        format!("`{type}` is not pointer-like"),
+                    ));
+                }
+            };
         Ok(PointerLike { acc: self, r#type, pointee: None, model })
     }
 }

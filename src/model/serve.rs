@@ -140,7 +140,8 @@ impl<'a> Request<'_, 'a> {
             Method::MaccBounds => {
                 Reply { values: mappable()?.bounds(&self.builder()?, self.value()?)?, ..done }
             }
-            Method::MaccCategory => with_category(mappable()?.category(self.value()?)?),
+            // Flang asks a box type about the reference that holds the box, so the value decides.
+            Method::MaccCategory => with_category(self.acc.category(self.value()?)?),
             // The whole variable is allocated whatever the extents, because destroy is not given them.
             Method::MaccPrivateInit => with_allocation(mappable()?.private_init(
                 &self.builder()?,

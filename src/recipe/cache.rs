@@ -63,6 +63,14 @@ struct Key<'a> {
     bound_count: usize,
 }
 
+/// What a pass remembers. Elsewhere the caller's code runs between requests, and may add symbols
+/// or undo a recipe along with a failed directive.
+#[derive(Default)]
+struct Memory<'a> {
+    recipes: FxHashMap<Key<'a>, Vec<(Info, Recipe<'a>)>>,
+    symbols: Symbols<'a>,
+}
+
 /// Creates recipes at the top of a module; see [`Acc::recipes`].
 ///
 /// Equal requests share one recipe, even if an earlier `Recipes` made it. A request that fails
@@ -71,9 +79,7 @@ pub struct Recipes<'a> {
     acc: Acc<'a>,
     body: Block<'a>,
     stack_limit: u64,
-    known: FxHashMap<Key<'a>, Vec<(Info, Recipe<'a>)>>,
-    /// Kept only where nothing else adds symbols meanwhile.
-    symbols: Option<Symbols<'a>>,
+    memory: Option<Memory<'a>>,
 }
 
 impl<'a> Acc<'a> {
@@ -86,24 +92,18 @@ impl<'a> Acc<'a> {
 
 impl<'a> Recipes<'a> {
     pub(crate) fn new(acc: Acc<'a>, body: Block<'a>) -> Self {
-        Self {
-            acc,
-            body,
-            stack_limit: DEFAULT_STACK_LIMIT,
-            known: FxHashMap::default(),
-            symbols: None,
-        }
+        Self { acc, body, stack_limit: DEFAULT_STACK_LIMIT, memory: None }
     }
 
     /// For a pass, which has the module to itself.
     pub(crate) fn exclusive(self) -> Self {
-        Self { symbols: Some(Symbols::default()), ..self }
+        Self { memory: Some(Memory::default()), ..self }
     }
 
     /// Puts copies of more than `bytes` on the heap. The default is 64 KiB.
     #[must_use]
     pub fn stack_limit(self, bytes: u64) -> Self {
-        Self { stack_limit: bytes, known: FxHashMap::default(), ..self }
+        Self { stack_limit: bytes, ..self }
     }
 
     /// A recipe for an uninitialized copy.
@@ -162,13 +162,8 @@ impl<'a> Recipes<'a> {
         };
         let value = variable.value;
         let mut request: Privatization = model.privatization(variable)?;
-        if let Some((_, recipe)) = self
-            .known
-            .get(&key)
-            .into_iter()
-            .flatten()
-            .find(|(info, _)| model.is_same_info(info, &request.info))
-        {
+        let mut known = self.memory.iter().filter_map(|memory| memory.recipes.get(&key)).flatten();
+        if let Some((_, recipe)) = known.find(|(info, _)| model.is_same_info(info, &request.info)) {
             return Ok(*recipe);
         }
         request.reduction = reduction;
@@ -191,7 +186,9 @@ impl<'a> Recipes<'a> {
                         .within(format_args!("the model failed for {}", acc.describe(value)))
                 })
             })?;
-        self.known.entry(key).or_default().push((info, recipe));
+        if let Some(memory) = &mut self.memory {
+            memory.recipes.entry(key).or_default().push((info, recipe));
+        }
         Ok(recipe)
     }
 
@@ -203,20 +200,12 @@ impl<'a> Recipes<'a> {
         location: Location<'a>,
         fill: impl FnOnce(&Builder<'a>, Op<'a>) -> Result<()>,
     ) -> Result<Recipe<'a>> {
-        // The name is chosen among the symbols there were before, since the new recipe holds it too.
         let stem: String = name_stem(kind, r#type, reduction);
-        let mut namesakes: Vec<Op> = Vec::new();
-        let mut name: String = stem.clone();
-        while let Some(namesake) = self.lookup(&name) {
-            namesakes.push(namesake);
-            name = format!("{stem}_{}", namesakes.len());
-        }
-
+        // This comes first, since the new recipe holds the same name until it gets its own.
+        let mut namesake: Option<Op> = self.lookup(&stem);
         let builder = Builder::new(self.acc, self.body.start(), location);
         let op: Op = builder.or_undo(|| {
-            let mut header = builder
-                .op(kind.recipe_op())
-                .attribute("sym_name", StringAttribute::new(builder.context(), &name));
+            let mut header = builder.op(kind.recipe_op()).text("sym_name", &stem);
             if let Some(reduction) = reduction {
                 header = header.keyword("reductionOperator", reduction.operator.attribute_source());
             }
@@ -225,20 +214,29 @@ impl<'a> Recipes<'a> {
             fill(&builder, op).map(|()| op)
         })?;
 
-        if let Some(twin) = namesakes.into_iter().find(|&namesake| is_same_recipe(namesake, op)) {
-            op.erase();
-            return Ok(Recipe { op: twin, kind });
+        let (mut name, mut suffix): (Cow<str>, usize) = (Cow::Borrowed(&stem), 0);
+        while let Some(other) = namesake {
+            if is_same_recipe(other, op) {
+                op.erase();
+                return Ok(Recipe { op: other, kind });
+            }
+            suffix += 1;
+            name = format!("{stem}_{suffix}").into();
+            namesake = self.lookup(&name);
         }
-        if let Some(symbols) = &mut self.symbols {
-            symbols.add(name, op);
+        if suffix > 0 {
+            op.set_attribute("sym_name", StringAttribute::new(builder.context(), &name).into());
+        }
+        if let Some(memory) = &mut self.memory {
+            memory.symbols.add(name.into(), op);
         }
         Ok(Recipe { op, kind })
     }
 
     fn lookup(&mut self, name: &str) -> Option<Op<'a>> {
         let table: Op = self.body.parent()?;
-        match &mut self.symbols {
-            Some(symbols) => symbols.lookup(table, name),
+        match &mut self.memory {
+            Some(memory) => memory.symbols.lookup(table, name),
             None => table.lookup_symbol(name),
         }
     }

@@ -68,14 +68,16 @@ pub fn rebind<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
 
     let builder = Builder::new(acc, entry.start(), owner.location());
     let find = |value: Value<'a>| -> Result<Option<Value<'a>>> {
+        // A view taken inside follows its base, but the address of a global has none.
+        let is_global = |op: Op| op_interface::addressed_global(op).is_some();
+        if !Op::defining(value).is_some_and(is_global) && owner.defines_inside(value) {
+            return Ok(None);
+        }
         let aliases: Vec<Value> = acc.aliases(value);
         let Some(clauses) = privatized.get(&Storage::at_end_of(&aliases)) else {
             return Ok(mapped.get(&value.key()).copied());
         };
-        // A view taken inside follows its base, but the address of a global has none.
-        if aliases.len() > 1 && owner.defines_inside(value) {
-            return Ok(None);
-        }
+
         match clauses[..] {
             [clause] => view_of_private(&builder, clause, &aliases).map(Some),
             _ => {

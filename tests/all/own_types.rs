@@ -306,7 +306,8 @@ fn described(context: &Context) -> Acc<'_> {
     let models = [
         ("toy.get", OpModel::new().effects(&[Effect::Read(0)])),
         ("toy.set", OpModel::new().effects(&[Effect::Write(1)])),
-        ("toy.part", OpModel::new().part_of(0).rematerialize()),
+        ("toy.part", OpModel::new().part_of(0).effects(&[])),
+        ("math.absi", OpModel::new().rematerialize()),
         ("toy.same", fold),
         ("toy.global", OpModel::new().global("constant")),
         ("toy.address", OpModel::new().address_of("symbol").effects(&[])),
@@ -323,9 +324,10 @@ fn stock_passes_see_effects_folds_and_rematerialization() {
       %x = "toy.new"() : () -> !toy.cell<i64>
       %same = "toy.same"(%x) {acc.kept, accumulate} : (!toy.cell<i64>) -> !toy.cell<i64>
       %part = "toy.part"(%same) : (!toy.cell<i64>) -> !toy.cell<i64>
+      %size = math.absi %v : i64
       acc.parallel {
         %unused = "toy.get"(%part) : (!toy.cell<i64>) -> i64
-        "toy.set"(%v, %part) : (i64, !toy.cell<i64>) -> ()
+        "toy.set"(%size, %part) : (i64, !toy.cell<i64>) -> ()
         acc.yield
       }
       return
@@ -343,7 +345,8 @@ fn stock_passes_see_effects_folds_and_rematerialization() {
     .unwrap();
     file_check(
         &text(&module),
-        "CHECK: \"toy.new\"() {acc.kept} :\nCHECK-NEXT: acc.parallel\nCHECK-NEXT: toy.part\nCHECK-NEXT: toy.set",
+        "CHECK: \"toy.new\"() {acc.kept} :\nCHECK-NEXT: toy.part\nCHECK-NEXT: acc.parallel\n\
+         CHECK-NEXT: math.absi\nCHECK-NEXT: toy.set",
     );
     assert_fails(acc.describe_op("toy.get", OpModel::new()), ErrorKind::AlreadyAttached, "already");
     assert_fails(

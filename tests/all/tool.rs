@@ -62,8 +62,8 @@ fn categories_are_reported_as_remarks() {
 
 #[test]
 fn every_form_of_the_input_gives_the_same_result() {
-    let bytecode = llvm_tool("mlir-opt").arg("--emit-bytecode").feed(INPUT).stdout;
-    let generic = llvm_tool("mlir-opt").arg("--mlir-print-op-generic").pipe(INPUT);
+    let bytecode = acc_opt().arg("--emit-bytecode").feed(INPUT).stdout;
+    let generic = acc_opt().arg("--mlir-print-op-generic").pipe(INPUT);
     for step in [
         "--acc-create-recipes",
         "--acc-outline",

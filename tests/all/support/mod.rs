@@ -5,7 +5,7 @@ mod jit;
 mod tools;
 
 pub use arrays::{Array, Storage};
-pub use jit::{Run, run, run_lowered};
+pub use jit::{run, run_lowered};
 pub use melior_acc::{
     directive::{Bounds, Capture, DataClause, LoopRange},
     melior::{

@@ -1,6 +1,7 @@
 // Core IR utilities that the C API leaves out.
 #include "context.h"
 #include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/SymbolTable.h"
@@ -143,6 +144,14 @@ void maccEmitDiagnostic(MlirLocation location, MaccSeverity severity,
 MlirLocation maccLocationFindFile(MlirLocation location) {
   auto file = unwrap(location)->findInstanceOf<FileLineColRange>();
   return file ? wrap(Location(file)) : MlirLocation{};
+}
+
+MaccMemRefParts maccMemRefParts(MlirType handle) {
+  auto type = dyn_cast<MemRefType>(unwrap(handle));
+  if (!type)
+    return {};
+  ArrayRef<int64_t> shape = type.getShape();
+  return {wrap(type.getElementType()), shape.data(), shape.size()};
 }
 
 static const DataLayout &unwrap(const MaccDataLayout *layout) {

@@ -81,6 +81,16 @@ void maccEmitDiagnostic(MlirLocation location, MaccSeverity severity,
 // Returns null if the location names no file.
 MlirLocation maccLocationFindFile(MlirLocation location);
 
+typedef struct {
+  MlirType element;
+  const int64_t *shape;
+  size_t rank;
+} MaccMemRefParts;
+
+// The C API's accessors each search the type's interfaces. The element is null
+// for a type that is no ranked memref.
+MaccMemRefParts maccMemRefParts(MlirType type);
+
 typedef struct MaccDataLayout MaccDataLayout;
 
 // The layout in force at `op`, or the default one if `op` is null.

@@ -2,6 +2,10 @@
 
 use crate::{Op, Value};
 
+pub fn is_ours(op: Op<'_>) -> bool {
+    op.name().starts_with("acc.")
+}
+
 pub fn is_compute(op: Op<'_>) -> bool {
     matches!(op.name(), "acc.parallel" | "acc.serial" | "acc.kernels")
 }
@@ -112,6 +116,11 @@ impl<'a> Clause<'a> {
     /// The clauses of a construct or loop.
     pub fn all_on(owner: Op<'a>) -> Vec<Self> {
         owner.operands().filter_map(Op::defining).filter_map(Self::of).collect()
+    }
+
+    /// The clauses in the regions of `root`.
+    pub fn all_in(root: Op<'a>) -> impl Iterator<Item = Self> {
+        root.descendants_where(|&op| is_privatizing(op)).filter_map(Self::of)
     }
 
     pub fn original(self) -> Value<'a> {

@@ -12,7 +12,7 @@ use melior::{
     ir::Location,
     utility::{register_all_dialects, register_all_passes},
 };
-use std::{env, ffi::CString, process::ExitCode};
+use std::{env, ffi::CString, process::ExitCode, sync::atomic::Ordering};
 
 /// The `main` of `acc-opt`: `mlir-opt`, with this crate's models, dialects and passes.
 /// Like `mlir-opt`, it exits the process on `--help` or an unknown flag.
@@ -39,8 +39,15 @@ fn set_up(context: &Context, load: impl FnOnce(Acc<'_>) -> Result<()>) {
     }
 }
 
-static ACC: DialectHook =
-    DialectHook { dialect: "acc", run: |context| set_up(context, |_| Ok(())) };
+static ACC: DialectHook = DialectHook {
+    dialect: "acc",
+    run: |context| {
+        set_up(context, |acc| {
+            acc.registry.is_input_verified.store(true, Ordering::Relaxed);
+            Ok(())
+        })
+    },
+};
 
 #[cfg(feature = "firlike")]
 static FIRLIKE: DialectHook =

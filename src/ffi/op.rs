@@ -9,7 +9,7 @@ use melior::ir::{
 };
 use mlir_sys::*;
 use smallvec::SmallVec;
-use std::{borrow::Cow, ffi::c_void, fmt, iter, marker::PhantomData, str, vec};
+use std::{borrow::Cow, ffi::c_void, fmt, iter, marker::PhantomData, str};
 
 /// A read-only handle to an operation, as models and other callbacks are lent it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -139,13 +139,6 @@ impl<'a> Op<'a> {
         Self::wrap(unsafe { mlirOperationGetParentOperation(self.raw()) })
     }
 
-    /// Every operation nested in this one, each before those nested in it.
-    pub fn descendants(self) -> Vec<Self> {
-        let mut found: Vec<Self> = Vec::new();
-        self.walk(|op, _| found.push(op));
-        found
-    }
-
     /// Finds a symbol in the nearest enclosing symbol table, in time linear in the table.
     pub fn lookup_symbol(self, name: &str) -> Option<Self> {
         // SAFETY: the operation is live, so its context is.
@@ -233,45 +226,6 @@ impl<'a> Op<'a> {
     pub(crate) fn defines_inside(self, value: Value<'a>) -> bool {
         let owner: Option<Self> = super::ValueExt::block(value).and_then(Block::parent);
         iter::successors(owner, |op| op.parent()).any(|op| op == self)
-    }
-
-    /// Visits the nested operations in pre-order with their depth, without recursion.
-    pub(crate) fn walk(self, mut visit: impl FnMut(Self, usize)) {
-        let mut pending: SmallVec<[(Self, usize); 8]> = SmallVec::new();
-        let enter = |op: Self, depth: usize, pending: &mut SmallVec<[(Self, usize); 8]>| {
-            let start: usize = pending.len();
-            for block in op.regions().flat_map(Region::blocks) {
-                pending.extend(block.first().map(|first| (first, depth + 1)));
-            }
-            pending[start..].reverse();
-        };
-        enter(self, 0, &mut pending);
-        while let Some((op, depth)) = pending.pop() {
-            visit(op, depth);
-            pending.extend(op.next().map(|next| (next, depth)));
-            enter(op, depth, &mut pending);
-        }
-    }
-
-    /// Selects from [`Self::descendants`] at once, so that the others may be erased meanwhile.
-    pub(crate) fn descendants_where(
-        self,
-        mut selects: impl FnMut(&Self) -> bool,
-    ) -> vec::IntoIter<Self> {
-        let mut found: Vec<Self> = Vec::new();
-        self.walk(|op, _| found.extend(Some(op).filter(&mut selects)));
-        found.into_iter()
-    }
-
-    /// Every operation nested in this one, each after those nested in it.
-    pub(crate) fn post_order(self) -> Vec<Self> {
-        let (mut order, mut open): (Vec<Self>, Vec<Self>) = (Vec::new(), Vec::new());
-        self.walk(|op, depth| {
-            order.extend(open.drain(depth - 1..).rev());
-            open.push(op);
-        });
-        order.extend(open.into_iter().rev());
-        order
     }
 
     pub(crate) fn has_trait(self, r#trait: Trait) -> bool {

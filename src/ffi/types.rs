@@ -16,11 +16,21 @@ fn known(value: i64) -> Option<i64> {
 
 /// A ranked memref type.
 #[derive(Clone, Copy)]
-pub struct MemRef<'a>(Type<'a>);
+pub struct MemRef<'a> {
+    r#type: Type<'a>,
+    element: Type<'a>,
+    shape: &'a [i64],
+}
 
 impl<'a> MemRef<'a> {
+    #[inline]
     pub fn of(r#type: Type<'a>) -> Option<Self> {
-        r#type.is_mem_ref().then_some(Self(r#type))
+        // SAFETY: the type is live, and its context owns the parts.
+        unsafe {
+            let parts: sys::MaccMemRefParts = sys::maccMemRefParts(r#type.to_raw());
+            let element: Type = Type::from_option_raw(parts.element)?;
+            Some(Self { r#type, element, shape: slice_of(parts.shape, parts.rank) })
+        }
     }
 
     /// A memref with the identity layout.
@@ -30,67 +40,60 @@ impl<'a> MemRef<'a> {
         space: Option<Attribute<'a>>,
     ) -> Self {
         let shape: Vec<i64> = shape.iter().map(|size| size.unwrap_or(i64::MIN)).collect();
-        let space: MlirAttribute =
-            space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
-        // SAFETY: the handles are live and the array outlives the call.
-        Self(unsafe {
-            Type::from_raw(mlirMemRefTypeContiguousGet(
-                element.to_raw(),
-                shape.len() as isize,
-                shape.as_ptr(),
-                space,
-            ))
-        })
+        Self::new(element, &shape, MlirAttribute { ptr: ptr::null() }, space)
     }
 
     /// The same type in another memory space.
     pub fn in_space(self, space: Option<Attribute<'a>>) -> Self {
-        let shape: Vec<i64> = self.shape().iter().map(|size| size.unwrap_or(i64::MIN)).collect();
+        Self::new(self.element, self.shape, self.layout(), space)
+    }
+
+    fn new(
+        element: Type<'a>,
+        shape: &[i64],
+        layout: MlirAttribute,
+        space: Option<Attribute<'a>>,
+    ) -> Self {
         let space: MlirAttribute =
             space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
-        // SAFETY: this is a memref, the handles are live and the array outlives the call.
-        Self(unsafe {
-            let layout: MlirAttribute = mlirMemRefTypeGetLayout(self.0.to_raw());
-            Type::from_raw(mlirMemRefTypeGet(
-                self.element().to_raw(),
-                shape.len() as isize,
-                shape.as_ptr(),
-                layout,
-                space,
-            ))
-        })
+        let rank = shape.len() as isize;
+        // SAFETY: the layout is null or a memref's, the handles are live and the array outlives the call.
+        let built: Type = unsafe {
+            Type::from_raw(mlirMemRefTypeGet(element.to_raw(), rank, shape.as_ptr(), layout, space))
+        };
+        Self::of(built).expect("a memref was built")
     }
 
     pub fn r#type(self) -> Type<'a> {
-        self.0
+        self.r#type
     }
 
     pub fn element(self) -> Type<'a> {
-        // SAFETY: a memref is a shaped type.
-        unsafe { Type::from_raw(mlirShapedTypeGetElementType(self.0.to_raw())) }
+        self.element
     }
 
     pub fn rank(self) -> usize {
-        // SAFETY: a memref is a ranked shaped type.
-        unsafe { mlirShapedTypeGetRank(self.0.to_raw()) as usize }
+        self.shape.len()
     }
 
     pub fn shape(self) -> Dimensions {
-        (0..self.rank() as isize)
-            // SAFETY: a memref is a ranked shaped type and the index is in range.
-            .map(|index| known(unsafe { mlirShapedTypeGetDimSize(self.0.to_raw(), index) }))
-            .collect()
+        self.shape.iter().copied().map(known).collect()
+    }
+
+    fn layout(self) -> MlirAttribute {
+        // SAFETY: this is a memref.
+        unsafe { mlirMemRefTypeGetLayout(self.r#type.to_raw()) }
     }
 
     pub fn space(self) -> Option<Attribute<'a>> {
         // SAFETY: this is a memref.
-        unsafe { Attribute::from_option_raw(mlirMemRefTypeGetMemorySpace(self.0.to_raw())) }
+        unsafe { Attribute::from_option_raw(mlirMemRefTypeGetMemorySpace(self.r#type.to_raw())) }
     }
 
     pub fn has_identity_layout(self) -> bool {
-        // SAFETY: this is a memref, and the map is read only from an affine map attribute.
+        // SAFETY: the layout is live, and the map is read only from an affine map attribute.
         unsafe {
-            let layout: MlirAttribute = mlirMemRefTypeGetLayout(self.0.to_raw());
+            let layout: MlirAttribute = self.layout();
             mlirAttributeIsAAffineMap(layout)
                 && mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout))
         }
@@ -102,7 +105,11 @@ impl<'a> MemRef<'a> {
         let mut offset: i64 = 0;
         // SAFETY: this is a memref and `strides` has room for its rank.
         let result = unsafe {
-            mlirMemRefTypeGetStridesAndOffset(self.0.to_raw(), strides.as_mut_ptr(), &mut offset)
+            mlirMemRefTypeGetStridesAndOffset(
+                self.r#type.to_raw(),
+                strides.as_mut_ptr(),
+                &mut offset,
+            )
         };
         (result.value != 0).then(|| (strides.into_iter().map(known).collect(), known(offset)))
     }

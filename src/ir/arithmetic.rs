@@ -186,3 +186,8 @@ pub(crate) fn is_unsigned(r#type: Type<'_>) -> bool {
 pub(crate) fn integer_width(r#type: Type<'_>) -> Option<u32> {
     as_integer(r#type).map(|integer| integer.width())
 }
+
+/// The width of an integer or a float.
+pub(crate) fn bit_width(r#type: Type<'_>) -> Option<u32> {
+    integer_width(r#type).or_else(|| r#type.is_float().then(|| r#type.float_width()))
+}

@@ -7,10 +7,12 @@ mod lowering;
 pub(crate) mod module;
 mod operation;
 pub(crate) mod symbols;
+mod walk;
 
 pub use arithmetic::{Comparison, constant_integer};
-pub(crate) use arithmetic::{integer_width, is_integer, is_unsigned};
+pub(crate) use arithmetic::{bit_width, integer_width, is_integer, is_unsigned};
 pub use builder::Builder;
 pub(crate) use control::{exits_of, types_of};
 pub use lowering::Lowering;
 pub use operation::OpBuilder;
+pub(crate) use walk::PostOrder;

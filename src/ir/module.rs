@@ -1,22 +1,36 @@
 //! Checks and undo for changes to a whole module.
 
 use crate::{Acc, Error, ErrorKind, Op, Result, dialect, ffi::Region};
+use std::sync::atomic::Ordering;
 
 /// The deepest nesting of regions that is accepted. MLIR copies, prints and frees IR recursively.
 const NESTING_LIMIT: usize = 1000;
 
 /// Refuses an operation that is not ours, is nested too deeply or does not verify.
 pub fn check<'a>(acc: Acc<'a>, root: Op<'a>) -> Result<()> {
+    check_and_visit(acc, root, |_, _| {})
+}
+
+/// Like [`check`], but spares the caller a walk: `visit` gets each operation and its depth.
+pub fn check_and_visit<'a>(
+    acc: Acc<'a>,
+    root: Op<'a>,
+    visit: impl FnMut(Op<'a>, usize),
+) -> Result<()> {
     acc.check_op(root)?;
-    check_nesting(root)?;
+    check_nesting(root, visit)?;
+    if acc.registry.is_input_verified.load(Ordering::Relaxed) {
+        return Ok(());
+    }
     verify(acc, root, "the input does not verify")
 }
 
 /// A collapsed loop counts as the nest that it stands for.
-pub fn check_nesting(root: Op<'_>) -> Result<()> {
+pub fn check_nesting<'a>(root: Op<'a>, mut visit: impl FnMut(Op<'a>, usize)) -> Result<()> {
     let mut levels: Vec<usize> = vec![0];
     let mut too_deep: Option<Op> = None;
     root.walk(|op, depth| {
+        visit(op, depth);
         let Some(body) = op.regions().find_map(Region::entry) else { return };
         levels.truncate(depth);
         let level: usize = levels[depth - 1]

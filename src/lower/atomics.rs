@@ -10,11 +10,11 @@ use melior::ir::{Type, TypeLike, ValueLike, attribute::TypeAttribute};
 const ORDERING: i64 = 7;
 
 pub fn lower_all<'a>(acc: Acc<'a>, module: Op<'a>, on_threads: bool) -> Result<()> {
-    let is_whole = |op: &Op| {
+    let is_whole = |op: Op| {
         op.name().starts_with("acc.atomic.")
             && op.parent().is_none_or(|parent| parent.name() != "acc.atomic.capture")
     };
-    for op in module.post_order().into_iter().filter(is_whole).collect::<Vec<Op>>() {
+    for op in module.post_order_where(is_whole) {
         Atomic::of(acc, op)
             .and_then(|atomic| atomic.lower(&acc.before(op), on_threads))
             .map_err(|error| error.moved_to(op.location()))?;

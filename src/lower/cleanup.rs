@@ -9,7 +9,7 @@ use melior::ir::{Type, TypeLike, ValueLike};
 
 pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     // Users come before what they use, and nested operations before their parents.
-    for op in module.descendants().into_iter().rev() {
+    for op in module.descendants_where(|&op| dialect::is_ours(op)).rev() {
         if dialect::is_data_entry(op) {
             forward_variable(op)?;
         } else if op.name() == "acc.routine" {
@@ -18,7 +18,7 @@ pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     }
     let dialect = acc.bounds_type().dialect();
     let is_ours = |r#type: Type<'a>| r#type.dialect() == dialect;
-    for op in module.post_order().into_iter().chain([module]) {
+    for op in module.post_order_where(|_| true).into_iter().chain([module]) {
         if matches!(op.name(), "acc.bounds" | "acc.declare_enter")
             && !op.results().any(ValueExt::is_used)
         {
@@ -32,7 +32,7 @@ pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
             op.attribute("function_type")
                 .is_some_and(|signature| signature.to_string().contains("!acc."))
         };
-        if op.name().starts_with("acc.")
+        if dialect::is_ours(op)
             || op.results().any(has_our_type)
             || arguments.any(has_our_type)
             || is_declaration && declares_our_type()

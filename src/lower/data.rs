@@ -10,7 +10,7 @@ use melior::ir::ValueLike;
 /// Makes each data clause's result its variable, and removes what is left without effect.
 /// Everything is synchronous, so that includes waiting.
 pub fn share_memory<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    for op in module.post_order() {
+    for op in module.post_order_where(dialect::is_ours) {
         match op.name().strip_prefix("acc.").unwrap_or_default() {
             "data" | "host_data" | "declare" | "kernel_environment" => {
                 acc.before(op).splice_region(op.region(0), &[])?;
@@ -48,8 +48,8 @@ pub fn forward_variable(entry: Op<'_>) -> Result<()> {
 
 /// Replaces each read of bounds by the value read.
 pub fn resolve_bounds<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    for op in module.descendants() {
-        let Some(part) = op.name().strip_prefix("acc.get_") else { continue };
+    for op in module.descendants_where(|op| op.name().starts_with("acc.get_")) {
+        let part: &str = op.name().trim_start_matches("acc.get_");
         let Some(bounds) = op.operand(0).and_then(Op::defining).and_then(BoundsParts::of) else {
             return Err(Error::unsupported(
                 "only bounds that come straight from `acc.bounds` can be read",

@@ -179,7 +179,7 @@ pub fn gang_routines(module: Op<'_>) -> FxHashSet<String> {
     };
     let mut callers: FxHashMap<String, Vec<String>> = FxHashMap::default();
     let mut pending: Vec<String> = Vec::new();
-    for op in module.descendants() {
+    module.walk(|op, _| {
         if op.name() == "acc.routine" && op.attribute("gang").or(op.attribute("gangDim")).is_some()
         {
             pending.extend(op.text("func_name").map(String::from));
@@ -189,7 +189,7 @@ pub fn gang_routines(module: Op<'_>) -> FxHashSet<String> {
         } else if let Some(callee) = op.text("callee") {
             callers.entry(callee.into()).or_default().extend(function_of(op));
         }
-    }
+    });
     let mut routines: FxHashSet<String> = FxHashSet::default();
     while let Some(name) = pending.pop() {
         pending.extend(callers.remove(&name).unwrap_or_default());

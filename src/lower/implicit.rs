@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn add_firstprivates<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let mut scopes = Scopes { acc, symbols: Symbols::default(), named: FxHashMap::default() };
-    let ops: Vec<Op> = module.descendants();
+    let ops: Vec<Op> = module.descendants_where(|&op| dialect::is_ours(op)).collect();
     for &op in &ops {
         match op.name() {
             "acc.parallel"

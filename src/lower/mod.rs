@@ -100,7 +100,7 @@ impl<'a> Acc<'a> {
     fn call_kernels(self, module: Op<'a>, launches: &Launches<'a>) -> Result<()> {
         let mut outliner = Outliner::new(self);
         let internal = self.keyword("#llvm.linkage<internal>");
-        for construct in module.post_order().into_iter().filter(|&op| is_compute(op)) {
+        for construct in module.post_order_where(is_compute) {
             let gang: Option<[Value; 2]> =
                 launches.gangs.get(&construct).map(|gang| [gang.number, gang.count]);
             let function: Op =

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let mut symbols = Symbols::default();
     let mut inlined: FxHashSet<Op> = FxHashSet::default();
-    let mut pending: Vec<Op> = module.descendants();
+    let mut pending: Vec<Op> = module.descendants_where(|&op| is_compute(op)).collect();
     while let Some(construct) = pending.pop() {
         let Some(call) = only_call_in(construct) else { continue };
         let kernel: Option<Op> = symbols
@@ -34,7 +34,7 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
             acc.before(exit).op(dialect::terminator_of(construct.name())).build()?;
             exit.erase();
         }
-        pending.extend(construct.descendants());
+        pending.extend(construct.descendants_where(|&op| is_compute(op)));
     }
     if !inlined.is_empty() {
         let is_live = |op: &Op<'a>| !op.ancestors().any(|ancestor| inlined.contains(&ancestor));
@@ -50,7 +50,7 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 }
 
 fn only_call_in(construct: Op<'_>) -> Option<Op<'_>> {
-    let entry = is_compute(construct).then(|| construct.region(0).entry())??;
+    let entry = construct.region(0).entry()?;
     let call: Op =
         entry.first().filter(|op| op.name() == "func.call" && op.results().len() == 0)?;
     (entry.next().is_none() && call.next() == entry.last()).then_some(call)

@@ -30,12 +30,7 @@ pub fn promote<'a>(
     let hoister = Hoister { acc, construct, accesses: &accesses };
     let (mut promoted, mut locked, mut seen): (Vec<(&Access, Vec<Op>)>, Vec<Op>, FxHashSet<_>) =
         Default::default();
-    for clause in construct
-        .descendants()
-        .into_iter()
-        .filter_map(Clause::of)
-        .filter(|clause| clause.kind == RecipeKind::Reduction)
-    {
+    for clause in Clause::all_in(construct).filter(|clause| clause.kind == RecipeKind::Reduction) {
         let storage = storage_of(acc, clause.original());
         let Some(access) = accesses
             .get(&storage)

@@ -7,8 +7,9 @@ use crate::{
     Allocation, AllocationRequest, Builder, DataLayout, Error, Result, Section, StaticSection,
     Value,
     ffi::types::{Dimensions, MemRef},
+    ir::bit_width,
 };
-use melior::ir::{AttributeLike, ValueLike, attribute::DenseI64ArrayAttribute};
+use melior::ir::{AttributeLike, Type, ValueLike, attribute::DenseI64ArrayAttribute};
 
 pub fn strides_and_offset(r#type: MemRef<'_>) -> Result<(Dimensions, Option<i64>)> {
     r#type
@@ -22,7 +23,12 @@ pub fn is_on_stack(r#type: MemRef<'_>, stack_limit: u64) -> Result<bool> {
         true => r#type.shape(),
         false => [static_buffer(r#type)?.map(|buffer| buffer.length)].into_iter().collect(),
     };
-    let element_size: Option<u64> = DataLayout::at(None).size_of(r#type.element());
+    let element: Type = r#type.element();
+    // Setting up a layout would take a fifth of a recipe's time.
+    let element_size: Option<u64> = match bit_width(element) {
+        Some(bits) => Some(u64::from(bits.div_ceil(8)).next_power_of_two()),
+        None => DataLayout::at(None).size_of(element),
+    };
     let bytes: Option<u64> = StaticSection::new(&[], &lengths)?.size(element_size.unwrap_or(1))?;
     Ok(element_size.is_some()
         && !lengths.contains(&None)

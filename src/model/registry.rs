@@ -5,7 +5,11 @@ use super::{
     native::NativeModel,
 };
 use crate::{Lowering, ffi::types::TypeClass};
-use std::{borrow::Borrow, iter, sync::OnceLock};
+use std::{
+    borrow::Borrow,
+    iter,
+    sync::{OnceLock, atomic::AtomicBool},
+};
 
 #[derive(Default)]
 pub struct Registry {
@@ -14,6 +18,8 @@ pub struct Registry {
     pub passing: AppendList<TypeClass, KernelPassing>,
     pub ops: AppendList<String, OpModel>,
     pub host_lowerings: AppendList<HostStage, Box<dyn Lowering>>,
+    /// Set in `acc-opt`, whose parser and pass manager verify whatever a step is given.
+    pub is_input_verified: AtomicBool,
 }
 
 pub struct Attached<Model: ?Sized> {

@@ -23,7 +23,7 @@ impl<'a> Acc<'a> {
     pub fn live_ins(self, construct: impl Into<Op<'a>>) -> Result<LiveIns<'a>> {
         let construct: Op = construct.into();
         self.check_op(construct)?;
-        module::check_nesting(construct)?;
+        module::check_nesting(construct, |_, _| {})?;
         analyze(self, construct, &[]).map(|(live_ins, _)| live_ins)
     }
 }

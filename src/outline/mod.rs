@@ -11,7 +11,7 @@ pub(crate) use live_ins::outside_uses;
 use crate::{
     Acc, Op, Result,
     dialect::{self, is_compute},
-    ir::module,
+    ir::{PostOrder, module},
     model::DEFAULT_STACK_LIMIT,
     recipe::{Replace, assign_recipes, rebind},
 };
@@ -61,14 +61,13 @@ impl<'a> Acc<'a> {
         options: &OutlineOptions,
         mut kernels: Option<&mut Vec<Kernel<'a>>>,
     ) -> Result<()> {
-        module::check(self, module)?;
-        let (mut constructs, mut has_clauses): (Vec<Op>, bool) = (Vec::new(), false);
-        for op in module.post_order() {
+        let (mut order, mut has_clauses): (PostOrder, bool) = Default::default();
+        module::check_and_visit(self, module, |op, depth| {
             has_clauses |= dialect::is_data_entry(op);
-            if is_compute(op) && options.selector.as_ref().is_none_or(|selects| selects(op)) {
-                constructs.push(op);
-            }
-        }
+            order.visit(op, depth, is_compute(op));
+        })?;
+        let mut constructs: Vec<Op> = order.finish();
+        constructs.retain(|&op| options.selector.as_ref().is_none_or(|selects| selects(op)));
         let mut outliner = Outliner::new(self);
         let mut outline_all = || {
             constructs.iter().try_for_each(|&construct| {
@@ -78,9 +77,10 @@ impl<'a> Acc<'a> {
             })
         };
         if !has_clauses {
-            // Only the analysis can fail then, so checking it first saves copying the module.
+            // Only the analysis can fail then, so checking it ahead of the first change saves a copy.
             constructs
                 .iter()
+                .skip(1)
                 .try_for_each(|&construct| live_ins::analyze(self, construct, &[]).map(drop))?;
             return outline_all();
         }

@@ -80,7 +80,7 @@ pub fn assign_recipes<'a>(
     let mut symbols = Symbols::default();
     let mut tables: FxHashMap<Op, Recipes> = FxHashMap::default();
     let (mut replaced, mut used): (FxHashSet<Op>, FxHashSet<Op>) = Default::default();
-    for clause in module.descendants().into_iter().filter_map(Clause::of) {
+    for clause in Clause::all_in(module) {
         let mut assign = || -> Result<()> {
             let given: Option<Recipe> = symbols.resolve(clause.op, "recipe").and_then(Recipe::of);
             let reduction: Option<Reduction> = given.and_then(reduction_of);

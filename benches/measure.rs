@@ -1,0 +1,46 @@
+//! Timing, reporting, and running other programs.
+
+use anyhow::{Context, Result, ensure};
+use std::{
+    process::{Command, Output},
+    time::{Duration, Instant},
+};
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub const LLVM: &str = env!("MELIOR_ACC_LLVM_PREFIX");
+
+pub fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<Duration> {
+    let start = Instant::now();
+    // Dropping the result is not part of the work.
+    work().map(|_result| start.elapsed())
+}
+
+/// Runs the two sides in turn, and prints the best time of each. Noise only ever adds time.
+pub fn compare(
+    work: &str,
+    rounds: usize,
+    mut ours: impl FnMut() -> Result<Duration>,
+    mut peer: impl FnMut() -> Result<Duration>,
+) -> Result<()> {
+    let mut best: [Duration; 2] = [Duration::MAX; 2];
+    for _ in 0..rounds {
+        best = [best[0].min(ours()?), best[1].min(peer()?)];
+    }
+    report(work, best[0], best[1]);
+    Ok(())
+}
+
+pub fn report(work: &str, ours: Duration, peer: Duration) {
+    println!("| {work} | {ours:.1?} | {peer:.1?} | {:.3} |", ours.div_duration_f64(peer));
+}
+
+/// What a command prints. It must succeed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output: Output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+pub fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::from_secs_f64(text.trim().parse()?))
+}

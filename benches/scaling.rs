@@ -1,0 +1,62 @@
+//! Time and memory at ten times the input. Each run is a process, so that it has its own peak.
+
+use crate::{
+    inputs,
+    measure::{output_of, report, seconds},
+    passes::time_pass,
+};
+use anyhow::{Context as _, Result, bail};
+use melior_acc::{Acc, OpModel, melior::Context};
+use std::{env, fs, process::Command, time::Duration};
+
+pub const CHILD: &str = "--scaling-child";
+
+type Shape = (&'static str, fn(usize) -> String, usize);
+
+const SHAPES: [Shape; 4] = [
+    ("functions", inputs::functions, 1000),
+    ("regions in one function", inputs::regions, 1000),
+    ("live-ins", inputs::live_ins, 10_000),
+    ("links of a rebuilt chain", inputs::chain, 10_000),
+];
+
+pub fn run() -> Result<()> {
+    for pass in ["acc-outline", "acc-lower-to-host", "acc-lower-to-host{threads=true}"] {
+        for (shape, _, size) in SHAPES {
+            let (mut times, mut peaks): ([Duration; 2], [u64; 2]) = ([Duration::MAX; 2], [0; 2]);
+            for side in [0, 1].repeat(5) {
+                let arguments: [&str; 4] =
+                    [CHILD, pass, shape, &[10 * size, size][side].to_string()];
+                let output: String = output_of(Command::new(env::current_exe()?).args(arguments))?;
+                let (time, peak) =
+                    output.split_once(' ').context("the child printed no figures")?;
+                (times[side], peaks[side]) = (times[side].min(seconds(time)?), peak.parse()?);
+            }
+            let work: String = format!("`{pass}`: {} {shape}, against {size}", 10 * size);
+            report(&work, times[0], times[1]);
+            let [large, small]: [f64; 2] = peaks.map(|peak| peak as f64 / 1024.0);
+            println!("| its memory | {large:.0} MiB | {small:.0} MiB | {:.3} |", large / small);
+        }
+    }
+    Ok(())
+}
+
+/// Prints the seconds that a pass takes, and how many KiB parsing and the pass add to the peak.
+pub fn run_child(arguments: &[String]) -> Result<()> {
+    let [pass, shape, size] = arguments else { bail!("expected a pass, a shape and a size") };
+    let (_, generate, _) =
+        SHAPES.into_iter().find(|(name, ..)| name == shape).context("no such shape")?;
+    let context = Context::new();
+    let acc = Acc::new(&context)?;
+    acc.describe_op("arith.addi", OpModel::new().rematerialize())?;
+    let before: u64 = peak_memory()?;
+    let time: Duration = time_pass(acc, &generate(size.parse()?), pass)?;
+    print!("{} {}", time.as_secs_f64(), peak_memory()? - before);
+    Ok(())
+}
+
+fn peak_memory() -> Result<u64> {
+    let status: String = fs::read_to_string("/proc/self/status")?;
+    let line: Option<&str> = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    Ok(line.context("the kernel reports no peak")?.trim_end_matches("kB").trim().parse()?)
+}

@@ -1,0 +1,75 @@
+//! Walks over nested operations, without recursion.
+
+use crate::{Op, ffi::Region};
+use smallvec::SmallVec;
+use std::vec;
+
+impl<'a> Op<'a> {
+    /// Every operation nested in this one, each before those nested in it.
+    pub fn descendants(self) -> Vec<Self> {
+        let mut found: Vec<Self> = Vec::new();
+        self.walk(|op, _| found.push(op));
+        found
+    }
+
+    /// Visits the nested operations in pre-order with their depth.
+    pub(crate) fn walk(self, mut visit: impl FnMut(Self, usize)) {
+        let mut pending: SmallVec<[(Self, usize); 8]> = SmallVec::new();
+        let enter = |op: Self, depth: usize, pending: &mut SmallVec<[(Self, usize); 8]>| {
+            let start: usize = pending.len();
+            for block in op.regions().flat_map(Region::blocks) {
+                pending.extend(block.first().map(|first| (first, depth + 1)));
+            }
+            pending[start..].reverse();
+        };
+        enter(self, 0, &mut pending);
+        while let Some((op, depth)) = pending.pop() {
+            visit(op, depth);
+            pending.extend(op.next().map(|next| (next, depth)));
+            enter(op, depth, &mut pending);
+        }
+    }
+
+    /// Selects from [`Self::descendants`] at once, while each is in the cache, and so that the
+    /// others may be erased meanwhile.
+    pub(crate) fn descendants_where(
+        self,
+        mut selects: impl FnMut(&Self) -> bool,
+    ) -> vec::IntoIter<Self> {
+        let mut found: Vec<Self> = Vec::new();
+        self.walk(|op, _| found.extend(Some(op).filter(&mut selects)));
+        found.into_iter()
+    }
+
+    /// Like [`Self::descendants_where`], with each operation after those nested in it.
+    pub(crate) fn post_order_where(self, mut selects: impl FnMut(Self) -> bool) -> Vec<Self> {
+        let mut order = PostOrder::default();
+        self.walk(|op, depth| order.visit(op, depth, selects(op)));
+        order.finish()
+    }
+}
+
+/// Collects some operations of a walk, each after those nested in it.
+#[derive(Default)]
+pub struct PostOrder<'a> {
+    closed: Vec<Op<'a>>,
+    open: Vec<(Op<'a>, usize)>,
+}
+
+impl<'a> PostOrder<'a> {
+    pub fn visit(&mut self, op: Op<'a>, depth: usize, is_wanted: bool) {
+        self.close_from(depth);
+        self.open.extend(is_wanted.then_some((op, depth)));
+    }
+
+    pub fn finish(mut self) -> Vec<Op<'a>> {
+        self.close_from(0);
+        self.closed
+    }
+
+    fn close_from(&mut self, depth: usize) {
+        while let Some((op, _)) = self.open.pop_if(|&mut (_, own)| own >= depth) {
+            self.closed.push(op);
+        }
+    }
+}

@@ -37,7 +37,7 @@ fn against_c(directory: &Path, threads: bool) -> Result<()> {
     tool(directory, &translate, "--mlir-to-llvmir ours.mlir -o ours.ll", None)?;
     // Where a short loop happens to start can change its time by more than the target allows.
     let arguments: String =
-        format!("-O3 -falign-loops=64 {} ours.ll -lm -o c", if threads { WITH_OPENMP } else { "" });
+        format!("-O3 -falign-loops=64 {} ours.ll -o c", if threads { WITH_OPENMP } else { "" });
     tool(directory, &format!("{LLVM}/bin/clang"), &arguments, Some("kernels.c"))?;
 
     let peer: &str = if threads { "two threads, against OpenMP" } else { "one gang, against C" };

@@ -2,7 +2,7 @@
 
 use crate::{
     inputs,
-    measure::{output_of, report, seconds},
+    measure::{output_of, report, seconds, time},
     passes::time_pass,
 };
 use anyhow::{Context as _, Result, bail};
@@ -10,6 +10,8 @@ use melior_acc::{Acc, OpModel, melior::Context};
 use std::{env, fs, process::Command, time::Duration};
 
 pub const CHILD: &str = "--scaling-child";
+
+const PARSER: &str = "parser";
 
 type Shape = (&'static str, fn(usize) -> String, usize);
 
@@ -21,10 +23,11 @@ const SHAPES: [Shape; 4] = [
 ];
 
 pub fn run() -> Result<()> {
-    for pass in ["acc-outline", "acc-lower-to-host", "acc-lower-to-host{threads=true}"] {
+    // With no pass, the child times MLIR's parser, which shows what the caches alone do.
+    for pass in [PARSER, "acc-outline", "acc-lower-to-host", "acc-lower-to-host{threads=true}"] {
         for (shape, _, size) in SHAPES {
             let (mut times, mut peaks): ([Duration; 2], [u64; 2]) = ([Duration::MAX; 2], [0; 2]);
-            for side in [0, 1].repeat(5) {
+            for side in [0, 1].repeat(9) {
                 let arguments: [&str; 4] =
                     [CHILD, pass, shape, &[10 * size, size][side].to_string()];
                 let output: String = output_of(Command::new(env::current_exe()?).args(arguments))?;
@@ -32,10 +35,12 @@ pub fn run() -> Result<()> {
                     output.split_once(' ').context("the child printed no figures")?;
                 (times[side], peaks[side]) = (times[side].min(seconds(time)?), peak.parse()?);
             }
-            let work: String = format!("`{pass}`: {} {shape}, against {size}", 10 * size);
+            let memory: f64 = peaks[0] as f64 / peaks[1] as f64;
+            let work: String = format!(
+                "`{pass}`: {} {shape}, against {size} ({memory:.1}x the memory)",
+                10 * size
+            );
             report(&work, times[0], times[1]);
-            let [large, small]: [f64; 2] = peaks.map(|peak| peak as f64 / 1024.0);
-            println!("| its memory | {large:.0} MiB | {small:.0} MiB | {:.3} |", large / small);
         }
     }
     Ok(())
@@ -50,7 +55,12 @@ pub fn run_child(arguments: &[String]) -> Result<()> {
     let acc = Acc::new(&context)?;
     acc.describe_op("arith.addi", OpModel::new().rematerialize())?;
     let before: u64 = peak_memory()?;
-    let time: Duration = time_pass(acc, &generate(size.parse()?), pass)?;
+    let source: String = generate(size.parse()?);
+    let time: Duration = if pass == PARSER {
+        time(|| Ok(acc.parse(&source)?))?
+    } else {
+        time_pass(acc, &source, pass)?
+    };
     print!("{} {}", time.as_secs_f64(), peak_memory()? - before);
     Ok(())
 }

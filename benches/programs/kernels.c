@@ -1,7 +1,7 @@
 // The loops of kernels.mlir, in C with OpenMP. Checks that both give the same,
-// and prints each kernel's name with the best seconds of ours and of C's.
-#include <math.h>
+// and prints each kernel's name with the median seconds of ours and of C's.
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -57,7 +57,7 @@ OURS(dot, VECTOR)
 OURS(jacobi, MATRIX)
 OURS(matmul, MATRIX)
 
-enum { SIDE = 250, LENGTH = SIDE * SIDE, ROUNDS = 200 };
+enum { SIDE = 500, LENGTH = SIDE * SIDE, ROUNDS = 100 };
 static double x[LENGTH], y[LENGTH], expected[LENGTH];
 
 static double now(void) {
@@ -76,17 +76,28 @@ static double run(Kernel *volatile kernel, long n, int calls) {
   return now() - start;
 }
 
+static int order(const void *left, const void *right) {
+  return (*(double *)left > *(double *)right) -
+         (*(double *)left < *(double *)right);
+}
+
+// With threads, the best time is a matter of luck.
+static double median(double *times) {
+  qsort(times, ROUNDS, sizeof *times, order);
+  return times[ROUNDS / 2];
+}
+
 static int compare(const char *name, Kernel *ours, Kernel *theirs, long n,
                    int calls) {
-  double our_best = INFINITY, their_best = INFINITY;
+  double our_times[ROUNDS], their_times[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
-    their_best = fmin(their_best, run(theirs, n, calls));
+    their_times[round] = run(theirs, n, calls);
     memcpy(expected, y, sizeof y);
-    our_best = fmin(our_best, run(ours, n, calls));
+    our_times[round] = run(ours, n, calls);
     if (memcmp(expected, y, sizeof y))
       return fprintf(stderr, "%s gives another result than C\n", name);
   }
-  printf("%s %.9f %.9f\n", name, our_best, their_best);
+  printf("%s %.9f %.9f\n", name, median(our_times), median(their_times));
   return 0;
 }
 

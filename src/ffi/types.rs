@@ -200,3 +200,13 @@ impl TypeClass {
         Self(r#type.id().to_raw().ptr as usize)
     }
 }
+
+/// A type's identity within its context.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TypeKey(usize);
+
+impl TypeKey {
+    pub fn of(r#type: Type<'_>) -> Self {
+        Self(r#type.to_raw().ptr as usize)
+    }
+}

@@ -14,6 +14,7 @@ use crate::{
         Use, ValueExt, ValueKey,
         op_interface::{self, EffectKind},
     },
+    recipe::Storage,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,8 +29,8 @@ pub fn promote<'a>(
     let accesses: Accesses = accesses_in(acc, construct);
     let shared_loops: FxHashSet<Op> = shares.iter().map(|&(op, _)| op).collect();
     let hoister = Hoister { acc, construct, accesses: &accesses };
-    let (mut promoted, mut locked, mut seen): (Vec<(&Access, Vec<Op>)>, Vec<Op>, FxHashSet<_>) =
-        Default::default();
+    let mut promoted: Vec<(&Access, Vec<Op>)> = Vec::new();
+    let (mut locked, mut seen): (Vec<Op>, FxHashSet<Storage>) = Default::default();
     for clause in Clause::all_in(construct).filter(|clause| clause.kind == RecipeKind::Reduction) {
         let storage = storage_of(acc, clause.original());
         let Some(access) = accesses

@@ -12,10 +12,23 @@ use std::fmt::Debug;
 ///
 /// The defaults go through the type's pointer-like model, which serves for scalars. For arrays,
 /// [`Section`](crate::Section) does the section arithmetic and the loops.
+///
+/// Info outlives the call that derives it, so it cannot hold a handle:
+///
+/// ```compile_fail
+/// # use melior_acc::*;
+/// struct Model;
+/// impl MappableModel for Model {
+///     type Info = Option<Value<'static>>;
+///     fn variable_info<'a>(&self, _: Acc<'a>, variable: &Variable<'a>) -> Result<Self::Info> {
+///         Ok(Some(variable.value))
+///     }
+/// }
+/// ```
 #[allow(unused_variables)]
 pub trait MappableModel: Send + Sync + 'static {
     /// What a recipe needs to know of a variable beyond its type, such as that it may be absent.
-    /// Variables with unequal info get separate recipes. Use `()` for nothing.
+    /// Variables with unequal info share a recipe only if theirs come out the same. Use `()` for nothing.
     type Info: Default + PartialEq + Debug + 'static;
 
     /// The category of `variable`.

@@ -33,6 +33,14 @@ type FoldHook = Box<dyn for<'a> Fn(Acc<'a>, Op<'a>) -> Result<Option<Value<'a>>>
 
 /// Properties of one operation, for [`Acc::describe_op`]. C++ passes see them as interfaces,
 /// except where a method says otherwise.
+///
+/// A hook cannot keep the operation that it is lent:
+///
+/// ```compile_fail,E0521
+/// # use {melior_acc::{Op, OpModel}, std::cell::Cell};
+/// thread_local!(static KEPT: Cell<Option<Op<'static>>> = const { Cell::new(None) });
+/// let model = OpModel::new().verify(|_, op| Ok(KEPT.set(Some(op))));
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct OpModel {

@@ -12,6 +12,47 @@ pub const DEFAULT_STACK_LIMIT: u64 = 64 * 1024;
 /// MLIR may call a model from any thread. Its handles are lent for one call. A panic, an error,
 /// a wrong type or an invalid operation fails that call and undoes what it built. A method that is
 /// left out fails with [`ErrorKind::NoModel`](crate::ErrorKind::NoModel).
+///
+/// A model can keep what it learns from its handles:
+///
+/// ```
+/// # use {melior_acc::{PointerLikeModel, melior::ir::Type}, std::cell::Cell};
+/// thread_local!(static KEPT: Cell<Option<String>> = const { Cell::new(None) });
+/// struct Model;
+/// impl PointerLikeModel for Model {
+///     fn element_type<'a>(&self, pointer: Type<'a>) -> Option<Type<'a>> {
+///         KEPT.set(Some(pointer.to_string()));
+///         None
+///     }
+/// }
+/// ```
+///
+/// But it cannot keep the handles, or its builder:
+///
+/// ```compile_fail,E0521
+/// # use {melior_acc::{PointerLikeModel, melior::ir::Type}, std::cell::Cell};
+/// thread_local!(static KEPT: Cell<Option<Type<'static>>> = const { Cell::new(None) });
+/// struct Model;
+/// impl PointerLikeModel for Model {
+///     fn element_type<'a>(&self, pointer: Type<'a>) -> Option<Type<'a>> {
+///         KEPT.set(Some(pointer));
+///         None
+///     }
+/// }
+/// ```
+///
+/// ```compile_fail,E0521
+/// # use {melior_acc::{*, melior::ir::Type}, std::cell::Cell};
+/// thread_local!(static KEPT: Cell<Option<Builder<'static>>> = const { Cell::new(None) });
+/// struct Model;
+/// impl PointerLikeModel for Model {
+/// #   fn element_type<'a>(&self, _: Type<'a>) -> Option<Type<'a>> { None }
+///     fn store<'a>(&self, builder: &Builder<'a>, _: Value<'a>, _: Value<'a>) -> Result<()> {
+///         KEPT.set(Some(*builder));
+///         Ok(())
+///     }
+/// }
+/// ```
 #[allow(unused_variables)]
 pub trait PointerLikeModel: Send + Sync + 'static {
     /// What `pointer_type` points to, or none if it is opaque.

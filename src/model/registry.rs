@@ -4,11 +4,15 @@ use super::{
     HostStage, KernelPassing, OpModel, PointerLikeModel, any_mappable::AnyMappableModel,
     native::NativeModel,
 };
-use crate::{Lowering, ffi::types::TypeClass};
+use crate::{
+    Lowering,
+    ffi::types::{TypeClass, TypeKey},
+};
+use rustc_hash::FxHashMap;
 use std::{
     borrow::Borrow,
     iter,
-    sync::{OnceLock, atomic::AtomicBool},
+    sync::{Mutex, OnceLock, atomic::AtomicBool},
 };
 
 #[derive(Default)]
@@ -18,6 +22,8 @@ pub struct Registry {
     pub passing: AppendList<TypeClass, KernelPassing>,
     pub ops: AppendList<String, OpModel>,
     pub host_lowerings: AppendList<HostStage, Box<dyn Lowering>>,
+    /// How the names of recipes spell each type.
+    pub type_names: Mutex<FxHashMap<TypeKey, String>>,
     /// Set in `acc-opt`, whose parser and pass manager verify whatever a step is given.
     pub is_input_verified: AtomicBool,
 }

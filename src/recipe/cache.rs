@@ -1,6 +1,6 @@
 //! Creates recipes, names them, and shares equal ones.
 
-use super::{RecipeKind, regions};
+use super::{RecipeKind, name, regions};
 use crate::{
     Acc, Builder, Error, ErrorKind, Mappable, Op, Privatization, Reduction, Result, Variable,
     ffi::Block,
@@ -200,7 +200,7 @@ impl<'a> Recipes<'a> {
         location: Location<'a>,
         fill: impl FnOnce(&Builder<'a>, Op<'a>) -> Result<()>,
     ) -> Result<Recipe<'a>> {
-        let stem: String = name_stem(kind, r#type, reduction);
+        let stem: String = name::stem(self.acc, kind, r#type, reduction);
         // This comes first, since the new recipe holds the same name until it gets its own.
         let mut namesake: Option<Op> = self.lookup(&stem);
         let builder = Builder::new(self.acc, self.body.start(), location);
@@ -251,26 +251,4 @@ fn is_same_recipe<'a>(first: Op<'a>, second: Op<'a>) -> bool {
             .regions()
             .zip(second.regions())
             .all(|(first, second)| first.is_equivalent_to(second))
-}
-
-/// A name for readers. It is lossy, so it never decides which recipe is used.
-fn name_stem(kind: RecipeKind, r#type: Type<'_>, reduction: Option<Reduction>) -> String {
-    const LONGEST: usize = 96;
-    let mut name: String = String::with_capacity(LONGEST);
-    name.extend([
-        "acc_",
-        reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword()),
-        "_",
-    ]);
-    for character in r#type.to_string().chars() {
-        match character {
-            _ if name.len() >= LONGEST => break,
-            '?' => name.push('U'),
-            _ if character.is_ascii_alphanumeric() => name.push(character),
-            _ if !name.ends_with('_') => name.push('_'),
-            _ => {}
-        }
-    }
-    name.truncate(name.trim_end_matches('_').len());
-    name
 }

@@ -2,6 +2,7 @@
 
 mod assign;
 mod cache;
+mod name;
 mod rebind;
 mod regions;
 

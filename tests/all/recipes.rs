@@ -16,6 +16,9 @@ fn constant<'a>(builder: &Builder<'a>, r#type: Type<'a>, bits: &[i64]) -> Result
     }
 }
 
+/// Extents, and the ranges of a section.
+type Shape = (&'static [i64], Option<&'static [(i64, i64)]>);
+
 struct Case {
     element: &'static str,
     reduction: Reduction,
@@ -29,8 +32,7 @@ struct Case {
 fn check_reductions(cases: &[Case]) {
     let context = Context::new();
     let acc = set_up(&context);
-    let shapes: [(&[i64], Option<&[(i64, i64)]>); 3] =
-        [(&[], None), (&[2], None), (&[3], Some(&[(1, 1)]))];
+    let shapes: [Shape; 3] = [(&[], None), (&[2], None), (&[3], Some(&[(1, 1)]))];
     for case in cases {
         let mut expected: Vec<i64> = Vec::new();
         let module = program(acc, |builder| {
@@ -201,7 +203,7 @@ fn an_operator_that_makes_no_sense_is_an_error() {
 
 /// Builds each kind of copy of `storage`, whole and in sections, and returns what must be recorded.
 pub fn build_copies(builder: &Builder, storage: Storage) -> Result<Vec<i64>> {
-    let shapes: [(&[i64], Option<&[(i64, i64)]>); 6] = [
+    let shapes: [Shape; 6] = [
         (&[], None),
         (&[0], None),
         (&[4], Some(&[(2, 3)])),

@@ -24,13 +24,13 @@ mod tool;
 
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
 pub use ffi::{DataLayout, Op, Value, types::element_of};
-pub use ir::{Builder, Comparison, Lowering, OpBuilder, constant_integer};
+pub use ir::{Builder, Comparison, OpBuilder, constant_integer};
 pub use lower::HostOptions;
 pub use melior;
 pub use model::{
-    Acc, Allocation, AllocationRequest, DynamicType, Effect, HostStage, KernelPassing, Mappable,
-    MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization, Reduction,
-    ReductionOperator, Section, StaticSection, TypeCategory, Variable, View,
+    Acc, Allocation, AllocationRequest, DynamicType, Effect, HostStage, KernelPassing, Lowering,
+    Mappable, MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization,
+    Reduction, ReductionOperator, Section, StaticSection, TypeCategory, Variable, View,
 };
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};

@@ -3,7 +3,6 @@
 mod arithmetic;
 mod builder;
 mod control;
-mod lowering;
 pub(crate) mod module;
 mod operation;
 pub(crate) mod symbols;
@@ -13,6 +12,5 @@ pub use arithmetic::{Comparison, constant_integer};
 pub(crate) use arithmetic::{bit_width, integer_width, is_integer, is_unsigned};
 pub use builder::Builder;
 pub(crate) use control::{exits_of, types_of};
-pub use lowering::Lowering;
 pub use operation::OpBuilder;
 pub(crate) use walk::PostOrder;

@@ -1,10 +1,10 @@
 //! Rewriting a module one operation at a time.
 
-use super::{Builder, module};
+use super::guard;
 use crate::{
-    Acc, Error, ErrorKind, Op, Result, Value,
+    Acc, Builder, Error, ErrorKind, Op, Result, Value,
     ffi::{ValueExt, types},
-    model::guard,
+    ir::module,
 };
 use melior::ir::{Module, Type, ValueLike};
 use rustc_hash::FxHashMap;

@@ -1,0 +1,237 @@
+//! Checks the names of a program and builds its IR.
+
+use crate::syntax::{Expression, Loop, Place, Program, Statement, Token};
+use melior_acc::melior::ir::{Type, r#type::MemRefType};
+use melior_acc::{Builder, Error, ReductionOperator, Result, Value, Variable};
+
+/// `arith.cmpf`'s predicates `oge` and `olt`, which are both false for a NaN.
+const AT_LEAST: i64 = 3;
+const LESS: i64 = 4;
+/// Up to here an `f64` holds every integer.
+const MAX_BOUND: f64 = (1u64 << 53) as f64;
+
+#[derive(Clone, Copy)]
+enum Binding<'a> {
+    Counter(Value<'a>),
+    /// A memref, and its length unless it is a scalar.
+    Memory(Value<'a>, Option<u32>),
+}
+
+struct Generator<'a> {
+    real: Type<'a>,
+    scope: Vec<(&'a str, Binding<'a>)>,
+    /// Inside a parallel loop, the names in its clauses.
+    clause_names: Option<Vec<&'a str>>,
+    subscripts: Vec<Token<'a>>,
+    /// The least position in `subscripts` of one that was out of range, or infinity.
+    fault: Value<'a>,
+}
+
+/// Defines `main`, which returns the result and the fault. Returns the error for each fault.
+pub fn generate<'a>(top: &Builder<'a>, program: &Program<'a>) -> Result<Vec<Error>> {
+    let real: Type = Type::float64(top.context());
+    let mut subscripts: Vec<Token> = vec![];
+    top.export(top.function("main", &[], |builder, _| {
+        let fault: Value = allocate(builder, real, None)?;
+        store(builder, builder.float(real, f64::INFINITY)?, fault, &[])?;
+        let mut generator =
+            Generator { real, scope: vec![], clause_names: None, subscripts: vec![], fault };
+        generator.statements(builder, &program.0)?;
+        let result: Value = generator.expression(builder, &program.1)?;
+        for (_, binding) in &generator.scope {
+            if let Binding::Memory(array, Some(_)) = *binding {
+                builder.op("memref.dealloc").operands(&[array]).build()?;
+            }
+        }
+        subscripts = generator.subscripts;
+        Ok(vec![result, builder.op("memref.load").operands(&[fault]).value(real)?])
+    })?)?;
+    Ok(subscripts.iter().map(|array| array.error("has a subscript out of range")).collect())
+}
+
+/// An array goes on the heap, since it may not fit on the stack.
+fn allocate<'a>(builder: &Builder<'a>, real: Type<'a>, length: Option<u32>) -> Result<Value<'a>> {
+    let memref = MemRefType::new(real, length.map(i64::from).as_slice(), None, None);
+    let operation: &str = if length.is_some() { "memref.alloc" } else { "memref.alloca" };
+    builder.op(operation).operand_groups(&[&[], &[]]).value(memref.into())
+}
+
+fn store<'a>(
+    builder: &Builder<'a>,
+    value: Value<'a>,
+    to: Value<'a>,
+    at: &[Value<'a>],
+) -> Result<()> {
+    builder.op("memref.store").operands(&[value, to]).operands(at).build().map(drop)
+}
+
+fn to_index<'a>(builder: &Builder<'a>, number: Value<'a>) -> Result<Value<'a>> {
+    let integer = builder.op("arith.fptosi").operands(&[number]).value(builder.integer_type(64))?;
+    builder.index_cast(integer, builder.index_type())
+}
+
+impl<'a> Generator<'a> {
+    fn lookup(&self, name: Token<'a>) -> Result<Binding<'a>> {
+        let found = self.scope.iter().find(|(text, _)| *text == name.text);
+        found.map(|(_, binding)| *binding).ok_or_else(|| name.error("is not declared"))
+    }
+
+    fn declare(&mut self, name: Token<'a>, binding: Binding<'a>) -> Result<()> {
+        if self.lookup(name).is_ok() {
+            return Err(name.error("is already declared"));
+        }
+        self.scope.push((name.text, binding));
+        Ok(())
+    }
+
+    fn memory(&self, name: Token<'a>) -> Result<(Value<'a>, Option<u32>)> {
+        match self.lookup(name)? {
+            Binding::Memory(memory, length) => Ok((memory, length)),
+            Binding::Counter(_) => Err(name.error("is a loop counter, not a variable")),
+        }
+    }
+
+    fn clear(&self, builder: &Builder<'a>, name: Token<'a>) -> Result<()> {
+        let zero: Value = builder.float(self.real, 0.0)?;
+        match self.memory(name)? {
+            (scalar, None) => store(builder, zero, scalar, &[]),
+            (array, Some(length)) => {
+                let (start, end): (Value, Value) =
+                    (builder.index(0)?, builder.index(length.into())?);
+                builder.for_range(start, end, |builder, at| store(builder, zero, array, &[at]))
+            }
+        }
+    }
+
+    fn statements(&mut self, builder: &Builder<'a>, statements: &[Statement<'a>]) -> Result<()> {
+        statements.iter().try_for_each(|statement| match statement {
+            Statement::Scalar(name, initial) => {
+                let scalar: Value = allocate(builder, self.real, None)?;
+                store(builder, self.expression(builder, initial)?, scalar, &[])?;
+                self.declare(*name, Binding::Memory(scalar, None))
+            }
+            Statement::Array(name, length) => {
+                let array: Value = allocate(builder, self.real, Some(*length))?;
+                self.declare(*name, Binding::Memory(array, Some(*length)))?;
+                self.clear(builder, *name)
+            }
+            Statement::Assign(place @ Place(name, _), value) => {
+                let (memory, at): (Value, Option<Value>) = self.address(builder, place)?;
+                // OpenACC would give each gang a copy, and silently drop the assignment.
+                let is_unnamed = |names: &Vec<&str>| !names.contains(&name.text);
+                if at.is_none() && self.clause_names.as_ref().is_some_and(is_unnamed) {
+                    return Err(name.error("must be in `private` or `reduce` to be assigned here"));
+                }
+                store(builder, self.expression(builder, value)?, memory, at.as_slice())
+            }
+            Statement::For(source) => self.for_loop(&builder.at(source.counter.location)?, source),
+        })
+    }
+
+    fn for_loop(&mut self, builder: &Builder<'a>, source: &Loop<'a>) -> Result<()> {
+        let start: Value = self.bound(builder, &source.range[0])?;
+        let end: Value = self.bound(builder, &source.range[1])?;
+        if !source.is_parallel {
+            return builder
+                .for_range(start, end, |builder, at| self.iteration(builder, source, at));
+        } else if self.clause_names.is_some() {
+            return Err(source.counter.error("counts a parallel loop inside another"));
+        }
+        // A kernel cannot return early, so a fault leaves it as one more reduction.
+        let mut region = builder.parallel().reduction(self.fault, ReductionOperator::Min);
+        let mut names: Vec<&str> = vec![];
+        for &(name, operator) in &source.clauses {
+            if names.contains(&name.text) {
+                return Err(name.error("is in a clause already"));
+            }
+            names.push(name.text);
+            let variable = Variable::new(self.memory(name)?.0).name(name.text);
+            region = match operator {
+                Some(operator) => region.reduction(variable, operator),
+                None => region.private(variable),
+            };
+        }
+        self.clause_names = Some(names);
+        region.build(|builder| {
+            let gang_loop = builder.loop_over([start..end]).gang();
+            gang_loop.build(|builder, at| self.iteration(builder, source, at[0])).map(drop)
+        })?;
+        self.clause_names = None;
+        Ok(())
+    }
+
+    fn iteration(&mut self, builder: &Builder<'a>, source: &Loop<'a>, at: Value<'a>) -> Result<()> {
+        // A private copy starts undefined, which the language does not let a program see.
+        for (name, _) in source.clauses.iter().filter(|(_, operator)| operator.is_none()) {
+            self.clear(builder, *name)?;
+        }
+        let integer: Value = builder.index_cast(at, builder.integer_type(64))?;
+        let counter: Value = builder.op("arith.sitofp").operands(&[integer]).value(self.real)?;
+        self.declare(source.counter, Binding::Counter(counter))?;
+        self.statements(builder, &source.body)?;
+        self.scope.pop();
+        Ok(())
+    }
+
+    /// Clamps first, since converting a NaN or a huge number is undefined.
+    fn bound(&mut self, builder: &Builder<'a>, bound: &Expression<'a>) -> Result<Value<'a>> {
+        let mut number: Value = self.expression(builder, bound)?;
+        for (operation, limit) in [("arith.maxnumf", -MAX_BOUND), ("arith.minnumf", MAX_BOUND)] {
+            number = builder.binary(operation, number, builder.float(self.real, limit)?)?;
+        }
+        to_index(builder, number)
+    }
+
+    fn expression(&mut self, builder: &Builder<'a>, source: &Expression<'a>) -> Result<Value<'a>> {
+        match source {
+            Expression::Number(number) => builder.float(self.real, *number),
+            Expression::Read(place) => {
+                if let (Binding::Counter(counter), None) = (self.lookup(place.0)?, &place.1) {
+                    return Ok(counter);
+                }
+                let (memory, at): (Value, Option<Value>) = self.address(builder, place)?;
+                builder
+                    .op("memref.load")
+                    .operands(&[memory])
+                    .operands(at.as_slice())
+                    .value(self.real)
+            }
+            Expression::Chain(first, rest) => rest.iter().try_fold(
+                self.expression(builder, first)?,
+                |left, (operation, right)| {
+                    builder.binary(operation, left, self.expression(builder, right)?)
+                },
+            ),
+        }
+    }
+
+    /// The memref of a place, and for an array an index that is within it.
+    fn address(
+        &mut self,
+        builder: &Builder<'a>,
+        Place(name, subscript): &Place<'a>,
+    ) -> Result<(Value<'a>, Option<Value<'a>>)> {
+        let (array, length, subscript) = match (self.memory(*name)?, subscript) {
+            ((scalar, None), None) => return Ok((scalar, None)),
+            ((_, None), Some(_)) => return Err(name.error("is a scalar, and takes no subscript")),
+            ((_, Some(_)), None) => return Err(name.error("is an array, and needs a subscript")),
+            ((array, Some(length)), Some(at)) => (array, length, self.expression(builder, at)?),
+        };
+        let compare = |predicate: i64, limit: f64| {
+            let operands: [Value; 2] = [subscript, builder.float(self.real, limit)?];
+            let comparison = builder.op("arith.cmpf").number("predicate", predicate);
+            comparison.operands(&operands).value(builder.integer_type(1))
+        };
+        let is_inside: Value =
+            builder.binary("arith.andi", compare(AT_LEAST, 0.0)?, compare(LESS, length.into())?)?;
+        let convert = |builder: &Builder<'a>| to_index(builder, subscript);
+        let at: Value = builder.if_else(is_inside, builder.index_type(), convert, |builder| {
+            let earlier = builder.op("memref.load").operands(&[self.fault]).value(self.real)?;
+            let position: Value = builder.float(self.real, self.subscripts.len() as f64)?;
+            store(builder, builder.binary("arith.minnumf", earlier, position)?, self.fault, &[])?;
+            builder.index(0)
+        })?;
+        self.subscripts.push(*name);
+        Ok((array, Some(at)))
+    }
+}

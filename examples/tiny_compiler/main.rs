@@ -1,0 +1,116 @@
+//! Compiles a small array language and runs it on threads: `sample.tiny`, or the file given.
+//!
+//! ```text
+//! var x = 1.5;  array a[100];     # only outside loops; an array starts as zeros
+//! a[0] = -x * (2 + x) max 0;      # all values are f64; `max` and `min` bind loosest
+//! for i in 1..100 { ... }         # the end is excluded
+//! parallel for i in 0..100 private(a) reduce(+: x) { ... }    # also `*`, `max` and `min`
+//! result x;                       # comes last
+//! ```
+//!
+//! Parallel loops do not nest, and assign only the scalars that their clauses name. A private
+//! variable is zero at the start of each iteration. A reduced one holds a partial result, and an
+//! array reduces element by element. Other arrays are shared, and races on them are not detected.
+//!
+//! Bounds and subscripts drop their fractions. A subscript outside `0..length` uses element 0 and
+//! makes the run end with a located error in place of its result.
+
+mod generate;
+mod syntax;
+
+use anyhow::Context as _;
+use melior_acc::melior::{Context, ExecutionEngine, ir::Location, ir::Module};
+use melior_acc::{Acc, Error, HostOptions};
+use std::{path::PathBuf, process::ExitCode};
+use syntax::Program;
+
+const SAMPLE: &str = include_str!("sample.tiny");
+const LIBOMP: &str = concat!(env!("MELIOR_ACC_LLVM_PREFIX"), "/lib/libomp.so\0");
+
+fn main() -> ExitCode {
+    let result: anyhow::Result<f64> = match std::env::args_os().nth(1).map(PathBuf::from) {
+        Some(path) => std::fs::read_to_string(&path)
+            .with_context(|| format!("cannot read {}", path.display()))
+            .and_then(|source| run(&path.to_string_lossy(), &source)),
+        None => run("sample.tiny", SAMPLE),
+    };
+    // Returning the error would put a prefix before its location, and maybe a backtrace after.
+    match result {
+        Ok(number) => println!("{number}"),
+        Err(error) => {
+            eprintln!("{error:#}");
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(file: &str, source: &str) -> anyhow::Result<f64> {
+    let context = Context::new();
+    let acc = Acc::new(&context)?;
+    let program: Program = syntax::parse(&context, file, source)?;
+    let location = Location::new(&context, file, 1, 1);
+    let mut module = Module::new(location);
+    let faults: Vec<Error> = generate::generate(&acc.module_builder(&module, location)?, &program)?;
+    acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
+    acc.lower_to_llvm(&mut module)?;
+
+    let engine = ExecutionEngine::new(&module, 2, &[LIBOMP], false, false);
+    let mut results: [f64; 2] = [0.0; 2];
+    let mut destination: *mut [f64; 2] = &raw mut results;
+    // SAFETY: `main` has no arguments and two `f64` results, which MLIR's C interface writes through
+    // a pointer that is passed as an argument. Every subscript in it is checked.
+    unsafe { engine.invoke_packed("main", &mut [(&raw mut destination).cast()]) }?;
+    let [result, fault] = results;
+    // Infinity, for no fault, converts to a position past the end.
+    faults.get(fault as usize).map_or(Ok(result), |error| Err(error.clone().into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{SAMPLE, run};
+
+    #[test]
+    fn the_sample_agrees_with_rust() {
+        let signal: Vec<f64> = (0..1000).map(|i| f64::from(i * (999 - i))).collect();
+        let averages = signal.windows(5).map(|window| window.iter().sum::<f64>() / 5.0);
+        let expected: f64 = averages.clone().sum::<f64>() / 996.0 / averages.fold(0.0, f64::max);
+        assert!((run("sample.tiny", SAMPLE).unwrap() - expected).abs() < 1e-12);
+    }
+
+    #[test]
+    fn each_reduction_agrees_with_rust() {
+        type Combine = fn(f64, f64) -> f64;
+        let operators: [(&str, Combine); 4] =
+            [("+", |x, y| x + y), ("*", |x, y| x * y), ("max", f64::max), ("min", f64::min)];
+        for (operator, combine) in operators {
+            let source: String = format!(
+                "var x = 2; array a[3]; a[1] = 3;
+                 parallel for i in -4..9 reduce({operator}: x, a) {{
+                     x = x {operator} (i + 0.5); a[1] = a[1] {operator} (i + 0.5);
+                 }}
+                 result x + a[1];"
+            );
+            let from = |start: f64| (-4..9).map(|i| f64::from(i) + 0.5).fold(start, combine);
+            assert_eq!(run("test", &source).unwrap(), from(2.0) + from(3.0), "{operator}");
+        }
+    }
+
+    #[test]
+    fn errors_are_located() {
+        for (line, expected) in [
+            ("x = 1 +;", "2:8: `;` is where an expression should be"),
+            ("x = y;", "2:5: `y` is not declared"),
+            ("x[0] = 1;", "2:1: `x` is a scalar"),
+            ("parallel for i in 0..4 reduce(-: x) {}", "2:31: `-` is where `+`"),
+            ("parallel for i in 0..4 { x = i; }", "2:26: `x` must be in"),
+            ("parallel for i in 0..5 { a[i] = 1; }", "2:26: `a` has a subscript out of range"),
+            ("x = a[0 / 0];", "2:5: `a` has a subscript out of range"),
+            (&"for i in 0..1 {\n".repeat(9999), "52:10: `0` is nested too deeply"),
+        ] {
+            let source: String = format!("var x = 0; array a[4];\n{line}\nresult x;");
+            let message: String = run("test", &source).unwrap_err().to_string();
+            assert!(message.starts_with(&format!("test:{expected}")), "{message}");
+        }
+    }
+}

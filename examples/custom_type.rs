@@ -91,9 +91,7 @@ fn main() -> anyhow::Result<()> {
     let mut module = Module::new(location);
     acc.module_builder(&module, location)?.function("main", &[], |builder, _| {
         let scale: Value = builder.op("toy.new").variable_name(Some("scale")).value(cell)?;
-        builder
-            .parallel()
-            .build(|builder| builder.op("toy.get").operands(&[scale]).value(real).map(drop))?;
+        builder.parallel().build(|builder| builder.op("toy.get").operands(&[scale]).value(real))?;
         Ok(vec![])
     })?;
 

@@ -62,8 +62,7 @@ fn main() -> anyhow::Result<()> {
 
     println!("\n== Run");
     acc.lower_to_host(&mut module, &HostOptions::new())?;
-    acc.lower_to_llvm(&mut module)?;
-    let engine = ExecutionEngine::new(&module, 2, &[], false, false);
+    let engine: ExecutionEngine = acc.jit(&mut module, 2)?;
     let (grid, change) = relax(|old, new| call_sweep(&engine, old, new))?;
     ensure!(
         (grid, change) == relax(|old, new| Ok(sweep_in_rust(old, new)))?,
@@ -87,50 +86,31 @@ fn build_sweep<'a>(
     new: Value<'a>,
 ) -> Result<Vec<Value<'a>>> {
     let real: Type = Type::float64(builder.context());
-    let alloca = |shape: &[usize]| {
-        builder
-            .op("memref.alloca")
-            .operand_groups(&[&[], &[]])
-            .value(array(builder.context(), shape))
-    };
-    let load = |builder: &Builder<'a>, from: Value<'a>, at: &[Value<'a>]| {
-        builder.op("memref.load").operands(&[from]).operands(at).value(real)
-    };
-    let store = |builder: &Builder<'a>, value: Value<'a>, to: Value<'a>, at: &[Value<'a>]| {
-        builder.op("memref.store").operands(&[value, to]).operands(at).build().map(drop)
-    };
-
-    let (row, change): (Value, Value) = (alloca(&[SIZE])?, alloca(&[])?);
+    let row: Value = builder.alloca(array(builder.context(), &[SIZE]), &[])?;
+    let change: Value = builder.alloca(array(builder.context(), &[]), &[])?;
     for (name, variable) in [("old", old), ("new", new), ("row", row), ("change", change)] {
         println!("{name}: {}", builder.acc().category(variable)?);
     }
-    store(builder, builder.float(real, 0.0)?, change, &[])?;
+    builder.store(builder.float(real, 0.0)?, change, &[])?;
     let (one, last): (Value, Value) = (builder.index(1)?, builder.index(SIZE as i64 - 1)?);
 
     let sweep_row = |builder: &Builder<'a>, i: Value<'a>| {
         let (above, below): (Value, Value) = (builder.subtract(i, one)?, builder.add(i, one)?);
         builder.for_range(one, last, |builder, j| {
-            let mut sum: Value = load(builder, old, &[above, j])?;
+            let mut sum: Value = builder.load(old, &[above, j])?;
             for neighbour in [[below, j], [i, builder.subtract(j, one)?], [i, builder.add(j, one)?]]
             {
-                sum = builder.binary("arith.addf", sum, load(builder, old, &neighbour)?)?;
+                sum = builder.add(sum, builder.load(old, &neighbour)?)?;
             }
-            store(
-                builder,
-                builder.binary("arith.mulf", sum, builder.float(real, 0.25)?)?,
-                row,
-                &[j],
-            )
+            builder.store(builder.multiply(sum, builder.float(real, 0.25)?)?, row, &[j])
         })?;
         builder.for_range(one, last, |builder, j| {
-            let average: Value = load(builder, row, &[j])?;
-            store(builder, average, new, &[i, j])?;
-            let step: Value =
-                builder.binary("arith.subf", average, load(builder, old, &[i, j])?)?;
+            let average: Value = builder.load(row, &[j])?;
+            builder.store(average, new, &[i, j])?;
+            let step: Value = builder.subtract(average, builder.load(old, &[i, j])?)?;
             let step: Value = builder.op("math.absf").operands(&[step]).value(real)?;
-            store(
-                builder,
-                builder.binary("arith.maxnumf", load(builder, change, &[])?, step)?,
+            builder.store(
+                builder.binary("arith.maxnumf", builder.load(change, &[])?, step)?,
                 change,
                 &[],
             )
@@ -144,9 +124,9 @@ fn build_sweep<'a>(
         .build(|builder| {
             let rows =
                 builder.loop_over([one..last]).gang().private(Variable::new(row).name("row"));
-            rows.build(|builder, indices| sweep_row(builder, indices[0])).map(drop)
+            rows.build(|builder, indices| sweep_row(builder, indices[0]))
         })?;
-    Ok(vec![load(builder, change, &[])?])
+    Ok(vec![builder.load(change, &[])?])
 }
 
 fn call_sweep(engine: &ExecutionEngine, old: &mut Grid, new: &mut Grid) -> anyhow::Result<f64> {

@@ -29,6 +29,8 @@ pub enum ErrorKind {
     InvalidIr,
     /// A model panicked, or produced a wrong type or invalid operations.
     Model,
+    /// For your own errors, such as a front end's, that pass through a body. The crate makes none.
+    Other,
 }
 
 /// A place in a source file.
@@ -148,21 +150,32 @@ impl Error {
         call: impl FnOnce() -> Option<T>,
     ) -> Result<T> {
         let (result, messages): (Option<T>, Vec<Message>) = diagnostics::capture(context, call);
-        result.ok_or_else(|| {
-            let mut error = Self::new(ErrorKind::InvalidIr, what);
-            if let Some(first) = messages.first() {
-                error =
-                    Self::new(ErrorKind::InvalidIr, &first.text).within(what).at(first.location);
+        result.ok_or_else(|| Self::from_messages(what, messages))
+    }
+
+    /// Runs an MLIR call that shows a failure through its diagnostics alone.
+    pub(crate) fn forbid_diagnostics<T>(
+        context: &Context,
+        what: &str,
+        call: impl FnOnce() -> T,
+    ) -> Result<T> {
+        let (result, messages): (T, Vec<Message>) = diagnostics::capture(context, call);
+        if messages.is_empty() { Ok(result) } else { Err(Self::from_messages(what, messages)) }
+    }
+
+    fn from_messages(what: &str, messages: Vec<Message<'_>>) -> Self {
+        let mut error: Self = match messages.first() {
+            Some(first) => {
+                Self::new(ErrorKind::InvalidIr, &first.text).within(what).at(first.location)
             }
-            error.0.diagnostics = messages
-                .into_iter()
-                .map(|message| Diagnostic {
-                    location: SourceLocation::of(message.location),
-                    message: message.text,
-                })
-                .collect();
-            error
-        })
+            None => Self::new(ErrorKind::InvalidIr, what),
+        };
+        let describe = |message: Message| Diagnostic {
+            location: SourceLocation::of(message.location),
+            message: message.text,
+        };
+        error.0.diagnostics = messages.into_iter().map(describe).collect();
+        error
     }
 
     /// Reports the error to the context's diagnostic handlers, for callers that are C++.

@@ -13,8 +13,9 @@ const DIALECTS: [&str; 10] =
     ["acc", "arith", "cf", "complex", "func", "llvm", "math", "memref", "omp", "scf"];
 
 impl<'a> Acc<'a> {
-    /// Registers MLIR's dialects, loads those that OpenACC needs, and attaches the models of
-    /// memref and `!llvm.ptr`. Later calls on the same context return the same models.
+    /// Registers MLIR's dialects and attaches the models of memref and `!llvm.ptr`. It loads `acc`,
+    /// `arith`, `cf`, `complex`, `func`, `llvm`, `math`, `memref`, `omp` and `scf`. Later calls on the
+    /// same context return the same models.
     pub fn new(context: &'a Context) -> Result<Self> {
         Self::set_up(context, |acc| {
             memref::attach(acc)?;

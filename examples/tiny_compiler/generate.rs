@@ -2,11 +2,8 @@
 
 use crate::syntax::{Expression, Loop, Place, Program, Statement, Token};
 use melior_acc::melior::ir::{Type, r#type::MemRefType};
-use melior_acc::{Builder, Error, ReductionOperator, Result, Value, Variable};
+use melior_acc::{Builder, Comparison, Error, ReductionOperator, Result, Value, Variable};
 
-/// `arith.cmpf`'s predicates `oge` and `olt`, which are both false for a NaN.
-const AT_LEAST: i64 = 3;
-const LESS: i64 = 4;
 /// Up to here an `f64` holds every integer.
 const MAX_BOUND: f64 = (1u64 << 53) as f64;
 
@@ -33,18 +30,18 @@ pub fn generate<'a>(top: &Builder<'a>, program: &Program<'a>) -> Result<Vec<Erro
     let mut subscripts: Vec<Token> = vec![];
     top.export(top.function("main", &[], |builder, _| {
         let fault: Value = allocate(builder, real, None)?;
-        store(builder, builder.float(real, f64::INFINITY)?, fault, &[])?;
+        builder.store(builder.float(real, f64::INFINITY)?, fault, &[])?;
         let mut generator =
             Generator { real, scope: vec![], clause_names: None, subscripts: vec![], fault };
         generator.statements(builder, &program.0)?;
         let result: Value = generator.expression(builder, &program.1)?;
         for (_, binding) in &generator.scope {
             if let Binding::Memory(array, Some(_)) = *binding {
-                builder.op("memref.dealloc").operands(&[array]).build()?;
+                builder.dealloc(array)?;
             }
         }
         subscripts = generator.subscripts;
-        Ok(vec![result, builder.op("memref.load").operands(&[fault]).value(real)?])
+        Ok(vec![result, builder.load(fault, &[])?])
     })?)?;
     Ok(subscripts.iter().map(|array| array.error("has a subscript out of range")).collect())
 }
@@ -52,22 +49,7 @@ pub fn generate<'a>(top: &Builder<'a>, program: &Program<'a>) -> Result<Vec<Erro
 /// An array goes on the heap, since it may not fit on the stack.
 fn allocate<'a>(builder: &Builder<'a>, real: Type<'a>, length: Option<u32>) -> Result<Value<'a>> {
     let memref = MemRefType::new(real, length.map(i64::from).as_slice(), None, None);
-    let operation: &str = if length.is_some() { "memref.alloc" } else { "memref.alloca" };
-    builder.op(operation).operand_groups(&[&[], &[]]).value(memref.into())
-}
-
-fn store<'a>(
-    builder: &Builder<'a>,
-    value: Value<'a>,
-    to: Value<'a>,
-    at: &[Value<'a>],
-) -> Result<()> {
-    builder.op("memref.store").operands(&[value, to]).operands(at).build().map(drop)
-}
-
-fn to_index<'a>(builder: &Builder<'a>, number: Value<'a>) -> Result<Value<'a>> {
-    let integer = builder.op("arith.fptosi").operands(&[number]).value(builder.integer_type(64))?;
-    builder.index_cast(integer, builder.index_type())
+    if length.is_some() { builder.alloc(memref, &[]) } else { builder.alloca(memref, &[]) }
 }
 
 impl<'a> Generator<'a> {
@@ -94,11 +76,11 @@ impl<'a> Generator<'a> {
     fn clear(&self, builder: &Builder<'a>, name: Token<'a>) -> Result<()> {
         let zero: Value = builder.float(self.real, 0.0)?;
         match self.memory(name)? {
-            (scalar, None) => store(builder, zero, scalar, &[]),
+            (scalar, None) => builder.store(zero, scalar, &[]),
             (array, Some(length)) => {
                 let (start, end): (Value, Value) =
                     (builder.index(0)?, builder.index(length.into())?);
-                builder.for_range(start, end, |builder, at| store(builder, zero, array, &[at]))
+                builder.for_range(start, end, |builder, at| builder.store(zero, array, &[at]))
             }
         }
     }
@@ -107,7 +89,7 @@ impl<'a> Generator<'a> {
         statements.iter().try_for_each(|statement| match statement {
             Statement::Scalar(name, initial) => {
                 let scalar: Value = allocate(builder, self.real, None)?;
-                store(builder, self.expression(builder, initial)?, scalar, &[])?;
+                builder.store(self.expression(builder, initial)?, scalar, &[])?;
                 self.declare(*name, Binding::Memory(scalar, None))
             }
             Statement::Array(name, length) => {
@@ -122,7 +104,7 @@ impl<'a> Generator<'a> {
                 if at.is_none() && self.clause_names.as_ref().is_some_and(is_unnamed) {
                     return Err(name.error("must be in `private` or `reduce` to be assigned here"));
                 }
-                store(builder, self.expression(builder, value)?, memory, at.as_slice())
+                builder.store(self.expression(builder, value)?, memory, at.as_slice())
             }
             Statement::For(source) => self.for_loop(&builder.at(source.counter.location)?, source),
         })
@@ -154,7 +136,7 @@ impl<'a> Generator<'a> {
         self.clause_names = Some(names);
         region.build(|builder| {
             let gang_loop = builder.loop_over([start..end]).gang();
-            gang_loop.build(|builder, at| self.iteration(builder, source, at[0])).map(drop)
+            gang_loop.build(|builder, at| self.iteration(builder, source, at[0]))
         })?;
         self.clause_names = None;
         Ok(())
@@ -165,9 +147,7 @@ impl<'a> Generator<'a> {
         for (name, _) in source.clauses.iter().filter(|(_, operator)| operator.is_none()) {
             self.clear(builder, *name)?;
         }
-        let integer: Value = builder.index_cast(at, builder.integer_type(64))?;
-        let counter: Value = builder.op("arith.sitofp").operands(&[integer]).value(self.real)?;
-        self.declare(source.counter, Binding::Counter(counter))?;
+        self.declare(source.counter, Binding::Counter(builder.float_cast(at, self.real)?))?;
         self.statements(builder, &source.body)?;
         self.scope.pop();
         Ok(())
@@ -179,7 +159,7 @@ impl<'a> Generator<'a> {
         for (operation, limit) in [("arith.maxnumf", -MAX_BOUND), ("arith.minnumf", MAX_BOUND)] {
             number = builder.binary(operation, number, builder.float(self.real, limit)?)?;
         }
-        to_index(builder, number)
+        builder.float_cast(number, builder.index_type())
     }
 
     fn expression(&mut self, builder: &Builder<'a>, source: &Expression<'a>) -> Result<Value<'a>> {
@@ -190,11 +170,7 @@ impl<'a> Generator<'a> {
                     return Ok(counter);
                 }
                 let (memory, at): (Value, Option<Value>) = self.address(builder, place)?;
-                builder
-                    .op("memref.load")
-                    .operands(&[memory])
-                    .operands(at.as_slice())
-                    .value(self.real)
+                builder.load(memory, at.as_slice())
             }
             Expression::Chain(first, rest) => rest.iter().try_fold(
                 self.expression(builder, first)?,
@@ -217,18 +193,19 @@ impl<'a> Generator<'a> {
             ((_, Some(_)), None) => return Err(name.error("is an array, and needs a subscript")),
             ((array, Some(length)), Some(at)) => (array, length, self.expression(builder, at)?),
         };
-        let compare = |predicate: i64, limit: f64| {
-            let operands: [Value; 2] = [subscript, builder.float(self.real, limit)?];
-            let comparison = builder.op("arith.cmpf").number("predicate", predicate);
-            comparison.operands(&operands).value(builder.integer_type(1))
+        let is = |comparison: Comparison, limit: f64| {
+            builder.compare(subscript, comparison, builder.float(self.real, limit)?)
         };
-        let is_inside: Value =
-            builder.binary("arith.andi", compare(AT_LEAST, 0.0)?, compare(LESS, length.into())?)?;
-        let convert = |builder: &Builder<'a>| to_index(builder, subscript);
+        let is_inside: Value = builder.binary(
+            "arith.andi",
+            is(Comparison::GreaterOrEqual, 0.0)?,
+            is(Comparison::Less, length.into())?,
+        )?;
+        let convert = |builder: &Builder<'a>| builder.float_cast(subscript, builder.index_type());
         let at: Value = builder.if_else(is_inside, builder.index_type(), convert, |builder| {
-            let earlier = builder.op("memref.load").operands(&[self.fault]).value(self.real)?;
+            let earlier: Value = builder.load(self.fault, &[])?;
             let position: Value = builder.float(self.real, self.subscripts.len() as f64)?;
-            store(builder, builder.binary("arith.minnumf", earlier, position)?, self.fault, &[])?;
+            builder.store(builder.binary("arith.minnumf", earlier, position)?, self.fault, &[])?;
             builder.index(0)
         })?;
         self.subscripts.push(*name);

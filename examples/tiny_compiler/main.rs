@@ -25,7 +25,6 @@ use std::{path::PathBuf, process::ExitCode};
 use syntax::Program;
 
 const SAMPLE: &str = include_str!("sample.tiny");
-const LIBOMP: &str = concat!(env!("MELIOR_ACC_LLVM_PREFIX"), "/lib/libomp.so\0");
 
 fn main() -> ExitCode {
     let result: anyhow::Result<f64> = match std::env::args_os().nth(1).map(PathBuf::from) {
@@ -53,9 +52,8 @@ fn run(file: &str, source: &str) -> anyhow::Result<f64> {
     let mut module = Module::new(location);
     let faults: Vec<Error> = generate::generate(&acc.module_builder(&module, location)?, &program)?;
     acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
-    acc.lower_to_llvm(&mut module)?;
 
-    let engine = ExecutionEngine::new(&module, 2, &[LIBOMP], false, false);
+    let engine: ExecutionEngine = acc.jit(&mut module, 2)?;
     let mut results: [f64; 2] = [0.0; 2];
     let mut destination: *mut [f64; 2] = &raw mut results;
     // SAFETY: `main` has no arguments and two `f64` results, which MLIR's C interface writes through

@@ -1,7 +1,7 @@
 //! The syntax tree and its parser.
 
 use melior_acc::melior::{Context, ir::Location};
-use melior_acc::{Error, ReductionOperator, Result};
+use melior_acc::{Error, ErrorKind, ReductionOperator, Result};
 
 /// Keeps the recursion of the parser, the generator and MLIR within a thread's stack.
 const MAX_DEPTH: usize = 50;
@@ -24,7 +24,7 @@ impl Token<'_> {
     pub fn error(self, complaint: &str) -> Error {
         let subject: String =
             if self.text.is_empty() { "the file's end".into() } else { format!("`{}`", self.text) };
-        Error::invalid(format!("{subject} {complaint}")).at(self.location)
+        Error::new(ErrorKind::Other, format!("{subject} {complaint}")).at(self.location)
     }
 }
 

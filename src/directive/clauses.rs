@@ -55,23 +55,24 @@ impl<'a, Kind> Directive<'a, Kind> {
         }
     }
 
-    /// Adds a data clause.
+    /// Adds a data clause. A variable that one names is shared by all gangs.
     pub fn data(mut self, clause: DataClause, variable: impl Into<Variable<'a>>) -> Self {
         self.data.push((clause, variable.into()));
         self
     }
 
-    /// Adds `private`.
+    /// Adds `private`: each gang of a construct, or iteration of a loop, gets an uninitialized copy.
     pub fn private(self, variable: impl Into<Variable<'a>>) -> Self {
         self.with_copy(Source::New(RecipeKind::Private, None), variable.into())
     }
 
-    /// Adds `firstprivate`.
+    /// Adds `firstprivate`: like `private`, but a copy starts with the original's value.
     pub fn firstprivate(self, variable: impl Into<Variable<'a>>) -> Self {
         self.with_copy(Source::New(RecipeKind::Firstprivate, None), variable.into())
     }
 
-    /// Adds `reduction`.
+    /// Adds `reduction`: each copy starts as the operator's identity, and at the end is folded into
+    /// the original's value. The loops in a construct that has the clause need not repeat it.
     pub fn reduction(
         self,
         variable: impl Into<Variable<'a>>,

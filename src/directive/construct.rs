@@ -91,8 +91,8 @@ impl<'a> Directive<'a, Construct<'a>> {
         self
     }
 
-    /// Inserts the construct. `body` fills it, and need not terminate it.
-    pub fn build(self, body: impl FnOnce(&Builder<'a>) -> Result<()>) -> Result<Op<'a>> {
+    /// Inserts the construct. `body` fills it, and need not terminate it. Its result is ignored.
+    pub fn build<T>(self, body: impl FnOnce(&Builder<'a>) -> Result<T>) -> Result<Op<'a>> {
         self.insert(|entries| {
             let op: Op = self.header(entries)?.regions(1).build()?;
             let (inside, _) = self.builder.add_block(op, 0, &[])?;

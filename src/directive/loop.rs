@@ -89,9 +89,9 @@ impl<'a> Directive<'a, Loop<'a>> {
     }
 
     /// Inserts the loop. `body` is given the induction variables, and need not terminate its block.
-    pub fn build(
+    pub fn build<T>(
         self,
-        body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>,
+        body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<T>,
     ) -> Result<Op<'a>> {
         let (builder, Loop { ranges, mode, levels }) = (&self.builder, &self.kind);
         if self.schedule.condition.is_some()

@@ -1,4 +1,4 @@
-//! Constants and integer arithmetic.
+//! Constants and arithmetic.
 
 use super::Builder;
 use crate::{
@@ -11,22 +11,36 @@ use melior::ir::{
     r#type::IntegerType,
 };
 
-/// A comparison of signed integers. The numbers are those of `arith.cmpi`'s predicates.
+/// A comparison of signed integers or of floats. With a NaN, only `NotEqual` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Comparison {
     /// `==`
-    Equal = 0,
+    Equal,
     /// `!=`
-    NotEqual = 1,
+    NotEqual,
     /// `<`
-    Less = 2,
+    Less,
     /// `<=`
-    LessOrEqual = 3,
+    LessOrEqual,
     /// `>`
-    Greater = 4,
+    Greater,
     /// `>=`
-    GreaterOrEqual = 5,
+    GreaterOrEqual,
+}
+
+impl Comparison {
+    /// The numbers of the predicates of `arith.cmpi` and `arith.cmpf`.
+    fn predicates(self) -> (i64, i64) {
+        match self {
+            Self::Equal => (0, 1),
+            Self::NotEqual => (1, 13),
+            Self::Less => (2, 4),
+            Self::LessOrEqual => (3, 5),
+            Self::Greater => (4, 2),
+            Self::GreaterOrEqual => (5, 3),
+        }
+    }
 }
 
 /// The value of an integer or index that a constant operation defines.
@@ -87,41 +101,59 @@ impl<'a> Builder<'a> {
         self.op(name).operands(&[left, right]).value(left.r#type())
     }
 
-    /// The sum of two integers.
+    /// The sum of two integers or floats.
     pub fn add(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
         match (constant_integer(left), constant_integer(right)) {
             (Some(0), _) => Ok(right),
             (_, Some(0)) => Ok(left),
-            _ => self.binary("arith.addi", left, right),
+            _ => self.arithmetic(["arith.addi", "arith.addf"], left, right),
         }
     }
 
-    /// The difference of two integers.
+    /// The difference of two integers or floats.
     pub fn subtract(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
         match constant_integer(right) {
             Some(0) => Ok(left),
-            _ => self.binary("arith.subi", left, right),
+            _ => self.arithmetic(["arith.subi", "arith.subf"], left, right),
         }
     }
 
-    /// The product of two integers.
+    /// The product of two integers or floats.
     pub fn multiply(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
         match (constant_integer(left), constant_integer(right)) {
             (Some(1), _) | (_, Some(0)) => Ok(right),
             (_, Some(1)) | (Some(0), _) => Ok(left),
-            _ => self.binary("arith.muli", left, right),
+            _ => self.arithmetic(["arith.muli", "arith.mulf"], left, right),
         }
     }
 
-    /// Compares two signed integers, giving an `i1`.
+    /// The quotient of two floats, or of two signed integers rounded towards zero.
+    pub fn divide(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        self.arithmetic(["arith.divsi", "arith.divf"], left, right)
+    }
+
+    fn arithmetic(
+        &self,
+        [for_integers, for_floats]: [&str; 2],
+        left: Value<'a>,
+        right: Value<'a>,
+    ) -> Result<Value<'a>> {
+        self.binary(if left.r#type().is_float() { for_floats } else { for_integers }, left, right)
+    }
+
+    /// Compares two signed integers or two floats, giving an `i1`.
     pub fn compare(
         &self,
         left: Value<'a>,
         comparison: Comparison,
         right: Value<'a>,
     ) -> Result<Value<'a>> {
-        self.op("arith.cmpi")
-            .number("predicate", comparison as i64)
+        let (name, predicate): (&str, i64) = match left.r#type().is_float() {
+            true => ("arith.cmpf", comparison.predicates().1),
+            false => ("arith.cmpi", comparison.predicates().0),
+        };
+        self.op(name)
+            .number("predicate", predicate)
             .operands(&[left, right])
             .value(self.integer_type(1))
     }
@@ -134,6 +166,22 @@ impl<'a> Builder<'a> {
         if_false: Value<'a>,
     ) -> Result<Value<'a>> {
         self.op("arith.select").operands(&[condition, if_true, if_false]).value(if_true.r#type())
+    }
+
+    /// Converts between a float and a signed integer or `index`, dropping any fraction. A float
+    /// that does not fit gives an undefined value.
+    pub fn float_cast(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+        let wide: Type = self.integer_type(64);
+        self.verified(|| match value.r#type() {
+            from if from.is_index() => self.float_cast(self.index_cast(value, wide)?, to),
+            _ if to.is_index() => {
+                self.index_cast(self.op("arith.fptosi").operands(&[value]).value(wide)?, to)
+            }
+            _ => self
+                .op(if to.is_float() { "arith.sitofp" } else { "arith.fptosi" })
+                .operands(&[value])
+                .value(to),
+        })
     }
 
     /// Converts between any integer or index type and `index`, or back.

@@ -110,7 +110,7 @@ impl<'a> Builder<'a> {
         Ok(Self { location, ..*self })
     }
 
-    /// Starts an operation of any loaded dialect.
+    /// Starts an operation of any loaded dialect; see [`Acc::new`].
     pub fn op<'n>(&self, name: &'n str) -> OpBuilder<'a, 'n> {
         OpBuilder::new(*self, name)
     }
@@ -161,8 +161,11 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Lets melior's `ExecutionEngine::invoke_packed` call a `func.func`. It is given a pointer to
-    /// each argument and then one to the result. A memref argument is a pointer to its descriptor.
+    /// Lets melior's `ExecutionEngine::invoke_packed` call a `func.func`; see [`Acc::jit`].
+    ///
+    /// The call is given a pointer to each argument, and then one to the result if that is a single
+    /// number. A memref argument is itself a pointer, to its descriptor. Several results, or a memref,
+    /// are written as a struct through a pointer that is an extra first argument.
     pub fn export(&self, function: Op<'a>) -> Result<()> {
         self.acc.check_op(function)?;
         if function.name() != "func.func" {

@@ -17,6 +17,15 @@ impl Acc<'_> {
     /// This runs MLIR's passes for `arith`, `math`, `complex`, `memref`, `scf`, `cf` and `func`.
     /// A compiler that has a pipeline of its own can use that instead.
     pub fn lower_to_llvm(self, module: &mut Module<'_>) -> Result<()> {
+        self.lower_to_llvm_and(module, |_| Ok(()))
+    }
+
+    /// The module is restored if `finish` fails too.
+    pub(super) fn lower_to_llvm_and<T>(
+        self,
+        module: &mut Module<'_>,
+        finish: impl FnOnce(&Module<'_>) -> Result<T>,
+    ) -> Result<T> {
         guard::check_idle()?;
         let op: Op = Op::of_module(module);
         module::check(self, op)?;
@@ -31,13 +40,16 @@ impl Acc<'_> {
                 !matches!(op.name().split_once('.'), Some(("llvm" | "omp", _)))
                     && op.name() != "builtin.module"
             };
-            op.descendants().into_iter().find(is_left).map_or(Ok(()), |left| {
-                Err(Error::unsupported(format!(
-                    "`{}` has no conversion to LLVM: lower it first",
-                    left.name()
-                ))
-                .at(left.location()))
-            })
+            op.descendants_where(is_left).next().map_or_else(
+                || finish(module),
+                |left| {
+                    Err(Error::unsupported(format!(
+                        "`{}` has no conversion to LLVM: lower it first",
+                        left.name()
+                    ))
+                    .at(left.location()))
+                },
+            )
         })
     }
 }

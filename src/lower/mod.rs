@@ -6,6 +6,7 @@ mod cleanup;
 mod data;
 mod gangs;
 mod implicit;
+mod jit;
 mod launch;
 mod llvm;
 mod loop_mode;

@@ -2,7 +2,7 @@
 //!
 //! LLVM lowers allocations of the identity layout only, so any other gets a flat buffer and a cast.
 
-use super::{reversed, size, sizes};
+use super::{ops::start_allocation, reversed, size, sizes};
 use crate::{
     Allocation, AllocationRequest, Builder, DataLayout, Error, Result, Section, StaticSection,
     Value,
@@ -44,10 +44,7 @@ pub fn allocate<'a>(
 ) -> Result<Allocation<'a>> {
     let is_on_stack: bool = is_on_stack(r#type, request.stack_limit)?;
     let reserve = |buffer: MemRef<'a>, sizes: &[Value<'a>]| {
-        let name: &str = if is_on_stack { "memref.alloca" } else { "memref.alloc" };
-        builder
-            .op(name)
-            .operand_groups(&[sizes, &[]])
+        start_allocation(builder, is_on_stack, sizes)
             .variable_name(request.name.as_deref())
             .value(buffer.r#type())
     };

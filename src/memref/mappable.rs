@@ -2,7 +2,8 @@
 
 use super::{
     MemRefModel, allocation, memref,
-    pointer_like::{copy_section, load, section_of, store},
+    ops::{load, store},
+    pointer_like::{copy_section, for_each_element},
     read_layout, reversed, sizes,
 };
 use crate::{
@@ -69,8 +70,9 @@ impl MappableModel for MemRefModel {
         (wanted.name, wanted.stack_limit) = (request.label.clone(), request.stack_limit);
         let copy: Allocation = allocation::allocate(builder, r#type, &wanted, &request.bounds)?;
         if let Some(value) = request.initial_value(builder, r#type.element())? {
-            section_of(builder, original, &request.bounds)?
-                .for_each(builder, |builder, indices| store(builder, value, copy.value, indices))?;
+            for_each_element(builder, original, &request.bounds, |builder, indices| {
+                store(builder, value, copy.value, indices)
+            })?;
         }
         Ok(copy)
     }
@@ -114,7 +116,7 @@ impl MappableModel for MemRefModel {
         }) {
             return Err(Error::unsupported("a stride of zero makes its elements overlap"));
         }
-        section_of(builder, original, &request.bounds)?.for_each(builder, |builder, indices| {
+        for_each_element(builder, original, &request.bounds, |builder, indices| {
             let both: Value = request.combine(
                 builder,
                 load(builder, original, indices)?,

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod mappable;
+mod ops;
 mod pointer_like;
 
 use crate::{Acc, Builder, Error, OpModel, Result, TypeCategory, Value, View, ffi::types::MemRef};

@@ -1,6 +1,10 @@
 //! Memrefs as pointers.
 
-use super::{MemRefModel, allocation, memref, read_layout, reversed, sizes};
+use super::{
+    MemRefModel, allocation, memref,
+    ops::{load, store},
+    read_layout, reversed, sizes,
+};
 use crate::{
     Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Op, PointerLikeModel, Result,
     Section, TypeCategory, Value, ffi::types::MemRef,
@@ -114,46 +118,17 @@ fn only_element<'a>(builder: &Builder<'a>, pointer: Value<'a>) -> Result<Vec<Val
     memref(pointer.r#type())?.shape().into_iter().map(index).collect()
 }
 
-/// `indices` are innermost first, here and below.
-pub fn load<'a>(
-    builder: &Builder<'a>,
-    variable: Value<'a>,
-    indices: &[Value<'a>],
-) -> Result<Value<'a>> {
-    builder
-        .op("memref.load")
-        .operands(&[variable])
-        .operands(&reversed(indices))
-        .value(memref(variable.r#type())?.element())
-}
-
-pub fn store<'a>(
-    builder: &Builder<'a>,
-    value: Value<'a>,
-    variable: Value<'a>,
-    indices: &[Value<'a>],
-) -> Result<()> {
-    if value.r#type() != memref(variable.r#type())?.element() {
-        return Err(Error::invalid(format!("it cannot hold a `{}`", value.r#type())));
-    }
-    builder
-        .op("memref.store")
-        .operands(&[value, variable])
-        .operands(&reversed(indices))
-        .build()
-        .map(drop)
-}
-
-pub fn section_of<'a>(
+/// Builds loops over a section, and gives `body` the subscripts of each element.
+pub fn for_each_element<'a>(
     builder: &Builder<'a>,
     variable: Value<'a>,
     bounds: &[Value<'a>],
-) -> Result<Section<'a>> {
-    Section::new(
-        builder,
-        bounds,
-        &reversed(&sizes(builder, memref(variable.r#type())?, Some(variable))?),
-    )
+    body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>,
+) -> Result<()> {
+    let extents: Vec<Value> =
+        reversed(&sizes(builder, memref(variable.r#type())?, Some(variable))?);
+    Section::new(builder, bounds, &extents)?
+        .for_each(builder, |builder, indices| body(builder, &reversed(indices)))
 }
 
 pub fn copy_section<'a>(
@@ -169,7 +144,7 @@ pub fn copy_section<'a>(
     {
         return builder.op("memref.copy").operands(&[source, destination]).build().map(drop);
     }
-    section_of(builder, source, bounds)?.for_each(builder, |builder, indices| {
+    for_each_element(builder, source, bounds, |builder, indices| {
         store(builder, load(builder, source, indices)?, destination, indices)
     })
 }

@@ -236,19 +236,10 @@ impl Reduction {
 }
 
 fn is_nonzero<'a>(builder: &Builder<'a>, value: Value<'a>) -> Result<Value<'a>> {
-    /// `arith.cmpf`'s "unordered or not equal".
-    const NOT_EQUAL: i64 = 13;
-    let r#type: Type = value.r#type();
-    if r#type.is_float() {
-        let zero: Value = builder.float(r#type, 0.0)?;
-        builder
-            .op("arith.cmpf")
-            .number("predicate", NOT_EQUAL)
-            .operands(&[value, zero])
-            .value(builder.integer_type(1))
-    } else if integer_width(r#type) == Some(1) {
-        Ok(value)
-    } else {
-        builder.compare(value, Comparison::NotEqual, builder.integer(r#type, 0)?)
-    }
+    let zero: Value = match value.r#type() {
+        r#type if r#type.is_float() => builder.float(r#type, 0.0)?,
+        r#type if integer_width(r#type) == Some(1) => return Ok(value),
+        r#type => builder.integer(r#type, 0)?,
+    };
+    builder.compare(value, Comparison::NotEqual, zero)
 }

@@ -93,7 +93,7 @@ fn a_clause_that_a_directive_does_not_take_inserts_nothing() {
         builder
             .parallel()
             .private(variable)
-            .build(|builder| builder.index(2).and(Err(Error::invalid("mine")))),
+            .build::<()>(|builder| builder.index(2).and(Err(Error::invalid("mine")))),
         ErrorKind::InvalidArgument,
         "mine",
     );

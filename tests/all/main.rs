@@ -1,5 +1,6 @@
 //! The one test binary, since each links all of LLVM.
 
+mod builder;
 mod categories;
 mod directives;
 mod faulty_models;

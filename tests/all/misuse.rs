@@ -16,11 +16,12 @@ const SOURCE: &str = "func.func @f(%n: index) {
 
 type Step = fn(Acc, &mut Module) -> Result<()>;
 
-const STEPS: [Step; 4] = [
+const STEPS: [Step; 5] = [
     |acc, module| acc.create_recipes(module, &RecipeOptions::new()),
     |acc, module| acc.outline(module, &OutlineOptions::new()).map(drop),
     |acc, module| acc.lower_to_host(module, &HostOptions::new().threads(true)),
     |acc, module| acc.lower_to_llvm(module),
+    |acc, module| acc.jit(module, 0).map(drop),
 ];
 
 fn end_of<'a>(acc: Acc<'a>, module: &'a Module) -> Builder<'a> {
@@ -307,7 +308,7 @@ fn a_recipe_that_was_undone_with_its_directive_is_made_again() {
         (text(&module), variables(&module)[1], acc.recipes(&module).unwrap());
     let failed = end_of(acc, &module)
         .serial()
-        .build(|_| recipes.private(scalar).and(Err(Error::unsupported("no"))));
+        .build::<()>(|_| recipes.private(scalar).and(Err(Error::unsupported("no"))));
     assert_fails(failed, Unsupported, "no");
     assert_eq!(text(&module), before);
     let recipe = recipes.private(scalar).unwrap();

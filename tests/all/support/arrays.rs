@@ -122,9 +122,7 @@ impl<'a> Array<'a> {
         let shape: String = sizes.iter().map(|size| spell(size) + "x").collect();
         let dynamic =
             |values: &[i64]| indices(builder, values.iter().copied().filter(|_| is_dynamic));
-        let alloca = |r#type: String, sizes: &[Value<'a>]| {
-            builder.op("memref.alloca").operand_groups(&[sizes, &[]]).value(ty(acc, &r#type))
-        };
+        let alloca = |r#type: String, sizes: &[Value<'a>]| builder.alloca(ty(acc, &r#type), sizes);
         let (mut strides, length) = spread(&self.extents);
         strides.reverse();
         let offset = match self.storage {
@@ -381,11 +379,7 @@ impl<'a> Array<'a> {
             Storage::Fortran(dialect, holder) => {
                 builder.get(self.address(builder, dialect, holder, at)?)
             }
-            _ => builder
-                .op("memref.load")
-                .operands(&[self.value])
-                .operands(&indices(builder, at.iter().rev().copied())?)
-                .value(self.element),
+            _ => builder.load(self.value, &indices(builder, at.iter().rev().copied())?),
         }
     }
 
@@ -394,12 +388,7 @@ impl<'a> Array<'a> {
             Storage::Fortran(dialect, holder) => {
                 builder.set(self.address(builder, dialect, holder, at)?, value)
             }
-            _ => builder
-                .op("memref.store")
-                .operands(&[value, self.value])
-                .operands(&indices(builder, at.iter().rev().copied())?)
-                .build()
-                .map(drop),
+            _ => builder.store(value, self.value, &indices(builder, at.iter().rev().copied())?),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Runs a module's `main` under the JIT, and watches its heap.
 
 use super::*;
-use melior::ExecutionEngine;
 use std::{collections::BTreeMap, ffi::c_void, sync::PoisonError};
 
 #[derive(Default, Debug)]
@@ -84,10 +83,8 @@ pub fn run_lowered(acc: Acc, mut module: Module) -> Run {
     }
     #[cfg(feature = "firlike")]
     firlike::lower_to_llvm(acc, &mut module).unwrap();
-    acc.lower_to_llvm(&mut module).unwrap();
-    let libomp = format!("{LLVM}/lib/libomp.so\0");
-    let libraries = if source.contains("omp.") { vec![libomp.as_str()] } else { vec![] };
-    let engine = ExecutionEngine::new(&module, 0, &libraries, false, false);
+    let engine = acc.jit(&mut module, 0).unwrap();
+
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: the functions have the signatures that the module declares, and `main` takes and
     // returns nothing.

@@ -136,10 +136,7 @@ impl<'a> Shorthand<'a> for Builder<'a> {
     }
 
     fn cell(&self, value: i64) -> Result<Value<'a>> {
-        let cell = self
-            .op("memref.alloca")
-            .operand_groups(&[&[], &[]])
-            .value(ty(self.acc(), "memref<i64>"))?;
+        let cell = self.alloca(ty(self.acc(), "memref<i64>"), &[])?;
         self.set(cell, self.i64(value)?).map(|()| cell)
     }
 

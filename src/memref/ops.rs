@@ -1,0 +1,91 @@
+//! The `memref` operations that every front end builds.
+
+use super::memref;
+use crate::{Builder, Error, OpBuilder, Result, Value, ffi::types::MemRef};
+use melior::ir::{Type, TypeLike, ValueLike};
+
+impl<'a> Builder<'a> {
+    /// A new memref of the identity layout, on the stack. `sizes` are those that its type leaves dynamic.
+    pub fn alloca(&self, r#type: impl Into<Type<'a>>, sizes: &[Value<'a>]) -> Result<Value<'a>> {
+        self.new_memref(true, r#type.into(), sizes)
+    }
+
+    /// Like [`Self::alloca`], on the heap.
+    pub fn alloc(&self, r#type: impl Into<Type<'a>>, sizes: &[Value<'a>]) -> Result<Value<'a>> {
+        self.new_memref(false, r#type.into(), sizes)
+    }
+
+    /// MLIR's verifier would refuse `memref.alloca` in a block that is not in its function yet.
+    fn new_memref(
+        &self,
+        is_on_stack: bool,
+        r#type: Type<'a>,
+        sizes: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        let parts: MemRef = memref(r#type).map_err(|error| error.at(self.location()))?;
+        let dynamic: usize = parts.shape().iter().filter(|size| size.is_none()).count();
+        let complaint: &str = if !parts.has_identity_layout() {
+            "does not have the identity layout"
+        } else if sizes.len() != dynamic || !sizes.iter().all(|size| size.r#type().is_index()) {
+            "needs an `index` for each dynamic size"
+        } else {
+            return start_allocation(self, is_on_stack, sizes).value(r#type);
+        };
+        Err(Error::invalid(format!("a new `{type}` {complaint}")).at(self.location()))
+    }
+
+    /// Frees what [`Self::alloc`] gave.
+    pub fn dealloc(&self, variable: Value<'a>) -> Result<()> {
+        self.or_undo(|| super::allocation::deallocate(self, variable))
+    }
+
+    /// Loads an element of a memref. The subscripts are `index` values, outermost first.
+    pub fn load(&self, variable: Value<'a>, subscripts: &[Value<'a>]) -> Result<Value<'a>> {
+        self.verified(|| load(self, variable, subscripts))
+    }
+
+    /// Stores an element of a memref. The subscripts are `index` values, outermost first.
+    pub fn store(
+        &self,
+        value: Value<'a>,
+        variable: Value<'a>,
+        subscripts: &[Value<'a>],
+    ) -> Result<()> {
+        self.verified(|| store(self, value, variable, subscripts))
+    }
+}
+
+// The models call the functions below, which do not spend time on verifying.
+
+pub fn start_allocation<'a>(
+    builder: &Builder<'a>,
+    is_on_stack: bool,
+    sizes: &[Value<'a>],
+) -> OpBuilder<'a, 'static> {
+    builder
+        .op(if is_on_stack { "memref.alloca" } else { "memref.alloc" })
+        .operand_groups(&[sizes, &[]])
+}
+
+pub fn load<'a>(
+    builder: &Builder<'a>,
+    variable: Value<'a>,
+    subscripts: &[Value<'a>],
+) -> Result<Value<'a>> {
+    let element: Type = memref(variable.r#type())?.element();
+    builder.op("memref.load").operands(&[variable]).operands(subscripts).value(element)
+}
+
+pub fn store<'a>(
+    builder: &Builder<'a>,
+    value: Value<'a>,
+    variable: Value<'a>,
+    subscripts: &[Value<'a>],
+) -> Result<()> {
+    if value.r#type() != memref(variable.r#type())?.element() {
+        let message: String =
+            format!("a `{}` cannot hold a `{}`", variable.r#type(), value.r#type());
+        return Err(Error::invalid(message));
+    }
+    builder.op("memref.store").operands(&[value, variable]).operands(subscripts).build().map(drop)
+}

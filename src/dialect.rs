@@ -2,6 +2,12 @@
 
 use crate::{Op, Value};
 
+/// The device types of a clause that follows no `device_type`.
+pub const ANY_DEVICE: &str = "[#acc.device_type<none>]";
+
+/// Marks a global that another file may name in a `declare` directive.
+pub const MAY_BE_DECLARED: &str = "acc.may_be_declared";
+
 pub fn is_ours(op: Op<'_>) -> bool {
     op.name().starts_with("acc.")
 }
@@ -12,6 +18,25 @@ pub fn is_compute(op: Op<'_>) -> bool {
 
 pub fn is_loop(op: Op<'_>) -> bool {
     op.name() == "acc.loop"
+}
+
+/// Whether `op` takes the results of clauses, which its verifier traces to their operations.
+pub fn takes_clauses(op: Op<'_>) -> bool {
+    is_compute(op)
+        || matches!(
+            op.name().strip_prefix("acc."),
+            Some(
+                "loop"
+                    | "data"
+                    | "host_data"
+                    | "enter_data"
+                    | "exit_data"
+                    | "update"
+                    | "declare"
+                    | "declare_enter"
+                    | "declare_exit"
+            )
+        )
 }
 
 /// Whether `op` stands for a clause that gives a region its own copy of a variable.

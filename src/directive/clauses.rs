@@ -3,6 +3,7 @@
 use super::DataClause;
 use crate::{
     Builder, Error, Op, OpBuilder, Recipe, RecipeKind, Recipes, Reduction, Result, Value, Variable,
+    dialect::ANY_DEVICE,
     ffi::{Block, Position},
     recipe::rebind,
 };
@@ -239,9 +240,6 @@ impl<'a, Kind> Directive<'a, Kind> {
             .attribute("structured", BoolAttribute::new(self.builder.context(), is_structured))
     }
 }
-
-/// The device types of a clause that follows no `device_type`.
-pub(super) const ANY_DEVICE: &str = "[#acc.device_type<none>]";
 
 impl<'a> Schedule<'a> {
     pub fn mark_async(&self, op: OpBuilder<'a, 'static>) -> OpBuilder<'a, 'static> {

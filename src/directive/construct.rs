@@ -1,10 +1,10 @@
 //! Compute and data constructs, and the data directives that have no body.
 
-use super::{
-    Directive,
-    clauses::{ANY_DEVICE, Entries},
+use super::{Directive, clauses::Entries};
+use crate::{
+    Builder, Op, OpBuilder, Result, Value,
+    dialect::{self, ANY_DEVICE},
 };
-use crate::{Builder, Op, OpBuilder, Result, Value, dialect};
 use melior::ir::attribute::DenseI32ArrayAttribute;
 
 /// The kind of a [`Directive`] that is `parallel`, `serial`, `kernels` or `data`.

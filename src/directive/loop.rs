@@ -1,7 +1,9 @@
 //! `acc.loop`.
 
-use super::{Directive, clauses::ANY_DEVICE};
-use crate::{Builder, Error, Op, OpBuilder, Result, Value, ffi::attribute, ir::types_of};
+use super::Directive;
+use crate::{
+    Builder, Error, Op, OpBuilder, Result, Value, dialect::ANY_DEVICE, ffi::attribute, ir::types_of,
+};
 use melior::ir::{
     ValueLike,
     attribute::{ArrayAttribute, IntegerAttribute},

@@ -2,11 +2,11 @@
 
 use crate::{
     Acc, Builder, Lowering, Op, RecipeKind, Result, Value,
-    dialect::{Clause, is_compute, is_loop},
+    dialect::{ANY_DEVICE, Clause, MAY_BE_DECLARED, is_compute, is_loop},
     ffi::ValueExt,
     recipe::Storage,
 };
-use melior::ir::{TypeLike, ValueLike};
+use melior::ir::{Attribute, TypeLike, ValueLike};
 use std::{borrow::Cow, iter};
 
 pub struct CompleteClauses;
@@ -20,8 +20,39 @@ impl Lowering for CompleteClauses {
         match op.name() {
             "hlfir.designate" => select_from_private(builder, op),
             "acc.loop" => set_final_value(builder, op).map(|()| None),
+            "func.func" => assume_gang_routine(builder, op).map(|()| None),
+            "fir.global" => {
+                mark_if_from_other_module(builder, op);
+                Ok(None)
+            }
             _ => Ok(None),
         }
+    }
+}
+
+/// Flang drops the `routine` directive of an EXTERNAL procedure, which may hold a gang loop.
+fn assume_gang_routine<'a>(builder: &Builder<'a>, function: Op<'a>) -> Result<()> {
+    let name: Cow<str> = function.text("sym_name").unwrap_or_default();
+    if !name.starts_with("_QP")
+        || function.region(0).entry().is_some()
+        || function.attribute("acc.routine_info").is_some()
+    {
+        return Ok(());
+    }
+    builder
+        .op("acc.routine")
+        .symbol("func_name", &name)
+        .keyword("gang", ANY_DEVICE)
+        .build()
+        .map(drop)
+}
+
+/// Flang drops the `declare` directives of a module that is compiled apart.
+fn mark_if_from_other_module<'a>(builder: &Builder<'a>, global: Op<'a>) {
+    let is_defined: bool =
+        global.region(0).entry().is_some() || global.attribute("initVal").is_some();
+    if !is_defined && global.text("sym_name").is_some_and(|name| name.starts_with("_QM")) {
+        global.set_attribute(MAY_BE_DECLARED, Attribute::unit(builder.context()));
     }
 }
 
@@ -124,7 +155,12 @@ fn set_final_value<'a>(builder: &Builder<'a>, r#loop: Op<'a>) -> Result<()> {
     };
     let is_integer: bool = start.r#type().is_integer()
         && [end, step].iter().all(|bound| bound.r#type() == start.r#type());
-    if !is_plain || !is_integer || !variable.uses().iter().any(|r#use| is_used_in_scope(r#use.user))
+    // In a parallel loop, an unread store would only be something for gangs to race for.
+    let is_in_parallel_loop: bool =
+        r#loop.ancestors().any(|op| is_loop(op) && op.attribute("independent").is_some());
+    if !is_plain
+        || !is_integer
+        || is_in_parallel_loop && !variable.uses().iter().any(|r#use| is_used_in_scope(r#use.user))
     {
         return Ok(());
     }

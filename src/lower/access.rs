@@ -10,7 +10,7 @@ use crate::{
     recipe::Storage,
 };
 use melior::ir::ValueLike;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The uses of one variable, through any view of it or of a part.
 pub struct Access<'a> {
@@ -22,6 +22,8 @@ pub struct Access<'a> {
     pub uses: usize,
     /// Whether one of them may write, and is not atomic.
     pub is_written: bool,
+    /// Whether one of them certainly writes.
+    pub is_stored: bool,
     pub reductions: Vec<Clause<'a>>,
 }
 
@@ -29,6 +31,26 @@ pub type Accesses<'a> = FxHashMap<Storage<'a>, Access<'a>>;
 
 pub fn storage_of<'a>(acc: Acc<'a>, value: Value<'a>) -> Storage<'a> {
     Storage::at_end_of(&acc.bases(value))
+}
+
+/// Like [`Acc::bases`], but goes on from an address to the one that it is computed from, as for a
+/// variable in a COMMON block, and with `through_loads` to the variable that held it.
+pub fn origins<'a>(acc: Acc<'a>, value: Value<'a>, through_loads: bool) -> Vec<Value<'a>> {
+    let is_followed = |&(kind, _): &(EffectKind, _)| through_loads && kind == EffectKind::MaccRead;
+    let source_of = |op: Op<'a>| {
+        let mut variables = op.operands().filter(|operand| acc.is_variable_type(operand.r#type()));
+        let source: Value =
+            variables.next().filter(|_| variables.next().is_none() && Clause::of(op).is_none())?;
+        op_interface::effects(op)?.iter().all(is_followed).then_some(source)
+    };
+    let (mut chain, mut seen): (Vec<Value>, FxHashSet<Op>) =
+        (acc.bases(value), FxHashSet::default());
+    while let Some(source) =
+        Op::defining(chain[chain.len() - 1]).filter(|&op| seen.insert(op)).and_then(source_of)
+    {
+        chain.extend(acc.bases(source));
+    }
+    chain
 }
 
 /// Covers the regions of `owner`.
@@ -54,6 +76,7 @@ pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
                     root,
                     uses: 0,
                     is_written: false,
+                    is_stored: false,
                     reductions: Vec::new(),
                 });
                 storage
@@ -66,11 +89,18 @@ pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
                 _ => {
                     access.uses += 1;
                     access.is_written |= clause.is_none() && may_write(user, index, value);
+                    access.is_stored |= clause.is_none() && stores(user, value);
                 }
             }
         }
     });
     accesses
+}
+
+fn stores<'a>(user: Op<'a>, value: Value<'a>) -> bool {
+    matches!(user.name(), "acc.atomic.write" | "acc.atomic.update")
+        || op_interface::effects(user)
+            .is_some_and(|effects| effects.contains(&(EffectKind::MaccWrite, Some(value))))
 }
 
 fn may_write<'a>(user: Op<'a>, index: usize, value: Value<'a>) -> bool {

@@ -78,6 +78,11 @@ impl<'a> Atomic<'a> {
         if !on_threads {
             return self.lower_plainly(builder);
         }
+        // An address says nothing of what is there, so ask whether the model would load it.
+        let previous: Option<Op> = builder.position().previous();
+        self.pointer.load(builder, self.target)?;
+        builder.position().erase_after(previous);
+
         let Some(bits) = bits_of(builder, self.pointer.pointee()?) else {
             return self.lower_under_lock(builder);
         };

@@ -2,15 +2,28 @@
 
 use super::data::forward_variable;
 use crate::{
-    Acc, Error, Op, Result, Value, dialect,
-    ffi::{Block, Region, ValueExt, attribute},
+    Acc, Error, Op, Result, Value,
+    dialect::{self, Clause},
+    ffi::{Block, Region, Use, ValueExt, attribute, op_interface},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 
 pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+    // Outside its region, a copy still has its original's shape.
+    let reaches_data = |r#use: &Use<'a>| {
+        op_interface::effects(r#use.user).is_none_or(|effects| !effects.is_empty())
+            || r#use.user.results().any(|result| acc.is_variable_type(result.r#type()))
+    };
     // Users come before what they use, and nested operations before their parents.
     for op in module.descendants_where(|&op| dialect::is_ours(op)).rev() {
-        if dialect::is_data_entry(op) {
+        if let Some(stray) =
+            Clause::of(op).and_then(|clause| clause.private().uses().into_iter().find(reaches_data))
+        {
+            return Err(Error::unsupported(
+                "a private copy is used outside the region that has the clause",
+            )
+            .at(stray.user.location()));
+        } else if dialect::is_data_entry(op) {
             forward_variable(op)?;
         } else if op.name() == "acc.routine" {
             op.erase();

@@ -31,6 +31,9 @@ pub fn share_memory<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 /// Replaces an entry operation by its variable.
 pub fn forward_variable(entry: Op<'_>) -> Result<()> {
     if let (Some(variable), Some(result)) = (entry.operand(0), entry.result(0)) {
+        if variable == result {
+            return Err(Error::invalid("the clause names its own result").at(entry.location()));
+        }
         if variable.r#type() != result.r#type() {
             let message: String = format!(
                 "`{}` turns a `{}` into a `{}`",

@@ -3,53 +3,74 @@
 //! Fewer gangs than were asked for are always allowed, so every doubt ends in one gang.
 
 use super::{
-    access::{Accesses, accesses_in, is_local_to, storage_of},
+    access::{accesses_in, is_local_to},
+    hazards::Hazards,
     launch::Share,
-    loop_mode::{LoopMode, has_gang_clause, num_gangs},
+    loop_mode::{LoopMode, has_gang_clause, has_inner_level, num_gangs},
 };
 use crate::{
-    Acc, Op, RecipeKind, Result, TypeCategory, Value,
-    dialect::{self, Clause, is_compute, is_loop},
-    ffi::Block,
+    Acc, Op, Result, TypeCategory, Value,
+    dialect::{self, ANY_DEVICE, Clause, is_compute, is_loop},
+    ffi::{Block, Region},
 };
 use melior::ir::attribute::DenseI32ArrayAttribute;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::iter;
 
 /// The loops that gangs share, or none if the construct must run as one gang.
 pub fn plan<'a>(
     acc: Acc<'a>,
     construct: Op<'a>,
     gang_routines: &FxHashSet<String>,
-) -> Result<Option<Vec<(Op<'a>, Share)>>> {
-    let mut accesses: Option<Accesses> = None;
+) -> Option<Vec<(Op<'a>, Share)>> {
     let mut shares: Vec<(Op, Share)> = Vec::new();
     let mut pending: Vec<Op> = children(construct);
     while let Some(op) = pending.pop() {
         // A routine's loops do not know their gang, so each gang that called it would run them all.
         if op.text("callee").is_some_and(|callee| gang_routines.contains(&*callee)) {
-            return Ok(None);
+            return None;
         }
         match share_of(op) {
-            Some(share) => {
-                let is_implied: bool = share != Share::Divided || !has_gang_clause(op);
-                if is_implied
-                    && leaves_private_data(
-                        acc,
-                        construct,
-                        op,
-                        accesses.get_or_insert_with(|| accesses_in(acc, construct)),
-                    )?
-                {
-                    return Ok(None);
-                }
-                shares.push((op, share));
-            }
+            Some(share) => shares.push((op, share)),
             None if !is_compute(op) => pending.extend(children(op)),
             None => {}
         }
     }
     let has_work: bool = shares.iter().any(|&(_, share)| share == Share::Divided);
-    Ok((has_work || !num_gangs(construct).is_empty()).then_some(shares))
+    ((has_work || !num_gangs(construct).is_empty()) && is_safe(acc, construct, &shares))
+        .then_some(shares)
+}
+
+/// A program that says `gang` or `num_gangs` answers for races and for the code that each gang
+/// repeats. Where gangs are our idea, the result must be that of one gang.
+fn is_safe<'a>(acc: Acc<'a>, construct: Op<'a>, shares: &[(Op<'a>, Share)]) -> bool {
+    let is_implied = |&&(op, share): &&(Op, Share)| share != Share::Divided || !has_gang_clause(op);
+    let implied: FxHashSet<Op> = shares.iter().filter(is_implied).map(|&(op, _)| op).collect();
+    if implied.is_empty() {
+        return true;
+    }
+    let common: FxHashSet<Op> = shares.iter().map(|&(op, _)| op).collect();
+    let hazards = Hazards::of(acc, construct, &common, &implied);
+    let is_asked_for: bool = (!num_gangs(construct).is_empty()
+        || common.iter().any(|&op| has_gang_clause(op)))
+        && !implied.iter().any(|&op| has_inner_level(op));
+    let has_other_result = || {
+        hazards.races()
+            || hazards.repeats_an_effect()
+            || implied.iter().any(|&op| may_repeat(op, construct))
+    };
+    !hazards.splits_own_data() && (is_asked_for || !has_other_result())
+}
+
+/// Whether `op` may run again, and so race with the gangs that are still in its last run.
+fn may_repeat<'a>(op: Op<'a>, construct: Op<'a>) -> bool {
+    let mut enclosing =
+        iter::once(op).chain(op.ancestors()).take_while(|&outer| outer != construct);
+    enclosing.any(|outer| {
+        let is_in_entry: bool =
+            outer.block().and_then(Block::region).and_then(Region::entry) == outer.block();
+        !is_in_entry || outer != op && !outer.name().ends_with(".if")
+    })
 }
 
 /// Last first, to be popped in order.
@@ -77,42 +98,9 @@ fn share_of(op: Op<'_>) -> Option<Share> {
         LoopMode::Auto => is_gang || op.attribute("combined").is_some(),
         LoopMode::Independent => true,
     };
-    let holds_gang_loop =
-        || op.descendants().into_iter().any(|nested| is_loop(nested) && has_gang_clause(nested));
+    let holds_gang_loop = || op.descendants_where(|&nested| is_loop(nested)).any(has_gang_clause);
     (is_shared && (is_gang || !holds_gang_loop()))
         .then(|| if can_divide(op) { Share::Divided } else { Share::FirstGang })
-}
-
-/// Whether other code uses what the loop computes into a gang's own array or reduces into a gang's
-/// own scalar. Each gang would see only its share of that, which a loop with no `gang` does not expect.
-fn leaves_private_data<'a>(
-    acc: Acc<'a>,
-    construct: Op<'a>,
-    r#loop: Op<'a>,
-    all: &Accesses<'a>,
-) -> Result<bool> {
-    let inside: Accesses = accesses_in(acc, r#loop);
-    let mut results: Vec<Value> = reduced_by(r#loop);
-    for access in inside.values() {
-        if !access.reductions.is_empty()
-            || access.is_written && acc.category(access.value)? != TypeCategory::SCALAR
-        {
-            results.push(access.value);
-        }
-    }
-    Ok(results.into_iter().map(|value| storage_of(acc, value)).any(|storage| {
-        let uses_inside: usize = inside.get(&storage).map_or(0, |access| access.uses);
-        all.get(&storage)
-            .is_some_and(|access| access.uses > uses_inside && is_local_to(construct, access.root))
-    }))
-}
-
-fn reduced_by(r#loop: Op<'_>) -> Vec<Value<'_>> {
-    Clause::all_on(r#loop)
-        .into_iter()
-        .filter(|clause| clause.kind == RecipeKind::Reduction)
-        .map(Clause::original)
-        .collect()
 }
 
 /// Puts each outermost independent loop of a kernels construct in a parallel construct of its own,
@@ -142,11 +130,12 @@ pub fn split_kernels<'a>(acc: Acc<'a>, kernels: Op<'a>) -> Result<()> {
                 let segments = DenseI32ArrayAttribute::new(acc.context(), &[counts.len() as i32]);
                 header = header
                     .attribute("numGangsSegments", segments)
-                    .keyword("numGangsDeviceType", "[#acc.device_type<none>]");
+                    .keyword("numGangsDeviceType", ANY_DEVICE);
             }
             let (body, _) = builder.open_block(header.regions(1).build()?, &[], "acc.yield")?;
             Clause::all_on(op).into_iter().for_each(|clause| clause.op.move_to(body.position()));
             op.move_to(body.position());
+            op.set_attribute("gang", acc.keyword(ANY_DEVICE));
         } else if !is_compute(op) {
             pending.extend(children(op));
         }

@@ -4,12 +4,12 @@
 //! that no clause names is `firstprivate` in a parallel or serial construct.
 
 use super::{
-    access::{Access, Accesses, accesses_in},
+    access::{Access, Accesses, accesses_in, origins, storage_of},
     loop_mode::LoopMode,
 };
 use crate::{
     Acc, Builder, Error, Op, RecipeKind, Result, TypeCategory, Value, Variable,
-    dialect::{self, Clause},
+    dialect::{self, Clause, MAY_BE_DECLARED},
     directive::entry_op,
     ffi::{ValueExt, ValueKey, attribute, op_interface},
     ir::symbols::Symbols,
@@ -64,11 +64,9 @@ impl<'a> Scopes<'a> {
         let acc: Acc = self.acc;
         let builder: Builder = acc.before(construct);
         let mut accesses: Option<Accesses> = None;
-        let (mut seen, mut privates): (FxHashSet<Storage>, Vec<Value>) = Default::default();
-        for value in candidates(acc, construct) {
-            let aliases: Vec<Value> = acc.aliases(value);
-            let storage = Storage::at_end_of(&aliases);
-            if self.has_clause(construct, &aliases, storage) || !seen.insert(storage) {
+        let mut privates: Vec<Value> = Vec::new();
+        for (value, storage) in candidates(acc, construct) {
+            if self.has_clause(construct, value) {
                 continue;
             }
             let category: TypeCategory = acc.category(value)?;
@@ -77,13 +75,24 @@ impl<'a> Scopes<'a> {
             }
             let access: Option<&Access> = accesses
                 .get_or_insert_with(|| accesses_in(acc, construct))
-                .get(&super::access::storage_of(acc, value));
+                .get(&storage_of(acc, value));
             if access.is_none_or(|access| is_result_of_reduction(construct, access)) {
                 continue;
             }
             if category != TypeCategory::SCALAR {
                 let message: String = format!(
                     "{} is uncategorized, so it has no implicit data attribute: name it in a data clause",
+                    acc.describe(value)
+                );
+                return Err(Error::unsupported(message));
+            }
+            if access.is_some_and(|access| access.is_stored)
+                && self
+                    .global(construct, storage)
+                    .is_some_and(|global| global.attribute(MAY_BE_DECLARED).is_some())
+            {
+                let message: String = format!(
+                    "{} is assigned here, and whether another file names it in `declare` is unknown: name it in `present`, `private` or `firstprivate`",
                     acc.describe(value)
                 );
                 return Err(Error::unsupported(message));
@@ -108,40 +117,45 @@ impl<'a> Scopes<'a> {
         rebind(acc, construct)
     }
 
-    fn has_clause(
-        &mut self,
-        construct: Op<'a>,
-        aliases: &[Value<'a>],
-        storage: Storage<'a>,
-    ) -> bool {
+    /// Whether a clause names the variable, or memory that it lies in.
+    fn has_clause(&mut self, construct: Op<'a>, variable: Value<'a>) -> bool {
         let is_declared = |op: Op| op.attribute("acc.declare").is_some();
         let is_mapped = |op: Op| dialect::is_data_entry(op) && !dialect::is_privatizing(op);
-        let global: Option<Op> = match storage {
-            Storage::Global(symbol) => {
-                attribute::text(symbol).and_then(|name| self.symbols.lookup(construct, &name))
-            }
-            Storage::Value(_) => None,
-        };
-        let mut scopes = std::iter::once(construct).chain(construct.ancestors());
-        scopes.any(|scope| self.named.get(&scope).is_some_and(|named| named.contains(&storage)))
-            || aliases
-                .iter()
-                .copied()
-                .filter_map(Op::defining)
-                .any(|op| is_mapped(op) || is_declared(op))
-            || global.is_some_and(is_declared)
+        origins(self.acc, variable, false).into_iter().any(|origin| {
+            let storage = Storage::at_end_of(&[origin]);
+            let mut scopes = std::iter::once(construct).chain(construct.ancestors());
+            scopes.any(|scope| self.named.get(&scope).is_some_and(|named| named.contains(&storage)))
+                || Op::defining(origin).is_some_and(|op| is_mapped(op) || is_declared(op))
+                || self.global(construct, storage).is_some_and(is_declared)
+        })
+    }
+
+    fn global(&mut self, user: Op<'a>, storage: Storage<'a>) -> Option<Op<'a>> {
+        let Storage::Global(symbol) = storage else { return None };
+        self.symbols.lookup(user, &attribute::text(symbol)?)
     }
 }
 
-/// The variables that the region reaches from outside, globals included.
-fn candidates<'a>(acc: Acc<'a>, construct: Op<'a>) -> Vec<Value<'a>> {
+/// The variables that the region reaches from outside, globals included. Of several views of one,
+/// that nearest to its definition is given, since the others can be taken from its copy.
+fn candidates<'a>(acc: Acc<'a>, construct: Op<'a>) -> Vec<(Value<'a>, Storage<'a>)> {
     let takes_address =
         |op: &Op| op.operand_count() == 0 && op_interface::addressed_global(*op).is_some();
     let globals = construct.descendants_where(takes_address).filter_map(|op| op.result(0));
     let mut seen: FxHashSet<ValueKey> = FxHashSet::default();
     let values = outside_uses(construct).into_iter().map(|(_, value)| value).chain(globals);
-    values
-        .filter(|&value| seen.insert(value.key()) && acc.is_variable_type(value.r#type()))
+    let mut found: Vec<(usize, Value, Storage)> = Vec::new();
+    for value in
+        values.filter(|&value| seen.insert(value.key()) && acc.is_variable_type(value.r#type()))
+    {
+        let aliases: Vec<Value> = acc.aliases(value);
+        found.push((aliases.len(), value, Storage::at_end_of(&aliases)));
+    }
+    found.sort_by_key(|&(distance, ..)| distance);
+    let mut taken: FxHashSet<Storage> = FxHashSet::default();
+    found
+        .into_iter()
+        .filter_map(|(_, value, storage)| taken.insert(storage).then_some((value, storage)))
         .collect()
 }
 

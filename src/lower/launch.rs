@@ -45,7 +45,7 @@ pub fn on_threads<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Launches<'a>> {
     for construct in module.descendants_where(|&op| is_compute(op)) {
         let builder: Builder = acc.before(construct);
         let gang: Gang = if construct.name() == "acc.parallel"
-            && let Some(shares) = gangs::plan(acc, construct, &gang_routines)?
+            && let Some(shares) = gangs::plan(acc, construct, &gang_routines)
             && let Some(locked) = shared_reductions::promote(acc, construct, &shares)?
         {
             let gang: Gang = wrap_in_gang_loop(&builder, construct)?;

@@ -45,6 +45,13 @@ pub fn has_gang_clause(r#loop: Op<'_>) -> bool {
     best_fit(r#loop, "gang").or(best_fit(r#loop, "gangOperandsDeviceType")).is_some()
 }
 
+/// Whether a loop says `worker` or `vector`.
+pub fn has_inner_level(r#loop: Op<'_>) -> bool {
+    ["worker", "workerNumOperandsDeviceType", "vector", "vectorOperandsDeviceType"]
+        .into_iter()
+        .any(|list| best_fit(r#loop, list).is_some())
+}
+
 /// The values of `num_gangs`, one for each dimension; none if the clause is not given for the host.
 pub fn num_gangs(construct: Op<'_>) -> Vec<Value<'_>> {
     let (Some(group), Some(best)) =

@@ -5,6 +5,7 @@ mod atomics;
 mod cleanup;
 mod data;
 mod gangs;
+mod hazards;
 mod implicit;
 mod jit;
 mod launch;

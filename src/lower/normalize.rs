@@ -2,11 +2,11 @@
 
 use crate::{
     Acc, Op, Result, Value,
-    dialect::{self, Clause, is_compute, is_loop},
-    ffi::{Region, Use, ValueExt},
+    dialect::{self, is_compute, is_loop},
+    ffi::Region,
     ir::{exits_of, symbols::Symbols},
     outline::OUTLINED,
-    recipe::{rebind, replace_inside},
+    recipe::{bring_clauses_near, rebind},
 };
 use rustc_hash::FxHashSet;
 
@@ -61,24 +61,4 @@ pub fn rebind_clauses<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let owners: Vec<Op> = module.descendants_where(|&op| is_compute(op) || is_loop(op)).collect();
     owners.iter().filter(|&&op| is_loop(op)).try_for_each(|&op| bring_clauses_near(op))?;
     owners.into_iter().try_for_each(|op| rebind(acc, op))
-}
-
-/// Gives a loop clauses of its own, in its block, so that they name variables as it sees them.
-fn bring_clauses_near(r#loop: Op<'_>) -> Result<()> {
-    for (index, old) in r#loop.operands().enumerate() {
-        let Some(clause) = Op::defining(old)
-            .and_then(Clause::of)
-            .filter(|clause| clause.op.block() != r#loop.block())
-        else {
-            continue;
-        };
-        let new: Value =
-            Clause { op: Op::insert(clause.op.copy(), r#loop.before()), ..clause }.private();
-        Use { user: r#loop, index }.set(new);
-        replace_inside(r#loop, |value| Ok((value == old).then_some(new)))?;
-        if !old.is_used() {
-            clause.op.erase();
-        }
-    }
-    Ok(())
 }

@@ -2,11 +2,11 @@
 
 use super::{launch::Launches, loop_mode::LoopMode, stack};
 use crate::{
-    Acc, Builder, Error, Op, RecipeKind, Result, Value,
+    Acc, Builder, Error, Mappable, Op, RecipeKind, Result, Value,
     dialect::{Clause, is_compute, is_loop},
     ffi::{ValueExt, ValueKey},
     ir::{exits_of, symbols::Symbols},
-    recipe::replace_inside,
+    recipe::{replace_inside, variable_of},
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
@@ -135,12 +135,32 @@ impl<'a> Copies<'a> {
         let previous: Option<Op> = builder.position().previous();
         for &Copy { clause, recipe, private } in &self.list {
             if let Some(region) = region_of(clause.kind) {
-                run(builder, clause, recipe, region, &[clause.original(), private])?;
+                let yielded: Vec<Value> =
+                    run(builder, clause, recipe, region, &[clause.original(), private])?;
+                if let (RecipeKind::Reduction, COPY_OR_COMBINE, Some(&result)) =
+                    (clause.kind, region, yielded.first())
+                {
+                    store_result(builder, clause, result)
+                        .map_err(|error| error.moved_to(recipe.location()))?;
+                }
             }
         }
         stack::hoist_all(&builder.position().ops_after(previous));
         Ok(())
     }
+}
+
+/// A combiner may yield its result in place of storing it in the original.
+fn store_result<'a>(builder: &Builder<'a>, clause: Clause<'a>, result: Value<'a>) -> Result<()> {
+    let (acc, original): (Acc, Value) = (builder.acc(), clause.original());
+    if acc.aliases(result).contains(&original) {
+        return Ok(());
+    }
+    if result.r#type() != original.r#type() {
+        return acc.pointer_like(original.r#type())?.store(builder, result, original);
+    }
+    let model: Mappable = acc.any_mappable(original.r#type())?;
+    model.copy(builder, result, original, &model.privatization(variable_of(clause))?)
 }
 
 /// Inlines a region of a recipe, with the clause's bounds if it takes any.

@@ -6,6 +6,7 @@
 use super::{
     access::{Access, Accesses, accesses_in, is_local_to, storage_of},
     launch::Share,
+    loop_mode::num_gangs,
 };
 use crate::{
     Acc, Builder, Op, RecipeKind, Result, Value,
@@ -39,6 +40,14 @@ pub fn promote<'a>(
         else {
             continue;
         };
+        // Each gang would add the whole result of a loop that they all run in full.
+        let is_common = |clause: &Clause<'a>| {
+            let owners = clause.private().uses().into_iter().map(|r#use| r#use.user);
+            owners.chain(clause.op.ancestors()).any(|op| shared_loops.contains(&op))
+        };
+        if num_gangs(construct).is_empty() && !access.reductions.iter().all(is_common) {
+            return Ok(None);
+        }
         let is_alike = |other: &Clause<'a>| {
             other.op.attribute("recipe") == clause.op.attribute("recipe")
                 && other.op.operands().eq(clause.op.operands())

@@ -172,11 +172,17 @@ fn dynamic_buffer<'a>(
         None if is_ascending && !bounds.is_empty() => {
             let (first, length) =
                 Section::new(builder, bounds, &reversed(sizes))?.span(builder, &strides)?;
-            (builder.subtract(zero, first)?, length)
+            (opaque(builder, builder.subtract(zero, first)?)?, length)
         }
         None => (below, span),
     };
     Ok(DynamicBuffer { length, offset, strides: reversed(&strides) })
+}
+
+/// MLIR lowers a negative offset, but rejects one that it can fold into a constant.
+fn opaque<'a>(builder: &Builder<'a>, index: Value<'a>) -> Result<Value<'a>> {
+    let integer: Value = builder.index_cast(index, builder.integer_type(64))?;
+    builder.to_index(builder.op("llvm.freeze").operands(&[integer]).value(integer.r#type())?)
 }
 
 /// Of the values given, those that the type leaves dynamic are used.

@@ -5,8 +5,14 @@ mod mappable;
 mod ops;
 mod pointer_like;
 
-use crate::{Acc, Builder, Error, OpModel, Result, TypeCategory, Value, View, ffi::types::MemRef};
+use crate::{
+    Acc, Builder, Error, Op, OpModel, Result, TypeCategory, Value, View, ffi::types::MemRef,
+    ir::exits_of,
+};
 use melior::ir::{Type, TypeLike, ValueLike};
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
+use std::iter;
 
 struct MemRefModel;
 
@@ -27,14 +33,35 @@ fn memref(r#type: Type<'_>) -> Result<MemRef<'_>> {
 #[inline]
 fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
     let r#type: MemRef = memref(variable.r#type())?;
-    let is_array = |view: View| MemRef::of(view.base.r#type()).is_some_and(|base| base.rank() > 0);
-    if r#type.rank() > 0 || acc.views(variable).any(is_array) {
+    if r#type.rank() > 0 || Op::defining(variable).is_some() && may_be_element(acc, variable) {
         return Ok(TypeCategory::ARRAY);
     }
     let element: Type = r#type.element();
     let is_number: bool =
         element.is_float() || element.is_integer() || element.is_index() || element.is_complex();
     Ok(if is_number { TypeCategory::SCALAR } else { TypeCategory::UNCATEGORIZED })
+}
+
+/// Whether `variable` is a view into an array, or is chosen among values of which one is.
+fn may_be_element<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
+    let (mut pending, mut seen): (SmallVec<[Value; 2]>, FxHashSet<Op>) =
+        (smallvec![variable], FxHashSet::default());
+    while let Some(mut root) = pending.pop() {
+        for view in acc.views(root) {
+            if MemRef::of(view.base.r#type()).is_some_and(|base| base.rank() > 0) {
+                return true;
+            }
+            root = view.base;
+        }
+        let is_choice = |op: &Op<'a>| {
+            matches!(op.name(), "arith.select" | "scf.if" | "scf.index_switch") && seen.insert(*op)
+        };
+        let Some(choice) = Op::defining(root).filter(is_choice) else { continue };
+        let sources =
+            iter::once(choice).chain(choice.regions().flat_map(exits_of)).flat_map(Op::operands);
+        pending.extend(sources.filter(|source| source.r#type() == root.r#type()));
+    }
+    false
 }
 
 /// The size of one dimension, which `variable` supplies where the type does not.

@@ -13,7 +13,7 @@ use crate::{
     dialect::{self, is_compute},
     ir::{PostOrder, module},
     model::DEFAULT_STACK_LIMIT,
-    recipe::{Replace, assign_recipes, rebind},
+    recipe::{Replace, assign_recipes, bring_clauses_near, rebind},
 };
 use melior::ir::Module;
 use std::sync::Arc;
@@ -87,6 +87,10 @@ impl<'a> Acc<'a> {
         module::change_or_restore(self, module, || {
             assign_recipes(self, module, Replace::Rejected, DEFAULT_STACK_LIMIT)?;
             for &construct in constructs.iter().rev() {
+                // A clause's result cannot reach its directive as an argument.
+                construct
+                    .descendants_where(|&op| dialect::takes_clauses(op))
+                    .try_for_each(bring_clauses_near)?;
                 rebind(self, construct)?;
                 construct
                     .descendants_where(|&op| dialect::is_loop(op))

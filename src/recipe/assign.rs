@@ -82,7 +82,7 @@ pub fn assign_recipes<'a>(
     let (mut replaced, mut used): (FxHashSet<Op>, FxHashSet<Op>) = Default::default();
     for clause in Clause::all_in(module) {
         let mut assign = || -> Result<()> {
-            let given: Option<Recipe> = symbols.resolve(clause.op, "recipe").and_then(Recipe::of);
+            let given: Option<Recipe> = named_recipe(clause, &mut symbols)?;
             let reduction: Option<Reduction> = given.and_then(reduction_of);
             if let Some(given) = given {
                 let can_rebuild: bool = clause.kind != RecipeKind::Reduction || reduction.is_some();
@@ -113,6 +113,18 @@ pub fn assign_recipes<'a>(
     }
     replaced.difference(&used).for_each(|recipe| recipe.erase());
     Ok(())
+}
+
+/// MLIR does not check the name where the variable is mappable.
+fn named_recipe<'a>(clause: Clause<'a>, symbols: &mut Symbols<'a>) -> Result<Option<Recipe<'a>>> {
+    let Some(name) = clause.op.text("recipe") else { return Ok(None) };
+    match symbols.lookup(clause.op, &name).and_then(Recipe::of) {
+        Some(recipe) if recipe.kind() == clause.kind => Ok(Some(recipe)),
+        _ => Err(Error::invalid(format!(
+            "there is no {} recipe named {name:?}",
+            clause.kind.keyword()
+        ))),
+    }
 }
 
 impl Replace {
@@ -148,7 +160,7 @@ fn give_type_of_original(clause: Clause<'_>) -> Result<()> {
     Ok(())
 }
 
-fn variable_of(clause: Clause<'_>) -> Variable<'_> {
+pub fn variable_of(clause: Clause<'_>) -> Variable<'_> {
     let pointee: Option<TypeAttribute> =
         clause.op.attribute("varType").and_then(|r#type| r#type.try_into().ok());
     Variable {

@@ -8,6 +8,6 @@ mod regions;
 
 pub use crate::dialect::RecipeKind;
 pub use assign::RecipeOptions;
-pub(crate) use assign::{Replace, assign_recipes};
+pub(crate) use assign::{Replace, assign_recipes, variable_of};
 pub use cache::{Recipe, Recipes};
-pub(crate) use rebind::{Storage, rebind, replace_inside};
+pub(crate) use rebind::{Storage, bring_clauses_near, rebind, replace_inside};

@@ -134,3 +134,20 @@ fn view_of_private<'a>(
     }
     Ok(current)
 }
+
+/// Gives a directive clauses of its own, in its block, so that they name variables as it sees them.
+pub fn bring_clauses_near(directive: Op<'_>) -> Result<()> {
+    let is_far =
+        |&clause: &Op| dialect::is_data_entry(clause) && clause.block() != directive.block();
+    for (index, old) in directive.operands().enumerate() {
+        let Some(clause) = Op::defining(old).filter(is_far) else { continue };
+        let new: Value =
+            Op::insert(clause.copy(), directive.before()).result(0).expect("a clause has a result");
+        Use { user: directive, index }.set(new);
+        replace_inside(directive, |value| Ok((value == old).then_some(new)))?;
+        if !old.is_used() {
+            clause.erase();
+        }
+    }
+    Ok(())
+}

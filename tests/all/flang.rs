@@ -122,3 +122,41 @@ fn characters_and_allocatable_components_get_copies_of_their_own() {
         "193 mixed referred\n123 fixed deferred\n"
     );
 }
+
+#[test]
+fn what_flang_drops_from_other_files_is_not_guessed() {
+    let lower = |input: &[u8]| acc_opt().arg("--acc-lower-to-host=threads=true").feed(input);
+    let caller = "external outside\n!$acc routine(outside) gang\n!$acc parallel num_gangs(4)
+                  call outside()\n!$acc end parallel\nend";
+    let lowered = String::from_utf8(lower(&flang_to_mlir(caller).stdout).stdout).unwrap();
+    assert!(lowered.contains("@acc_kernel_") && !lowered.contains("omp.parallel"), "{lowered}");
+
+    let user_of_module = |access: &str| {
+        format!(
+            "fir.global @_QMmEh : i32
+             func.func @f(%v: i32) {{
+               %h = fir.address_of(@_QMmEh) : !fir.ref<i32>
+               acc.serial {{ {access} %h : !fir.ref<i32>  acc.yield }}
+               return
+             }}"
+        )
+    };
+    assert!(lower(user_of_module("%x = fir.load").as_bytes()).status.success());
+    let refusal = lower(user_of_module("fir.store %v to").as_bytes()).stderr;
+    assert!(String::from_utf8_lossy(&refusal).contains("names it in `declare` is unknown"));
+}
+
+#[test]
+fn common_forms_of_loops_run_on_threads() {
+    for directive in ["parallel loop", "parallel loop vector", "kernels loop independent"] {
+        let source = format!(
+            "subroutine s(a, b, total)\nreal, allocatable :: a(:)\nreal :: b(:, :), total, t
+             !$acc {directive} reduction(+:total) private(t)\ndo i = 1, size(a) - size(b, 2)
+             t = 0\ndo j = 1, size(b, 1)\nt = t + sin(b(j, i))\nend do
+             a(i) = t\ntotal = total + t\nend do\nend"
+        );
+        let lowered =
+            acc_opt().arg("--acc-lower-to-host=threads=true").pipe(flang_to_mlir(&source).stdout);
+        assert!(lowered.contains("omp.parallel"), "{directive}");
+    }
+}

@@ -314,3 +314,43 @@ fn a_recipe_that_was_undone_with_its_directive_is_made_again() {
     let recipe = recipes.private(scalar).unwrap();
     assert_eq!(ops_named(&module, "acc.private.recipe"), [recipe.op()]);
 }
+
+#[test]
+fn mistakes_that_mlir_s_verifier_lets_pass_are_refused() {
+    let context = Context::new();
+    let acc = set_up(&context);
+    let recipe = "acc.private.recipe @own : memref<i64> init { ^bb0(%x: memref<i64>): acc.yield %x : memref<i64> }";
+    let clause = |name: &str| {
+        format!(
+            "%p = acc.firstprivate varPtr(%s : memref<i64>) {name} -> memref<i64>
+             acc.serial firstprivate(%p : memref<i64>) {{ acc.yield }}"
+        )
+    };
+    let function = |body: &str| {
+        format!(
+            "{recipe} func.func @f(%s: memref<i64>, %a: memref<4xi64>, %v: i64) {{ {body}\nreturn }}"
+        )
+    };
+    let cycle = "%a = acc.copyin varPtr(%b : memref<i64>) -> memref<i64>
+                 %b = acc.copyin varPtr(%a : memref<i64>) -> memref<i64>
+                 acc.parallel dataOperands(%a : memref<i64>) { acc.yield }";
+    for (source, kind, words) in [
+        (function(&clause("recipe(@own)")), InvalidArgument, "no firstprivate recipe named"),
+        (function(&clause("recipe(@missing)")), InvalidArgument, "no firstprivate recipe named"),
+        (
+            function(&(clause("") + "memref.store %v, %p[] : memref<i64>")),
+            Unsupported,
+            "outside the region",
+        ),
+        (function("acc.atomic.write %a = %v : memref<4xi64>, i64"), Unsupported, "it is an array"),
+        (cycle.into(), InvalidArgument, "its own result"),
+    ] {
+        for threads in [false, true] {
+            let mut module = acc.parse(&source).unwrap();
+            let before = text(&module);
+            let lowered = acc.lower_to_host(&mut module, &HostOptions::new().threads(threads));
+            assert!(assert_fails(lowered, kind, words).location().is_some());
+            assert_eq!(text(&module), before);
+        }
+    }
+}

@@ -29,7 +29,7 @@ fn check(extension: &str, translate: impl Fn(&str) -> String, execute: impl Fn(&
 
 #[test]
 fn memref_programs_print_what_they_expect() {
-    let passes = "--expand-strided-metadata --lower-affine --finalize-memref-to-llvm --convert-scf-to-cf --convert-vector-to-llvm \
+    let passes = "--canonicalize --expand-strided-metadata --lower-affine --finalize-memref-to-llvm --convert-scf-to-cf --convert-vector-to-llvm \
                   --convert-to-llvm --convert-openmp-to-llvm --reconcile-unrealized-casts";
     check("mlir", str::to_owned, |lowered| {
         let libraries =

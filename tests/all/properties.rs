@@ -300,10 +300,10 @@ impl Program {
             // reductions from the rules for implicit data.
             module = acc.parse(&text(&module).replace("acc.outlined", "kept")).unwrap();
         }
-        prop_assert_eq!(
-            run(acc, module, HostOptions::new().threads(threads)).values,
-            self.evaluate()
-        );
+        acc.lower_to_host(&mut module, &HostOptions::new().threads(threads)).unwrap();
+        // Most pipelines do this next, and its folds find what the verifier lets pass.
+        run_passes(&context, &mut module, "canonicalize").unwrap();
+        prop_assert_eq!(run_lowered(acc, module).values, self.evaluate());
         Ok(())
     }
 }

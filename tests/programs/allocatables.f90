@@ -39,4 +39,5 @@ program allocatables
     r(2:3) = r(2:3) + 1
   end do
   print '(*(i0, :, 1x))', r
+  deallocate(a, s, r)
 end program

@@ -131,3 +131,9 @@ pub fn is_local_to<'a>(owner: Op<'a>, root: Value<'a>) -> bool {
     owner.defines_inside(root)
         && op_interface::effects(definition).is_some_and(|effects| effects.iter().any(allocates))
 }
+
+/// Whether `op` gives what exists only at compile time. It touches no memory, though Flang's
+/// scopes claim to, to keep their place.
+pub fn is_synthetic<'a>(acc: Acc<'a>, op: Op<'a>) -> bool {
+    op.results().any(|result| acc.kernel_passing(result.r#type()).is_some())
+}

@@ -3,7 +3,7 @@
 //! Gangs do not wait for each other, and each runs all the code outside the divided loops. Distinct
 //! variables are taken not to overlap, as independent iterations already require.
 
-use super::access::{is_local_to, origins};
+use super::access::{is_local_to, is_synthetic, origins};
 use crate::{
     Acc, Op, RecipeKind, Value,
     dialect::{self, Clause},
@@ -148,10 +148,7 @@ fn actions_of<'a>(acc: Acc<'a>, op: Op<'a>, is_in_loop: bool) -> Vec<(Action, Op
         _ if dialect::is_ours(op) || op.regions().len() > 0 || acc.view(op).is_some() => {
             return Vec::new();
         }
-        // Flang's scopes claim a write, only to keep their place.
-        _ if op.results().any(|result| acc.kernel_passing(result.r#type()).is_some()) => {
-            return Vec::new();
-        }
+        _ if is_synthetic(acc, op) => return Vec::new(),
         _ => {}
     }
     let Some(effects) = op_interface::effects(op) else {

@@ -4,7 +4,7 @@
 //! own and the launcher combines them in gang order.
 
 use super::{
-    access::{Access, Accesses, accesses_in, is_local_to, storage_of},
+    access::{Access, Accesses, accesses_in, is_local_to, is_synthetic, storage_of},
     launch::Share,
     loop_mode::num_gangs,
 };
@@ -123,8 +123,9 @@ impl<'a> Hoister<'_, 'a> {
                 .is_none_or(|access| !access.is_written && access.reductions.is_empty())
         };
         self.acc.view(op).is_some()
+            || is_synthetic(self.acc, op)
             || op_interface::effects(op).is_some_and(|effects| {
-                (is_unconditional || op.operand_count() == 0 || op.name() == "acc.bounds")
+                (is_unconditional || op.operand_count() == 0)
                     && effects.into_iter().all(|(kind, on)| {
                         kind == EffectKind::MaccRead && on.is_some_and(is_never_written)
                     })

@@ -13,11 +13,13 @@ pub fn run() -> Result<()> {
             time(|| output_of(command.args(arguments).args(["--profile", profile])))
         };
         let melior: Duration = cargo(&["build", "-p", "melior"])?;
-        // Everything that this crate needs is then built, and the crate alone removed.
-        cargo(&["build", "--lib"])?;
-        cargo(&["clean", "-p", "melior-acc"])?;
-        let work: String = format!("cold `{profile}` build: shims and Rust, against melior");
-        report(&work, cargo(&["build", "--lib"])?, melior);
+        // Checking compiles the shims as building does, but generates no code from Rust.
+        for (command, what) in [("check", "the shims"), ("build", "the whole crate")] {
+            cargo(&[command, "--lib"])?;
+            cargo(&["clean", "-p", "melior-acc"])?;
+            let work: String = format!("cold `{profile}` build of {what}, against melior's");
+            report(&work, cargo(&[command, "--lib"])?, melior);
+        }
     }
     Ok(())
 }

@@ -15,18 +15,19 @@ pub fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<Duration> {
     work().map(|_result| start.elapsed())
 }
 
-/// Runs the two sides in turn, and prints the best time of each. Noise only ever adds time.
+/// Runs the two sides in turn, and prints the pair of times whose ratio is the median. A shared
+/// machine's speed drifts, but less so within a pair.
 pub fn compare(
     work: &str,
     rounds: usize,
     mut ours: impl FnMut() -> Result<Duration>,
     mut peer: impl FnMut() -> Result<Duration>,
 ) -> Result<()> {
-    let mut best: [Duration; 2] = [Duration::MAX; 2];
-    for _ in 0..rounds {
-        best = [best[0].min(ours()?), best[1].min(peer()?)];
-    }
-    report(work, best[0], best[1]);
+    let mut pairs: Vec<(Duration, Duration)> =
+        (0..rounds).map(|_| Ok((ours()?, peer()?))).collect::<Result<_>>()?;
+    let ratio = |(ours, peer): &(Duration, Duration)| ours.div_duration_f64(*peer);
+    pairs.sort_by(|first, second| ratio(first).total_cmp(&ratio(second)));
+    report(work, pairs[rounds / 2].0, pairs[rounds / 2].1);
     Ok(())
 }
 

@@ -29,7 +29,7 @@ pub fn run() -> Result<()> {
 
     compare(
         "stock `acc-implicit-data`: our memref model, against upstream's",
-        7,
+        15,
         || time_pass(Acc::new(&Context::new())?, &source, "acc-implicit-data"),
         || time_pass(Acc::with_upstream_models(&Context::new())?, &source, "acc-implicit-data"),
     )?;
@@ -46,7 +46,7 @@ pub fn run() -> Result<()> {
         })?;
         compare(
             &format!("`acc-outline` {how}, against `gpu-kernel-outlining`"),
-            3,
+            5,
             outline,
             || time_in_tool(&gpu, "gpu-kernel-outlining", verify, "GpuKernelOutliningPass"),
         )?;

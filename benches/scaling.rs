@@ -2,7 +2,7 @@
 
 use crate::{
     inputs,
-    measure::{output_of, report, seconds, time},
+    measure::{compare, output_of, seconds, time},
     passes::time_pass,
 };
 use anyhow::{Context as _, Result, bail};
@@ -26,24 +26,24 @@ pub fn run() -> Result<()> {
     // With no pass, the child times MLIR's parser, which shows what the caches alone do.
     for pass in [PARSER, "acc-outline", "acc-lower-to-host", "acc-lower-to-host{threads=true}"] {
         for (shape, _, size) in SHAPES {
-            let (mut times, mut peaks): ([Duration; 2], [u64; 2]) = ([Duration::MAX; 2], [0; 2]);
-            for side in [0, 1].repeat(9) {
-                let arguments: [&str; 4] =
-                    [CHILD, pass, shape, &[10 * size, size][side].to_string()];
-                let output: String = output_of(Command::new(env::current_exe()?).args(arguments))?;
-                let (time, peak) =
-                    output.split_once(' ').context("the child printed no figures")?;
-                (times[side], peaks[side]) = (times[side].min(seconds(time)?), peak.parse()?);
-            }
-            let memory: f64 = peaks[0] as f64 / peaks[1] as f64;
+            let (large, small) =
+                (|| measure(pass, shape, 10 * size), || measure(pass, shape, size));
+            let memory: f64 = large()?.1 / small()?.1;
             let work: String = format!(
                 "`{pass}`: {} {shape}, against {size} ({memory:.1}x the memory)",
                 10 * size
             );
-            report(&work, times[0], times[1]);
+            compare(&work, 9, || Ok(large()?.0), || Ok(small()?.0))?;
         }
     }
     Ok(())
+}
+
+fn measure(pass: &str, shape: &str, size: usize) -> Result<(Duration, f64)> {
+    let output: String =
+        output_of(Command::new(env::current_exe()?).args([CHILD, pass, shape, &size.to_string()]))?;
+    let (time, peak) = output.split_once(' ').context("the child printed no figures")?;
+    Ok((seconds(time)?, peak.parse()?))
 }
 
 /// Prints the seconds that a pass takes, and how many KiB parsing and the pass add to the peak.

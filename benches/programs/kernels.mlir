@@ -65,23 +65,25 @@ func.func @acc_jacobi(%n: index, %x: !matrix, %y: !matrix) {
   %quarter = arith.constant 0.25 : f64
   %last = arith.subi %n, %c1 : index
   acc.parallel {
-    acc.loop gang control(%i : index, %j : index) = (%c1, %c1 : index, index)
-        to (%last, %last : index, index) step (%c1, %c1 : index, index) {
-      %up = arith.subi %i, %c1 : index
-      %down = arith.addi %i, %c1 : index
-      %left = arith.subi %j, %c1 : index
-      %right = arith.addi %j, %c1 : index
-      %north = memref.load %x[%up, %j] : !matrix
-      %south = memref.load %x[%down, %j] : !matrix
-      %west = memref.load %x[%i, %left] : !matrix
-      %east = memref.load %x[%i, %right] : !matrix
-      %two = arith.addf %north, %south : f64
-      %three = arith.addf %two, %west : f64
-      %four = arith.addf %three, %east : f64
-      %average = arith.mulf %four, %quarter : f64
-      memref.store %average, %y[%i, %j] : !matrix
+    acc.loop gang control(%i : index) = (%c1 : index) to (%last : index) step (%c1 : index) {
+      acc.loop vector control(%j : index) = (%c1 : index) to (%last : index) step (%c1 : index) {
+        %up = arith.subi %i, %c1 : index
+        %down = arith.addi %i, %c1 : index
+        %left = arith.subi %j, %c1 : index
+        %right = arith.addi %j, %c1 : index
+        %north = memref.load %x[%up, %j] : !matrix
+        %south = memref.load %x[%down, %j] : !matrix
+        %west = memref.load %x[%i, %left] : !matrix
+        %east = memref.load %x[%i, %right] : !matrix
+        %two = arith.addf %north, %south : f64
+        %three = arith.addf %two, %west : f64
+        %four = arith.addf %three, %east : f64
+        %average = arith.mulf %four, %quarter : f64
+        memref.store %average, %y[%i, %j] : !matrix
+        acc.yield
+      } attributes {independent = [#any]}
       acc.yield
-    } attributes {independent = [#any], collapse = [2], collapseDeviceType = [#any]}
+    } attributes {independent = [#any]}
     acc.yield
   }
   return

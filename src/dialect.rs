@@ -20,6 +20,10 @@ pub fn is_loop(op: Op<'_>) -> bool {
     op.name() == "acc.loop"
 }
 
+pub fn is_atomic(op: Op<'_>) -> bool {
+    op.name().starts_with("acc.atomic.")
+}
+
 /// Whether `op` takes the results of clauses, which its verifier traces to their operations.
 pub fn takes_clauses(op: Op<'_>) -> bool {
     is_compute(op)

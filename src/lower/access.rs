@@ -2,7 +2,7 @@
 
 use crate::{
     Acc, Op, RecipeKind, Value,
-    dialect::Clause,
+    dialect::{Clause, is_atomic},
     ffi::{
         ValueExt, ValueKey,
         op_interface::{self, EffectKind},
@@ -104,7 +104,7 @@ fn stores<'a>(user: Op<'a>, value: Value<'a>) -> bool {
 }
 
 fn may_write<'a>(user: Op<'a>, index: usize, value: Value<'a>) -> bool {
-    if user.name().starts_with("acc.atomic.") {
+    if is_atomic(user) {
         return index > 0;
     }
     let writes = |&(kind, on): &(EffectKind, Option<Value>)| {

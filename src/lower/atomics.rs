@@ -2,7 +2,8 @@
 //! instructions where the type allows and to a lock where it does not.
 
 use crate::{
-    Acc, Builder, Error, ErrorKind, Op, PointerLike, Result, Value, ffi::Block, ir::integer_width,
+    Acc, Builder, Error, ErrorKind, Op, PointerLike, Result, Value, dialect::is_atomic, ffi::Block,
+    ir::integer_width,
 };
 use melior::ir::{Type, TypeLike, ValueLike, attribute::TypeAttribute};
 
@@ -11,8 +12,7 @@ const ORDERING: i64 = 7;
 
 pub fn lower_all<'a>(acc: Acc<'a>, module: Op<'a>, on_threads: bool) -> Result<()> {
     let is_whole = |op: Op| {
-        op.name().starts_with("acc.atomic.")
-            && op.parent().is_none_or(|parent| parent.name() != "acc.atomic.capture")
+        is_atomic(op) && op.parent().is_none_or(|parent| parent.name() != "acc.atomic.capture")
     };
     for op in module.post_order_where(is_whole) {
         Atomic::of(acc, op)

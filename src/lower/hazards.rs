@@ -144,7 +144,7 @@ fn actions_of<'a>(acc: Acc<'a>, op: Op<'a>, is_in_loop: bool) -> Vec<(Action, Op
     match Clause::of(op).map(|clause| clause.kind) {
         Some(RecipeKind::Firstprivate) => return on_operands(Action::Read).collect(),
         Some(RecipeKind::Reduction) => return on_operands(Action::Reduce).collect(),
-        _ if op.name().starts_with("acc.atomic.") => return anything().collect(),
+        _ if dialect::is_atomic(op) => return anything().collect(),
         _ if dialect::is_ours(op) || op.regions().len() > 0 || acc.view(op).is_some() => {
             return Vec::new();
         }

@@ -40,16 +40,10 @@ impl Acc<'_> {
                 !matches!(op.name().split_once('.'), Some(("llvm" | "omp", _)))
                     && op.name() != "builtin.module"
             };
-            op.descendants_where(is_left).next().map_or_else(
-                || finish(module),
-                |left| {
-                    Err(Error::unsupported(format!(
-                        "`{}` has no conversion to LLVM: lower it first",
-                        left.name()
-                    ))
-                    .at(left.location()))
-                },
-            )
+            let Some(left) = op.descendants_where(is_left).next() else { return finish(module) };
+            let message: String =
+                format!("`{}` has no conversion to LLVM: lower it first", left.name());
+            Err(Error::unsupported(message).at(left.location()))
         })
     }
 }

@@ -70,7 +70,15 @@ impl<'r, 'a> Hazards<'r, 'a> {
                 });
                 let is_accumulating: bool = matches!(memory, Memory::Partial(_)) && place.is_some();
                 let action: Action = if is_accumulating { Action::Reduce } else { action };
-                touches.entry(memory).or_default().insert((action, place));
+                let kept: &mut FxHashSet<Touch> = touches.entry(memory).or_default();
+                // Two touches of a kind stand for all: one of them is apart from any given place.
+                let kind_of = |(action, place): Touch<'a>| {
+                    (action, place.map(|r#loop| implied.contains(&r#loop)))
+                };
+                let touch: Touch = (action, place);
+                if kept.iter().filter(|&&other| kind_of(other) == kind_of(touch)).count() < 2 {
+                    kept.insert(touch);
+                }
             }
         });
         Self { touches, implied }

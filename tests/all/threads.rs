@@ -86,6 +86,29 @@ fn a_collapsed_nest_is_divided_as_one_space_and_only_if_independent() {
 }
 
 #[test]
+fn loops_without_gang_that_write_one_array_run_as_one_gang() {
+    for (loops, expected) in [(1, [0, 0, 1, 1]), (2, [0; 4]), (5, [0; 4])] {
+        let owners = on_threads(|builder| {
+            let i32 = builder.integer_type(32);
+            let owners = Array::new(builder, Storage::Static, i32, &[4])?;
+            builder.call_external("omp_set_num_threads", &[builder.integer(i32, 2)?], &[])?;
+            // Gives libomp a use in every case.
+            builder.parallel().num_gangs(builder.index(2)?).build(|_| Ok(()))?;
+            builder.parallel().build(|builder| {
+                for _ in 0..loops {
+                    builder.loop_over([builder.index(0)?..builder.index(4)?]).build(
+                        |builder, at| builder.store(thread_number(builder)?, owners.value, at),
+                    )?;
+                }
+                Ok(())
+            })?;
+            owners.finish(builder)
+        });
+        assert_eq!(owners, expected, "{loops} loops");
+    }
+}
+
+#[test]
 fn a_float_sum_combines_in_gang_order() {
     const COUNT: i64 = 1003;
     const GANGS: i64 = 5;

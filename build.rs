@@ -50,8 +50,7 @@ fn build() -> Result<()> {
     println!("cargo::rerun-if-env-changed={PREFIX_VARIABLE}");
     println!("cargo::rerun-if-env-changed=DOCS_RS");
 
-    let include: PathBuf =
-        find_headers().map_err(|error| anyhow::anyhow!("{error:#}. {INSTALL_HINT}"))?;
+    let include = find_headers().map_err(|error| anyhow::anyhow!("{error:#}. {INSTALL_HINT}"))?;
     // Tests, examples and benchmarks find LLVM's tools and libomp through this.
     println!("cargo::rustc-env=MELIOR_ACC_LLVM_PREFIX={}", llvm_config("--prefix")?);
     generate_bindings(&include)?;
@@ -76,7 +75,7 @@ fn llvm_config(argument: &str) -> Result<String> {
 }
 
 fn find_headers() -> Result<PathBuf> {
-    let version: String = llvm_config("--version")?;
+    let version = llvm_config("--version")?;
     ensure!(version.starts_with("22."), "found LLVM {version}, not 22");
     let include = PathBuf::from(llvm_config("--includedir")?);
     ensure!(
@@ -102,7 +101,7 @@ fn generate_bindings(include: &Path) -> Result<()> {
 }
 
 fn compile_shims(include: &Path) -> Result<()> {
-    let with_flang: bool = env::var_os("CARGO_FEATURE_FLANG").is_some();
+    let with_flang = env::var_os("CARGO_FEATURE_FLANG").is_some();
     let mut build = cc::Build::new();
     build.cpp(true).debug(false).flag("-isystem").flag(include);
     build.files(SHIMS.map(|name| format!("cpp/{name}.cpp")));
@@ -116,7 +115,7 @@ fn compile_shims(include: &Path) -> Result<()> {
         build.define("NDEBUG", None);
     }
     // MLIR identifies traits by how the compiler spells their names, so prefer LLVM's own.
-    let clang: PathBuf = Path::new(&llvm_config("--bindir")?).join("clang++");
+    let clang = Path::new(&llvm_config("--bindir")?).join("clang++");
     if env::var_os("CXX").is_none() && clang.exists() {
         build.compiler(clang);
     }
@@ -127,7 +126,7 @@ fn compile_shims(include: &Path) -> Result<()> {
              (on Debian: apt-get install flang-22 libflang-22-dev)",
             include.display()
         );
-        let endianness: String = env::var("CARGO_CFG_TARGET_ENDIAN")?.to_uppercase();
+        let endianness = env::var("CARGO_CFG_TARGET_ENDIAN")?.to_uppercase();
         build.file("cpp/flang.cpp").define(&format!("FLANG_{endianness}_ENDIAN"), "1");
     }
     build.try_compile("melior_acc_shims")?;

@@ -2,7 +2,7 @@
 
 use crate::measure::{ROOT, output_of, report, time};
 use anyhow::Result;
-use std::{process::Command, time::Duration};
+use std::process::Command;
 
 pub fn run() -> Result<()> {
     for profile in ["dev", "release"] {
@@ -12,12 +12,12 @@ pub fn run() -> Result<()> {
             command.current_dir(ROOT).env("CARGO_TARGET_DIR", target.path());
             time(|| output_of(command.args(arguments).args(["--profile", profile])))
         };
-        let melior: Duration = cargo(&["build", "-p", "melior"])?;
+        let melior = cargo(&["build", "-p", "melior"])?;
         // Checking compiles the shims as building does, but generates no code from Rust.
         for (command, what) in [("check", "the shims"), ("build", "the whole crate")] {
             cargo(&[command, "--lib"])?;
             cargo(&["clean", "-p", "melior-acc"])?;
-            let work: String = format!("cold `{profile}` build of {what}, against melior's");
+            let work = format!("cold `{profile}` build of {what}, against melior's");
             report(&work, cargo(&[command, "--lib"])?, melior);
         }
     }

@@ -16,18 +16,18 @@ func.func @f(%a: memref<f32>, %b: memref<8x8xf32>, %c: memref<?xf32>)
 }";
 
 pub fn run() -> Result<()> {
-    let build: String = format!("{ROOT}/target/cmake");
+    let build = format!("{ROOT}/target/cmake");
     output_of(Command::new("cmake").args(["-S", &format!("{ROOT}/cmake"), "-B", &build]))?;
     output_of(Command::new("cmake").args(["--build", &build, "--target", "baseline"]))?;
 
     // A module makes each recipe once, so recipes take many modules.
-    let jobs: [(&str, &str, u32, u32); 3] = [
+    let jobs = [
         ("category query", "category", 100, 30_000),
         ("private recipe", "private", 5000, 1),
         ("firstprivate recipe", "firstprivate", 5000, 1),
     ];
     jobs.into_iter().try_for_each(|(title, work, copies, rounds)| {
-        let calls: u32 = VARIABLES * copies * rounds;
+        let calls = VARIABLES * copies * rounds;
         let mut baseline = Command::new(format!("{build}/baseline"));
         baseline.args([work, MODULE, &copies.to_string(), &rounds.to_string()]);
         compare(
@@ -43,7 +43,7 @@ fn call_ours(work: &str, copies: u32, rounds: u32) -> Result<Duration> {
     let context = Context::new();
     let acc = Acc::new(&context)?;
     let modules: Vec<Module> = (0..copies).map(|_| acc.parse(MODULE)).collect::<Result<_, _>>()?;
-    let mut variables: Vec<(&Module, Value)> = Vec::new();
+    let mut variables = Vec::new();
     for module in &modules {
         let operands = Op::from(module).descendants().into_iter().flat_map(Op::operands);
         variables.extend(operands.map(|variable| (module, variable)));

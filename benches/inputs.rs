@@ -34,7 +34,7 @@ pub fn functions(count: usize) -> String {
 
 /// The same work in the `gpu` dialect.
 pub fn gpu_functions(count: usize) -> String {
-    let launch: String = format!(
+    let launch = format!(
         "gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
     scf.for %i = %c0 to %n step %c1 {{{BODY}
@@ -52,15 +52,14 @@ pub fn regions(count: usize) -> String {
 
 /// One region that uses many scalars from outside.
 pub fn live_ins(count: usize) -> String {
-    let scalars: String = repeat(count, |n| format!("%v{n} = memref.alloca() : memref<f32>\n"));
-    let loads: String = repeat(count, |n| format!("\n%x{n} = memref.load %v{n}[] : memref<f32>"));
+    let scalars = repeat(count, |n| format!("%v{n} = memref.alloca() : memref<f32>\n"));
+    let loads = repeat(count, |n| format!("\n%x{n} = memref.load %v{n}[] : memref<f32>"));
     function(0, &(scalars + &parallel_loop(&loads)))
 }
 
 /// One region that uses the end of a chain of `arith.addi`.
 pub fn chain(length: usize) -> String {
-    let links: String =
-        repeat(length, |n| format!("%k{} = arith.addi %k{n}, %c1 : index\n", n + 1));
-    let body: String = format!("\n%y = memref.load %a[%k{length}] : memref<?xf32>");
+    let links = repeat(length, |n| format!("%k{} = arith.addi %k{n}, %c1 : index\n", n + 1));
+    let body = format!("\n%y = memref.load %a[%k{length}] : memref<?xf32>");
     function(0, &format!("%k0 = arith.addi %n, %c1 : index\n{links}{}", parallel_loop(&body)))
 }

@@ -2,10 +2,7 @@
 
 use crate::measure::{LLVM, ROOT, compare, output_of, report, seconds};
 use anyhow::{Result, bail, ensure};
-use melior_acc::{
-    Acc, HostOptions, Op,
-    melior::{Context, ir::Module},
-};
+use melior_acc::{Acc, HostOptions, Op, melior::Context};
 use std::{fs, path::Path, process::Command, time::Duration};
 
 const WITH_OPENMP: &str = concat!("-fopenmp -Wl,-rpath,", env!("MELIOR_ACC_LLVM_PREFIX"), "/lib");
@@ -28,19 +25,19 @@ fn tool(directory: &Path, program: &str, arguments: &str, source: Option<&str>) 
 fn against_c(directory: &Path, threads: bool) -> Result<()> {
     let context = Context::new();
     let acc = Acc::new(&context)?;
-    let mut module: Module = acc.parse(include_str!("programs/kernels.mlir"))?;
+    let mut module = acc.parse(include_str!("programs/kernels.mlir"))?;
     acc.lower_to_host(&mut module, &HostOptions::new().threads(threads))?;
     acc.lower_to_llvm(&mut module)?;
     fs::write(directory.join("ours.mlir"), Op::from(&module).to_string())?;
 
-    let translate: String = format!("{LLVM}/bin/mlir-translate");
+    let translate = format!("{LLVM}/bin/mlir-translate");
     tool(directory, &translate, "--mlir-to-llvmir ours.mlir -o ours.ll", None)?;
     // Where a short loop happens to start can change its time by more than the target allows.
-    let arguments: String =
+    let arguments =
         format!("-O3 -falign-loops=64 {} ours.ll -o c", if threads { WITH_OPENMP } else { "" });
     tool(directory, &format!("{LLVM}/bin/clang"), &arguments, Some("kernels.c"))?;
 
-    let peer: &str = if threads { "two threads, against OpenMP" } else { "one gang, against C" };
+    let peer = if threads { "two threads, against OpenMP" } else { "one gang, against C" };
     for line in tool(directory, "./c", "", None)?.lines() {
         let [name, ours, theirs] = line.split(' ').collect::<Vec<&str>>()[..] else {
             bail!("{line}")
@@ -51,8 +48,8 @@ fn against_c(directory: &Path, threads: bool) -> Result<()> {
 }
 
 fn against_gfortran(directory: &Path) -> Result<()> {
-    let flang: String = format!("{LLVM}/bin/flang");
-    let steps: [(&str, &str, Option<&str>); 5] = [
+    let flang = format!("{LLVM}/bin/flang");
+    let steps = [
         ("gfortran", "-O3 -fopenacc -o theirs", Some("jacobi.f90")),
         (&flang, "-fc1 -fopenacc -emit-hlfir -o acc.mlir", Some("jacobi.f90")),
         (
@@ -71,7 +68,7 @@ fn against_gfortran(directory: &Path) -> Result<()> {
         tool(directory, program, arguments, source)?;
     }
     let run = |program: &str| -> Result<(Duration, String)> {
-        let output: String = tool(directory, program, "", None)?;
+        let output = tool(directory, program, "", None)?;
         let Some((time, checksum)) = output.split_once('\n') else { bail!("{output}") };
         Ok((seconds(time)?, checksum.to_owned()))
     };

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use std::{
-    process::{Command, Output},
+    process::Command,
     time::{Duration, Instant},
 };
 
@@ -37,7 +37,7 @@ pub fn report(work: &str, ours: Duration, peer: Duration) {
 
 /// What a command prints. It must succeed.
 pub fn output_of(command: &mut Command) -> Result<String> {
-    let output: Output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8(output.stdout)?)
 }

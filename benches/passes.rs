@@ -9,23 +9,17 @@ use melior_acc::{
     Acc,
     melior::{
         Context,
-        ir::Module,
         pass::PassManager,
         utility::{parse_pass_pipeline, register_all_passes},
     },
     passes,
 };
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-    time::Duration,
-};
+use std::{fs, path::Path, process::Command, time::Duration};
 
 const REGIONS: usize = 10_000;
 
 pub fn run() -> Result<()> {
-    let source: String = inputs::functions(REGIONS);
+    let source = inputs::functions(REGIONS);
 
     compare(
         "stock `acc-implicit-data`: our memref model, against upstream's",
@@ -35,8 +29,7 @@ pub fn run() -> Result<()> {
     )?;
 
     let directory = tempfile::tempdir()?;
-    let (acc, gpu): (PathBuf, PathBuf) =
-        (directory.path().join("acc"), directory.path().join("gpu"));
+    let (acc, gpu) = (directory.path().join("acc"), directory.path().join("gpu"));
     fs::write(&acc, &source)?;
     fs::write(&gpu, inputs::gpu_functions(REGIONS))?;
     for (verify, how) in [(true, "with the verifier after it"), (false, "alone")] {
@@ -60,7 +53,7 @@ fn time_in_tool(input: &Path, pass: &str, verify: bool, row: &str) -> Result<Dur
     tool.arg(input).args([format!("--{pass}"), format!("--verify-each={verify}")]);
     let report =
         String::from_utf8(tool.args(["--mlir-timing", "-o", "/dev/null"]).output()?.stderr)?;
-    let line: Option<&str> = report.lines().find(|line| line.ends_with(row));
+    let line = report.lines().find(|line| line.ends_with(row));
     seconds(line.and_then(|line| line.split_whitespace().next()).context(report.clone())?)
 }
 
@@ -68,7 +61,7 @@ fn time_in_tool(input: &Path, pass: &str, verify: bool, row: &str) -> Result<Dur
 pub fn time_pass(acc: Acc<'_>, source: &str, pass: &str) -> Result<Duration> {
     register_all_passes();
     passes::register();
-    let mut module: Module = acc.parse(source)?;
+    let mut module = acc.parse(source)?;
     let manager = PassManager::new(acc.context());
     manager.enable_verifier(false);
     parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({pass})"))?;

@@ -28,8 +28,8 @@ pub fn run() -> Result<()> {
         for (shape, _, size) in SHAPES {
             let (large, small) =
                 (|| measure(pass, shape, 10 * size), || measure(pass, shape, size));
-            let memory: f64 = large()?.1 / small()?.1;
-            let work: String = format!(
+            let memory = large()?.1 / small()?.1;
+            let work = format!(
                 "`{pass}`: {} {shape}, against {size} ({memory:.1}x the memory)",
                 10 * size
             );
@@ -40,7 +40,7 @@ pub fn run() -> Result<()> {
 }
 
 fn measure(pass: &str, shape: &str, size: usize) -> Result<(Duration, f64)> {
-    let output: String =
+    let output =
         output_of(Command::new(env::current_exe()?).args([CHILD, pass, shape, &size.to_string()]))?;
     let (time, peak) = output.split_once(' ').context("the child printed no figures")?;
     Ok((seconds(time)?, peak.parse()?))
@@ -54,9 +54,9 @@ pub fn run_child(arguments: &[String]) -> Result<()> {
     let context = Context::new();
     let acc = Acc::new(&context)?;
     acc.describe_op("arith.addi", OpModel::new().rematerialize())?;
-    let before: u64 = peak_memory()?;
+    let before = peak_memory()?;
     let source: String = generate(size.parse()?);
-    let time: Duration = if pass == PARSER {
+    let time = if pass == PARSER {
         time(|| Ok(acc.parse(&source)?))?
     } else {
         time_pass(acc, &source, pass)?
@@ -66,7 +66,7 @@ pub fn run_child(arguments: &[String]) -> Result<()> {
 }
 
 fn peak_memory() -> Result<u64> {
-    let status: String = fs::read_to_string("/proc/self/status")?;
-    let line: Option<&str> = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let status = fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
     Ok(line.context("the kernel reports no peak")?.trim_end_matches("kB").trim().parse()?)
 }

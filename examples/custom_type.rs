@@ -47,8 +47,7 @@ impl PointerLikeModel for CellModel {
         _: Value<'a>,
         content: Option<Type<'a>>,
     ) -> Result<TypeCategory> {
-        let is_number: bool =
-            content.is_some_and(|content| content.is_integer() || content.is_float());
+        let is_number = content.is_some_and(|content| content.is_integer() || content.is_float());
         Ok(if is_number { TypeCategory::SCALAR } else { TypeCategory::COMPOSITE })
     }
 
@@ -79,8 +78,8 @@ fn main() -> anyhow::Result<()> {
     let acc = Acc::new(&context)?;
     acc.load_irdl(DIALECT)?;
 
-    let real: Type = Type::float64(&context);
-    let cell: Type = acc.dynamic_type("toy", "cell", &[Parameter::Type(real)])?;
+    let real = Type::float64(&context);
+    let cell = acc.dynamic_type("toy", "cell", &[Parameter::Type(real)])?;
     acc.attach_pointer_like(cell, CellModel)?;
     acc.describe_op("toy.new", OpModel::new().effects(&[Effect::AllocateStack(0)]))?;
     acc.describe_op("toy.get", OpModel::new().effects(&[Effect::Read(0)]))?;
@@ -90,7 +89,7 @@ fn main() -> anyhow::Result<()> {
     let location = Location::unknown(&context);
     let mut module = Module::new(location);
     acc.module_builder(&module, location)?.function("main", &[], |builder, _| {
-        let scale: Value = builder.op("toy.new").variable_name(Some("scale")).value(cell)?;
+        let scale = builder.op("toy.new").variable_name(Some("scale")).value(cell)?;
         builder.parallel().build(|builder| builder.op("toy.get").operands(&[scale]).value(real))?;
         Ok(vec![])
     })?;
@@ -100,7 +99,7 @@ fn main() -> anyhow::Result<()> {
     parse_pass_pipeline(manager.as_operation_pass_manager(), "builtin.module(acc-implicit-data)")?;
     manager.run(&mut module)?;
 
-    let recipe: Option<Recipe> = Op::from(&module).descendants().into_iter().find_map(Recipe::of);
+    let recipe = Op::from(&module).descendants().into_iter().find_map(Recipe::of);
     println!("{}", recipe.context("the pass built no recipe")?.op());
     Ok(())
 }

@@ -40,9 +40,9 @@ fn main() -> anyhow::Result<()> {
     let mut module = Module::new(location);
 
     println!("== Categories");
-    let grid: Type = array(&context, &[SIZE; 2]);
-    let builder: Builder = acc.module_builder(&module, location)?;
-    let sweep: Op = builder.function("sweep", &[grid, grid], |builder, grids| {
+    let grid = array(&context, &[SIZE; 2]);
+    let builder = acc.module_builder(&module, location)?;
+    let sweep = builder.function("sweep", &[grid, grid], |builder, grids| {
         build_sweep(builder, grids[0], grids[1])
     })?;
     builder.export(sweep)?;
@@ -62,7 +62,7 @@ fn main() -> anyhow::Result<()> {
 
     println!("\n== Run");
     acc.lower_to_host(&mut module, &HostOptions::new())?;
-    let engine: ExecutionEngine = acc.jit(&mut module, 2)?;
+    let engine = acc.jit(&mut module, 2)?;
     let (grid, change) = relax(|old, new| call_sweep(&engine, old, new))?;
     ensure!(
         (grid, change) == relax(|old, new| Ok(sweep_in_rust(old, new)))?,
@@ -85,19 +85,19 @@ fn build_sweep<'a>(
     old: Value<'a>,
     new: Value<'a>,
 ) -> Result<Vec<Value<'a>>> {
-    let real: Type = Type::float64(builder.context());
-    let row: Value = builder.alloca(array(builder.context(), &[SIZE]), &[])?;
-    let change: Value = builder.alloca(array(builder.context(), &[]), &[])?;
+    let real = Type::float64(builder.context());
+    let row = builder.alloca(array(builder.context(), &[SIZE]), &[])?;
+    let change = builder.alloca(array(builder.context(), &[]), &[])?;
     for (name, variable) in [("old", old), ("new", new), ("row", row), ("change", change)] {
         println!("{name}: {}", builder.acc().category(variable)?);
     }
     builder.store(builder.float(real, 0.0)?, change, &[])?;
-    let (one, last): (Value, Value) = (builder.index(1)?, builder.index(SIZE as i64 - 1)?);
+    let (one, last) = (builder.index(1)?, builder.index(SIZE as i64 - 1)?);
 
     let sweep_row = |builder: &Builder<'a>, i: Value<'a>| {
-        let (above, below): (Value, Value) = (builder.subtract(i, one)?, builder.add(i, one)?);
+        let (above, below) = (builder.subtract(i, one)?, builder.add(i, one)?);
         builder.for_range(one, last, |builder, j| {
-            let mut sum: Value = builder.load(old, &[above, j])?;
+            let mut sum = builder.load(old, &[above, j])?;
             for neighbour in [[below, j], [i, builder.subtract(j, one)?], [i, builder.add(j, one)?]]
             {
                 sum = builder.add(sum, builder.load(old, &neighbour)?)?;
@@ -105,10 +105,10 @@ fn build_sweep<'a>(
             builder.store(builder.multiply(sum, builder.float(real, 0.25)?)?, row, &[j])
         })?;
         builder.for_range(one, last, |builder, j| {
-            let average: Value = builder.load(row, &[j])?;
+            let average = builder.load(row, &[j])?;
             builder.store(average, new, &[i, j])?;
-            let step: Value = builder.subtract(average, builder.load(old, &[i, j])?)?;
-            let step: Value = builder.op("math.absf").operands(&[step]).value(real)?;
+            let step = builder.subtract(average, builder.load(old, &[i, j])?)?;
+            let step = builder.op("math.absf").operands(&[step]).value(real)?;
             builder.store(
                 builder.binary("arith.maxnumf", builder.load(change, &[])?, step)?,
                 change,
@@ -131,8 +131,7 @@ fn build_sweep<'a>(
 
 fn call_sweep(engine: &ExecutionEngine, old: &mut Grid, new: &mut Grid) -> anyhow::Result<f64> {
     let [mut old, mut new] = [Descriptor::of(old), Descriptor::of(new)];
-    let (mut old, mut new, mut change): (*mut Descriptor, *mut Descriptor, f64) =
-        (&mut old, &mut new, 0.0);
+    let (mut old, mut new, mut change) = (&mut old, &mut new, 0.0);
     // SAFETY: `sweep` takes two grids, each through a pointer to its descriptor, and returns an `f64`.
     unsafe {
         engine.invoke_packed(
@@ -158,9 +157,9 @@ fn sweep_in_rust(old: &Grid, new: &mut Grid) -> f64 {
 fn relax(
     sweep: impl Fn(&mut Grid, &mut Grid) -> anyhow::Result<f64>,
 ) -> anyhow::Result<(Grid, f64)> {
-    let mut old: Grid = [[0.0; SIZE]; SIZE];
+    let mut old = [[0.0; SIZE]; SIZE];
     old[0] = [100.0; SIZE];
-    let (mut new, mut change): (Grid, f64) = (old, 0.0);
+    let (mut new, mut change) = (old, 0.0);
     for _ in 0..SWEEPS {
         change = sweep(&mut old, &mut new)?;
         old = new;

@@ -113,12 +113,12 @@ impl RecipeKind {
     }
 
     pub(crate) fn of_clause(op: Op<'_>) -> Option<Self> {
-        let name: &str = op.name();
+        let name = op.name();
         Self::ALL.into_iter().find(|kind| kind.clause_op() == name)
     }
 
     pub(crate) fn of_recipe(op: Op<'_>) -> Option<Self> {
-        let name: &str = op.name();
+        let name = op.name();
         Self::ALL.into_iter().find(|kind| kind.recipe_op() == name)
     }
 
@@ -172,7 +172,7 @@ impl<'a> Clause<'a> {
 
     /// Makes `privates`, the results of clauses of one kind, clauses of a parallel or serial construct.
     pub fn add_all(construct: Op<'a>, kind: RecipeKind, privates: &[Value<'a>]) {
-        let group: usize = ComputeGroups::of(construct).reduction
+        let group = ComputeGroups::of(construct).reduction
             + match kind {
                 RecipeKind::Reduction => 0,
                 RecipeKind::Private => 1,

@@ -149,7 +149,7 @@ impl Error {
         what: &str,
         call: impl FnOnce() -> Option<T>,
     ) -> Result<T> {
-        let (result, messages): (Option<T>, Vec<Message>) = diagnostics::capture(context, call);
+        let (result, messages) = diagnostics::capture(context, call);
         result.ok_or_else(|| Self::from_messages(what, messages))
     }
 
@@ -159,12 +159,12 @@ impl Error {
         what: &str,
         call: impl FnOnce() -> T,
     ) -> Result<T> {
-        let (result, messages): (T, Vec<Message>) = diagnostics::capture(context, call);
+        let (result, messages) = diagnostics::capture(context, call);
         if messages.is_empty() { Ok(result) } else { Err(Self::from_messages(what, messages)) }
     }
 
     fn from_messages(what: &str, messages: Vec<Message<'_>>) -> Self {
-        let mut error: Self = match messages.first() {
+        let mut error = match messages.first() {
             Some(first) => {
                 Self::new(ErrorKind::InvalidIr, &first.text).within(what).at(first.location)
             }
@@ -180,7 +180,7 @@ impl Error {
 
     /// Reports the error to the context's diagnostic handlers, for callers that are C++.
     pub(crate) fn emit(&self, context: &Context, fallback: Location<'_>) {
-        let location: Location = self
+        let location = self
             .location()
             .map_or(fallback, |at| Location::new(context, &at.file, at.line, at.column));
         diagnostics::emit(location, Severity::MaccError, self.message());

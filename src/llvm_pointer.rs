@@ -24,8 +24,7 @@ impl PointerLikeModel for LlvmPointerModel {
         builder: &Builder<'a>,
         request: &AllocationRequest<'a>,
     ) -> Result<Allocation<'a>> {
-        let pointee: Type =
-            request.pointee.ok_or_else(|| Error::invalid("no pointee type is given"))?;
+        let pointee = request.pointee.ok_or_else(|| Error::invalid("no pointee type is given"))?;
         if DataLayout::at(builder.parent())
             .size_of(pointee)
             .is_none_or(|size| size > request.stack_limit)
@@ -34,7 +33,7 @@ impl PointerLikeModel for LlvmPointerModel {
                 "a `{pointee}` is not known to fit under the stack limit"
             )));
         }
-        let one: Value = builder.integer(builder.integer_type(64), 1)?;
+        let one = builder.integer(builder.integer_type(64), 1)?;
         let alloca =
             builder.op("llvm.alloca").operands(&[one]).type_attribute("elem_type", pointee);
         alloca

@@ -141,7 +141,7 @@ fn report<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
             .filter(|value| acc.is_variable_type(value.r#type()))
             .collect();
         for variable in variables {
-            let text: String = format!("{} is {}", acc.describe(variable), acc.category(variable)?);
+            let text = format!("{} is {}", acc.describe(variable), acc.category(variable)?);
             diagnostics::emit(variable.location(), Severity::MaccRemark, &text);
         }
     }

@@ -29,7 +29,7 @@ pub fn acc_opt_main() -> anyhow::Result<ExitCode> {
     register_flang(&registry);
     register_all_passes();
     passes::register();
-    let succeeded: bool = pass::opt_main(arguments, "OpenACC optimizer driver\n", &registry);
+    let succeeded = pass::opt_main(arguments, "OpenACC optimizer driver\n", &registry);
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

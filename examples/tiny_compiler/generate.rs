@@ -26,15 +26,15 @@ struct Generator<'a> {
 
 /// Defines `main`, which returns the result and the fault. Returns the error for each fault.
 pub fn generate<'a>(top: &Builder<'a>, program: &Program<'a>) -> Result<Vec<Error>> {
-    let real: Type = Type::float64(top.context());
-    let mut subscripts: Vec<Token> = vec![];
+    let real = Type::float64(top.context());
+    let mut subscripts = vec![];
     top.export(top.function("main", &[], |builder, _| {
-        let fault: Value = allocate(builder, real, None)?;
+        let fault = allocate(builder, real, None)?;
         builder.store(builder.float(real, f64::INFINITY)?, fault, &[])?;
         let mut generator =
             Generator { real, scope: vec![], clause_names: None, subscripts: vec![], fault };
         generator.statements(builder, &program.0)?;
-        let result: Value = generator.expression(builder, &program.1)?;
+        let result = generator.expression(builder, &program.1)?;
         for (_, binding) in &generator.scope {
             if let Binding::Memory(array, Some(_)) = *binding {
                 builder.dealloc(array)?;
@@ -74,7 +74,7 @@ impl<'a> Generator<'a> {
     }
 
     fn clear(&self, builder: &Builder<'a>, name: Token<'a>) -> Result<()> {
-        let zero: Value = builder.float(self.real, 0.0)?;
+        let zero = builder.float(self.real, 0.0)?;
         match self.memory(name)? {
             (scalar, None) => builder.store(zero, scalar, &[]),
             (array, Some(length)) => {
@@ -88,17 +88,17 @@ impl<'a> Generator<'a> {
     fn statements(&mut self, builder: &Builder<'a>, statements: &[Statement<'a>]) -> Result<()> {
         statements.iter().try_for_each(|statement| match statement {
             Statement::Scalar(name, initial) => {
-                let scalar: Value = allocate(builder, self.real, None)?;
+                let scalar = allocate(builder, self.real, None)?;
                 builder.store(self.expression(builder, initial)?, scalar, &[])?;
                 self.declare(*name, Binding::Memory(scalar, None))
             }
             Statement::Array(name, length) => {
-                let array: Value = allocate(builder, self.real, Some(*length))?;
+                let array = allocate(builder, self.real, Some(*length))?;
                 self.declare(*name, Binding::Memory(array, Some(*length)))?;
                 self.clear(builder, *name)
             }
             Statement::Assign(place @ Place(name, _), value) => {
-                let (memory, at): (Value, Option<Value>) = self.address(builder, place)?;
+                let (memory, at) = self.address(builder, place)?;
                 // OpenACC would give each gang a copy, and silently drop the assignment.
                 let is_unnamed = |names: &Vec<&str>| !names.contains(&name.text);
                 if at.is_none() && self.clause_names.as_ref().is_some_and(is_unnamed) {
@@ -111,8 +111,8 @@ impl<'a> Generator<'a> {
     }
 
     fn for_loop(&mut self, builder: &Builder<'a>, source: &Loop<'a>) -> Result<()> {
-        let start: Value = self.bound(builder, &source.range[0])?;
-        let end: Value = self.bound(builder, &source.range[1])?;
+        let start = self.bound(builder, &source.range[0])?;
+        let end = self.bound(builder, &source.range[1])?;
         if !source.is_parallel {
             return builder
                 .for_range(start, end, |builder, at| self.iteration(builder, source, at));
@@ -121,7 +121,7 @@ impl<'a> Generator<'a> {
         }
         // A kernel cannot return early, so a fault leaves it as one more reduction.
         let mut region = builder.parallel().reduction(self.fault, ReductionOperator::Min);
-        let mut names: Vec<&str> = vec![];
+        let mut names = vec![];
         for &(name, operator) in &source.clauses {
             if names.contains(&name.text) {
                 return Err(name.error("is in a clause already"));
@@ -155,7 +155,7 @@ impl<'a> Generator<'a> {
 
     /// Clamps first, since converting a NaN or a huge number is undefined.
     fn bound(&mut self, builder: &Builder<'a>, bound: &Expression<'a>) -> Result<Value<'a>> {
-        let mut number: Value = self.expression(builder, bound)?;
+        let mut number = self.expression(builder, bound)?;
         for (operation, limit) in [("arith.maxnumf", -MAX_BOUND), ("arith.minnumf", MAX_BOUND)] {
             number = builder.binary(operation, number, builder.float(self.real, limit)?)?;
         }
@@ -169,7 +169,7 @@ impl<'a> Generator<'a> {
                 if let (Binding::Counter(counter), None) = (self.lookup(place.0)?, &place.1) {
                     return Ok(counter);
                 }
-                let (memory, at): (Value, Option<Value>) = self.address(builder, place)?;
+                let (memory, at) = self.address(builder, place)?;
                 builder.load(memory, at.as_slice())
             }
             Expression::Chain(first, rest) => rest.iter().try_fold(
@@ -202,9 +202,9 @@ impl<'a> Generator<'a> {
             is(Comparison::Less, length.into())?,
         )?;
         let convert = |builder: &Builder<'a>| builder.float_cast(subscript, builder.index_type());
-        let at: Value = builder.if_else(is_inside, builder.index_type(), convert, |builder| {
-            let earlier: Value = builder.load(self.fault, &[])?;
-            let position: Value = builder.float(self.real, self.subscripts.len() as f64)?;
+        let at = builder.if_else(is_inside, builder.index_type(), convert, |builder| {
+            let earlier = builder.load(self.fault, &[])?;
+            let position = builder.float(self.real, self.subscripts.len() as f64)?;
             builder.store(builder.binary("arith.minnumf", earlier, position)?, self.fault, &[])?;
             builder.index(0)
         })?;

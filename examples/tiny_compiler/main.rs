@@ -19,15 +19,14 @@ mod generate;
 mod syntax;
 
 use anyhow::Context as _;
-use melior_acc::melior::{Context, ExecutionEngine, ir::Location, ir::Module};
-use melior_acc::{Acc, Error, HostOptions};
+use melior_acc::melior::{Context, ir::Location, ir::Module};
+use melior_acc::{Acc, HostOptions};
 use std::{path::PathBuf, process::ExitCode};
-use syntax::Program;
 
 const SAMPLE: &str = include_str!("sample.tiny");
 
 fn main() -> ExitCode {
-    let result: anyhow::Result<f64> = match std::env::args_os().nth(1).map(PathBuf::from) {
+    let result = match std::env::args_os().nth(1).map(PathBuf::from) {
         Some(path) => std::fs::read_to_string(&path)
             .with_context(|| format!("cannot read {}", path.display()))
             .and_then(|source| run(&path.to_string_lossy(), &source)),
@@ -47,15 +46,15 @@ fn main() -> ExitCode {
 fn run(file: &str, source: &str) -> anyhow::Result<f64> {
     let context = Context::new();
     let acc = Acc::new(&context)?;
-    let program: Program = syntax::parse(&context, file, source)?;
+    let program = syntax::parse(&context, file, source)?;
     let location = Location::new(&context, file, 1, 1);
     let mut module = Module::new(location);
-    let faults: Vec<Error> = generate::generate(&acc.module_builder(&module, location)?, &program)?;
+    let faults = generate::generate(&acc.module_builder(&module, location)?, &program)?;
     acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
 
-    let engine: ExecutionEngine = acc.jit(&mut module, 2)?;
-    let mut results: [f64; 2] = [0.0; 2];
-    let mut destination: *mut [f64; 2] = &raw mut results;
+    let engine = acc.jit(&mut module, 2)?;
+    let mut results = [0.0; 2];
+    let mut destination = &raw mut results;
     // SAFETY: `main` has no arguments and two `f64` results, which MLIR's C interface writes through
     // a pointer that is passed as an argument. Every subscript in it is checked.
     unsafe { engine.invoke_packed("main", &mut [(&raw mut destination).cast()]) }?;
@@ -72,7 +71,7 @@ mod tests {
     fn the_sample_agrees_with_rust() {
         let signal: Vec<f64> = (0..1000).map(|i| f64::from(i * (999 - i))).collect();
         let averages = signal.windows(5).map(|window| window.iter().sum::<f64>() / 5.0);
-        let expected: f64 = averages.clone().sum::<f64>() / 996.0 / averages.fold(0.0, f64::max);
+        let expected = averages.clone().sum::<f64>() / 996.0 / averages.fold(0.0, f64::max);
         assert!((run("sample.tiny", SAMPLE).unwrap() - expected).abs() < 1e-12);
     }
 
@@ -82,7 +81,7 @@ mod tests {
         let operators: [(&str, Combine); 4] =
             [("+", |x, y| x + y), ("*", |x, y| x * y), ("max", f64::max), ("min", f64::min)];
         for (operator, combine) in operators {
-            let source: String = format!(
+            let source = format!(
                 "var x = 2; array a[3]; a[1] = 3;
                  parallel for i in -4..9 reduce({operator}: x, a) {{
                      x = x {operator} (i + 0.5); a[1] = a[1] {operator} (i + 0.5);
@@ -106,8 +105,8 @@ mod tests {
             ("x = a[0 / 0];", "2:5: `a` has a subscript out of range"),
             (&"for i in 0..1 {\n".repeat(9999), "52:10: `0` is nested too deeply"),
         ] {
-            let source: String = format!("var x = 0; array a[4];\n{line}\nresult x;");
-            let message: String = run("test", &source).unwrap_err().to_string();
+            let source = format!("var x = 0; array a[4];\n{line}\nresult x;");
+            let message = run("test", &source).unwrap_err().to_string();
             assert!(message.starts_with(&format!("test:{expected}")), "{message}");
         }
     }

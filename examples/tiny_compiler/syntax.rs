@@ -66,16 +66,16 @@ pub fn parse<'a>(context: &'a Context, file: &str, source: &'a str) -> Result<Pr
 fn tokenize<'a>(context: &'a Context, file: &str, source: &'a str) -> Vec<Token<'a>> {
     let (mut tokens, mut end) = (vec![], Location::new(context, file, 1, 1));
     for (row, line) in source.lines().enumerate() {
-        let (mut rest, mut column): (&str, usize) = (line.split('#').next().unwrap_or(""), 1);
+        let (mut rest, mut column) = (line.split('#').next().unwrap_or(""), 1);
         while let Some(first) = rest.chars().next() {
             let is_word = |next: char| next.is_alphanumeric() || next == '_';
-            let word: &str = rest.split("..").next().unwrap_or("");
-            let length: usize = match first {
+            let word = rest.split("..").next().unwrap_or("");
+            let length = match first {
                 '.' if word.is_empty() => 2,
                 '0'..='9' => word.find(|next| !is_word(next) && next != '.').unwrap_or(word.len()),
                 _ => word.find(|next| !is_word(next)).unwrap_or(word.len()).max(first.len_utf8()),
             };
-            let (text, start): (&str, usize) = (&rest[..length], column);
+            let (text, start) = (&rest[..length], column);
             (rest, column) = (&rest[length..], column + text.chars().count());
             if !first.is_whitespace() {
                 tokens.push(Token { text, location: Location::new(context, file, row + 1, start) });
@@ -102,7 +102,7 @@ impl<'a> Parser<'a> {
     }
 
     fn accept(&mut self, text: &str) -> bool {
-        let is_next: bool = self.peek().text == text;
+        let is_next = self.peek().text == text;
         self.next += usize::from(is_next);
         is_next
     }
@@ -113,7 +113,7 @@ impl<'a> Parser<'a> {
 
     /// Consumes the next token if `read` makes something of it.
     fn take<T>(&mut self, what: &str, read: impl Fn(Token<'a>) -> Option<T>) -> Result<T> {
-        let taken: Option<T> = read(self.peek()).inspect(|_| self.next += 1);
+        let taken = read(self.peek()).inspect(|_| self.next += 1);
         taken.ok_or_else(|| self.peek().error(&format!("is where {what} should be")))
     }
 
@@ -124,26 +124,24 @@ impl<'a> Parser<'a> {
     }
 
     fn statements_until(&mut self, end: &str, depth: usize) -> Result<Vec<Statement<'a>>> {
-        let mut statements: Vec<Statement> = vec![];
+        let mut statements = vec![];
         while !self.accept(end) {
             statements.push(if depth == 0 && self.accept("var") {
-                let name: Token = self.name("a name")?;
+                let name = self.name("a name")?;
                 self.expect("=")?;
                 Statement::Scalar(name, self.expression_until(";", depth)?)
             } else if depth == 0 && self.accept("array") {
-                let name: Token = self.name("a name")?;
+                let name = self.name("a name")?;
                 self.expect("[")?;
-                let length: u32 =
-                    self.take(&format!("a length of 1 to {MAX_LENGTH}"), |token| {
-                        token.text.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length))
-                    })?;
+                let length = self.take(&format!("a length of 1 to {MAX_LENGTH}"), |token| {
+                    token.text.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length))
+                })?;
                 self.expect("]").and_then(|()| self.expect(";"))?;
                 Statement::Array(name, length)
             } else if matches!(self.peek().text, "for" | "parallel") {
                 Statement::For(self.for_loop(depth + 1)?)
             } else {
-                let place: Place =
-                    self.place(&format!("an assignment, a loop or `{end}`"), depth)?;
+                let place = self.place(&format!("an assignment, a loop or `{end}`"), depth)?;
                 self.expect("=")?;
                 Statement::Assign(place, self.expression_until(";", depth)?)
             });
@@ -152,14 +150,14 @@ impl<'a> Parser<'a> {
     }
 
     fn for_loop(&mut self, depth: usize) -> Result<Loop<'a>> {
-        let is_parallel: bool = self.accept("parallel");
+        let is_parallel = self.accept("parallel");
         self.expect("for")?;
-        let counter: Token = self.name("a name")?;
+        let counter = self.name("a name")?;
         self.expect("in")?;
-        let range: [Expression; 2] = [self.expression_until("..", depth)?, self.chain(0, depth)?];
-        let mut clauses: Vec<(Token, Option<ReductionOperator>)> = vec![];
+        let range = [self.expression_until("..", depth)?, self.chain(0, depth)?];
+        let mut clauses = vec![];
         while is_parallel && matches!(self.peek().text, "private" | "reduce") {
-            let is_private: bool = self.name("a clause")?.text == "private";
+            let is_private = self.name("a clause")?.text == "private";
             self.expect("(")?;
             let operator = if is_private { None } else { Some(self.reduction_operator()?) };
             clauses.push((self.name("a name")?, operator));
@@ -184,7 +182,7 @@ impl<'a> Parser<'a> {
     }
 
     fn place(&mut self, what: &str, depth: usize) -> Result<Place<'a>> {
-        let name: Token = self.name(what)?;
+        let name = self.name(what)?;
         let subscript = self.accept("[").then(|| self.expression_until("]", depth + 1));
         Ok(Place(name, subscript.transpose()?.map(Box::new)))
     }

@@ -46,8 +46,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Op<'a>> {
         let target: Variable = target.into();
         self.verified(|| {
-            let op: Op =
-                self.op("acc.atomic.update").operands(&[target.value]).regions(1).build()?;
+            let op = self.op("acc.atomic.update").operands(&[target.value]).regions(1).build()?;
             let (inside, old) = self.add_block(op, 0, &[self.pointee(&target)?])?;
             inside.op("acc.yield").operands(&[update(&inside, old[0])?]).build()?;
             Ok(op)
@@ -64,10 +63,10 @@ impl<'a> Builder<'a> {
     ) -> Result<Op<'a>> {
         let target: Variable = target.into();
         self.verified(|| {
-            let op: Op = self.op("acc.atomic.capture").regions(1).build()?;
+            let op = self.op("acc.atomic.capture").regions(1).build()?;
             let (inside, _) = self.open_block(op, &[], "acc.terminator")?;
-            let update: Op = inside.atomic_update(target.clone(), update)?;
-            let reader: Self =
+            let update = inside.atomic_update(target.clone(), update)?;
+            let reader =
                 if capture == Capture::Old { inside.moved_to(update.before()) } else { inside };
             reader.atomic_read(target, destination)?;
             Ok(op)

@@ -34,7 +34,7 @@ impl<'a> Bounds<'a> {
 
     /// All of a dimension of the given `index` extent.
     pub fn whole(builder: &Builder<'a>, extent: Value<'a>) -> Result<Self> {
-        let upper: Value = builder.subtract(extent, builder.index(1)?)?;
+        let upper = builder.subtract(extent, builder.index(1)?)?;
         Ok(Self { extent: Some(extent), ..Self::inclusive(builder.index(0)?, upper) })
     }
 

@@ -126,13 +126,13 @@ impl<'a, Kind> Directive<'a, Kind> {
         build: impl FnOnce(&Entries<'a>) -> Result<Op<'a>>,
     ) -> Result<Op<'a>> {
         let (builder, acc) = (&self.builder, self.builder.acc());
-        let top: Option<Position> = match self.recipe_module {
+        let top = match self.recipe_module {
             Some(module) => {
                 acc.check_op(module).map(|()| module.region(0).entry().map(Block::start))?
             }
             None => builder.module_top(),
         };
-        let inserted: Result<Op> = builder.or_undo(|| {
+        let inserted = builder.or_undo(|| {
             let mut entries = Entries::default();
             for (clause, variable) in &self.data {
                 entries.data.push(self.data_entry(*clause, variable)?);
@@ -140,7 +140,7 @@ impl<'a, Kind> Directive<'a, Kind> {
             for (source, variable) in &self.copies {
                 self.private_entry(source, variable, top, &mut entries)?;
             }
-            let op: Op = build(&entries)?;
+            let op = build(&entries)?;
             Error::capture(acc.context(), "invalid directive", || {
                 op.verify_own_invariants().then_some(())
             })?;
@@ -163,11 +163,11 @@ impl<'a, Kind> Directive<'a, Kind> {
         entries: &mut Entries<'a>,
     ) -> Result<()> {
         let acc = self.builder.acc();
-        let variable: &Variable = &match source {
+        let variable = &match source {
             Source::New(..) => self.builder.with_known_extents(variable.clone())?,
             Source::Given(_) => variable.clone(),
         };
-        let recipe: Recipe = match (source, top) {
+        let recipe = match (source, top) {
             (&Source::Given(recipe), _) => {
                 acc.check_op(recipe.op())?;
                 acc.check_value(variable.value)?;
@@ -187,7 +187,7 @@ impl<'a, Kind> Directive<'a, Kind> {
         }
         let entry = entry_op(&self.builder, recipe.kind().clause_op(), variable, &[])?
             .symbol("recipe", &recipe.name());
-        let list: &mut Vec<Value> = match recipe.kind() {
+        let list = match recipe.kind() {
             RecipeKind::Private => &mut entries.private,
             RecipeKind::Firstprivate => &mut entries.firstprivate,
             RecipeKind::Reduction => &mut entries.reduction,
@@ -207,7 +207,7 @@ impl<'a, Kind> Directive<'a, Kind> {
                 .any_mappable(variable.value.r#type())?
                 .size_in_bytes(variable.clone())?;
         }
-        let entry: OpBuilder =
+        let entry =
             entry_op(&self.builder, name, variable, self.schedule.queue.flatten().as_slice())?;
         self.describe(entry, clause).value(variable.value.r#type())
     }
@@ -221,20 +221,19 @@ impl<'a, Kind> Directive<'a, Kind> {
         let Some((_, Some(name))) = clause.operations(self.name) else {
             return Ok(());
         };
-        let mut exit: OpBuilder = self.builder.op(name).operand_groups(&[&[entry]]);
+        let mut exit = self.builder.op(name).operand_groups(&[&[entry]]);
         if matches!(name, "acc.copyout" | "acc.update_host") {
             exit = exit
                 .operand_groups(&[&[variable.value]])
                 .type_attribute("varType", variable_type(&self.builder, variable)?);
         }
-        let exit: OpBuilder =
+        let exit =
             exit.operand_groups(&[&variable.bounds, self.schedule.queue.flatten().as_slice()]);
         self.describe(named(exit, variable), clause).build().map(drop)
     }
 
     fn describe(&self, op: OpBuilder<'a, 'static>, clause: DataClause) -> OpBuilder<'a, 'static> {
-        let is_structured: bool =
-            !matches!(self.name, "acc.enter_data" | "acc.exit_data" | "acc.update");
+        let is_structured = !matches!(self.name, "acc.enter_data" | "acc.exit_data" | "acc.update");
         self.schedule
             .mark_async(op.keyword("dataClause", clause.attribute_source()))
             .attribute("structured", BoolAttribute::new(self.builder.context(), is_structured))
@@ -259,8 +258,7 @@ pub fn entry_op<'a>(
     queue: &[Value<'a>],
 ) -> Result<OpBuilder<'a, 'static>> {
     builder.acc().check_variable(variable)?;
-    let entry: OpBuilder =
-        builder.op(name).operand_groups(&[&[variable.value], &[], &variable.bounds, queue]);
+    let entry = builder.op(name).operand_groups(&[&[variable.value], &[], &variable.bounds, queue]);
     Ok(named(entry, variable).type_attribute("varType", variable_type(builder, variable)?))
 }
 
@@ -273,7 +271,7 @@ fn named<'a>(op: OpBuilder<'a, 'static>, variable: &Variable<'a>) -> OpBuilder<'
 
 /// What a pointer points to, or else the variable's own type.
 fn variable_type<'a>(builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Type<'a>> {
-    let r#type: Type = variable.value.r#type();
+    let r#type = variable.value.r#type();
     match builder.acc().pointer_like(r#type) {
         Ok(pointer) => Ok(pointer
             .element_type()?

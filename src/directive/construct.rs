@@ -94,7 +94,7 @@ impl<'a> Directive<'a, Construct<'a>> {
     /// Inserts the construct. `body` fills it, and need not terminate it. Its result is ignored.
     pub fn build<T>(self, body: impl FnOnce(&Builder<'a>) -> Result<T>) -> Result<Op<'a>> {
         self.insert(|entries| {
-            let op: Op = self.header(entries)?.regions(1).build()?;
+            let op = self.header(entries)?.regions(1).build()?;
             let (inside, _) = self.builder.add_block(op, 0, &[])?;
             body(&inside)?;
             inside.op(dialect::terminator_of(self.name)).build()?;
@@ -104,8 +104,8 @@ impl<'a> Directive<'a, Construct<'a>> {
 
     fn header(&self, entries: &Entries<'a>) -> Result<OpBuilder<'a, 'static>> {
         let Construct { num_gangs, num_workers, vector_length, default } = &self.kind;
-        let condition: &[Value] = self.schedule.condition.as_slice();
-        let mut op: OpBuilder = self.builder.op(self.name);
+        let condition = self.schedule.condition.as_slice();
+        let mut op = self.builder.op(self.name);
         if let Some(default) = default {
             op = op.keyword("defaultAttr", default);
         }
@@ -174,9 +174,9 @@ impl<'a> Directive<'a, Standalone> {
         }
         self.insert(|entries| {
             let (queue, waits) = (self.schedule.queue, self.schedule.waits.as_deref());
-            let op: OpBuilder =
+            let op =
                 self.builder.op(self.name).operand_groups(&[self.schedule.condition.as_slice()]);
-            let op: OpBuilder = match self.name {
+            let op = match self.name {
                 "acc.update" => self.with_queues(op),
                 // These two take no `device_type`, and so spell their queues without one.
                 _ => op
@@ -195,8 +195,8 @@ impl<'a> Directive<'a, Standalone> {
 impl<'a, Kind> Directive<'a, Kind> {
     /// Adds the operand groups and attributes of `async` and `wait`.
     fn with_queues(&self, op: OpBuilder<'a, 'static>) -> OpBuilder<'a, 'static> {
-        let waits: Option<&[Value]> = self.schedule.waits.as_deref();
-        let op: OpBuilder = self
+        let waits = self.schedule.waits.as_deref();
+        let op = self
             .schedule
             .mark_async(op)
             .operand_groups(&[self.schedule.queue.flatten().as_slice(), waits.unwrap_or_default()]);

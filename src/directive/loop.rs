@@ -1,9 +1,7 @@
 //! `acc.loop`.
 
 use super::Directive;
-use crate::{
-    Builder, Error, Op, OpBuilder, Result, Value, dialect::ANY_DEVICE, ffi::attribute, ir::types_of,
-};
+use crate::{Builder, Error, Op, Result, Value, dialect::ANY_DEVICE, ffi::attribute, ir::types_of};
 use melior::ir::{
     ValueLike,
     attribute::{ArrayAttribute, IntegerAttribute},
@@ -113,7 +111,7 @@ impl<'a> Directive<'a, Loop<'a>> {
             };
             let steps: Vec<Value> = ranges.iter().map(step_of).collect::<Result<_>>()?;
             let inclusive: Vec<bool> = ranges.iter().map(|range| range.is_inclusive).collect();
-            let mut header: OpBuilder = builder
+            let mut header = builder
                 .op("acc.loop")
                 .operand_groups(&[&starts, &ends, &steps, &[], &[], &[], &[], &[]])
                 .operand_groups(&[&entries.private, &entries.firstprivate, &entries.reduction])
@@ -130,7 +128,7 @@ impl<'a> Directive<'a, Loop<'a>> {
                     .attribute("collapse", ArrayAttribute::new(builder.context(), &[depth.into()]))
                     .keyword("collapseDeviceType", ANY_DEVICE);
             }
-            let op: Op = header.regions(1).build()?;
+            let op = header.regions(1).build()?;
             let (inside, indices) = builder.add_block(op, 0, &types_of(&starts))?;
             body(&inside, &indices)?;
             inside.op("acc.yield").build()?;

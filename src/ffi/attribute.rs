@@ -9,7 +9,7 @@ pub const GROUP_SIZES: &str = "operandSegmentSizes";
 
 /// The text of a string or `#acc.var_name`, or the innermost name of a symbol reference.
 pub fn text(attribute: Attribute<'_>) -> Option<Cow<'_, str>> {
-    let raw: MlirAttribute = attribute.to_raw();
+    let raw = attribute.to_raw();
     // SAFETY: each accessor follows a check of the kind, and the context owns the text.
     unsafe {
         if mlirAttributeIsAString(raw) {
@@ -24,13 +24,13 @@ pub fn text(attribute: Attribute<'_>) -> Option<Cow<'_, str>> {
 
 /// The value of an index or integer attribute of up to 64 bits.
 pub fn integer(attribute: Attribute<'_>) -> Option<i64> {
-    let raw: MlirAttribute = attribute.to_raw();
+    let raw = attribute.to_raw();
     // SAFETY: each accessor follows a check of the kind, width and signedness.
     unsafe {
         if !mlirAttributeIsAInteger(raw) {
             return None;
         }
-        let r#type: MlirType = mlirAttributeGetType(raw);
+        let r#type = mlirAttributeGetType(raw);
         if mlirTypeIsAIndex(r#type) {
             Some(mlirIntegerAttrGetValueInt(raw))
         } else if mlirIntegerTypeGetWidth(r#type) > 64 {
@@ -56,10 +56,10 @@ fn elements<T>(
     length: Length,
     element: Element<T>,
 ) -> Vec<T> {
-    let raw: MlirAttribute = attribute.to_raw();
+    let raw = attribute.to_raw();
     // SAFETY: the callers below pass the accessors of one kind, which is checked first.
     unsafe {
-        let length: isize = if is_kind(raw) { length(raw) } else { 0 };
+        let length = if is_kind(raw) { length(raw) } else { 0 };
         (0..length).map(|index| element(raw, index)).collect()
     }
 }

@@ -48,7 +48,7 @@ impl<'a> Block<'a> {
 
     /// Replaces the arguments by `values`, one each, and removes them.
     pub fn bind_arguments(self, values: &[Value<'a>]) {
-        let arguments: Vec<Value> = self.arguments();
+        let arguments = self.arguments();
         assert_eq!(arguments.len(), values.len());
         for (index, &argument) in arguments.iter().enumerate().rev() {
             super::ValueExt::replace_with(argument, values[index]);
@@ -124,7 +124,7 @@ impl<'a> Region<'a> {
     pub fn add_block(self) -> Block<'a> {
         // SAFETY: the region is live and takes ownership of a new block.
         unsafe {
-            let block: MlirBlock = mlirBlockCreate(0, ptr::null(), ptr::null());
+            let block = mlirBlockCreate(0, ptr::null(), ptr::null());
             mlirRegionAppendOwnedBlock(self.raw(), block);
             Block(block.ptr, PhantomData)
         }

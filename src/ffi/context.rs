@@ -41,8 +41,7 @@ struct State {
 /// The callbacks that were installed in `context`, if any.
 pub fn installed<T: Callbacks>(context: &Context) -> Option<&T> {
     // SAFETY: the context is live, and its state is null or a `State` that lives as long.
-    let state: &State =
-        unsafe { sys::maccContextState(context.to_raw()).cast::<State>().as_ref() }?;
+    let state = unsafe { sys::maccContextState(context.to_raw()).cast::<State>().as_ref() }?;
     (state.callbacks.as_ref() as &dyn Any).downcast_ref()
 }
 
@@ -124,7 +123,7 @@ unsafe extern "C" fn base(
     // SAFETY: C++ passes its context's state, and arguments that are valid during the call.
     unsafe {
         let (callbacks, context) = open(state);
-        let view: Option<(Value, bool)> = callbacks.base(context, lent(op));
+        let view = callbacks.base(context, lent(op));
         // C++ does not expect a null base, so what views nothing is a whole view of itself.
         *is_complete = view.is_none_or(|(_, is_complete)| is_complete);
         raw_or_null(view.map(|(base, _)| base).or(lent(op).result(0)))
@@ -135,8 +134,7 @@ unsafe extern "C" fn addressed_global(state: *mut c_void, op: MlirOperation) -> 
     // SAFETY: C++ passes its context's state.
     let (callbacks, context) = unsafe { open(state) };
     // C++ does not expect null, so a missing reference is one that resolves to nothing.
-    let symbol: Option<Attribute> =
-        callbacks.addressed_global(lent(op)).filter(AttributeLike::is_symbol_ref);
+    let symbol = callbacks.addressed_global(lent(op)).filter(AttributeLike::is_symbol_ref);
     symbol.unwrap_or_else(|| FlatSymbolRefAttribute::new(context, "").into()).to_raw()
 }
 
@@ -173,7 +171,7 @@ unsafe extern "C" fn destroy(state: *mut c_void) {
 pub(super) unsafe fn with_raw<T>(raw: MlirContext, action: impl FnOnce(&Context) -> T) -> T {
     // SAFETY: the caller's promise. `to_ref` points into `handle`, which outlives the action.
     unsafe {
-        let handle: ContextRef = ContextRef::from_raw(raw);
+        let handle = ContextRef::from_raw(raw);
         action(handle.to_ref())
     }
 }

@@ -39,7 +39,7 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
         // diagnostic. Only the owning thread touches the messages.
         unsafe {
             let collector: *mut Collector = collector.cast();
-            let is_ours: bool = (*collector).thread == thread::current().id()
+            let is_ours = (*collector).thread == thread::current().id()
                 && mlirDiagnosticGetSeverity(diagnostic)
                     == MlirDiagnosticSeverity_MlirDiagnosticError;
             if is_ours {
@@ -55,7 +55,7 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
     }
 
     let mut collector = Collector { thread: thread::current().id(), messages: Vec::new() };
-    let raw: MlirContext = context.to_raw();
+    let raw = context.to_raw();
     // SAFETY: the context is live, and `Detach` removes the handler before the collector goes.
     let handler = Detach(raw, unsafe {
         mlirContextAttachDiagnosticHandler(
@@ -65,7 +65,7 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
             None,
         )
     });
-    let result: T = action();
+    let result = action();
     drop(handler);
     (result, collector.messages)
 }
@@ -77,9 +77,9 @@ unsafe fn message_of<'a>(diagnostic: MlirDiagnostic) -> Message<'a> {
         // SAFETY: `bytes` is the vector given below, and `part` is live during the call.
         unsafe { (*bytes.cast::<Vec<u8>>()).extend(slice_of(part.data.cast::<u8>(), part.length)) }
     }
-    let mut bytes: Vec<u8> = Vec::new();
+    let mut bytes = Vec::new();
     // SAFETY: the caller's promise; the vector outlives the call.
-    let location: Location = unsafe {
+    let location = unsafe {
         mlirDiagnosticPrint(diagnostic, Some(append), ptr::from_mut(&mut bytes).cast());
         Location::from_raw(mlirDiagnosticGetLocation(diagnostic))
     };
@@ -96,11 +96,11 @@ pub fn source_of(location: Location<'_>) -> Option<(String, usize, usize)> {
     // SAFETY: the location is live, the result is null or a file location, and the context owns
     // its name.
     unsafe {
-        let raw: MlirLocation = super::sys::maccLocationFindFile(location.to_raw());
+        let raw = super::sys::maccLocationFindFile(location.to_raw());
         (!raw.ptr.is_null()).then(|| {
             let file = text_of(mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(raw)));
-            let line: i32 = mlirLocationFileLineColRangeGetStartLine(raw);
-            let column: i32 = mlirLocationFileLineColRangeGetStartColumn(raw);
+            let line = mlirLocationFileLineColRangeGetStartLine(raw);
+            let column = mlirLocationFileLineColRangeGetStartColumn(raw);
             (file.into_owned(), line as usize, column as usize)
         })
     }

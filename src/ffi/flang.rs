@@ -33,7 +33,7 @@ pub fn describe(r#type: Type<'_>) -> FirType<'_> {
     // SAFETY: the type is live, its context owns what the parts point to, and `count` is the
     // number of extents of an array or of fields of a record.
     unsafe {
-        let parts: sys::MaccFirType = sys::maccFirTypeDescribe(r#type.to_raw());
+        let parts = sys::maccFirTypeDescribe(r#type.to_raw());
         let count_if = |kind: Kind| if parts.kind == kind { parts.count } else { 0 };
         FirType {
             kind: parts.kind,

@@ -15,7 +15,7 @@ pub struct DataLayout<'a> {
 impl<'a> DataLayout<'a> {
     /// The layout in force at `op`, or MLIR's default one.
     pub fn at(op: Option<Op<'a>>) -> Self {
-        let op: MlirOperation = op.map_or(MlirOperation { ptr: ptr::null_mut() }, Op::raw);
+        let op = op.map_or(MlirOperation { ptr: ptr::null_mut() }, Op::raw);
         Self {
             // SAFETY: the operation is null or live.
             raw: unsafe { sys::maccDataLayoutCreate(op) },
@@ -33,7 +33,7 @@ impl<'a> DataLayout<'a> {
     /// The bytes that one array element of this type takes, padding included. Returns none for a
     /// type that does not say.
     pub fn size_of(&self, r#type: Type<'a>) -> Option<u64> {
-        let alignment: u64 = self.alignment_of(r#type)?;
+        let alignment = self.alignment_of(r#type)?;
         self.unpadded_size(r#type).checked_next_multiple_of(alignment)
     }
 
@@ -43,7 +43,7 @@ impl<'a> DataLayout<'a> {
             return None;
         }
         // SAFETY: the handles are live, and MLIR knows the layout of this type: it exits otherwise.
-        let alignment: u64 = unsafe { sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()) };
+        let alignment = unsafe { sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()) };
         // MLIR's default layout aligns wide integers to 4 bytes, which no 64-bit target does.
         if alignment == 4
             && (r#type.is_integer() || r#type.is_index())

@@ -60,7 +60,7 @@ impl<'a> Op<'a> {
     pub fn name(self) -> &'a str {
         // SAFETY: the operation is live, and its context owns the name.
         let bytes: &[u8] = unsafe {
-            let name: MlirStringRef = mlirIdentifierStr(mlirOperationGetName(self.raw()));
+            let name = mlirIdentifierStr(mlirOperationGetName(self.raw()));
             slice_of(name.data.cast(), name.length)
         };
         // Only an unregistered operation can have a name that is not UTF-8.
@@ -92,16 +92,16 @@ impl<'a> Op<'a> {
 
     /// The operands of one group of an operation that has `operandSegmentSizes`.
     pub fn operand_group(self, group: usize) -> Vec<Value<'a>> {
-        let sizes: Vec<i32> = self.group_sizes();
+        let sizes = self.group_sizes();
         let start: i32 = sizes.iter().take(group).sum();
-        let length: i32 = sizes.get(group).copied().unwrap_or(0);
+        let length = sizes.get(group).copied().unwrap_or(0);
         (start..start + length).filter_map(|index| self.operand(index as usize)).collect()
     }
 
     /// The results, in order.
     pub fn results(self) -> impl ExactSizeIterator<Item = Value<'a>> {
         // SAFETY: the operation is live.
-        let count: isize = unsafe { mlirOperationGetNumResults(self.raw()) };
+        let count = unsafe { mlirOperationGetNumResults(self.raw()) };
         // SAFETY: the operation is live and each index is in range.
         (0..count)
             .map(move |index| unsafe { Value::from_raw(mlirOperationGetResult(self.raw(), index)) })
@@ -144,7 +144,7 @@ impl<'a> Op<'a> {
         // SAFETY: the operation is live, so its context is.
         let name =
             unsafe { mlirStringAttrGet(mlirOperationGetContext(self.raw()), string_ref(name)) };
-        let table: Self = self.symbol_table()?;
+        let table = self.symbol_table()?;
         table.region(0).entry()?;
         // SAFETY: `table` is a symbol table with a block, and `name` is a string.
         Self::wrap(unsafe { sys::maccSymbolLookup(table.raw(), name) })
@@ -183,7 +183,7 @@ impl<'a> Op<'a> {
 
     pub(crate) fn regions(self) -> impl ExactSizeIterator<Item = Region<'a>> {
         // SAFETY: the operation is live.
-        let count: isize = unsafe { mlirOperationGetNumRegions(self.raw()) };
+        let count = unsafe { mlirOperationGetNumRegions(self.raw()) };
         (0..count).map(move |index| {
             // SAFETY: the operation is live and the index is in range.
             Region::wrap(unsafe { mlirOperationGetRegion(self.raw(), index) })
@@ -224,7 +224,7 @@ impl<'a> Op<'a> {
 
     /// Whether `value` is defined in one of this operation's regions.
     pub(crate) fn defines_inside(self, value: Value<'a>) -> bool {
-        let owner: Option<Self> = super::ValueExt::block(value).and_then(Block::parent);
+        let owner = super::ValueExt::block(value).and_then(Block::parent);
         iter::successors(owner, |op| op.parent()).any(|op| op == self)
     }
 
@@ -247,7 +247,7 @@ impl<'a> Op<'a> {
 
     /// The position just ahead of this operation, which must be in a block.
     pub(crate) fn before(self) -> Position<'a> {
-        let block: Block = self.block().expect("the operation is in a block");
+        let block = self.block().expect("the operation is in a block");
         Position { block, before: Some(self) }
     }
 
@@ -357,7 +357,7 @@ impl<'a> Op<'a> {
     /// Removes an operand of an operation that has `operandSegmentSizes`.
     pub(crate) fn remove_grouped_operand(self, mut index: usize) {
         for group in 0..self.group_sizes().len() {
-            let mut values: Vec<Value> = self.operand_group(group);
+            let mut values = self.operand_group(group);
             if index < values.len() {
                 values.remove(index);
                 return self.set_operand_group(group, &values);
@@ -368,16 +368,16 @@ impl<'a> Op<'a> {
 
     /// Replaces one group of operands of an operation that has `operandSegmentSizes`.
     pub(crate) fn set_operand_group(self, group: usize, values: &[Value<'a>]) {
-        let mut sizes: Vec<i32> = self.group_sizes();
+        let mut sizes = self.group_sizes();
         let start = sizes[..group].iter().sum::<i32>() as usize;
         let mut operands: Vec<Value> = self.operands().collect();
         operands.splice(start..start + sizes[group] as usize, values.iter().copied());
         sizes[group] = values.len() as i32;
         // SAFETY: the handles are live, the arrays outlive the calls, and `Value` is a transparent
         // wrapper. An operation with operand groups has resizable operand storage.
-        let sizes: Attribute = unsafe {
+        let sizes = unsafe {
             mlirOperationSetOperands(self.raw(), operands.len() as isize, operands.as_ptr().cast());
-            let context: MlirContext = mlirOperationGetContext(self.raw());
+            let context = mlirOperationGetContext(self.raw());
             Attribute::from_raw(mlirDenseI32ArrayGet(context, sizes.len() as isize, sizes.as_ptr()))
         };
         self.set_attribute(attribute::GROUP_SIZES, sizes);

@@ -38,7 +38,7 @@ pub fn effects(op: Op<'_>) -> Option<Vec<EffectOn<'_>>> {
         // SAFETY: `effects` is the vector given below, and the value is null or live.
         unsafe { (*effects.cast::<Vec<EffectOn>>()).push((kind, value_or_none(value))) }
     }
-    let mut effects: Vec<EffectOn> = Vec::new();
+    let mut effects = Vec::new();
     let sink =
         sys::MaccEffectSink { push: Some(push), userData: ptr::from_mut(&mut effects).cast() };
     // SAFETY: the operation is live and the vector outlives the call.
@@ -47,9 +47,9 @@ pub fn effects(op: Op<'_>) -> Option<Vec<EffectOn<'_>>> {
 
 /// The variable that `op` accesses, and whether it gives all of it.
 pub fn partial_access(op: Op<'_>) -> Option<(Value<'_>, bool)> {
-    let mut is_complete: bool = false;
+    let mut is_complete = false;
     // SAFETY: the operation is live, and the result is null or live.
-    let base: Value =
+    let base =
         unsafe { value_or_none(sys::maccOperationPartialAccess(op.raw(), &mut is_complete)) }?;
     Some((base, is_complete))
 }

@@ -4,7 +4,7 @@ use super::{Op, context::with_raw, slice_of, string_ref, sys};
 use melior::{Context, dialect::DialectRegistry, pass::Pass};
 use mlir_sys::{MlirContext, MlirOperation, mlirOperationGetContext};
 use std::{
-    ffi::{CString, c_char, c_void},
+    ffi::{CString, c_void},
     ptr,
 };
 
@@ -81,7 +81,7 @@ impl PassDefinition {
         // SAFETY: C++ passes a live module, a value for each option and the static definition.
         unsafe {
             let definition: &Self = &*definition.cast();
-            let values: &[u64] = slice_of(values, definition.options.len());
+            let values = slice_of(values, definition.options.len());
             with_raw(mlirOperationGetContext(module), |context| {
                 Op::wrap(module).is_some_and(|module| (definition.run)(context, module, values))
             })
@@ -93,7 +93,7 @@ impl PassDefinition {
 pub fn opt_main(arguments: Vec<CString>, title: &str, registry: &DialectRegistry) -> bool {
     // LLVM keeps the arguments for its crash reports until the process ends.
     let pointers = arguments.into_iter().map(CString::into_raw).chain([ptr::null_mut()]);
-    let argv: &mut [*mut c_char] = pointers.collect::<Vec<_>>().leak();
+    let argv = pointers.collect::<Vec<_>>().leak();
     // SAFETY: `argv` ends in null and is never freed, and the registry is live.
     unsafe {
         sys::maccOptMain(

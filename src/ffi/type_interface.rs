@@ -90,9 +90,8 @@ impl<'a> Call<'_, 'a> {
     /// Whether C++ would find everything that it dereferences or casts.
     fn is_complete(&self) -> bool {
         use Method::*;
-        let has_variable: bool =
-            self.variable.is_some_and(|variable| variable.r#type() == self.r#type);
-        let can_build: bool = self.position.is_some();
+        let has_variable = self.variable.is_some_and(|variable| variable.r#type() == self.r#type);
+        let can_build = self.position.is_some();
         implements(self.r#type, self.interface())
             && match self.method {
                 MaccElementType | MaccHasUnknownDimensions => true,
@@ -136,12 +135,11 @@ impl<'a> Call<'_, 'a> {
             },
             layout: self.layout.map_or(ptr::null(), |layout| layout.raw),
         };
-        let table: *const sys::MaccReplacedModel =
-            replaced.map_or(ptr::null(), |table| table.0.as_ptr());
-        let mut values: Vec<Value> = Vec::new();
+        let table = replaced.map_or(ptr::null(), |table| table.0.as_ptr());
+        let mut values = Vec::new();
         // SAFETY: the call was checked above, and C++ replies with null or live handles.
         unsafe {
-            let reply: sys::MaccTypeReply = sys::maccTypeCall(table, &call, sink_into(&mut values));
+            let reply = sys::maccTypeCall(table, &call, sink_into(&mut values));
             Reply {
                 succeeded: reply.succeeded,
                 flag: reply.flag,
@@ -165,9 +163,8 @@ pub(super) unsafe fn receive<'a>(
 ) -> sys::MaccTypeReply {
     // SAFETY: the caller's promise. `Value` is a transparent wrapper.
     unsafe {
-        let layout: Option<DataLayout> =
-            (!raw.layout.is_null()).then(|| DataLayout::borrowed(raw.layout));
-        let reply: Reply = answer(&Call {
+        let layout = (!raw.layout.is_null()).then(|| DataLayout::borrowed(raw.layout));
+        let reply = answer(&Call {
             method: raw.method,
             r#type: Type::from_raw(raw.self_),
             variable: value_or_none(raw.variable),
@@ -176,7 +173,7 @@ pub(super) unsafe fn receive<'a>(
             name: &text_of(raw.name),
             values: slice_of(raw.values.cast(), raw.valueCount),
             position: Block::wrap(raw.position.block).map(|block| {
-                let before: Option<Op> = Op::wrap(raw.position.before);
+                let before = Op::wrap(raw.position.before);
                 (Position { block, before }, Location::from_raw(raw.position.location))
             }),
             layout: layout.as_ref(),

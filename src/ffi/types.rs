@@ -27,8 +27,8 @@ impl<'a> MemRef<'a> {
     pub fn of(r#type: Type<'a>) -> Option<Self> {
         // SAFETY: the type is live, and its context owns the parts.
         unsafe {
-            let parts: sys::MaccMemRefParts = sys::maccMemRefParts(r#type.to_raw());
-            let element: Type = Type::from_option_raw(parts.element)?;
+            let parts = sys::maccMemRefParts(r#type.to_raw());
+            let element = Type::from_option_raw(parts.element)?;
             Some(Self { r#type, element, shape: slice_of(parts.shape, parts.rank) })
         }
     }
@@ -54,11 +54,10 @@ impl<'a> MemRef<'a> {
         layout: MlirAttribute,
         space: Option<Attribute<'a>>,
     ) -> Self {
-        let space: MlirAttribute =
-            space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
+        let space = space.map_or(MlirAttribute { ptr: ptr::null() }, |space| space.to_raw());
         let rank = shape.len() as isize;
         // SAFETY: the layout is null or a memref's, the handles are live and the array outlives the call.
-        let built: Type = unsafe {
+        let built = unsafe {
             Type::from_raw(mlirMemRefTypeGet(element.to_raw(), rank, shape.as_ptr(), layout, space))
         };
         Self::of(built).expect("a memref was built")
@@ -93,7 +92,7 @@ impl<'a> MemRef<'a> {
     pub fn has_identity_layout(self) -> bool {
         // SAFETY: the layout is live, and the map is read only from an affine map attribute.
         unsafe {
-            let layout: MlirAttribute = self.layout();
+            let layout = self.layout();
             mlirAttributeIsAAffineMap(layout)
                 && mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout))
         }
@@ -101,7 +100,7 @@ impl<'a> MemRef<'a> {
 
     /// None if the layout cannot be written as strides and an offset.
     pub fn strides_and_offset(self) -> Option<(Dimensions, Option<i64>)> {
-        let mut strides: Vec<i64> = vec![0; self.rank()];
+        let mut strides = vec![0; self.rank()];
         let mut offset: i64 = 0;
         // SAFETY: this is a memref and `strides` has room for its rank.
         let result = unsafe {
@@ -117,7 +116,7 @@ impl<'a> MemRef<'a> {
 
 /// The element type of a memref, ranked or not, of a vector, or of a complex type.
 pub fn element_of(r#type: Type<'_>) -> Option<Type<'_>> {
-    let raw: MlirType = r#type.to_raw();
+    let raw = r#type.to_raw();
     // SAFETY: each accessor follows a check of the kind.
     unsafe {
         if mlirTypeIsAComplex(raw) {

@@ -45,13 +45,12 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
     acc.load_irdl(include_str!("firlike.irdl.mlir"))?;
     describe_ops(acc)?;
 
-    let element: Type = Type::index(acc.context());
+    let element = Type::index(acc.context());
     let [reference, heap, pointer, descriptor] =
         [FirType::Ref, FirType::Heap, FirType::Pointer, FirType::Box]
             .map(|wrap| wrap(element).build(acc));
     fortran::attach::<dialect::FirLike>(acc, &[reference?, heap?, pointer?], &[descriptor?])?;
-    let synthetic: [FirType; 4] =
-        [FirType::Shape(1), FirType::ShapeShift(1), FirType::Shift(1), FirType::Field];
+    let synthetic = [FirType::Shape(1), FirType::ShapeShift(1), FirType::Shift(1), FirType::Field];
     synthetic
         .iter()
         .try_for_each(|r#type| acc.set_kernel_passing(r#type.build(acc)?, KernelPassing::Rebuilt))
@@ -66,7 +65,7 @@ pub fn lower_to_llvm(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
 fn describe_ops(acc: Acc<'_>) -> Result<()> {
     let with = |effects: &[Effect]| OpModel::new().effects(effects);
     let pure = || with(&[]);
-    let models: [(&str, OpModel); 18] = [
+    let models = [
         ("alloca", with(&[Effect::AllocateStack(0)])),
         ("allocmem", with(&[Effect::AllocateHeap(0)])),
         ("freemem", with(&[Effect::Free(0)])),
@@ -110,8 +109,7 @@ fn boxed(embox: Op<'_>) -> Option<View<'_>> {
 }
 
 fn fold_box_addr<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<Option<Value<'a>>> {
-    let embox: Option<Op> =
-        op.operand(0).and_then(Op::defining).filter(|op| op.name() == "firlike.embox");
+    let embox = op.operand(0).and_then(Op::defining).filter(|op| op.name() == "firlike.embox");
     match (embox.and_then(boxed), op.result(0)) {
         (Some(View { base, is_whole: true, .. }), Some(result))
             if base.r#type() == result.r#type() =>

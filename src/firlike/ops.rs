@@ -42,7 +42,7 @@ impl<'a> Ops<'a> {
         extents: &[Value<'a>],
         name: Option<&str>,
     ) -> Result<Value<'a>> {
-        let op: &str =
+        let op =
             if matches!(address, FirType::Heap(_)) { "firlike.allocmem" } else { "firlike.alloca" };
         self.value(self.builder.op(op).operands(extents).variable_name(name), self.r#type(address)?)
     }
@@ -116,7 +116,7 @@ impl<'a> Ops<'a> {
         shape: Option<Value<'a>>,
         subscripts: &[Value<'a>],
     ) -> Result<Value<'a>> {
-        let address: Type = self.r#type(FirType::Ref(Contents::of(array.r#type())?.element))?;
+        let address = self.r#type(FirType::Ref(Contents::of(array.r#type())?.element))?;
         self.value(
             self.builder.op("firlike.element").operand_groups(&[
                 &[array],
@@ -157,7 +157,7 @@ impl<'a> Ops<'a> {
 
     /// The address that a box holds.
     pub fn box_addr(self, r#box: Value<'a>) -> Result<Value<'a>> {
-        let address: Type = match FirType::of(r#box.r#type()) {
+        let address = match FirType::of(r#box.r#type()) {
             Some(FirType::Box(inner)) => {
                 pointee_of(inner).map(|_| inner).or_else(|_| self.r#type(FirType::Ref(inner)))?
             }
@@ -168,12 +168,12 @@ impl<'a> Ops<'a> {
 
     /// The lower bound, extent and stride of one dimension of a box, counted from zero.
     pub fn box_dims(self, r#box: Value<'a>, dimension: usize) -> Result<[Value<'a>; 3]> {
-        let op: OpBuilder = self
+        let op = self
             .builder
             .op("firlike.box_dims")
             .operands(&[r#box])
             .number("dimension", dimension as i64);
-        let op: Op = self.insert(op.results(&[self.builder.index_type(); 3]))?;
+        let op = self.insert(op.results(&[self.builder.index_type(); 3]))?;
         Ok([0, 1, 2].map(|index| op.result(index).expect("it was given three results")))
     }
 
@@ -222,7 +222,7 @@ impl<'a> Ops<'a> {
         rank: usize,
         operands: &[Value<'a>],
     ) -> Result<Value<'a>> {
-        let rank: u8 =
+        let rank =
             rank.try_into().map_err(|_| Error::invalid("an array has at most 255 dimensions"))?;
         self.value(self.builder.op(name).operands(operands), self.r#type(r#type(rank))?)
     }

@@ -32,7 +32,7 @@ pub fn stored<'a>(context: &'a Context, r#type: Type<'a>) -> Result<Type<'a>> {
     Ok(match FirType::of(r#type) {
         Some(FirType::Ref(_) | FirType::Heap(_) | FirType::Pointer(_)) => pointer(context, 0),
         Some(FirType::Box(_)) => {
-            let rank: usize = super::types::Contents::of(r#type)?.rank();
+            let rank = super::types::Contents::of(r#type)?.rank();
             r#struct(context, &[pointer(context, 0), integer(1), dimensions(rank as u32)], false)
         }
         Some(FirType::Array(element, extents)) => {
@@ -111,7 +111,7 @@ impl<'a> Aggregate<'a> {
     }
 
     pub fn set(&mut self, position: &[i64], mut part: Value<'a>) -> Result<()> {
-        let builder: Builder = self.builder;
+        let builder = self.builder;
         if part.r#type().is_index() {
             part = builder.index_cast(part, builder.integer_type(64))?;
         }

@@ -43,7 +43,7 @@ impl<'a> Emitter<'a> {
         let (builder, operands): (&Builder, Vec<Value>) =
             (&self.builder, self.op.operands().collect());
         let result = || self.op.result(0).expect("the operation was verified").r#type();
-        let value: Value = match name {
+        let value = match name {
             "alloca" | "allocmem" => self.allocate(&Contents::of(result())?, name == "allocmem")?,
             "freemem" => return self.call_libc("free", self.raw(operands[0])?, None),
             "load" => builder
@@ -100,7 +100,7 @@ impl<'a> Emitter<'a> {
 
     fn allocate(&self, contents: &Contents<'a>, is_on_heap: bool) -> Result<Value<'a>> {
         let (builder, mut given) = (&self.builder, self.op.operands());
-        let (zero, mut count): (Value, Value) = (builder.index(0)?, builder.index(1)?);
+        let (zero, mut count) = (builder.index(0)?, builder.index(1)?);
         let mut known: i64 = 1;
         for extent in &contents.extents {
             match extent {
@@ -115,7 +115,7 @@ impl<'a> Emitter<'a> {
                 }
             }
         }
-        let count: Value = builder.index_cast(
+        let count = builder.index_cast(
             builder.multiply(count, builder.index(known)?)?,
             builder.integer_type(64),
         )?;
@@ -127,13 +127,12 @@ impl<'a> Emitter<'a> {
                 .value(self.pointer());
         }
         // Left a constant, the size would be folded before the target's alignments are known.
-        let null: Value = builder.op("llvm.mlir.zero").value(self.pointer())?;
-        let null: Value = builder.op("llvm.freeze").operands(&[null]).value(self.pointer())?;
-        let end: Value = self.offset(null, contents.element, &[DYNAMIC_INDEX], &[count])?;
-        let bytes: Value = builder.op("llvm.ptrtoint").operands(&[end]).value(count.r#type())?;
+        let null = builder.op("llvm.mlir.zero").value(self.pointer())?;
+        let null = builder.op("llvm.freeze").operands(&[null]).value(self.pointer())?;
+        let end = self.offset(null, contents.element, &[DYNAMIC_INDEX], &[count])?;
+        let bytes = builder.op("llvm.ptrtoint").operands(&[end]).value(count.r#type())?;
         // An empty array is allocated all the same, so its address must not be null.
-        let bytes: Value =
-            builder.binary("arith.maxui", bytes, builder.integer(count.r#type(), 1)?)?;
+        let bytes = builder.binary("arith.maxui", bytes, builder.integer(count.r#type(), 1)?)?;
         Ok(self.call_libc("malloc", bytes, Some(self.pointer()))?[0])
     }
 
@@ -156,10 +155,10 @@ impl<'a> Emitter<'a> {
             None => {
                 let is_in_module =
                     |op: &Op| op.parent().is_some_and(|parent| parent.name() == "builtin.module");
-                let host: Op = iter::successors(Some(self.op), |op| op.parent())
+                let host = iter::successors(Some(self.op), |op| op.parent())
                     .find(is_in_module)
                     .unwrap_or(self.op);
-                let signature: Type =
+                let signature =
                     function(result.unwrap_or(void(context)), &[argument.r#type()], false);
                 builder
                     .acc()
@@ -184,12 +183,12 @@ impl<'a> Emitter<'a> {
     }
 
     fn convert(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
-        let (builder, from): (&Builder, Type) = (&self.builder, value.r#type());
+        let (builder, from) = (&self.builder, value.r#type());
         let is_logical =
             |r#type: Type<'a>| matches!(FirType::of(r#type), Some(FirType::Logical(_)));
         if is_logical(from) || is_logical(to) {
-            let (bits, target): (Value, Type) = (self.raw(value)?, self.stored(to)?);
-            let truth: Value =
+            let (bits, target) = (self.raw(value)?, self.stored(to)?);
+            let truth =
                 builder.compare(bits, Comparison::NotEqual, builder.integer(bits.r#type(), 0)?)?;
             builder.select(truth, builder.integer(target, 1)?, builder.integer(target, 0)?)
         } else if from.is_index() {
@@ -235,9 +234,8 @@ impl<'a> Emitter<'a> {
     fn element(&self, array: Value<'a>) -> Result<Value<'a>> {
         let (builder, contents, shape) =
             (&self.builder, Contents::of(array.r#type())?, self.given_shape()?);
-        let r#box: Option<Aggregate> =
-            contents.is_boxed.then(|| Aggregate::of(builder, array)).transpose()?;
-        let (mut position, mut contiguous): (Value, Value) = (builder.index(0)?, builder.index(1)?);
+        let r#box = contents.is_boxed.then(|| Aggregate::of(builder, array)).transpose()?;
+        let (mut position, mut contiguous) = (builder.index(0)?, builder.index(1)?);
         for ((dimension, subscript), known) in
             (0..).zip(self.op.operand_group(SUBSCRIPTS)).zip(&contents.extents)
         {
@@ -246,7 +244,7 @@ impl<'a> Emitter<'a> {
                 (None, Some(r#box)) => r#box.index(&[DIMENSIONS, dimension, part]),
                 (None, None) => builder.index(default),
             };
-            let stride: Value = r#box
+            let stride = r#box
                 .map_or(Ok(contiguous), |r#box| r#box.index(&[DIMENSIONS, dimension, STRIDE]))?;
             position = builder.add(
                 position,
@@ -254,7 +252,7 @@ impl<'a> Emitter<'a> {
             )?;
             contiguous = builder.multiply(contiguous, read(EXTENT, known.unwrap_or(0))?)?;
         }
-        let base: Value =
+        let base =
             r#box.map_or_else(|| self.raw(array), |r#box| r#box.get(&[ADDRESS], self.pointer()))?;
         self.offset(
             base,
@@ -266,12 +264,12 @@ impl<'a> Emitter<'a> {
 
     fn embox(&self, address: Value<'a>, r#type: Type<'a>) -> Result<Value<'a>> {
         let (builder, strides) = (&self.builder, self.op.operand_group(STRIDES));
-        let mut r#box: Aggregate = Aggregate::zero(builder, r#type)?;
+        let mut r#box = Aggregate::zero(builder, r#type)?;
         r#box.set(&[ADDRESS], self.raw(address)?)?;
         r#box.set(&[IS_PRESENT], builder.integer(builder.integer_type(1), 1)?)?;
         if let Some(shape) = self.given_shape()? {
             r#box.set(&[DIMENSIONS], shape.value)?;
-            let mut contiguous: Value = builder.index(1)?;
+            let mut contiguous = builder.index(1)?;
             for dimension in 0..Contents::of(r#type)?.rank() {
                 r#box.set(
                     &[DIMENSIONS, dimension as i64, STRIDE],

@@ -49,7 +49,7 @@ impl<'a> FirType<'a> {
     /// Fails if the parts do not fit, as in an array of references, or nest more than 100 deep.
     pub fn build(&self, acc: Acc<'a>) -> Result<Type<'a>> {
         use Parameter::{Integer, List, Text, Type};
-        let (name, parameters): (&str, Vec<Parameter>) = match *self {
+        let (name, parameters) = match *self {
             Self::Ref(pointee) => ("ref", vec![Type(pointee)]),
             Self::Heap(pointee) => ("heap", vec![Type(pointee)]),
             Self::Pointer(pointee) => ("ptr", vec![Type(pointee)]),
@@ -79,7 +79,7 @@ impl<'a> FirType<'a> {
 
     fn read_checked(r#type: Type<'a>, depth: usize) -> Result<Option<Self>> {
         if depth > NESTING_LIMIT {
-            let message: String = format!("a type is nested more than {NESTING_LIMIT} deep");
+            let message = format!("a type is nested more than {NESTING_LIMIT} deep");
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
         let Some(parts) = Self::read(r#type) else { return Ok(None) };
@@ -105,8 +105,7 @@ impl<'a> FirType<'a> {
 
     fn read(r#type: Type<'a>) -> Option<Self> {
         use Parameter::{Integer, List, Text, Type};
-        let parts: DynamicType =
-            DynamicType::of(r#type).filter(|parts| parts.dialect == "firlike")?;
+        let parts = DynamicType::of(r#type).filter(|parts| parts.dialect == "firlike")?;
         Some(match (&*parts.name, &parts.parameters[..]) {
             ("ref", &[Type(pointee)]) => Self::Ref(pointee),
             ("heap", &[Type(pointee)]) => Self::Heap(pointee),

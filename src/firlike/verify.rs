@@ -53,15 +53,14 @@ pub fn op<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<()> {
         ),
         "embox" => embox(op, &Contents::of(operand(0))?, &Contents::of(result())?),
         "box_addr" => {
-            let (from, to): (Contents, Contents) =
-                (Contents::of(operand(0))?, Contents::of(result())?);
+            let (from, to) = (Contents::of(operand(0))?, Contents::of(result())?);
             require(
                 from.is_boxed && !to.is_boxed && from.data == to.data,
                 "it takes a box, and gives an address of the same data",
             )
         }
         "box_dims" => {
-            let contents: Contents = Contents::of(operand(0))?;
+            let contents = Contents::of(operand(0))?;
             require(
                 contents.is_boxed
                     && op
@@ -86,8 +85,7 @@ fn require(holds: bool, rule: &str) -> Result<()> {
 }
 
 fn allocation(op: Op<'_>, address: Type<'_>, is_right_kind: bool) -> Result<()> {
-    let dynamic: usize =
-        Contents::of(address)?.extents.iter().filter(|extent| extent.is_none()).count();
+    let dynamic = Contents::of(address)?.extents.iter().filter(|extent| extent.is_none()).count();
     require(is_right_kind, "the stack gives a `ref`, and the heap a `heap`")?;
     require(op.operands().len() == dynamic, "it takes one operand for each dynamic extent")
 }
@@ -121,7 +119,7 @@ fn can_convert<'a>(acc: Acc<'a>, from: Type<'a>, to: Type<'a>) -> bool {
 }
 
 fn shape(array: &Contents<'_>, shape: Option<Value<'_>>) -> Result<()> {
-    let rank: u8 = match (shape.map(|shape| FirType::of(shape.r#type())), array.is_boxed) {
+    let rank = match (shape.map(|shape| FirType::of(shape.r#type())), array.is_boxed) {
         (None, _) => return Ok(()),
         (Some(Some(FirType::Shift(rank))), true)
         | (Some(Some(FirType::Shape(rank) | FirType::ShapeShift(rank))), false) => rank,
@@ -135,7 +133,7 @@ fn shape(array: &Contents<'_>, shape: Option<Value<'_>>) -> Result<()> {
 }
 
 fn element<'a>(op: Op<'a>, array: &Contents<'a>, result: Type<'a>) -> Result<()> {
-    let given: Option<Value> = op.operand_group(SHAPE).pop();
+    let given = op.operand_group(SHAPE).pop();
     shape(array, given)?;
     require(
         array.rank() > 0 && op.operand_group(SUBSCRIPTS).len() == array.rank(),
@@ -156,8 +154,7 @@ fn embox<'a>(op: Op<'a>, from: &Contents<'a>, to: &Contents<'a>) -> Result<()> {
         !from.is_boxed && to.is_boxed && from.element == to.element,
         "it takes an address, and gives a box of the same element type",
     )?;
-    let (given, strides): (Option<Value>, usize) =
-        (op.operand_group(SHAPE).pop(), op.operand_group(STRIDES).len());
+    let (given, strides) = (op.operand_group(SHAPE).pop(), op.operand_group(STRIDES).len());
     shape(&Contents::of_data(to.data), given)?;
     require(given.is_some() || to.rank() == 0, "an array needs a shape")?;
     require(strides == 0 || strides == to.rank(), "it takes no strides, or one for each dimension")

@@ -32,7 +32,7 @@ impl Lowering for CompleteClauses {
 
 /// Flang drops the `routine` directive of an EXTERNAL procedure, which may hold a gang loop.
 fn assume_gang_routine<'a>(builder: &Builder<'a>, function: Op<'a>) -> Result<()> {
-    let name: Cow<str> = function.text("sym_name").unwrap_or_default();
+    let name = function.text("sym_name").unwrap_or_default();
     if !name.starts_with("_QP")
         || function.region(0).entry().is_some()
         || function.attribute("acc.routine_info").is_some()
@@ -49,8 +49,7 @@ fn assume_gang_routine<'a>(builder: &Builder<'a>, function: Op<'a>) -> Result<()
 
 /// Flang drops the `declare` directives of a module that is compiled apart.
 fn mark_if_from_other_module<'a>(builder: &Builder<'a>, global: Op<'a>) {
-    let is_defined: bool =
-        global.region(0).entry().is_some() || global.attribute("initVal").is_some();
+    let is_defined = global.region(0).entry().is_some() || global.attribute("initVal").is_some();
     if !is_defined && global.text("sym_name").is_some_and(|name| name.starts_with("_QM")) {
         global.set_attribute(MAY_BE_DECLARED, Attribute::unit(builder.context()));
     }
@@ -84,7 +83,7 @@ fn select_from_private<'a>(
     {
         return Ok(Some(vec![private]));
     }
-    let copy: Op = builder.insert(designate.copy())?;
+    let copy = builder.insert(designate.copy())?;
     copy.remove_attribute("component");
     copy.set_operand_group(COMPONENT_SHAPE, &[]);
     copy.set_operand_group(0, &[private]);
@@ -104,10 +103,10 @@ enum Step<'a> {
 
 /// The designator of `value`, last step first.
 fn path_of<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Step<'a>> {
-    let (mut path, mut pending): (Vec<Step>, Vec<Value>) = (Vec::new(), vec![value]);
+    let (mut path, mut pending) = (Vec::new(), vec![value]);
     while let Some(value) = pending.pop() {
-        let aliases: Vec<Value> = acc.aliases(value);
-        let root: Value = aliases[aliases.len() - 1];
+        let aliases = acc.aliases(value);
+        let root = aliases[aliases.len() - 1];
         match Op::defining(root).map(|op| (op.name(), op)) {
             Some(("hlfir.designate", op)) => {
                 path.extend(op.text("component").map(Step::Component));
@@ -133,7 +132,7 @@ fn path_of<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Step<'a>> {
 /// Flang makes the variable of a plain DO private to the loop, so the code after the loop would
 /// not find it one step past the end. The loop cannot see the original, so that can be set first.
 fn set_final_value<'a>(builder: &Builder<'a>, r#loop: Op<'a>) -> Result<()> {
-    let is_plain: bool =
+    let is_plain =
         r#loop.attribute("independent").is_none() && r#loop.attribute("combined").is_none();
     let is_implicit = |clause: &Clause| {
         clause.kind == RecipeKind::Private
@@ -141,22 +140,21 @@ fn set_final_value<'a>(builder: &Builder<'a>, r#loop: Op<'a>) -> Result<()> {
     };
     let variables: Vec<Value> =
         Clause::all_on(r#loop).into_iter().filter(is_implicit).map(Clause::original).collect();
-    let [starts, ends, steps]: [Vec<Value>; 3] = [0, 1, 2].map(|group| r#loop.operand_group(group));
+    let [starts, ends, steps] = [0, 1, 2].map(|group| r#loop.operand_group(group));
     let (&[variable], &[start], &[end], &[step]) =
         (&variables[..], &starts[..], &ends[..], &steps[..])
     else {
         return Ok(());
     };
-    let scope: Option<Op> =
-        r#loop.ancestors().find(|&op| is_compute(op) || op.name() == "func.func");
+    let scope = r#loop.ancestors().find(|&op| is_compute(op) || op.name() == "func.func");
     let is_used_in_scope = |user: Op<'a>| {
         Clause::of(user).is_none_or(|clause| clause.kind != RecipeKind::Private)
             && user.ancestors().any(|op| Some(op) == scope)
     };
-    let is_integer: bool = start.r#type().is_integer()
+    let is_integer = start.r#type().is_integer()
         && [end, step].iter().all(|bound| bound.r#type() == start.r#type());
     // In a parallel loop, an unread store would only be something for gangs to race for.
-    let is_in_parallel_loop: bool =
+    let is_in_parallel_loop =
         r#loop.ancestors().any(|op| is_loop(op) && op.attribute("independent").is_some());
     if !is_plain
         || !is_integer
@@ -164,9 +162,9 @@ fn set_final_value<'a>(builder: &Builder<'a>, r#loop: Op<'a>) -> Result<()> {
     {
         return Ok(());
     }
-    let count: Value =
+    let count =
         builder.binary("arith.divsi", builder.add(builder.subtract(end, start)?, step)?, step)?;
-    let count: Value = builder.binary("arith.maxsi", count, builder.integer(start.r#type(), 0)?)?;
-    let last: Value = builder.add(start, builder.multiply(count, step)?)?;
+    let count = builder.binary("arith.maxsi", count, builder.integer(start.r#type(), 0)?)?;
+    let last = builder.add(start, builder.multiply(count, step)?)?;
     builder.acc().pointer_like(variable.r#type())?.store(builder, last, variable)
 }

@@ -2,7 +2,6 @@
 //! operations inside those of `scf`, and applies its calling convention to `fir.call` alone.
 
 use crate::{Builder, Lowering, Op, Result, Value, ffi::Block, ir::types_of};
-use melior::ir::Type;
 
 pub struct UseFirControlFlow;
 
@@ -16,12 +15,12 @@ impl Lowering for UseFirControlFlow {
             return Ok(None);
         }
         let operands: Vec<Value> = op.operands().collect();
-        let results: Vec<Type> = types_of(&op.results().collect::<Vec<Value>>());
+        let results = types_of(&op.results().collect::<Vec<Value>>());
         let header = match (op.name(), &operands[..]) {
             ("scf.for", &[start, end, step, ref carried @ ..])
                 if types_of(&[start]) == [builder.index_type()] =>
             {
-                let last: Value = builder.subtract(end, builder.index(1)?)?;
+                let last = builder.subtract(end, builder.index(1)?)?;
                 builder
                     .op("fir.do_loop")
                     .operand_groups(&[&[start], &[last], &[step], &[], carried])
@@ -34,7 +33,7 @@ impl Lowering for UseFirControlFlow {
                 .operands(&operands),
             _ => return Ok(None),
         };
-        let new: Op = header.results(&results).build()?;
+        let new = header.results(&results).build()?;
         for (from, to) in op.regions().zip(new.regions()) {
             to.take_body(from);
             if let Some(exit) = to.entry().and_then(Block::last) {

@@ -17,7 +17,7 @@ impl Dialect for Fir {
     const STRIDES_ARE_BYTES: bool = true;
 
     fn form(r#type: Type<'_>) -> Form<'_> {
-        let parts: FirType = flang::describe(r#type);
+        let parts = flang::describe(r#type);
         match (parts.kind, parts.element) {
             (Kind::MaccFirRef, Some(pointee)) => Form::Address(AddressKind::Reference, pointee),
             (Kind::MaccFirHeap, Some(pointee)) => Form::Address(AddressKind::Heap, pointee),
@@ -200,8 +200,8 @@ impl Dialect for Fir {
         descriptor: Value<'a>,
         dimension: usize,
     ) -> Result<[Value<'a>; 3]> {
-        let operands: [Value; 2] = [descriptor, builder.index(dimension as i64)?];
-        let op: Op = builder
+        let operands = [descriptor, builder.index(dimension as i64)?];
+        let op = builder
             .op("fir.box_dims")
             .operands(&operands)
             .results(&[builder.index_type(); 3])
@@ -219,7 +219,7 @@ impl Dialect for Fir {
         else {
             return Ok(None);
         };
-        let bytes: Value =
+        let bytes =
             builder.op("fir.box_elesize").operands(&[descriptor]).value(builder.index_type())?;
         builder.binary("arith.divui", bytes, builder.index(width.into())?).map(Some)
     }
@@ -232,13 +232,12 @@ impl Dialect for Fir {
         length: Option<Value<'a>>,
     ) -> Result<()> {
         let variable = |address: Value<'a>| {
-            let address: Value =
-                Self::convert(builder, address, wrap(Kind::MaccFirRef, element, &[])?)?;
+            let address = Self::convert(builder, address, wrap(Kind::MaccFirRef, element, &[])?)?;
             let Some(length) = length else { return Ok(address) };
-            let r#type: Type = ranked(builder, "boxchar", flang::describe(element).width as usize)?;
+            let r#type = ranked(builder, "boxchar", flang::describe(element).width as usize)?;
             builder.op("fir.emboxchar").operands(&[address, length]).value(r#type)
         };
-        let operands: [Value; 2] = [variable(source)?, variable(destination)?];
+        let operands = [variable(source)?, variable(destination)?];
         // An assignment to a temporary finalizes nothing.
         match length.is_some() || owns_memory::<Self>(element) {
             true => builder
@@ -270,12 +269,12 @@ impl Dialect for Fir {
     }
 
     fn initialize<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<()> {
-        let file: Value = builder.op("fir.zero_bits").value(wrap(
+        let file = builder.op("fir.zero_bits").value(wrap(
             Kind::MaccFirRef,
             builder.integer_type(8),
             &[],
         )?)?;
-        let line: Value = builder.integer(builder.integer_type(32), 0)?;
+        let line = builder.integer(builder.integer_type(32), 0)?;
         builder
             .call_external("_FortranAInitialize", &[for_runtime(builder, record)?, file, line], &[])
             .map(drop)
@@ -313,9 +312,8 @@ fn ranked<'a>(builder: &Builder<'a>, name: &'static str, number: usize) -> Resul
 
 /// The descriptor of any type that Flang's run-time library takes.
 fn for_runtime<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<Value<'a>> {
-    let pointee: Type =
+    let pointee =
         flang::describe(record.r#type()).element.expect("a record is given by its address");
-    let typed: Value =
-        Fir::embox(builder, record, None, None, wrap(Kind::MaccFirBox, pointee, &[])?)?;
+    let typed = Fir::embox(builder, record, None, None, wrap(Kind::MaccFirBox, pointee, &[])?)?;
     Fir::convert(builder, typed, wrap(Kind::MaccFirBox, Type::none(builder.context()), &[])?)
 }

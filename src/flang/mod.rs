@@ -8,7 +8,7 @@ mod ops;
 use crate::{
     Acc, HostStage, KernelPassing, Op, Result, ffi::flang::register_dialects, fortran, model::guard,
 };
-use melior::{dialect::DialectRegistry, ir::Type};
+use melior::dialect::DialectRegistry;
 
 /// Loads FIR and HLFIR with this crate's models of their types. A second call does nothing.
 ///
@@ -31,10 +31,9 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
     }
 
     ops::describe(acc)?;
-    let addresses: [Type; 3] =
+    let addresses =
         ["!fir.ref<i8>", "!fir.heap<i8>", "!fir.ptr<i8>"].map(|source| acc.keyword_type(source));
-    let descriptors: [Type; 2] =
-        ["!fir.box<i8>", "!fir.class<none>"].map(|source| acc.keyword_type(source));
+    let descriptors = ["!fir.box<i8>", "!fir.class<none>"].map(|source| acc.keyword_type(source));
     fortran::attach::<dialect::Fir>(acc, &addresses, &descriptors)?;
     for source in
         ["!fir.shape<1>", "!fir.shapeshift<1>", "!fir.shift<1>", "!fir.slice<1>", "!fir.field"]

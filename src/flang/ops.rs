@@ -13,7 +13,7 @@ pub const DECLARE: &str = "hlfir.declare";
 /// take each as a dummy argument of its own, which overlaps no other and is no pointer or target.
 pub fn describe(acc: Acc<'_>) -> Result<()> {
     let rebuilt = || OpModel::new().rematerialize_if(|_| true);
-    let models: [(&str, OpModel); 15] = [
+    let models = [
         (DECLARE, rebuilt().view_with(whole)),
         ("fir.declare", rebuilt().view_with(whole)),
         ("hlfir.designate", rebuilt().view_with(part)),
@@ -60,13 +60,13 @@ fn is_address_to_integer(convert: Op<'_>) -> bool {
 }
 
 fn converted(convert: Op<'_>) -> Option<View<'_>> {
-    let source: Value = convert
+    let source = convert
         .operand(0)
         .filter(|&source| is_variable(source) && convert.results().all(is_variable))?;
     // A variable in a COMMON block or an EQUIVALENCE is carved out of bytes, and is no element.
-    let is_byte: bool =
+    let is_byte =
         matches!(Fir::form(source.r#type()), Form::Address(_, pointee) if pointee.is_integer());
-    let is_carved: bool =
+    let is_carved =
         is_byte && Op::defining(source).is_some_and(|op| op.name() == "fir.coordinate_of");
     (!is_carved).then(|| View::whole(source))
 }

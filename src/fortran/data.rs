@@ -43,7 +43,7 @@ impl<'a> Data<'a> {
         layout: &Layout<'a>,
         bounds: &[Value<'a>],
     ) -> Result<Self> {
-        let descriptor: Value = match layout.holder {
+        let descriptor = match layout.holder {
             Holder::Descriptor => variable,
             Holder::Mutable(descriptor) => D::load(builder, variable, descriptor)?,
             Holder::Address => {
@@ -87,7 +87,7 @@ impl<'a> Data<'a> {
         if !layout.may_be_null() {
             return Ok(None);
         }
-        let address: Value =
+        let address =
             D::convert(builder, address_in::<D>(builder, self.base)?, builder.index_type())?;
         builder.compare(address, Comparison::NotEqual, builder.index(0)?).map(Some)
     }
@@ -110,7 +110,7 @@ impl<'a> Data<'a> {
 
     /// The strides, in elements, of a contiguous array of these extents.
     pub fn contiguous_strides(&self, builder: &Builder<'a>) -> Result<Vec<Value<'a>>> {
-        let mut strides: Vec<Value> = Vec::new();
+        let mut strides = Vec::new();
         for dimension in 0..self.extents.len() {
             strides.push(match strides.last() {
                 Some(&inner) => builder.multiply(inner, self.extents[dimension - 1])?,
@@ -129,9 +129,9 @@ impl<'a> Data<'a> {
         if indices.is_empty() {
             return address_in::<D>(builder, self.base);
         }
-        let is_descriptor: bool = matches!(D::form(self.base.r#type()), Form::Descriptor(_));
-        let zero: Value = builder.index(0)?;
-        let shape: Value = match is_descriptor {
+        let is_descriptor = matches!(D::form(self.base.r#type()), Form::Descriptor(_));
+        let zero = builder.index(0)?;
+        let shape = match is_descriptor {
             true => D::shift(builder, &vec![zero; indices.len()])?,
             false => D::shape_shift(
                 builder,
@@ -152,7 +152,7 @@ impl<'a> Data<'a> {
 /// The address that a descriptor holds, or an address itself.
 pub fn address_in<'a, D: Dialect>(builder: &Builder<'a>, base: Value<'a>) -> Result<Value<'a>> {
     let Form::Descriptor(inner) = D::form(base.r#type()) else { return Ok(base) };
-    let address: Type = match D::form(inner) {
+    let address = match D::form(inner) {
         Form::Address(..) => inner,
         _ => D::address_type(builder.acc(), AddressKind::Reference, inner)?,
     };

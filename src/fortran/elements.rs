@@ -11,7 +11,7 @@ pub fn copy<'a, D: Dialect>(
     bounds: &[Value<'a>],
 ) -> Result<()> {
     source.section(builder, bounds)?.for_each(builder, |builder, indices| {
-        let (from, to): (Value, Value) = (
+        let (from, to) = (
             source.element_at::<D>(builder, indices)?,
             destination.element_at::<D>(builder, indices)?,
         );
@@ -63,7 +63,7 @@ pub fn combine<'a, D: Dialect>(
                     arithmetic_type::<D>(builder, number),
                 )
             };
-            let both: Value = request.combine(builder, read(original)?, read(private)?)?;
+            let both = request.combine(builder, read(original)?, read(private)?)?;
             D::store(builder, D::convert(builder, both, number)?, original)
         },
     )
@@ -83,10 +83,9 @@ fn for_each_number<'a, D: Dialect, const N: usize>(
     bounds: &[Value<'a>],
     visit: Visitor<'_, 'a, N>,
 ) -> Result<()> {
-    let element: Type = arrays[0].element;
+    let element = arrays[0].element;
     arrays[0].section(builder, bounds)?.for_each(builder, |builder, indices| {
-        let addresses: [Value; N] =
-            try_map(arrays, |array| array.element_at::<D>(builder, indices))?;
+        let addresses = try_map(arrays, |array| array.element_at::<D>(builder, indices))?;
         let Form::Record(fields) = D::form(element) else {
             return visit(builder, addresses, element);
         };
@@ -99,7 +98,7 @@ fn for_each_number<'a, D: Dialect, const N: usize>(
                 builder.index(extent.ok_or_else(super::data::unknown_extents)?)
             };
             let extents: Vec<Value> = extents.into_iter().map(extent).collect::<Result<_>>()?;
-            let parts: [Data; N] = try_map(addresses, |record| {
+            let parts = try_map(addresses, |record| {
                 Ok(Data::contiguous(
                     D::field(builder, record, index, field)?,
                     element,

@@ -58,7 +58,7 @@ impl<'a> Layout<'a> {
 
     /// Decides from the type alone, so that init and destroy agree.
     pub fn fits_on_stack<D: Dialect>(&self, limit: u64) -> Result<bool> {
-        let size: Option<u64> = self.size::<D>(&[], &DataLayout::at(None))?;
+        let size = self.size::<D>(&[], &DataLayout::at(None))?;
         // The region may deallocate an allocatable.
         Ok(!matches!(self.holder, Holder::Mutable(_)) && size.is_some_and(|size| size <= limit))
     }
@@ -77,9 +77,9 @@ impl<'a> Layout<'a> {
         bounds: &[Value<'a>],
         layout: &DataLayout<'a>,
     ) -> Result<Option<i64>> {
-        let is_contiguous: bool = self.holder == Holder::Address || self.kind == AddressKind::Heap;
+        let is_contiguous = self.holder == Holder::Address || self.kind == AddressKind::Heap;
         let mut stride: Option<i64> = is_contiguous.then_some(1);
-        let mut strides: Vec<Option<i64>> = Vec::new();
+        let mut strides = Vec::new();
         for extent in &self.extents {
             strides.push(stride);
             stride = stride.zip(*extent).and_then(|(stride, extent)| stride.checked_mul(extent));

@@ -26,7 +26,7 @@ impl<D: Dialect> MappableModel for Model<D> {
     }
 
     fn variable_info<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>) -> Result<Info> {
-        let layout: Layout = Layout::of::<D>(variable.value.r#type())?;
+        let layout = Layout::of::<D>(variable.value.r#type())?;
         StaticSection::new(&variable.bounds, &layout.extents)?;
         check_extents::<D>(acc, variable, &layout)?;
         Ok(Info { is_optional: definitions(acc, variable.value).any(D::is_optional) })
@@ -63,11 +63,11 @@ impl<D: Dialect> MappableModel for Model<D> {
     }
 
     fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
-        let (acc, layout): (Acc, Layout) = (builder.acc(), Layout::of::<D>(variable.r#type())?);
+        let (acc, layout) = (builder.acc(), Layout::of::<D>(variable.r#type())?);
         if layout.extents.is_empty() {
             return Ok(Vec::new());
         }
-        let data: Data = match (layout.holder, DeclaredShape::of::<D>(acc, variable, &layout)) {
+        let data = match (layout.holder, DeclaredShape::of::<D>(acc, variable, &layout)) {
             (Holder::Address, Some(shape)) => {
                 let indices = |values: &[Value<'a>]| {
                     values
@@ -89,15 +89,15 @@ impl<D: Dialect> MappableModel for Model<D> {
             }
             _ => Data::of::<D>(builder, variable, &layout, &[])?,
         };
-        let is_in_bytes: bool = D::STRIDES_ARE_BYTES && !data.strides.is_empty();
-        let strides: Vec<Value> =
+        let is_in_bytes = D::STRIDES_ARE_BYTES && !data.strides.is_empty();
+        let strides =
             if data.strides.is_empty() { data.contiguous_strides(builder)? } else { data.strides };
         let bound = |dimension: usize| {
-            let start: Value = data
+            let start = data
                 .lower_bounds
                 .get(dimension)
                 .map_or_else(|| builder.index(1), |&lower| Ok(lower))?;
-            let whole: Bounds = Bounds::whole(builder, data.extents[dimension])?.start_index(start);
+            let whole = Bounds::whole(builder, data.extents[dimension])?.start_index(start);
             builder.bounds(if is_in_bytes {
                 whole.stride_in_bytes(strides[dimension])
             } else {
@@ -207,10 +207,10 @@ fn with_both<'a, D: Dialect>(
     request: &Privatization<'a>,
     body: impl FnOnce(&Builder<'a>, &Data<'a>, &Data<'a>) -> Result<()>,
 ) -> Result<()> {
-    let layout: Layout = Layout::of::<D>(variables[0].r#type())?;
+    let layout = Layout::of::<D>(variables[0].r#type())?;
     let [first, second] =
         variables.map(|variable| Data::of::<D>(builder, variable, &layout, &request.bounds));
-    let (first, second): (Data, Data) = (first?, second?);
+    let (first, second) = (first?, second?);
     first.if_exists::<D>(builder, &layout, |builder| {
         second.if_exists::<D>(builder, &layout, |builder| body(builder, &first, &second))
     })
@@ -224,7 +224,7 @@ fn check_extents<'a, D: Dialect>(
 ) -> Result<()> {
     /// The operand group of `acc.bounds`.
     const EXTENT: usize = 2;
-    let declared: Vec<Value> = DeclaredShape::of::<D>(acc, variable.value, layout)
+    let declared = DeclaredShape::of::<D>(acc, variable.value, layout)
         .map(|shape| shape.extents)
         .unwrap_or_default();
     if variable.bounds.is_empty() {
@@ -244,10 +244,10 @@ fn check_extents<'a, D: Dialect>(
     for dimension in inner.filter(|&dimension| {
         layout.holder == Holder::Address && layout.extents[dimension].is_none()
     }) {
-        let given: Option<Value> = Op::defining(variable.bounds[dimension])
+        let given = Op::defining(variable.bounds[dimension])
             .and_then(|bound| bound.operand_group(EXTENT).pop());
         if given.is_none() || given.as_ref() != declared.get(dimension) {
-            let message: String = format!(
+            let message = format!(
                 "the bounds of dimension {} must give, as their extent, the value that the array was declared with",
                 dimension + 1
             );

@@ -37,14 +37,14 @@ impl<D: Dialect> PointerLikeModel for Model<D> {
         builder: &Builder<'a>,
         request: &AllocationRequest<'a>,
     ) -> Result<Allocation<'a>> {
-        let layout: Layout = Layout::of::<D>(request.pointer_type)?;
-        let (data, is_on_stack): (Type, bool) = match layout.holder {
+        let layout = Layout::of::<D>(request.pointer_type)?;
+        let (data, is_on_stack) = match layout.holder {
             Holder::Mutable(descriptor) => (descriptor, true),
             _ => (layout.data, layout.fits_on_stack::<D>(request.stack_limit)?),
         };
-        let mut dynamic: Vec<Value> = Vec::new();
+        let mut dynamic = Vec::new();
         if layout.holder == Holder::Address {
-            let extents: Vec<Value> = extents_of::<D>(builder, request.original, &layout)?;
+            let extents = extents_of::<D>(builder, request.original, &layout)?;
             dynamic.extend(
                 extents
                     .into_iter()
@@ -53,11 +53,9 @@ impl<D: Dialect> PointerLikeModel for Model<D> {
                     .map(|(extent, _)| extent),
             );
         }
-        let kind: AddressKind =
-            if is_on_stack { AddressKind::Reference } else { AddressKind::Heap };
-        let address: Value =
-            D::allocate(builder, kind, data, &dynamic, None, request.name.as_deref())?;
-        let address: Value = D::convert(builder, address, request.pointer_type)?;
+        let kind = if is_on_stack { AddressKind::Reference } else { AddressKind::Heap };
+        let address = D::allocate(builder, kind, data, &dynamic, None, request.name.as_deref())?;
+        let address = D::convert(builder, address, request.pointer_type)?;
         Ok(if is_on_stack { Allocation::stack(address) } else { Allocation::heap(address) })
     }
 
@@ -67,8 +65,7 @@ impl<D: Dialect> PointerLikeModel for Model<D> {
         pointer: Value<'a>,
         allocation: Value<'a>,
     ) -> Result<()> {
-        let origin: Option<&str> =
-            definitions(builder.acc(), allocation).last().map(|op| op.name());
+        let origin = definitions(builder.acc(), allocation).last().map(|op| op.name());
         match self.element_type(pointer.r#type()) {
             _ if origin == Some(D::ALLOCA) => Ok(()),
             Some(pointee) if origin == Some(D::ALLOCMEM) => D::free(
@@ -96,11 +93,11 @@ impl<D: Dialect> PointerLikeModel for Model<D> {
                 source.r#type()
             )));
         }
-        let layout: Layout = Layout::of::<D>(destination.r#type())?;
+        let layout = Layout::of::<D>(destination.r#type())?;
         if layout.holder != Holder::Address {
             return D::store(builder, D::load(builder, source, pointee)?, destination);
         }
-        let extents: Vec<Value> = extents_of::<D>(builder, Some(source), &layout)?;
+        let extents = extents_of::<D>(builder, Some(source), &layout)?;
         let [source, destination] = [source, destination]
             .map(|address| Data::contiguous(address, layout.element, &extents, None));
         elements::copy::<D>(builder, &source, &destination, &[])
@@ -118,7 +115,7 @@ impl<D: Dialect> PointerLikeModel for Model<D> {
 
     /// Converts a number first, as Fortran's assignment does.
     fn store<'a>(&self, builder: &Builder<'a>, value: Value<'a>, pointer: Value<'a>) -> Result<()> {
-        let pointee: Type = self
+        let pointee = self
             .element_type(pointer.r#type())
             .ok_or_else(|| Error::invalid("its type is malformed"))?;
         check_is_single::<D>(pointee)?;
@@ -146,7 +143,7 @@ fn extents_of<'a, D: Dialect>(
     layout: &Layout<'a>,
 ) -> Result<Vec<Value<'a>>> {
     check_has_length::<D>(layout)?;
-    let declared: Option<DeclaredShape> =
+    let declared =
         variable.and_then(|variable| DeclaredShape::of::<D>(builder.acc(), variable, layout));
     let extent = |(dimension, known): (usize, &Option<i64>)| match (known, &declared) {
         (&Some(extent), _) => builder.index(extent),

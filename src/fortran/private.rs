@@ -6,7 +6,7 @@ use super::{
     elements,
     layout::{Holder, Layout, owns_memory},
 };
-use crate::{Allocation, Builder, Privatization, Result, Section, Value};
+use crate::{Allocation, Builder, Privatization, Result, Value};
 use melior::ir::{Type, ValueLike};
 
 /// What init and destroy must agree on.
@@ -21,10 +21,10 @@ pub struct Plan<'r, 'a> {
 
 impl<'r, 'a> Plan<'r, 'a> {
     pub fn new<D: Dialect>(variable: Type<'a>, request: &'r Privatization<'a>) -> Result<Self> {
-        let layout: Layout = Layout::of::<D>(variable)?;
-        let is_on_stack: bool = layout.fits_on_stack::<D>(request.stack_limit)?;
+        let layout = Layout::of::<D>(variable)?;
+        let is_on_stack = layout.fits_on_stack::<D>(request.stack_limit)?;
         // The region may pass the address of an allocatable's first element to `free`.
-        let is_whole: bool = is_on_stack || matches!(layout.holder, Holder::Mutable(_));
+        let is_whole = is_on_stack || matches!(layout.holder, Holder::Mutable(_));
         Ok(Self {
             variable,
             layout,
@@ -39,11 +39,11 @@ impl<'r, 'a> Plan<'r, 'a> {
         builder: &Builder<'a>,
         original: Value<'a>,
     ) -> Result<Allocation<'a>> {
-        let layout: &Layout = &self.layout;
-        let source: Data = Data::of::<D>(builder, original, layout, &self.request.bounds)?;
-        let address_type: Type = D::address_type(builder.acc(), layout.kind, layout.data)?;
+        let layout = &self.layout;
+        let source = Data::of::<D>(builder, original, layout, &self.request.bounds)?;
+        let address_type = D::address_type(builder.acc(), layout.kind, layout.data)?;
         let create = |builder: &Builder<'a>| self.create::<D>(builder, &source, address_type);
-        let address: Value = match source.exists::<D>(builder, layout)? {
+        let address = match source.exists::<D>(builder, layout)? {
             Some(exists) => builder.if_else(exists, address_type, create, |builder| {
                 D::convert(builder, builder.index(0)?, address_type)
             })?,
@@ -52,19 +52,19 @@ impl<'r, 'a> Plan<'r, 'a> {
         let describe = |descriptor: Type<'a>| {
             let dimensions: Vec<(Value, Value)> =
                 source.lower_bounds.iter().copied().zip(source.extents.iter().copied()).collect();
-            let shape: Option<Value> = (!dimensions.is_empty())
+            let shape = (!dimensions.is_empty())
                 .then(|| D::shape_shift(builder, &dimensions))
                 .transpose()?;
             D::embox(builder, address, shape, source.length, descriptor)
         };
-        let copy: Value = match layout.holder {
+        let copy = match layout.holder {
             Holder::Address => D::convert(builder, address, self.variable)?,
             Holder::Descriptor => describe(self.variable)?,
             Holder::Mutable(descriptor) => {
                 D::convert(builder, self.hold::<D>(builder, describe(descriptor)?)?, self.variable)?
             }
         };
-        let needs_destroy: bool = !self.is_on_stack || owns_memory::<D>(layout.element);
+        let needs_destroy = !self.is_on_stack || owns_memory::<D>(layout.element);
         Ok(if needs_destroy { Allocation::heap(copy) } else { Allocation::stack(copy) })
     }
 
@@ -74,13 +74,12 @@ impl<'r, 'a> Plan<'r, 'a> {
         source: &Data<'a>,
         address_type: Type<'a>,
     ) -> Result<Value<'a>> {
-        let address: Value =
-            D::convert(builder, self.allocate::<D>(builder, source)?, address_type)?;
+        let address = D::convert(builder, self.allocate::<D>(builder, source)?, address_type)?;
         let copy = Data::contiguous(address, source.element, &source.extents, source.length);
         if matches!(D::form(copy.element), Form::Record(_))
             && D::needs_initializing(builder, copy.element)?
         {
-            let section: Section = copy.section(builder, self.allocated)?;
+            let section = copy.section(builder, self.allocated)?;
             section.for_each(builder, |builder, indices| {
                 D::initialize(builder, copy.element_at::<D>(builder, indices)?)
             })?;
@@ -93,10 +92,9 @@ impl<'r, 'a> Plan<'r, 'a> {
 
     /// Returns where the first element of the whole variable is, or would be.
     fn allocate<D: Dialect>(&self, builder: &Builder<'a>, source: &Data<'a>) -> Result<Value<'a>> {
-        let name: Option<&str> = self.request.label.as_deref();
+        let name = self.request.label.as_deref();
         if self.allocated.is_empty() {
-            let kind: AddressKind =
-                if self.is_on_stack { AddressKind::Reference } else { AddressKind::Heap };
+            let kind = if self.is_on_stack { AddressKind::Reference } else { AddressKind::Heap };
             let dynamic = source
                 .extents
                 .iter()
@@ -108,20 +106,20 @@ impl<'r, 'a> Plan<'r, 'a> {
         let (first, count) = source
             .section(builder, self.allocated)?
             .span(builder, &source.contiguous_strides(builder)?)?;
-        let buffer_type: Type = D::buffer_type(builder.acc(), source.element)?;
-        let buffer: Value =
+        let buffer_type = D::buffer_type(builder.acc(), source.element)?;
+        let buffer =
             D::allocate(builder, AddressKind::Heap, buffer_type, &[count], source.length, name)?;
         // Integers can step outside the buffer, which LLVM assumes that addresses do not.
         let integer = |address: Value<'a>| D::convert(builder, address, builder.index_type());
-        let ahead: Value = Data::contiguous(buffer, source.element, &[count], source.length)
+        let ahead = Data::contiguous(buffer, source.element, &[count], source.length)
             .element_at::<D>(builder, &[first])?;
-        let start: Value = integer(buffer)?;
+        let start = integer(buffer)?;
         builder.subtract(start, builder.subtract(integer(ahead)?, start)?)
     }
 
     /// The region may aim a pointer elsewhere, so a second descriptor remembers what to free.
     fn hold<D: Dialect>(&self, builder: &Builder<'a>, descriptor: Value<'a>) -> Result<Value<'a>> {
-        let r#type: Type = descriptor.r#type();
+        let r#type = descriptor.r#type();
         let reserve = |data: Type<'a>| {
             D::allocate(
                 builder,
@@ -133,10 +131,10 @@ impl<'r, 'a> Plan<'r, 'a> {
             )
         };
         if self.layout.kind == AddressKind::Heap {
-            let slot: Value = reserve(r#type)?;
+            let slot = reserve(r#type)?;
             return D::store(builder, descriptor, slot).map(|()| slot);
         }
-        let pair: Value = reserve(D::pair_type(builder.acc(), r#type)?)?;
+        let pair = reserve(D::pair_type(builder.acc(), r#type)?)?;
         (0..2).try_for_each(|index| {
             D::store(builder, descriptor, D::field(builder, pair, index, r#type)?)
         })?;
@@ -148,13 +146,13 @@ impl<'r, 'a> Plan<'r, 'a> {
         if let Holder::Mutable(descriptor) = layout.holder
             && layout.kind != AddressKind::Heap
         {
-            let pair_type: Type =
+            let pair_type =
                 D::address_type(acc, AddressKind::Reference, D::pair_type(acc, descriptor)?)?;
             private = D::field(builder, D::convert(builder, private, pair_type)?, 1, descriptor)?;
         }
-        let copy: Data = Data::of::<D>(builder, private, layout, &self.request.bounds)?;
+        let copy = Data::of::<D>(builder, private, layout, &self.request.bounds)?;
         copy.if_exists::<D>(builder, layout, |builder| {
-            let section: Section = copy.section(builder, self.allocated)?;
+            let section = copy.section(builder, self.allocated)?;
             if owns_memory::<D>(layout.element) {
                 section.for_each(builder, |builder, indices| {
                     D::release(builder, copy.element_at::<D>(builder, indices)?)
@@ -163,7 +161,7 @@ impl<'r, 'a> Plan<'r, 'a> {
             if self.is_on_stack {
                 return Ok(());
             }
-            let start: Value = match self.allocated {
+            let start = match self.allocated {
                 [] => address_in::<D>(builder, copy.base)?,
                 _ => copy.element_at::<D>(builder, &section.first())?,
             };

@@ -45,7 +45,7 @@ impl Comparison {
 
 /// The value of an integer or index that a constant operation defines.
 pub fn constant_integer(value: Value<'_>) -> Option<i64> {
-    let op: Op = Op::defining(value).filter(|op| op.has_trait(Trait::MaccTraitConstant))?;
+    let op = Op::defining(value).filter(|op| op.has_trait(Trait::MaccTraitConstant))?;
     attribute::integer(op.attribute("value")?)
 }
 
@@ -75,7 +75,7 @@ impl<'a> Builder<'a> {
         // The C API fills the upper bits of a wide constant with zeroes.
         if value < 0 && integer_width(r#type) > Some(64) {
             self.acc().check_type(r#type)?;
-            let narrow: Value = self.integer(self.integer_type(64), value)?;
+            let narrow = self.integer(self.integer_type(64), value)?;
             return self.op("arith.extsi").operands(&[narrow]).value(r#type);
         }
         self.op("arith.constant")
@@ -148,7 +148,7 @@ impl<'a> Builder<'a> {
         comparison: Comparison,
         right: Value<'a>,
     ) -> Result<Value<'a>> {
-        let (name, predicate): (&str, i64) = match left.r#type().is_float() {
+        let (name, predicate) = match left.r#type().is_float() {
             true => ("arith.cmpf", comparison.predicates().1),
             false => ("arith.cmpi", comparison.predicates().0),
         };
@@ -171,7 +171,7 @@ impl<'a> Builder<'a> {
     /// Converts between a float and a signed integer or `index`, dropping any fraction. A float
     /// that does not fit gives an undefined value.
     pub fn float_cast(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
-        let wide: Type = self.integer_type(64);
+        let wide = self.integer_type(64);
         self.verified(|| match value.r#type() {
             from if from.is_index() => self.float_cast(self.index_cast(value, wide)?, to),
             _ if to.is_index() => {
@@ -186,7 +186,7 @@ impl<'a> Builder<'a> {
 
     /// Converts between any integer or index type and `index`, or back.
     pub fn index_cast(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
-        let from: Type = value.r#type();
+        let from = value.r#type();
         if from == to {
             return Ok(value);
         }
@@ -195,8 +195,8 @@ impl<'a> Builder<'a> {
                 .at(self.location()));
         }
         self.acc().check_type(to)?;
-        let name: &str = if is_unsigned(from) { "arith.index_castui" } else { "arith.index_cast" };
-        let signless: Value = self.reinterpret(value, self.signless(from))?;
+        let name = if is_unsigned(from) { "arith.index_castui" } else { "arith.index_cast" };
+        let signless = self.reinterpret(value, self.signless(from))?;
         self.reinterpret(self.op(name).operands(&[signless]).value(self.signless(to))?, to)
     }
 

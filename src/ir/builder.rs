@@ -58,7 +58,7 @@ impl<'a> Acc<'a> {
         location: Location<'a>,
     ) -> Result<Builder<'a>> {
         self.check_context(location.context(), "location")?;
-        let block: Block = position.block();
+        let block = position.block();
         if let Some(neighbour) = block.parent().or(block.first()) {
             self.check_op(neighbour)?;
         }
@@ -117,7 +117,7 @@ impl<'a> Builder<'a> {
 
     /// Inserts an operation that was built with melior.
     pub fn insert(&self, operation: Operation<'a>) -> Result<Op<'a>> {
-        let op: Op = Op::borrow(&operation);
+        let op = Op::borrow(&operation);
         self.acc.check_op(op)?;
         op.operands().try_for_each(|operand| self.acc.check_value(operand))?;
         Ok(Op::insert(operation, self.position))
@@ -132,7 +132,7 @@ impl<'a> Builder<'a> {
     ) -> Result<(Self, Vec<Value<'a>>)> {
         self.acc.check_op(op)?;
         arguments.iter().try_for_each(|&r#type| self.acc.check_type(r#type))?;
-        let block: Block = self.region_of(op, region)?.add_block();
+        let block = self.region_of(op, region)?.add_block();
         let arguments: Vec<Value> =
             arguments.iter().map(|&r#type| block.add_argument(r#type, self.location)).collect();
         Ok((self.moved_to(block.end()), arguments))
@@ -151,9 +151,9 @@ impl<'a> Builder<'a> {
             );
         }
         self.or_undo(|| {
-            let function: Op = self.function_header(name, arguments, &[]).build()?;
+            let function = self.function_header(name, arguments, &[]).build()?;
             let (inside, values) = self.add_block(function, 0, arguments)?;
-            let results: Vec<Value> = body(&inside, &values)?;
+            let results = body(&inside, &values)?;
             inside.op("func.return").operands(&results).build()?;
             let results: Vec<Type> = results.iter().map(ValueLike::r#type).collect();
             function.set_attribute("function_type", self.signature(arguments, &results).into());
@@ -192,7 +192,7 @@ impl<'a> Builder<'a> {
         };
         match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
             None => {
-                let header: OpBuilder = self.moved_to(top).function_header(name, &types, results);
+                let header = self.moved_to(top).function_header(name, &types, results);
                 header.text("sym_visibility", "private").build()?;
             }
             Some(existing)
@@ -200,7 +200,7 @@ impl<'a> Builder<'a> {
                     && existing.attribute("function_type")
                         == Some(self.signature(&types, results).into()) => {}
             Some(existing) => {
-                let message: String = format!(
+                let message = format!(
                     "{name:?} is needed as a function of type {}",
                     self.signature(&types, results)
                 );
@@ -247,8 +247,7 @@ impl<'a> Builder<'a> {
 
     /// Runs `build`. If that fails, erases what it inserted here and at the top of the module.
     pub(crate) fn or_undo<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (previous, top): (Option<Op>, Option<Position>) =
-            (self.position.previous(), self.module_top());
+        let (previous, top) = (self.position.previous(), self.module_top());
         build().map_err(|error| {
             self.position.erase_after(previous);
             top.inspect(|top| top.erase_after(None));
@@ -260,9 +259,9 @@ impl<'a> Builder<'a> {
     /// is left out, because the block may be unfinished or detached.
     pub fn verified<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
         self.or_undo(|| {
-            let previous: Option<Op> = self.position.previous();
-            let result: T = build()?;
-            let mut ops: Vec<Op> = Vec::new();
+            let previous = self.position.previous();
+            let result = build()?;
+            let mut ops = Vec::new();
             for op in self.position.ops_after(previous) {
                 if op.has_trait(Trait::MaccTraitTerminator) {
                     return Err(Error::new(
@@ -275,7 +274,7 @@ impl<'a> Builder<'a> {
             }
             ops.iter().try_for_each(|&op| check_terminators(op))?;
             Error::capture(self.context(), "invalid operation", || {
-                let is_valid: bool = ops.iter().all(|op| op.verify_own_invariants())
+                let is_valid = ops.iter().all(|op| op.verify_own_invariants())
                     && ops.iter().rev().all(|op| op.verify_region_invariants());
                 is_valid.then_some(result)
             })

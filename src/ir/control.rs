@@ -39,9 +39,8 @@ impl<'a> Builder<'a> {
         if_false: impl FnOnce(&Self) -> Result<Value<'a>>,
     ) -> Result<Value<'a>> {
         self.or_undo(|| {
-            let result: Value =
-                self.op("scf.if").operands(&[condition]).regions(2).value(r#type)?;
-            let branch: Op = Op::defining(result).expect("a result has an operation");
+            let result = self.op("scf.if").operands(&[condition]).regions(2).value(r#type)?;
+            let branch = Op::defining(result).expect("a result has an operation");
             let (inside, _) = self.add_block(branch, 0, &[])?;
             inside.op("scf.yield").operands(&[if_true(&inside)?]).build()?;
             let (inside, _) = self.add_block(branch, 1, &[])?;
@@ -59,14 +58,13 @@ impl<'a> Builder<'a> {
         arguments: &[Value<'a>],
     ) -> Result<Vec<Value<'a>>> {
         self.acc().check_op(op)?;
-        let region: Region = self.region_of(op, region)?;
+        let region = self.region_of(op, region)?;
         let Some(entry) = region.entry() else {
             return Ok(Vec::new());
         };
-        let (expected, given): (Vec<Type>, Vec<Type>) =
-            (types_of(&entry.arguments()), types_of(arguments));
+        let (expected, given) = (types_of(&entry.arguments()), types_of(arguments));
         if expected != given {
-            let message: String = format!(
+            let message = format!(
                 "a region of `{}` takes ({}), not ({})",
                 op.name(),
                 list(&expected),
@@ -87,11 +85,11 @@ impl<'a> Builder<'a> {
             return Ok(Vec::new());
         };
         entry.bind_arguments(arguments);
-        let exits: Vec<Op> = exits_of(region);
+        let exits = exits_of(region);
         let yielded: Vec<Value> =
             exits.first().map(|exit| exit.operands().collect()).unwrap_or_default();
         // A lone block that ends in, say, `llvm.unreachable` cannot go on in another's block.
-        let is_straight: bool = entry.next().is_none()
+        let is_straight = entry.next().is_none()
             && (!exits.is_empty()
                 || !entry.last().is_some_and(|op| op.has_trait(Trait::MaccTraitTerminator)));
         if is_straight {
@@ -99,7 +97,7 @@ impl<'a> Builder<'a> {
             entry.ops().for_each(|op| op.move_to(self.position()));
             return Ok(yielded);
         }
-        let wrapper: Op =
+        let wrapper =
             self.op("scf.execute_region").results(&types_of(&yielded)).regions(1).build()?;
         wrapper.region(0).take_body(region);
         for exit in exits {
@@ -112,15 +110,15 @@ impl<'a> Builder<'a> {
 
     /// Adds a complete loop. Returns a builder for its body, and its index.
     pub(crate) fn open_loop(&self, start: Value<'a>, end: Value<'a>) -> Result<(Self, Value<'a>)> {
-        let step: Value = self.index(1)?;
-        let op: Op = self.op("scf.for").operands(&[start, end, step]).regions(1).build()?;
+        let step = self.index(1)?;
+        let op = self.op("scf.for").operands(&[start, end, step]).regions(1).build()?;
         let (inside, arguments) = self.open_block(op, &[self.index_type()], "scf.yield")?;
         Ok((inside, arguments[0]))
     }
 
     /// Adds a complete `scf.if` with no `else`. Returns a builder for its body.
     pub(crate) fn open_condition(&self, condition: Value<'a>) -> Result<Self> {
-        let op: Op = self.op("scf.if").operands(&[condition]).regions(2).build()?;
+        let op = self.op("scf.if").operands(&[condition]).regions(2).build()?;
         Ok(self.open_block(op, &[], "scf.yield")?.0)
     }
 
@@ -132,7 +130,7 @@ impl<'a> Builder<'a> {
         terminator: &str,
     ) -> Result<(Self, Vec<Value<'a>>)> {
         let (inside, arguments) = self.add_block(op, 0, arguments)?;
-        let end: Op = inside.op(terminator).build()?;
+        let end = inside.op(terminator).build()?;
         Ok((self.moved_to(end.before()), arguments))
     }
 }

@@ -27,13 +27,13 @@ pub fn check_and_visit<'a>(
 
 /// A collapsed loop counts as the nest that it stands for.
 pub fn check_nesting<'a>(root: Op<'a>, mut visit: impl FnMut(Op<'a>, usize)) -> Result<()> {
-    let mut levels: Vec<usize> = vec![0];
-    let mut too_deep: Option<Op> = None;
+    let mut levels = vec![0];
+    let mut too_deep = None;
     root.walk(|op, depth| {
         visit(op, depth);
         let Some(body) = op.regions().find_map(Region::entry) else { return };
         levels.truncate(depth);
-        let level: usize = levels[depth - 1]
+        let level = levels[depth - 1]
             + if dialect::is_loop(op) { body.arguments().len().max(1) } else { 1 };
         levels.push(level);
         if level > NESTING_LIMIT {
@@ -41,7 +41,7 @@ pub fn check_nesting<'a>(root: Op<'a>, mut visit: impl FnMut(Op<'a>, usize)) -> 
         }
     });
     too_deep.map_or(Ok(()), |op| {
-        let message: String =
+        let message =
             format!("regions and collapsed loops are nested more than {NESTING_LIMIT} deep");
         Err(Error::new(ErrorKind::LimitExceeded, message).at(op.location()))
     })
@@ -59,7 +59,7 @@ pub fn change_or_restore<'a, T>(
     change: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     module.region(0).with_copy(|snapshot| {
-        let changed: Result<T> = change().and_then(|result| {
+        let changed = change().and_then(|result| {
             verify(acc, module, "the result does not verify")?;
             Ok(result)
         });

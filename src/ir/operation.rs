@@ -89,7 +89,7 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
 
     /// Adds a unit attribute if `is_set`.
     pub fn flag(self, name: &'n str, is_set: bool) -> Self {
-        let unit: Attribute = Attribute::unit(self.builder.context());
+        let unit = Attribute::unit(self.builder.context());
         if is_set { self.attribute(name, unit) } else { self }
     }
 
@@ -103,7 +103,7 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
 
     /// Adds an attribute that the C API cannot build. `source` is the crate's own text.
     pub(crate) fn keyword(self, name: &'n str, source: &'static str) -> Self {
-        let value: Attribute = self.builder.acc().keyword(source);
+        let value = self.builder.acc().keyword(source);
         self.attribute(name, value)
     }
 
@@ -114,23 +114,22 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
 
     /// Inserts the operation. It is not verified, since its regions may be empty yet.
     pub fn build(mut self) -> Result<Op<'a>> {
-        let builder: Builder = self.builder;
+        let builder = self.builder;
         self.check_parts().map_err(|error| error.at(builder.location()))?;
         if !self.group_sizes.is_empty() {
             let sizes = DenseI32ArrayAttribute::new(builder.context(), &self.group_sizes);
             self.parts.attributes.push((attribute::GROUP_SIZES, sizes.into()));
         }
         Op::create(builder.position(), builder.location(), &self.parts).ok_or_else(|| {
-            let message: String =
-                format!("no loaded dialect defines the operation {:?}", self.parts.name);
+            let message = format!("no loaded dialect defines the operation {:?}", self.parts.name);
             Error::new(ErrorKind::NotLoaded, message).at(builder.location())
         })
     }
 
     /// Inserts the operation with one more result, and returns that.
     pub fn value(self, r#type: Type<'a>) -> Result<Value<'a>> {
-        let index: usize = self.parts.results.len();
-        let op: Op = self.results(&[r#type]).build()?;
+        let index = self.parts.results.len();
+        let op = self.results(&[r#type]).build()?;
         Ok(op.result(index).expect("the result was just added"))
     }
 

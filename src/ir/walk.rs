@@ -7,16 +7,16 @@ use std::vec;
 impl<'a> Op<'a> {
     /// Every operation nested in this one, each before those nested in it.
     pub fn descendants(self) -> Vec<Self> {
-        let mut found: Vec<Self> = Vec::new();
+        let mut found = Vec::new();
         self.walk(|op, _| found.push(op));
         found
     }
 
     /// Visits the nested operations in pre-order with their depth.
     pub(crate) fn walk(self, mut visit: impl FnMut(Self, usize)) {
-        let mut pending: SmallVec<[(Self, usize); 8]> = SmallVec::new();
+        let mut pending = SmallVec::new();
         let enter = |op: Self, depth: usize, pending: &mut SmallVec<[(Self, usize); 8]>| {
-            let start: usize = pending.len();
+            let start = pending.len();
             for block in op.regions().flat_map(Region::blocks) {
                 pending.extend(block.first().map(|first| (first, depth + 1)));
             }
@@ -36,7 +36,7 @@ impl<'a> Op<'a> {
         self,
         mut selects: impl FnMut(&Self) -> bool,
     ) -> vec::IntoIter<Self> {
-        let mut found: Vec<Self> = Vec::new();
+        let mut found = Vec::new();
         self.walk(|op, _| found.extend(Some(op).filter(&mut selects)));
         found.into_iter()
     }

@@ -4,7 +4,7 @@ use crate::{
     Acc, Op, RecipeKind, Value,
     dialect::{Clause, is_atomic},
     ffi::{
-        ValueExt, ValueKey,
+        ValueExt,
         op_interface::{self, EffectKind},
     },
     recipe::Storage,
@@ -39,12 +39,11 @@ pub fn origins<'a>(acc: Acc<'a>, value: Value<'a>, through_loads: bool) -> Vec<V
     let is_followed = |&(kind, _): &(EffectKind, _)| through_loads && kind == EffectKind::MaccRead;
     let source_of = |op: Op<'a>| {
         let mut variables = op.operands().filter(|operand| acc.is_variable_type(operand.r#type()));
-        let source: Value =
+        let source =
             variables.next().filter(|_| variables.next().is_none() && Clause::of(op).is_none())?;
         op_interface::effects(op)?.iter().all(is_followed).then_some(source)
     };
-    let (mut chain, mut seen): (Vec<Value>, FxHashSet<Op>) =
-        (acc.bases(value), FxHashSet::default());
+    let (mut chain, mut seen) = (acc.bases(value), FxHashSet::default());
     while let Some(source) =
         Op::defining(chain[chain.len() - 1]).filter(|&op| seen.insert(op)).and_then(source_of)
     {
@@ -56,9 +55,9 @@ pub fn origins<'a>(acc: Acc<'a>, value: Value<'a>, through_loads: bool) -> Vec<V
 /// Covers the regions of `owner`.
 pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
     let mut accesses = Accesses::default();
-    let mut known: FxHashMap<ValueKey, Storage> = FxHashMap::default();
+    let mut known = FxHashMap::default();
     owner.walk(|user, _| {
-        let clause: Option<Clause> = Clause::of(user);
+        let clause = Clause::of(user);
         // A loop's operands are its clauses' results, and making a private copy reads no element.
         let is_no_access = || match clause {
             Some(clause) => clause.kind == RecipeKind::Private,
@@ -68,8 +67,8 @@ pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
             if !acc.is_variable_type(value.r#type()) || is_no_access() {
                 continue;
             }
-            let storage: Storage = *known.entry(value.key()).or_insert_with(|| {
-                let bases: Vec<Value> = acc.bases(value);
+            let storage = *known.entry(value.key()).or_insert_with(|| {
+                let bases = acc.bases(value);
                 let (storage, root) = (Storage::at_end_of(&bases), bases[bases.len() - 1]);
                 accesses.entry(storage).or_insert(Access {
                     value,
@@ -81,7 +80,7 @@ pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
                 });
                 storage
             });
-            let access: &mut Access = accesses.get_mut(&storage).expect("it was entered above");
+            let access = accesses.get_mut(&storage).expect("it was entered above");
             match clause {
                 Some(clause) if clause.kind == RecipeKind::Reduction => {
                     access.reductions.push(clause)

@@ -45,8 +45,7 @@ impl<'a> Atomic<'a> {
             "acc.atomic.capture" => op.region(0).blocks().flat_map(Block::ops).take(2).collect(),
             _ => vec![op],
         };
-        let (mut change, mut capture, mut pointee): (Change, Option<(Value, bool)>, Option<Type>) =
-            (Change::None, None, None);
+        let (mut change, mut capture, mut pointee) = (Change::None, None, None);
         for (position, &part) in parts.iter().enumerate() {
             match (part.name(), part.operand(1)) {
                 ("acc.atomic.read", Some(destination)) => {
@@ -65,7 +64,7 @@ impl<'a> Atomic<'a> {
                 }
             }
         }
-        let target: Value = parts[0].operand(0).expect("an atomic operation has a target");
+        let target = parts[0].operand(0).expect("an atomic operation has a target");
         Ok(Self {
             target,
             pointer: acc.pointer_like(target.r#type())?.with_pointee(pointee)?,
@@ -79,7 +78,7 @@ impl<'a> Atomic<'a> {
             return self.lower_plainly(builder);
         }
         // An address says nothing of what is there, so ask whether the model would load it.
-        let previous: Option<Op> = builder.position().previous();
+        let previous = builder.position().previous();
         self.pointer.load(builder, self.target)?;
         builder.position().erase_after(previous);
 
@@ -97,8 +96,8 @@ impl<'a> Atomic<'a> {
         if let (Change::Write(value), None) = (self.change, self.capture) {
             return self.pointer.store(builder, value, self.target);
         }
-        let old: Value = self.pointer.load(builder, self.target)?;
-        let new: Value = self.changed(builder, old)?;
+        let old = self.pointer.load(builder, self.target)?;
+        let new = self.changed(builder, old)?;
         if !matches!(self.change, Change::None) {
             self.pointer.store(builder, new, self.target)?;
         }
@@ -120,9 +119,9 @@ impl<'a> Atomic<'a> {
         address: Value<'a>,
         bits: Type<'a>,
     ) -> Result<()> {
-        let r#type: Type = self.pointer.pointee()?;
+        let r#type = self.pointer.pointee()?;
         let load = || {
-            let bytes: i64 = integer_width(bits).map_or(0, i64::from) / 8;
+            let bytes = integer_width(bits).map_or(0, i64::from) / 8;
             builder
                 .op("llvm.load")
                 .operands(&[address])
@@ -131,7 +130,7 @@ impl<'a> Atomic<'a> {
                 .value(bits)
         };
         let modify = |operator: i64, operand: Value<'a>| {
-            let operands: [Value; 2] = [address, convert(builder, operand, bits)?];
+            let operands = [address, convert(builder, operand, bits)?];
             builder
                 .op("llvm.atomicrmw")
                 .operands(&operands)
@@ -139,7 +138,7 @@ impl<'a> Atomic<'a> {
                 .number("ordering", ORDERING)
                 .value(bits)
         };
-        let old: Value = match self.change {
+        let old = match self.change {
             Change::None => load()?,
             Change::Write(value) => modify(EXCHANGE, value)?,
             Change::Update(update) => {
@@ -150,7 +149,7 @@ impl<'a> Atomic<'a> {
                 }
             }
         };
-        let old: Value = convert(builder, old, r#type)?;
+        let old = convert(builder, old, r#type)?;
         match self.capture {
             Some((_, false)) => self.store_capture(builder, old, self.changed(builder, old)?),
             _ => self.store_capture(builder, old, old),
@@ -164,20 +163,19 @@ impl<'a> Atomic<'a> {
         address: Value<'a>,
         guess: Value<'a>,
     ) -> Result<Value<'a>> {
-        let bits: Type = guess.r#type();
+        let bits = guess.r#type();
         // Branches, since Flang cannot lower its own operations inside an `scf.while`.
-        let region: Op = builder.op("scf.execute_region").results(&[bits]).regions(1).build()?;
+        let region = builder.op("scf.execute_region").results(&[bits]).regions(1).build()?;
         let (entry, _) = builder.add_block(region, 0, &[])?;
         let (attempt, expected) = builder.add_block(region, 0, &[bits])?;
         let (done, _) = builder.add_block(region, 0, &[])?;
-        let (attempt_block, done_block): (Block, Block) =
-            (attempt.position().block(), done.position().block());
+        let (attempt_block, done_block) = (attempt.position().block(), done.position().block());
         entry.op("cf.br").operands(&[guess]).successors(&[attempt_block]).build()?;
 
-        let new: Value =
+        let new =
             self.changed(&attempt, convert(&attempt, expected[0], self.pointer.pointee()?)?)?;
-        let fields: [Type; 2] = [bits, builder.integer_type(1)];
-        let outcome: Value = attempt
+        let fields = [bits, builder.integer_type(1)];
+        let outcome = attempt
             .op("llvm.cmpxchg")
             .operands(&[address, expected[0], convert(&attempt, new, bits)?])
             .number("success_ordering", ORDERING)
@@ -230,7 +228,7 @@ fn old_value_of(update: Op<'_>) -> Option<Value<'_>> {
 
 /// The integer type that holds `type`'s bits, if processors can swap that many.
 fn bits_of<'a>(builder: &Builder<'a>, r#type: Type<'a>) -> Option<Type<'a>> {
-    let width: u32 = match r#type {
+    let width = match r#type {
         _ if r#type.is_index() => 64,
         _ if r#type.is_float() => r#type.float_width(),
         _ => integer_width(r#type).filter(|_| builder.signless(r#type) == r#type)?,
@@ -249,11 +247,11 @@ fn convert<'a>(builder: &Builder<'a>, value: Value<'a>, to: Type<'a>) -> Result<
 /// What does not depend on the old value is not part of the atomic access, and must not be retried.
 fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
     let Some(body) = update.region(0).entry() else { return };
-    let mut may_reorder: bool = true;
+    let mut may_reorder = true;
     for op in body.ops().filter(|&op| Some(op) != body.last()) {
-        let is_pure: bool =
+        let is_pure =
             crate::ffi::op_interface::effects(op).is_some_and(|effects| effects.is_empty());
-        let is_invariant: bool =
+        let is_invariant =
             op.regions().len() == 0 && !op.operands().any(|operand| update.defines_inside(operand));
         if is_invariant && (is_pure || may_reorder) {
             op.move_to(builder.position());
@@ -278,10 +276,10 @@ const COMMUTATIVE_INSTRUCTIONS: [(&str, i64); 8] = [
 
 /// The operator and operand of an update that is one instruction.
 fn as_instruction(update: Op<'_>) -> Option<(i64, Value<'_>)> {
-    let (body, old): (Block, Value) = (update.region(0).entry()?, old_value_of(update)?);
-    let (op, exit): (Op, Op) = (body.first()?, body.last()?);
+    let (body, old) = (update.region(0).entry()?, old_value_of(update)?);
+    let (op, exit) = (body.first()?, body.last()?);
     let &(_, operator) = COMMUTATIVE_INSTRUCTIONS.iter().find(|(name, _)| *name == op.name())?;
-    let operand: Value = op.operands().find(|&operand| operand != old)?;
+    let operand = op.operands().find(|&operand| operand != old)?;
     (op.next() == Some(exit)
         && exit.operand(0) == op.result(0)
         && op.operands().any(|operand| operand == old))

@@ -40,7 +40,7 @@ pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
         }
         let mut arguments = op.regions().flat_map(Region::blocks).flat_map(Block::arguments);
         let has_our_type = |value: Value<'a>| is_ours(value.r#type());
-        let is_declaration: bool = op.regions().next().is_some_and(|body| body.entry().is_none());
+        let is_declaration = op.regions().next().is_some_and(|body| body.entry().is_none());
         let declares_our_type = || {
             op.attribute("function_type")
                 .is_some_and(|signature| signature.to_string().contains("!acc."))
@@ -50,7 +50,7 @@ pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
             || arguments.any(has_our_type)
             || is_declaration && declares_our_type()
         {
-            let message: String = format!(
+            let message = format!(
                 "`{}` cannot be lowered for the host here: `acc` values stay within directives",
                 op.name()
             );

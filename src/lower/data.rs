@@ -35,7 +35,7 @@ pub fn forward_variable(entry: Op<'_>) -> Result<()> {
             return Err(Error::invalid("the clause names its own result").at(entry.location()));
         }
         if variable.r#type() != result.r#type() {
-            let message: String = format!(
+            let message = format!(
                 "`{}` turns a `{}` into a `{}`",
                 entry.name(),
                 variable.r#type(),
@@ -52,14 +52,14 @@ pub fn forward_variable(entry: Op<'_>) -> Result<()> {
 /// Replaces each read of bounds by the value read.
 pub fn resolve_bounds<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     for op in module.descendants_where(|op| op.name().starts_with("acc.get_")) {
-        let part: &str = op.name().trim_start_matches("acc.get_");
+        let part = op.name().trim_start_matches("acc.get_");
         let Some(bounds) = op.operand(0).and_then(Op::defining).and_then(BoundsParts::of) else {
             return Err(Error::unsupported(
                 "only bounds that come straight from `acc.bounds` can be read",
             )
             .at(op.location()));
         };
-        let value: Value = read(&acc.before(op), &bounds, part)?;
+        let value = read(&acc.before(op), &bounds, part)?;
         op.results().for_each(|result| result.replace_with(value));
         op.erase();
     }

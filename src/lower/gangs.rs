@@ -9,7 +9,7 @@ use super::{
     loop_mode::{LoopMode, has_gang_clause, has_inner_level, num_gangs},
 };
 use crate::{
-    Acc, Op, Result, TypeCategory, Value,
+    Acc, Op, Result, TypeCategory,
     dialect::{self, ANY_DEVICE, Clause, is_compute, is_loop},
     ffi::{Block, Region},
 };
@@ -23,8 +23,8 @@ pub fn plan<'a>(
     construct: Op<'a>,
     gang_routines: &FxHashSet<String>,
 ) -> Option<Vec<(Op<'a>, Share)>> {
-    let mut shares: Vec<(Op, Share)> = Vec::new();
-    let mut pending: Vec<Op> = children(construct);
+    let mut shares = Vec::new();
+    let mut pending = children(construct);
     while let Some(op) = pending.pop() {
         // A routine's loops do not know their gang, so each gang that called it would run them all.
         if op.text("callee").is_some_and(|callee| gang_routines.contains(&*callee)) {
@@ -36,7 +36,7 @@ pub fn plan<'a>(
             None => {}
         }
     }
-    let has_work: bool = shares.iter().any(|&(_, share)| share == Share::Divided);
+    let has_work = shares.iter().any(|&(_, share)| share == Share::Divided);
     ((has_work || !num_gangs(construct).is_empty()) && is_safe(acc, construct, &shares))
         .then_some(shares)
 }
@@ -51,7 +51,7 @@ fn is_safe<'a>(acc: Acc<'a>, construct: Op<'a>, shares: &[(Op<'a>, Share)]) -> b
     }
     let common: FxHashSet<Op> = shares.iter().map(|&(op, _)| op).collect();
     let hazards = Hazards::of(acc, construct, &common, &implied);
-    let is_asked_for: bool = (!num_gangs(construct).is_empty()
+    let is_asked_for = (!num_gangs(construct).is_empty()
         || common.iter().any(|&op| has_gang_clause(op)))
         && !implied.iter().any(|&op| has_inner_level(op));
     let has_other_result = || {
@@ -67,7 +67,7 @@ fn may_repeat<'a>(op: Op<'a>, construct: Op<'a>) -> bool {
     let mut enclosing =
         iter::once(op).chain(op.ancestors()).take_while(|&outer| outer != construct);
     enclosing.any(|outer| {
-        let is_in_entry: bool =
+        let is_in_entry =
             outer.block().and_then(Block::region).and_then(Region::entry) == outer.block();
         !is_in_entry || outer != op && !outer.name().ends_with(".if")
     })
@@ -92,8 +92,8 @@ fn share_of(op: Op<'_>) -> Option<Share> {
     if !is_loop(op) {
         return None;
     }
-    let is_gang: bool = has_gang_clause(op);
-    let is_shared: bool = match LoopMode::of(op) {
+    let is_gang = has_gang_clause(op);
+    let is_shared = match LoopMode::of(op) {
         LoopMode::Sequential => false,
         LoopMode::Auto => is_gang || op.attribute("combined").is_some(),
         LoopMode::Independent => true,
@@ -106,10 +106,9 @@ fn share_of(op: Op<'_>) -> Option<Share> {
 /// Puts each outermost independent loop of a kernels construct in a parallel construct of its own,
 /// so that it finishes before the next starts.
 pub fn split_kernels<'a>(acc: Acc<'a>, kernels: Op<'a>) -> Result<()> {
-    let counts: Vec<Value> = num_gangs(kernels);
-    let condition: Vec<Value> =
-        kernels.operand_group(dialect::ComputeGroups::of(kernels).condition);
-    let mut pending: Vec<Op> = children(kernels);
+    let counts = num_gangs(kernels);
+    let condition = kernels.operand_group(dialect::ComputeGroups::of(kernels).condition);
+    let mut pending = children(kernels);
     while let Some(op) = pending.pop() {
         if is_loop(op) && can_divide(op) && !writes_shared_scalar(acc, op)? {
             let builder = acc.before(op);
@@ -146,8 +145,7 @@ pub fn split_kernels<'a>(acc: Acc<'a>, kernels: Op<'a>) -> Result<()> {
 /// Scalars are shared in a kernels construct, so a temporary with no `private` would be raced for.
 fn writes_shared_scalar<'a>(acc: Acc<'a>, r#loop: Op<'a>) -> Result<bool> {
     for access in accesses_in(acc, r#loop).values() {
-        let is_temporary: bool =
-            access.is_written || !access.reductions.is_empty() && access.uses > 0;
+        let is_temporary = access.is_written || !access.reductions.is_empty() && access.uses > 0;
         if is_temporary
             && !is_local_to(r#loop, access.root)
             && !acc.category(access.value)?.intersects(TypeCategory::AGGREGATE)
@@ -167,7 +165,7 @@ pub fn gang_routines(module: Op<'_>) -> FxHashSet<String> {
             .map(String::from)
     };
     let mut callers: FxHashMap<String, Vec<String>> = FxHashMap::default();
-    let mut pending: Vec<String> = Vec::new();
+    let mut pending = Vec::new();
     module.walk(|op, _| {
         if op.name() == "acc.routine" && op.attribute("gang").or(op.attribute("gangDim")).is_some()
         {
@@ -179,7 +177,7 @@ pub fn gang_routines(module: Op<'_>) -> FxHashSet<String> {
             callers.entry(callee.into()).or_default().extend(function_of(op));
         }
     });
-    let mut routines: FxHashSet<String> = FxHashSet::default();
+    let mut routines = FxHashSet::default();
     while let Some(name) = pending.pop() {
         pending.extend(callers.remove(&name).unwrap_or_default());
         routines.insert(name);

@@ -8,7 +8,7 @@ use crate::{
     Acc, Op, RecipeKind, Value,
     dialect::{self, Clause},
     ffi::{
-        ValueExt, ValueKey,
+        ValueExt,
         op_interface::{self, EffectKind},
     },
     recipe::Storage,
@@ -51,9 +51,9 @@ impl<'r, 'a> Hazards<'r, 'a> {
         common: &FxHashSet<Op<'a>>,
         implied: &'r FxHashSet<Op<'a>>,
     ) -> Self {
-        let mut touches: FxHashMap<Memory, FxHashSet<Touch>> = FxHashMap::default();
-        let mut known: FxHashMap<ValueKey, Memory> = FxHashMap::default();
-        let mut current: Option<(Op, usize)> = None;
+        let mut touches = FxHashMap::default();
+        let mut known = FxHashMap::default();
+        let mut current = None;
         construct.walk(|op, depth| {
             current = current
                 .filter(|&(_, own)| depth > own)
@@ -61,21 +61,21 @@ impl<'r, 'a> Hazards<'r, 'a> {
             // A loop's clauses come ahead of it.
             let clause_users =
                 Clause::of(op).into_iter().flat_map(|clause| clause.private().uses());
-            let place: Option<Op> = current.map(|(r#loop, _)| r#loop).or_else(|| {
+            let place = current.map(|(r#loop, _)| r#loop).or_else(|| {
                 clause_users.map(|r#use| r#use.user).find(|user| common.contains(user))
             });
             for (action, value) in actions_of(acc, op, place.is_some()) {
-                let memory: Memory = value.map_or(Memory::Unknown, |value| {
+                let memory = value.map_or(Memory::Unknown, |value| {
                     *known.entry(value.key()).or_insert_with(|| memory_of(acc, construct, value))
                 });
-                let is_accumulating: bool = matches!(memory, Memory::Partial(_)) && place.is_some();
-                let action: Action = if is_accumulating { Action::Reduce } else { action };
+                let is_accumulating = matches!(memory, Memory::Partial(_)) && place.is_some();
+                let action = if is_accumulating { Action::Reduce } else { action };
                 let kept: &mut FxHashSet<Touch> = touches.entry(memory).or_default();
                 // Two touches of a kind stand for all: one of them is apart from any given place.
                 let kind_of = |(action, place): Touch<'a>| {
                     (action, place.map(|r#loop| implied.contains(&r#loop)))
                 };
-                let touch: Touch = (action, place);
+                let touch = (action, place);
                 if kept.iter().filter(|&&other| kind_of(other) == kind_of(touch)).count() < 2 {
                     kept.insert(touch);
                 }
@@ -132,7 +132,7 @@ impl<'r, 'a> Hazards<'r, 'a> {
                 seconds.iter().any(|&second| first.1 != second.1 && clash(first, second))
             })
         };
-        let unknown: Option<&FxHashSet<Touch>> = self.touches.get(&Memory::Unknown);
+        let unknown = self.touches.get(&Memory::Unknown);
         self.touches.iter().filter(|&(&memory, _)| matters(memory)).any(|(_, touches)| {
             any_between(touches, touches)
                 || unknown.is_some_and(|unknown| {
@@ -163,7 +163,7 @@ fn actions_of<'a>(acc: Acc<'a>, op: Op<'a>, is_in_loop: bool) -> Vec<(Action, Op
         return anything().chain((!is_in_loop).then_some((Action::Write, None))).collect();
     };
     // Loading a descriptor only finds the data.
-    let finds_data: bool = op.results().any(|result| is_variable(&result));
+    let finds_data = op.results().any(|result| is_variable(&result));
     let action_of = |(kind, on): (EffectKind, Option<Value<'a>>)| match kind {
         EffectKind::MaccRead => (!finds_data).then_some((Action::Read, on)),
         EffectKind::MaccWrite | EffectKind::MaccRelease => Some((Action::Write, on)),
@@ -177,9 +177,9 @@ fn actions_of<'a>(acc: Acc<'a>, op: Op<'a>, is_in_loop: bool) -> Vec<(Action, Op
 }
 
 fn memory_of<'a>(acc: Acc<'a>, construct: Op<'a>, value: Value<'a>) -> Memory<'a> {
-    let chain: Vec<Value> = origins(acc, value, true);
-    let (storage, root): (Storage, Value) = (Storage::at_end_of(&chain), chain[chain.len() - 1]);
-    let is_partial: bool = !construct.defines_inside(root)
+    let chain = origins(acc, value, true);
+    let (storage, root) = (Storage::at_end_of(&chain), chain[chain.len() - 1]);
+    let is_partial = !construct.defines_inside(root)
         && Op::defining(root)
             .and_then(Clause::of)
             .is_some_and(|clause| clause.kind == RecipeKind::Reduction);

@@ -4,14 +4,14 @@
 //! that no clause names is `firstprivate` in a parallel or serial construct.
 
 use super::{
-    access::{Access, Accesses, accesses_in, origins, storage_of},
+    access::{Access, accesses_in, origins, storage_of},
     loop_mode::LoopMode,
 };
 use crate::{
-    Acc, Builder, Error, Op, RecipeKind, Result, TypeCategory, Value, Variable,
+    Acc, Error, Op, RecipeKind, Result, TypeCategory, Value, Variable,
     dialect::{self, Clause, MAY_BE_DECLARED},
     directive::entry_op,
-    ffi::{ValueExt, ValueKey, attribute, op_interface},
+    ffi::{ValueExt, attribute, op_interface},
     ir::symbols::Symbols,
     outline::outside_uses,
     recipe::{Storage, rebind},
@@ -61,26 +61,26 @@ impl<'a> Scopes<'a> {
     }
 
     fn complete(&mut self, construct: Op<'a>) -> Result<()> {
-        let acc: Acc = self.acc;
-        let builder: Builder = acc.before(construct);
-        let mut accesses: Option<Accesses> = None;
-        let mut privates: Vec<Value> = Vec::new();
+        let acc = self.acc;
+        let builder = acc.before(construct);
+        let mut accesses = None;
+        let mut privates = Vec::new();
         for (value, storage) in candidates(acc, construct) {
             if self.has_clause(construct, value) {
                 continue;
             }
-            let category: TypeCategory = acc.category(value)?;
+            let category = acc.category(value)?;
             if category.intersects(TypeCategory::AGGREGATE) {
                 continue;
             }
-            let access: Option<&Access> = accesses
+            let access = accesses
                 .get_or_insert_with(|| accesses_in(acc, construct))
                 .get(&storage_of(acc, value));
             if access.is_none_or(|access| is_result_of_reduction(construct, access)) {
                 continue;
             }
             if category != TypeCategory::SCALAR {
-                let message: String = format!(
+                let message = format!(
                     "{} is uncategorized, so it has no implicit data attribute: name it in a data clause",
                     acc.describe(value)
                 );
@@ -91,18 +91,17 @@ impl<'a> Scopes<'a> {
                     .global(construct, storage)
                     .is_some_and(|global| global.attribute(MAY_BE_DECLARED).is_some())
             {
-                let message: String = format!(
+                let message = format!(
                     "{} is assigned here, and whether another file names it in `declare` is unknown: name it in `present`, `private` or `firstprivate`",
                     acc.describe(value)
                 );
                 return Err(Error::unsupported(message));
             }
             // The address of a global may have been taken inside the region.
-            let outside: Value =
-                match Op::defining(value).filter(|_| construct.defines_inside(value)) {
-                    Some(address) => builder.insert(address.copy())?.result(0).unwrap_or(value),
-                    None => value,
-                };
+            let outside = match Op::defining(value).filter(|_| construct.defines_inside(value)) {
+                Some(address) => builder.insert(address.copy())?.result(0).unwrap_or(value),
+                None => value,
+            };
             let entry = entry_op(&builder, "acc.firstprivate", &Variable::new(outside), &[])?;
             privates.push(
                 entry
@@ -142,17 +141,17 @@ fn candidates<'a>(acc: Acc<'a>, construct: Op<'a>) -> Vec<(Value<'a>, Storage<'a
     let takes_address =
         |op: &Op| op.operand_count() == 0 && op_interface::addressed_global(*op).is_some();
     let globals = construct.descendants_where(takes_address).filter_map(|op| op.result(0));
-    let mut seen: FxHashSet<ValueKey> = FxHashSet::default();
+    let mut seen = FxHashSet::default();
     let values = outside_uses(construct).into_iter().map(|(_, value)| value).chain(globals);
-    let mut found: Vec<(usize, Value, Storage)> = Vec::new();
+    let mut found = Vec::new();
     for value in
         values.filter(|&value| seen.insert(value.key()) && acc.is_variable_type(value.r#type()))
     {
-        let aliases: Vec<Value> = acc.aliases(value);
+        let aliases = acc.aliases(value);
         found.push((aliases.len(), value, Storage::at_end_of(&aliases)));
     }
     found.sort_by_key(|&(distance, ..)| distance);
-    let mut taken: FxHashSet<Storage> = FxHashSet::default();
+    let mut taken = FxHashSet::default();
     found
         .into_iter()
         .filter_map(|(_, value, storage)| taken.insert(storage).then_some((value, storage)))

@@ -15,13 +15,13 @@ impl Acc<'_> {
         if optimization_level > 3 {
             return Err(Error::invalid("the optimization level is at most 3"));
         }
-        let op: Op = Op::of_module(module);
-        let uses_threads: bool = op.descendants_where(|op| op.name().starts_with("omp.")).len() > 0;
+        let op = Op::of_module(module);
+        let uses_threads = op.descendants_where(|op| op.name().starts_with("omp.")).len() > 0;
         if uses_threads && !Path::new(LIBOMP).exists() {
             return Err(Error::unsupported(format!("threads need {LIBOMP}, which is missing")));
         }
         // melior reads a library's path up to a NUL.
-        let library: Option<String> = uses_threads.then(|| format!("{LIBOMP}\0"));
+        let library = uses_threads.then(|| format!("{LIBOMP}\0"));
         self.lower_to_llvm_and(module, |module| {
             let (level, libraries) = (optimization_level.into(), library.as_deref());
             // melior does not say whether it made an engine, but MLIR says why it did not.

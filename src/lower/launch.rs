@@ -2,10 +2,9 @@
 
 use super::{gangs, loop_mode::num_gangs, shared_reductions};
 use crate::{
-    Acc, Builder, Op, OpBuilder, RecipeKind, Result, Value,
+    Acc, Builder, Op, RecipeKind, Result, Value,
     dialect::{Clause, ComputeGroups, is_compute},
 };
-use melior::ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Two `index` values, which become a kernel's first arguments.
@@ -37,18 +36,18 @@ pub struct Launches<'a> {
 }
 
 pub fn on_threads<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Launches<'a>> {
-    let gang_routines: FxHashSet<String> = gangs::gang_routines(module);
+    let gang_routines = gangs::gang_routines(module);
     for kernels in module.descendants_where(|op| op.name() == "acc.kernels") {
         gangs::split_kernels(acc, kernels)?;
     }
     let mut launches = Launches::default();
     for construct in module.descendants_where(|&op| is_compute(op)) {
-        let builder: Builder = acc.before(construct);
-        let gang: Gang = if construct.name() == "acc.parallel"
+        let builder = acc.before(construct);
+        let gang = if construct.name() == "acc.parallel"
             && let Some(shares) = gangs::plan(acc, construct, &gang_routines)
             && let Some(locked) = shared_reductions::promote(acc, construct, &shares)?
         {
-            let gang: Gang = wrap_in_gang_loop(&builder, construct)?;
+            let gang = wrap_in_gang_loop(&builder, construct)?;
             launches.on_threads.insert(construct);
             launches.shares.extend(shares.into_iter().map(|(op, share)| (op, (share, gang))));
             launches.locked.extend(locked);
@@ -62,7 +61,7 @@ pub fn on_threads<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Launches<'a>> {
 }
 
 fn gang_count<'a>(builder: &Builder<'a>, construct: Op<'a>) -> Result<Value<'a>> {
-    let mut factors: Vec<Value> = num_gangs(construct);
+    let mut factors = num_gangs(construct);
     if factors.is_empty() {
         factors.extend(
             builder
@@ -70,28 +69,26 @@ fn gang_count<'a>(builder: &Builder<'a>, construct: Op<'a>) -> Result<Value<'a>>
                 .results(),
         );
     }
-    let one: Value = builder.index(1)?;
-    let mut count: Value = one;
+    let one = builder.index(1)?;
+    let mut count = one;
     for factor in factors {
         count = builder
             .multiply(count, builder.binary("arith.maxsi", builder.to_index(factor)?, one)?)?;
     }
     // Where `if` is false, the thread that meets the construct runs it alone.
-    let condition: Option<Value> =
-        construct.operand_group(ComputeGroups::of(construct).condition).pop();
+    let condition = construct.operand_group(ComputeGroups::of(construct).condition).pop();
     condition.map_or(Ok(count), |condition| builder.select(condition, count, one))
 }
 
 fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: Op<'a>) -> Result<Gang<'a>> {
-    let count: Value = gang_count(builder, construct)?;
-    let range: [Value; 3] = [builder.index(0)?, count, builder.index(1)?];
-    let chunk: Value = builder.integer(builder.integer_type(64), 1)?;
-    let parallel: Op =
-        builder.op("omp.parallel").operand_groups(&[&[][..]; 6]).regions(1).build()?;
+    let count = gang_count(builder, construct)?;
+    let range = [builder.index(0)?, count, builder.index(1)?];
+    let chunk = builder.integer(builder.integer_type(64), 1)?;
+    let parallel = builder.op("omp.parallel").operand_groups(&[&[][..]; 6]).regions(1).build()?;
     let (team, _) = builder.open_block(parallel, &[], "omp.terminator")?;
 
     // Dealing gangs out one at a time lets threads work on while they take turns to combine.
-    let mut sharing: OpBuilder = team
+    let mut sharing = team
         .op("omp.wsloop")
         .operand_groups(&[&[][..]; 6])
         .operand_groups(&[&[chunk]])
@@ -101,8 +98,8 @@ fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: Op<'a>) -> Result<Gan
         sharing = sharing.number("ordered", 0);
     }
     let (wrapper, _) = team.add_block(sharing.regions(1).build()?, 0, &[])?;
-    let nest: Op = wrapper.op("omp.loop_nest").operands(&range).regions(1).build()?;
-    let index: Type = builder.index_type();
+    let nest = wrapper.op("omp.loop_nest").operands(&range).regions(1).build()?;
+    let index = builder.index_type();
     let (body, number) = wrapper.open_block(nest, &[index], "omp.yield")?;
     construct.move_to(body.position());
     Ok(Gang { number: number[0], count })

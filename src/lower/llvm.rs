@@ -27,7 +27,7 @@ impl Acc<'_> {
         finish: impl FnOnce(&Module<'_>) -> Result<T>,
     ) -> Result<T> {
         guard::check_idle()?;
-        let op: Op = Op::of_module(module);
+        let op = Op::of_module(module);
         module::check(self, op)?;
         register_all_passes();
         register_all_llvm_translations(self.context());
@@ -41,8 +41,7 @@ impl Acc<'_> {
                     && op.name() != "builtin.module"
             };
             let Some(left) = op.descendants_where(is_left).next() else { return finish(module) };
-            let message: String =
-                format!("`{}` has no conversion to LLVM: lower it first", left.name());
+            let message = format!("`{}` has no conversion to LLVM: lower it first", left.name());
             Err(Error::unsupported(message).at(left.location()))
         })
     }

@@ -60,7 +60,7 @@ pub fn num_gangs(construct: Op<'_>) -> Vec<Value<'_>> {
         return Vec::new();
     };
     let mut values = construct.operand_group(group).into_iter();
-    let lengths: Vec<i32> =
+    let lengths =
         construct.attribute("numGangsSegments").map(attribute::i32_array).unwrap_or_default();
     let clauses = lengths
         .into_iter()

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub fn lower<'a>(acc: Acc<'a>, op: Op<'a>, share: Option<(Share, Gang<'a>)>) -> Result<()> {
     let lowered = || -> Result<()> {
-        let mut builder: Builder = acc.before(op);
+        let mut builder = acc.before(op);
         if let Some((Share::FirstGang, gang)) = share {
             builder = builder.open_condition(builder.compare(
                 gang.number,
@@ -19,17 +19,17 @@ pub fn lower<'a>(acc: Acc<'a>, op: Op<'a>, share: Option<(Share, Gang<'a>)>) -> 
                 builder.index(0)?,
             )?)?;
         }
-        let dimensions: Vec<Dimension> = Dimension::all_of(&builder, op)?;
+        let dimensions = Dimension::all_of(&builder, op)?;
         if op.results().any(ValueExt::is_used) && (share.is_some() || !dimensions.is_empty()) {
             return Err(Error::unsupported(
                 "a loop that iterates cannot have results: use a reduction",
             ));
         }
-        let (body, inductions): (Builder, Vec<Value>) = match share {
+        let (body, inductions) = match share {
             Some((Share::Divided, gang)) => open_share(&builder, &dimensions, gang)?,
             _ => open_nest(&builder, &dimensions)?,
         };
-        let results: Vec<Value> = body.splice_region(op.region(0), &inductions)?;
+        let results = body.splice_region(op.region(0), &inductions)?;
         if dimensions.is_empty() && op.results().len() > 0 {
             if types_of(&results) != types_of(&op.results().collect::<Vec<Value>>()) {
                 return Err(Error::invalid("the loop does not yield the types of its results"));
@@ -53,17 +53,17 @@ struct Dimension<'a> {
 
 impl<'a> Dimension<'a> {
     fn all_of(builder: &Builder<'a>, op: Op<'a>) -> Result<Vec<Self>> {
-        let inductions: Vec<Value> = op.region(0).entry().map(Block::arguments).unwrap_or_default();
-        let [starts, ends, steps]: [Vec<Value>; 3] = [0, 1, 2].map(|group| op.operand_group(group));
+        let inductions = op.region(0).entry().map(Block::arguments).unwrap_or_default();
+        let [starts, ends, steps] = [0, 1, 2].map(|group| op.operand_group(group));
         if [&starts, &ends, &steps].iter().any(|group| group.len() != inductions.len()) {
             return Err(Error::invalid(
                 "the loop needs bounds and a step for each induction variable",
             ));
         }
-        let inclusive: Vec<bool> =
+        let inclusive =
             op.attribute("inclusiveUpperbound").map(attribute::bool_array).unwrap_or_default();
         let dimension = |index: usize| {
-            let values: [Value; 4] = [inductions[index], starts[index], ends[index], steps[index]];
+            let values = [inductions[index], starts[index], ends[index], steps[index]];
             Self::new(builder, values, inclusive.get(index) == Some(&true))
         };
         (0..inductions.len()).map(dimension).collect()
@@ -77,22 +77,21 @@ impl<'a> Dimension<'a> {
         {
             return Err(Error::unsupported("a loop counts with integers of up to 64 bits"));
         }
-        let known_step: Option<i64> = constant_integer(step);
+        let known_step = constant_integer(step);
         if known_step == Some(0) {
             return Err(Error::invalid("the loop's step is zero"));
         }
-        let (zero, one): (Value, Value) = (builder.index(0)?, builder.index(1)?);
-        let step: Value =
-            known_step.map_or_else(|| builder.to_index(step), |step| builder.index(step))?;
-        let (start, end): (Value, Value) = (builder.to_index(start)?, builder.to_index(end)?);
+        let (zero, one) = (builder.index(0)?, builder.index(1)?);
+        let step = known_step.map_or_else(|| builder.to_index(step), |step| builder.index(step))?;
+        let (start, end) = (builder.to_index(start)?, builder.to_index(end)?);
 
         // Counting in unsigned distances holds at the very ends of a type's range.
-        let (low, high, stride): (Value, Value, Value) = match known_step {
+        let (low, high, stride) = match known_step {
             Some(1..) => (start, end, step),
             Some(step) => (end, start, builder.index(step.wrapping_neg())?),
             None => {
-                let is_down: Value = builder.compare(step, Comparison::Less, zero)?;
-                let stride: Value = builder.select(is_down, builder.subtract(zero, step)?, step)?;
+                let is_down = builder.compare(step, Comparison::Less, zero)?;
+                let stride = builder.select(is_down, builder.subtract(zero, step)?, step)?;
                 (
                     builder.select(is_down, end, start)?,
                     builder.select(is_down, start, end)?,
@@ -100,8 +99,8 @@ impl<'a> Dimension<'a> {
                 )
             }
         };
-        let distance: Value = builder.subtract(high, low)?;
-        let count: Value = match (known_step.map(i64::unsigned_abs), is_inclusive) {
+        let distance = builder.subtract(high, low)?;
+        let count = match (known_step.map(i64::unsigned_abs), is_inclusive) {
             (Some(1), false) => distance,
             (Some(1), true) => builder.add(distance, one)?,
             (_, true) => builder.add(builder.binary("arith.divui", distance, stride)?, one)?,
@@ -110,9 +109,8 @@ impl<'a> Dimension<'a> {
                 one,
             )?,
         };
-        let comparison: Comparison =
-            if is_inclusive { Comparison::LessOrEqual } else { Comparison::Less };
-        let count: Value = builder.select(builder.compare(low, comparison, high)?, count, zero)?;
+        let comparison = if is_inclusive { Comparison::LessOrEqual } else { Comparison::Less };
+        let count = builder.select(builder.compare(low, comparison, high)?, count, zero)?;
         Ok(Self { r#type: induction.r#type(), start, step, count })
     }
 
@@ -132,20 +130,19 @@ impl<'a> Dimension<'a> {
             return Ok((body, body.index_cast(self.index_at(&body, k)?, self.r#type)?));
         }
         // LLVM vectorizes over a narrow variable only if it is carried, and known not to wrap.
-        let narrow: Type = builder.signless(self.r#type);
-        let first: Value = builder.index_cast(self.index_at(builder, iterations.start)?, narrow)?;
-        let step: Value = builder.index_cast(self.step, narrow)?;
-        let operands: [Value; 4] = [iterations.start, iterations.end, builder.index(1)?, first];
-        let op: Op =
-            builder.op("scf.for").operands(&operands).results(&[narrow]).regions(1).build()?;
+        let narrow = builder.signless(self.r#type);
+        let first = builder.index_cast(self.index_at(builder, iterations.start)?, narrow)?;
+        let step = builder.index_cast(self.step, narrow)?;
+        let operands = [iterations.start, iterations.end, builder.index(1)?, first];
+        let op = builder.op("scf.for").operands(&operands).results(&[narrow]).regions(1).build()?;
         let (end, arguments) = builder.add_block(op, 0, &[builder.index_type(), narrow])?;
-        let next: Value = end
+        let next = end
             .op("arith.addi")
             .operands(&[arguments[1], step])
             .keyword("overflowFlags", "#arith.overflow<nsw>")
             .value(narrow)?;
         end.op("scf.yield").operands(&[next]).build()?;
-        let body: Builder = end.moved_to(end.position().block().start());
+        let body = end.moved_to(end.position().block().start());
         Ok((body, body.reinterpret(arguments[1], self.r#type)?))
     }
 }
@@ -154,7 +151,7 @@ fn open_nest<'a>(
     builder: &Builder<'a>,
     dimensions: &[Dimension<'a>],
 ) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
-    let (mut body, mut inductions): (Builder, Vec<Value>) = (*builder, Vec::new());
+    let (mut body, mut inductions) = (*builder, Vec::new());
     for dimension in dimensions {
         let (nested, induction) = dimension.open(&body, body.index(0)?..dimension.count)?;
         body = nested;
@@ -171,18 +168,18 @@ fn open_share<'a>(
     gang: Gang<'a>,
 ) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
     let (inner, outer) = dimensions.split_last().expect("a divided loop has an induction variable");
-    let one: Value = builder.index(1)?;
-    let total: Value = outer
+    let one = builder.index(1)?;
+    let total = outer
         .iter()
         .try_fold(inner.count, |total, dimension| builder.multiply(total, dimension.count))?;
-    let (each, spare): (Value, Value) = (
+    let (each, spare) = (
         builder.binary("arith.divui", total, gang.count)?,
         builder.binary("arith.remui", total, gang.count)?,
     );
     let start_of = |number: Value<'a>| {
         builder.add(builder.multiply(number, each)?, builder.binary("arith.minui", number, spare)?)
     };
-    let run: Range<Value> = start_of(gang.number)?..start_of(builder.add(gang.number, one)?)?;
+    let run = start_of(gang.number)?..start_of(builder.add(gang.number, one)?)?;
     if outer.is_empty() {
         return inner.open(builder, run).map(|(body, induction)| (body, vec![induction]));
     }
@@ -191,7 +188,7 @@ fn open_share<'a>(
     let divisor = |dimension: &Dimension<'a>| builder.binary("arith.maxui", dimension.count, one);
     let (width, divisors): (Value, Vec<Value>) =
         (divisor(inner)?, outer.iter().map(divisor).collect::<Result<_>>()?);
-    let end_row: Value = builder.binary(
+    let end_row = builder.binary(
         "arith.divui",
         builder.add(run.end, builder.subtract(width, one)?)?,
         width,
@@ -199,17 +196,16 @@ fn open_share<'a>(
     let (rows, row) =
         builder.open_loop(builder.binary("arith.divui", run.start, width)?, end_row)?;
 
-    let (mut rest, mut inductions): (Value, Vec<Value>) = (row, Vec::new());
+    let (mut rest, mut inductions) = (row, Vec::new());
     for (dimension, divisor) in outer.iter().zip(divisors).rev() {
-        let k: Value = rows.binary("arith.remui", rest, divisor)?;
+        let k = rows.binary("arith.remui", rest, divisor)?;
         inductions.push(rows.index_cast(dimension.index_at(&rows, k)?, dimension.r#type)?);
         rest = rows.binary("arith.divui", rest, divisor)?;
     }
     inductions.reverse();
-    let row_start: Value = rows.multiply(row, width)?;
-    let first: Value =
-        rows.subtract(rows.binary("arith.maxui", run.start, row_start)?, row_start)?;
-    let end: Value = rows.binary("arith.minui", rows.subtract(run.end, row_start)?, width)?;
+    let row_start = rows.multiply(row, width)?;
+    let first = rows.subtract(rows.binary("arith.maxui", run.start, row_start)?, row_start)?;
+    let end = rows.binary("arith.minui", rows.subtract(run.end, row_start)?, width)?;
     let (body, induction) = inner.open(&rows, first..end)?;
     inductions.push(induction);
     Ok((body, inductions))

@@ -18,7 +18,7 @@ mod shared_reductions;
 mod stack;
 
 use crate::{
-    Acc, HostStage, Op, Result, Value,
+    Acc, HostStage, Op, Result,
     dialect::{is_compute, is_loop},
     ir::module,
     model::DEFAULT_STACK_LIMIT,
@@ -75,7 +75,7 @@ impl<'a> Acc<'a> {
             implicit::add_firstprivates(self, module)?;
             assign_recipes(self, module, Replace::None, options.stack_limit)?;
             data::share_memory(self, module)?;
-            let launches: Launches = if options.threads {
+            let launches = if options.threads {
                 launch::on_threads(self, module)?
             } else {
                 Launches::default()
@@ -103,9 +103,8 @@ impl<'a> Acc<'a> {
         let mut outliner = Outliner::new(self);
         let internal = self.keyword("#llvm.linkage<internal>");
         for construct in module.post_order_where(is_compute) {
-            let gang: Option<[Value; 2]> =
-                launches.gangs.get(&construct).map(|gang| [gang.number, gang.count]);
-            let function: Op =
+            let gang = launches.gangs.get(&construct).map(|gang| [gang.number, gang.count]);
+            let function =
                 outliner.outline(construct, gang.as_ref().map_or(&[], |gang| gang))?.function;
             function.remove_attribute(OUTLINED);
             // LLVM then inlines the kernel at its only call, and other files cannot clash with it.

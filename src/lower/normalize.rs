@@ -13,11 +13,11 @@ use rustc_hash::FxHashSet;
 /// Undoes earlier outlining: data attributes and gangs depend on the loops in a construct.
 pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let mut symbols = Symbols::default();
-    let mut inlined: FxHashSet<Op> = FxHashSet::default();
+    let mut inlined = FxHashSet::default();
     let mut pending: Vec<Op> = module.descendants_where(|&op| is_compute(op)).collect();
     while let Some(construct) = pending.pop() {
         let Some(call) = only_call_in(construct) else { continue };
-        let kernel: Option<Op> = symbols
+        let kernel = symbols
             .resolve(call, "callee")
             .filter(|function| function.attribute(OUTLINED).is_some());
         // A kernel has one call, so a second can only be recursion or a copy; it stays a call.
@@ -51,8 +51,7 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 
 fn only_call_in(construct: Op<'_>) -> Option<Op<'_>> {
     let entry = construct.region(0).entry()?;
-    let call: Op =
-        entry.first().filter(|op| op.name() == "func.call" && op.results().len() == 0)?;
+    let call = entry.first().filter(|op| op.name() == "func.call" && op.results().len() == 0)?;
     (entry.next().is_none() && call.next() == entry.last()).then_some(call)
 }
 

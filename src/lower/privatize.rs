@@ -2,7 +2,7 @@
 
 use super::{launch::Launches, loop_mode::LoopMode, stack};
 use crate::{
-    Acc, Builder, Error, Mappable, Op, RecipeKind, Result, Value,
+    Acc, Builder, Error, Op, RecipeKind, Result, Value,
     dialect::{Clause, is_compute, is_loop},
     ffi::{ValueExt, ValueKey},
     ir::{exits_of, symbols::Symbols},
@@ -24,14 +24,14 @@ pub fn apply_recipes<'a>(acc: Acc<'a>, module: Op<'a>, launches: &Launches<'a>) 
             continue;
         };
         // A kernel makes its own copies, but the launcher combines the gangs' partial results.
-        let is_launched: bool = launches.on_threads.contains(&owner);
+        let is_launched = launches.on_threads.contains(&owner);
         let (around, within): (Vec<Clause>, Vec<Clause>) =
             clauses.into_iter().partition(|clause| {
                 is_loop(owner) || is_launched && clause.kind == RecipeKind::Reduction
             });
 
-        let (before, after): (Builder, Builder) = (acc.before(owner), acc.after(owner));
-        let top: Builder = before.moved_to(entry.start());
+        let (before, after) = (acc.before(owner), acc.after(owner));
+        let top = before.moved_to(entry.start());
         let around = Copies::start(&before, &around, &mut symbols)?;
         let within = Copies::start(&top, &within, &mut symbols)?;
         // Iterations that may run in any order cannot see what others did to a firstprivate.
@@ -53,7 +53,7 @@ pub fn apply_recipes<'a>(acc: Acc<'a>, module: Op<'a>, launches: &Launches<'a>) 
         for exit in exits_of(owner.region(0)) {
             within.finish(&acc.before(exit), None)?;
         }
-        let is_locked: bool = launches.locked.contains(&owner);
+        let is_locked = launches.locked.contains(&owner);
         around.finish(
             &after,
             is_launched.then_some("omp.ordered.region").or(is_locked.then_some("omp.critical")),
@@ -84,12 +84,12 @@ impl<'a> Copies<'a> {
         if clauses.is_empty() {
             return Ok(Self { list: Vec::new(), stack_mark: None });
         }
-        let mark: Value = stack::save(builder)?;
-        let marker: Option<Op> = Op::defining(mark);
-        let mut list: Vec<Copy> = Vec::new();
+        let mark = stack::save(builder)?;
+        let marker = Op::defining(mark);
+        let mut list = Vec::new();
         for &clause in clauses {
             let located = |error: Error| error.at(clause.op.location());
-            let recipe: Op = symbols
+            let recipe = symbols
                 .resolve(clause.op, "recipe")
                 .ok_or_else(|| located(Error::invalid("the clause has no recipe")))?;
             match run(builder, clause, recipe, INIT, &[clause.original()])?[..] {
@@ -97,7 +97,7 @@ impl<'a> Copies<'a> {
                     list.push(Copy { clause, recipe, private })
                 }
                 _ => {
-                    let message: String = format!(
+                    let message = format!(
                         "the recipe's init region must yield one `{}`",
                         clause.private().r#type()
                     );
@@ -105,7 +105,7 @@ impl<'a> Copies<'a> {
                 }
             }
         }
-        let needs_mark: bool = !stack::hoist_all(&builder.position().ops_after(marker));
+        let needs_mark = !stack::hoist_all(&builder.position().ops_after(marker));
         marker.filter(|_| !needs_mark).into_iter().for_each(Op::erase);
         Ok(Self { list, stack_mark: needs_mark.then_some(mark) })
     }
@@ -116,7 +116,7 @@ impl<'a> Copies<'a> {
 
     /// `exclusion` names an operation that lets one gang at a time combine.
     fn finish(&self, builder: &Builder<'a>, exclusion: Option<&str>) -> Result<()> {
-        let combiner: Builder = match exclusion.filter(|_| !self.list.is_empty()) {
+        let combiner = match exclusion.filter(|_| !self.list.is_empty()) {
             Some(name) => {
                 builder.open_block(builder.op(name).regions(1).build()?, &[], "omp.terminator")?.0
             }
@@ -132,11 +132,10 @@ impl<'a> Copies<'a> {
         builder: &Builder<'a>,
         region_of: impl Fn(RecipeKind) -> Option<usize>,
     ) -> Result<()> {
-        let previous: Option<Op> = builder.position().previous();
+        let previous = builder.position().previous();
         for &Copy { clause, recipe, private } in &self.list {
             if let Some(region) = region_of(clause.kind) {
-                let yielded: Vec<Value> =
-                    run(builder, clause, recipe, region, &[clause.original(), private])?;
+                let yielded = run(builder, clause, recipe, region, &[clause.original(), private])?;
                 if let (RecipeKind::Reduction, COPY_OR_COMBINE, Some(&result)) =
                     (clause.kind, region, yielded.first())
                 {
@@ -152,14 +151,14 @@ impl<'a> Copies<'a> {
 
 /// A combiner may yield its result in place of storing it in the original.
 fn store_result<'a>(builder: &Builder<'a>, clause: Clause<'a>, result: Value<'a>) -> Result<()> {
-    let (acc, original): (Acc, Value) = (builder.acc(), clause.original());
+    let (acc, original) = (builder.acc(), clause.original());
     if acc.aliases(result).contains(&original) {
         return Ok(());
     }
     if result.r#type() != original.r#type() {
         return acc.pointer_like(original.r#type())?.store(builder, result, original);
     }
-    let model: Mappable = acc.any_mappable(original.r#type())?;
+    let model = acc.any_mappable(original.r#type())?;
     model.copy(builder, result, original, &model.privatization(variable_of(clause))?)
 }
 
@@ -171,12 +170,11 @@ fn run<'a>(
     region: usize,
     variables: &[Value<'a>],
 ) -> Result<Vec<Value<'a>>> {
-    let arguments: Vec<Value> =
-        match recipe.region(region).entry().map_or(0, |entry| entry.arguments().len()) {
-            // A destroy region may take the private copy alone.
-            1 => variables[variables.len() - 1..].to_vec(),
-            count if count == variables.len() => variables.to_vec(),
-            _ => [variables, &clause.bounds()].concat(),
-        };
+    let arguments = match recipe.region(region).entry().map_or(0, |entry| entry.arguments().len()) {
+        // A destroy region may take the private copy alone.
+        1 => variables[variables.len() - 1..].to_vec(),
+        count if count == variables.len() => variables.to_vec(),
+        _ => [variables, &clause.bounds()].concat(),
+    };
     builder.at(clause.op.location())?.inline_region(recipe, region, &arguments)
 }

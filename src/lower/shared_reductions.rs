@@ -4,15 +4,15 @@
 //! own and the launcher combines them in gang order.
 
 use super::{
-    access::{Access, Accesses, accesses_in, is_local_to, is_synthetic, storage_of},
+    access::{Accesses, accesses_in, is_local_to, is_synthetic, storage_of},
     launch::Share,
     loop_mode::num_gangs,
 };
 use crate::{
-    Acc, Builder, Op, RecipeKind, Result, Value,
+    Acc, Op, RecipeKind, Result, Value,
     dialect::Clause,
     ffi::{
-        Use, ValueExt, ValueKey,
+        Use, ValueExt,
         op_interface::{self, EffectKind},
     },
     recipe::Storage,
@@ -27,10 +27,10 @@ pub fn promote<'a>(
     construct: Op<'a>,
     shares: &[(Op<'a>, Share)],
 ) -> Result<Option<Vec<Op<'a>>>> {
-    let accesses: Accesses = accesses_in(acc, construct);
+    let accesses = accesses_in(acc, construct);
     let shared_loops: FxHashSet<Op> = shares.iter().map(|&(op, _)| op).collect();
     let hoister = Hoister { acc, construct, accesses: &accesses };
-    let mut promoted: Vec<(&Access, Vec<Op>)> = Vec::new();
+    let mut promoted = Vec::new();
     let (mut locked, mut seen): (Vec<Op>, FxHashSet<Storage>) = Default::default();
     for clause in Clause::all_in(construct).filter(|clause| clause.kind == RecipeKind::Reduction) {
         let storage = storage_of(acc, clause.original());
@@ -74,9 +74,9 @@ pub fn promote<'a>(
         }
     }
 
-    let mut partials: Vec<Value> = Vec::new();
+    let mut partials = Vec::new();
     for (access, slice) in promoted {
-        let partial: Value = hoister.copy_out(&slice)?;
+        let partial = hoister.copy_out(&slice)?;
         access.reductions.iter().for_each(|clause| Use { user: clause.op, index: 0 }.set(partial));
         partials.push(partial);
     }
@@ -94,11 +94,11 @@ impl<'a> Hoister<'_, 'a> {
     /// The clause, last, and what it needs from inside the construct, if all of that can be
     /// computed ahead of the construct.
     fn slice_of(&self, clause: Clause<'a>) -> Option<Vec<Op<'a>>> {
-        let mut needed: FxHashSet<Op> = FxHashSet::default();
+        let mut needed = FxHashSet::default();
         let mut pending: Vec<Value> = clause.op.operands().collect();
         while let Some(value) = pending.pop() {
             if self.construct.defines_inside(value) {
-                let op: Op = Op::defining(value).filter(|&op| self.is_invariant(op))?;
+                let op = Op::defining(value).filter(|&op| self.is_invariant(op))?;
                 if needed.insert(op) {
                     pending.extend(op.operands());
                 }
@@ -115,7 +115,7 @@ impl<'a> Hoister<'_, 'a> {
             return false;
         }
         // What is guarded may not be safe to compute unguarded.
-        let is_unconditional: bool =
+        let is_unconditional =
             op.parent() == Some(self.construct) && op.block() == self.construct.region(0).entry();
         let is_never_written = |value: Value<'a>| {
             self.accesses
@@ -142,11 +142,11 @@ impl<'a> Hoister<'_, 'a> {
 
     /// Clones a slice ahead of the construct, and returns the result of its last operation.
     fn copy_out(&self, slice: &[Op<'a>]) -> Result<Value<'a>> {
-        let builder: Builder = self.acc.before(self.construct);
-        let mut outside: FxHashMap<ValueKey, Value> = FxHashMap::default();
-        let mut last: Option<Value> = None;
+        let builder = self.acc.before(self.construct);
+        let mut outside = FxHashMap::default();
+        let mut last = None;
         for &op in slice {
-            let copy: Op = builder.insert(op.copy())?;
+            let copy = builder.insert(op.copy())?;
             for (index, operand) in op.operands().enumerate() {
                 let original =
                     || self.original_of(operand).filter(|_| is_local_to(self.construct, operand));

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 /// `acc.loop` frees the stack memory of each iteration, which the loops that replace it do not.
 pub fn bound_loops<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    let mut bounded: FxHashSet<Op> = FxHashSet::default();
+    let mut bounded = FxHashSet::default();
     for allocation in module.descendants_where(|&op| allocates_on_stack(op)) {
         let Some(r#loop) =
             allocation.ancestors().take_while(|&op| !is_frame(op)).find(|&op| dialect::is_loop(op))
@@ -21,9 +21,9 @@ pub fn bound_loops<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
         };
         if !hoist(allocation) && bounded.insert(r#loop) {
             let body = r#loop.region(0);
-            let top: Builder =
+            let top =
                 acc.before(r#loop).moved_to(body.entry().expect("it holds the allocation").start());
-            let mark: Value = save(&top)?;
+            let mark = save(&top)?;
             exits_of(body).into_iter().try_for_each(|exit| restore(&acc.before(exit), mark))?;
         }
     }

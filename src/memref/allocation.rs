@@ -9,7 +9,7 @@ use crate::{
     ffi::types::{Dimensions, MemRef},
     ir::bit_width,
 };
-use melior::ir::{AttributeLike, Type, ValueLike, attribute::DenseI64ArrayAttribute};
+use melior::ir::{AttributeLike, ValueLike, attribute::DenseI64ArrayAttribute};
 
 pub fn strides_and_offset(r#type: MemRef<'_>) -> Result<(Dimensions, Option<i64>)> {
     r#type
@@ -23,13 +23,13 @@ pub fn is_on_stack(r#type: MemRef<'_>, stack_limit: u64) -> Result<bool> {
         true => r#type.shape(),
         false => [static_buffer(r#type)?.map(|buffer| buffer.length)].into_iter().collect(),
     };
-    let element: Type = r#type.element();
+    let element = r#type.element();
     // Setting up a layout would take a fifth of a recipe's time.
-    let element_size: Option<u64> = match bit_width(element) {
+    let element_size = match bit_width(element) {
         Some(bits) => Some(u64::from(bits.div_ceil(8)).next_power_of_two()),
         None => DataLayout::at(None).size_of(element),
     };
-    let bytes: Option<u64> = StaticSection::new(&[], &lengths)?.size(element_size.unwrap_or(1))?;
+    let bytes = StaticSection::new(&[], &lengths)?.size(element_size.unwrap_or(1))?;
     Ok(element_size.is_some()
         && !lengths.contains(&None)
         && bytes.is_some_and(|bytes| bytes <= stack_limit))
@@ -42,20 +42,20 @@ pub fn allocate<'a>(
     request: &AllocationRequest<'a>,
     bounds: &[Value<'a>],
 ) -> Result<Allocation<'a>> {
-    let is_on_stack: bool = is_on_stack(r#type, request.stack_limit)?;
+    let is_on_stack = is_on_stack(r#type, request.stack_limit)?;
     let reserve = |buffer: MemRef<'a>, sizes: &[Value<'a>]| {
         start_allocation(builder, is_on_stack, sizes)
             .variable_name(request.name.as_deref())
             .value(buffer.r#type())
     };
-    let value: Value = if r#type.has_identity_layout() {
+    let value = if r#type.has_identity_layout() {
         let dynamic = r#type.shape().into_iter().enumerate().filter(|(_, known)| known.is_none());
         let sizes: Vec<Value> = dynamic
             .map(|(dimension, _)| size(builder, request.original, dimension, None))
             .collect::<Result<_>>()?;
         reserve(r#type, &sizes)?
     } else {
-        let sizes: Vec<Value> = sizes(builder, r#type, request.original)?;
+        let sizes = sizes(builder, r#type, request.original)?;
         let flat =
             |length: Option<i64>| MemRef::contiguous(r#type.element(), &[length], r#type.space());
         match static_buffer(r#type)?.filter(|_| is_on_stack) {
@@ -68,7 +68,7 @@ pub fn allocate<'a>(
                 &[],
             )?,
             None => {
-                let buffer: DynamicBuffer = dynamic_buffer(builder, r#type, &sizes, bounds)?;
+                let buffer = dynamic_buffer(builder, r#type, &sizes, bounds)?;
                 cast(
                     builder,
                     reserve(flat(None), &[buffer.length])?,
@@ -84,7 +84,7 @@ pub fn allocate<'a>(
 }
 
 pub fn deallocate<'a>(builder: &Builder<'a>, mut variable: Value<'a>) -> Result<()> {
-    let r#type: MemRef = super::memref(variable.r#type())?;
+    let r#type = super::memref(variable.r#type())?;
     // LLVM's lowering passes `free` the pointer as it is, which fails in a numbered space.
     if r#type.space().is_some_and(|space| space.is_integer()) {
         variable = builder
@@ -104,7 +104,7 @@ struct StaticBuffer {
 fn static_buffer(r#type: MemRef<'_>) -> Result<Option<StaticBuffer>> {
     let (strides, offset) = strides_and_offset(r#type)?;
     // How far the elements reach on either side of the one whose subscripts are all zero.
-    let (mut below, mut above, mut is_static): (i64, i64, bool) = (0, 0, true);
+    let (mut below, mut above, mut is_static) = (0, 0, true);
     for (size, stride) in r#type.shape().into_iter().zip(strides) {
         let (Some(size), Some(stride)) = (size, stride) else {
             is_static = false;
@@ -115,13 +115,13 @@ fn static_buffer(r#type: MemRef<'_>) -> Result<Option<StaticBuffer>> {
         *side =
             reach.and_then(|reach| side.checked_add(reach)).ok_or_else(StaticSection::overflow)?;
     }
-    let offset: i64 = offset.unwrap_or(below);
+    let offset = offset.unwrap_or(below);
     if offset < below {
         return Err(Error::unsupported(
             "its layout puts elements ahead of the start of its buffer",
         ));
     }
-    let length: i64 = offset
+    let length = offset
         .checked_add(above)
         .and_then(|last| last.checked_add(1))
         .ok_or_else(StaticSection::overflow)?;
@@ -141,13 +141,13 @@ fn dynamic_buffer<'a>(
     bounds: &[Value<'a>],
 ) -> Result<DynamicBuffer<'a>> {
     let (fixed_strides, fixed_offset) = strides_and_offset(r#type)?;
-    let (zero, one): (Value, Value) = (builder.index(0)?, builder.index(1)?);
+    let (zero, one) = (builder.index(0)?, builder.index(1)?);
     let at_least_one = |size: Value<'a>| builder.binary("arith.maxsi", size, one);
 
-    let (mut below, mut span): (Value, Value) = (zero, one);
+    let (mut below, mut span) = (zero, one);
     for (&size, stride) in sizes.iter().zip(&fixed_strides) {
         let Some(stride) = *stride else { continue };
-        let reach: Value = builder
+        let reach = builder
             .multiply(builder.subtract(at_least_one(size)?, one)?, builder.index(stride.abs())?)?;
         span = builder.add(span, reach)?;
         if stride < 0 {
@@ -155,7 +155,7 @@ fn dynamic_buffer<'a>(
         }
     }
     // A dynamic stride is ours to choose. Each steps over all that is placed so far.
-    let mut strides: Vec<Value> = Vec::new();
+    let mut strides = Vec::new();
     for (&size, stride) in sizes.iter().zip(&fixed_strides).rev() {
         strides.push(stride.map_or(Ok(span), |stride| builder.index(stride))?);
         if stride.is_none() {
@@ -163,10 +163,10 @@ fn dynamic_buffer<'a>(
         }
     }
 
-    let is_ascending: bool = fixed_strides.iter().flatten().all(|&stride| stride >= 0);
-    let (offset, length): (Value, Value) = match fixed_offset {
+    let is_ascending = fixed_strides.iter().flatten().all(|&stride| stride >= 0);
+    let (offset, length) = match fixed_offset {
         Some(offset) => {
-            let offset: Value = builder.index(offset)?;
+            let offset = builder.index(offset)?;
             (offset, builder.add(offset, builder.subtract(span, below)?)?)
         }
         None if is_ascending && !bounds.is_empty() => {
@@ -181,7 +181,7 @@ fn dynamic_buffer<'a>(
 
 /// MLIR lowers a negative offset, but rejects one that it can fold into a constant.
 fn opaque<'a>(builder: &Builder<'a>, index: Value<'a>) -> Result<Value<'a>> {
-    let integer: Value = builder.index_cast(index, builder.integer_type(64))?;
+    let integer = builder.index_cast(index, builder.integer_type(64))?;
     builder.to_index(builder.op("llvm.freeze").operands(&[integer]).value(integer.r#type())?)
 }
 

@@ -29,7 +29,7 @@ impl MappableModel for MemRefModel {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<u64>> {
-        let section: StaticSection = static_section(variable)?;
+        let section = static_section(variable)?;
         layout
             .size_of(memref(variable.value.r#type())?.element())
             .map_or(Ok(None), |size| section.size(size))
@@ -41,14 +41,13 @@ impl MappableModel for MemRefModel {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<i64>> {
-        let (r#type, section): (MemRef, StaticSection) =
-            (memref(variable.value.r#type())?, static_section(variable)?);
+        let (r#type, section) = (memref(variable.value.r#type())?, static_section(variable)?);
         let known = r#type.strides_and_offset().zip(layout.size_of(r#type.element()));
         Ok(known.and_then(|((strides, _), size)| section.offset(&reversed(&strides), size)))
     }
 
     fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
-        let sizes: Vec<Value> = sizes(builder, memref(variable.r#type())?, Some(variable))?;
+        let sizes = sizes(builder, memref(variable.r#type())?, Some(variable))?;
         let (_, strides) = read_layout(builder, variable)?;
         sizes
             .into_iter()
@@ -65,10 +64,10 @@ impl MappableModel for MemRefModel {
         request: &Privatization<'a>,
         _: &(),
     ) -> Result<Allocation<'a>> {
-        let r#type: MemRef = memref(original.r#type())?;
+        let r#type = memref(original.r#type())?;
         let mut wanted = AllocationRequest::like(original);
         (wanted.name, wanted.stack_limit) = (request.label.clone(), request.stack_limit);
-        let copy: Allocation = allocation::allocate(builder, r#type, &wanted, &request.bounds)?;
+        let copy = allocation::allocate(builder, r#type, &wanted, &request.bounds)?;
         if let Some(value) = request.initial_value(builder, r#type.element())? {
             for_each_element(builder, original, &request.bounds, |builder, indices| {
                 store(builder, value, copy.value, indices)
@@ -109,7 +108,7 @@ impl MappableModel for MemRefModel {
         request: &Privatization<'a>,
         _: &(),
     ) -> Result<()> {
-        let r#type: MemRef = memref(original.r#type())?;
+        let r#type = memref(original.r#type())?;
         let (strides, _) = allocation::strides_and_offset(r#type)?;
         if r#type.shape().into_iter().zip(strides).any(|(size, stride)| {
             stride == Some(0) && !matches!(size, Some(0 | 1)) && !r#type.has_identity_layout()
@@ -117,7 +116,7 @@ impl MappableModel for MemRefModel {
             return Err(Error::unsupported("a stride of zero makes its elements overlap"));
         }
         for_each_element(builder, original, &request.bounds, |builder, indices| {
-            let both: Value = request.combine(
+            let both = request.combine(
                 builder,
                 load(builder, original, indices)?,
                 load(builder, private, indices)?,
@@ -132,7 +131,7 @@ impl MappableModel for MemRefModel {
         mut private: Value<'a>,
         to: Type<'a>,
     ) -> Result<Value<'a>> {
-        let from: MemRef = memref(private.r#type())?;
+        let from = memref(private.r#type())?;
         if let Some(target) = MemRef::of(to).filter(|target| target.space() != from.space()) {
             private = builder
                 .op("memref.memory_space_cast")
@@ -141,7 +140,7 @@ impl MappableModel for MemRefModel {
         }
         // A copy chooses its own dynamic strides and offset, which need not be the static ones of `to`.
         let (strides, offset) = allocation::strides_and_offset(from)?;
-        let keeps_layout: bool = from.has_identity_layout()
+        let keeps_layout = from.has_identity_layout()
             || to.is_unranked_mem_ref()
             || allocation::strides_and_offset(memref(to)?)? == (strides, offset);
         if !keeps_layout {

@@ -17,7 +17,7 @@ use std::iter;
 struct MemRefModel;
 
 pub fn attach(acc: Acc<'_>) -> Result<()> {
-    let example: Type = MemRef::contiguous(Type::index(acc.context()), &[], None).r#type();
+    let example = MemRef::contiguous(Type::index(acc.context()), &[], None).r#type();
     acc.replace_pointer_like(example, MemRefModel)?;
     acc.replace_mappable(example, MemRefModel)?;
     for name in ["memref.cast", "memref.memory_space_cast", "memref.assume_alignment"] {
@@ -32,12 +32,12 @@ fn memref(r#type: Type<'_>) -> Result<MemRef<'_>> {
 
 #[inline]
 fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
-    let r#type: MemRef = memref(variable.r#type())?;
+    let r#type = memref(variable.r#type())?;
     if r#type.rank() > 0 || Op::defining(variable).is_some() && may_be_element(acc, variable) {
         return Ok(TypeCategory::ARRAY);
     }
-    let element: Type = r#type.element();
-    let is_number: bool =
+    let element = r#type.element();
+    let is_number =
         element.is_float() || element.is_integer() || element.is_index() || element.is_complex();
     Ok(if is_number { TypeCategory::SCALAR } else { TypeCategory::UNCATEGORIZED })
 }
@@ -107,9 +107,9 @@ fn read_layout<'a>(
     builder: &Builder<'a>,
     variable: Value<'a>,
 ) -> Result<(Value<'a>, Vec<Value<'a>>)> {
-    let r#type: MemRef = memref(variable.r#type())?;
+    let r#type = memref(variable.r#type())?;
     allocation::strides_and_offset(r#type)?;
-    let mut results: Vec<Type> = vec![builder.index_type(); 2 + 2 * r#type.rank()];
+    let mut results = vec![builder.index_type(); 2 + 2 * r#type.rank()];
     results[0] = MemRef::contiguous(r#type.element(), &[], r#type.space()).r#type();
     let parts: Vec<Value> = builder
         .op("memref.extract_strided_metadata")

@@ -1,7 +1,7 @@
 //! The `memref` operations that every front end builds.
 
 use super::memref;
-use crate::{Builder, Error, OpBuilder, Result, Value, ffi::types::MemRef};
+use crate::{Builder, Error, OpBuilder, Result, Value};
 use melior::ir::{Type, TypeLike, ValueLike};
 
 impl<'a> Builder<'a> {
@@ -22,9 +22,9 @@ impl<'a> Builder<'a> {
         r#type: Type<'a>,
         sizes: &[Value<'a>],
     ) -> Result<Value<'a>> {
-        let parts: MemRef = memref(r#type).map_err(|error| error.at(self.location()))?;
-        let dynamic: usize = parts.shape().iter().filter(|size| size.is_none()).count();
-        let complaint: &str = if !parts.has_identity_layout() {
+        let parts = memref(r#type).map_err(|error| error.at(self.location()))?;
+        let dynamic = parts.shape().iter().filter(|size| size.is_none()).count();
+        let complaint = if !parts.has_identity_layout() {
             "does not have the identity layout"
         } else if sizes.len() != dynamic || !sizes.iter().all(|size| size.r#type().is_index()) {
             "needs an `index` for each dynamic size"
@@ -72,7 +72,7 @@ pub fn load<'a>(
     variable: Value<'a>,
     subscripts: &[Value<'a>],
 ) -> Result<Value<'a>> {
-    let element: Type = memref(variable.r#type())?.element();
+    let element = memref(variable.r#type())?.element();
     builder.op("memref.load").operands(&[variable]).operands(subscripts).value(element)
 }
 
@@ -83,8 +83,7 @@ pub fn store<'a>(
     subscripts: &[Value<'a>],
 ) -> Result<()> {
     if value.r#type() != memref(variable.r#type())?.element() {
-        let message: String =
-            format!("a `{}` cannot hold a `{}`", variable.r#type(), value.r#type());
+        let message = format!("a `{}` cannot hold a `{}`", variable.r#type(), value.r#type());
         return Err(Error::invalid(message));
     }
     builder.op("memref.store").operands(&[value, variable]).operands(subscripts).build().map(drop)

@@ -59,8 +59,7 @@ impl PointerLikeModel for MemRefModel {
         destination: Value<'a>,
         _: Type<'a>,
     ) -> Result<()> {
-        let (from, to): (MemRef, MemRef) =
-            (memref(source.r#type())?, memref(destination.r#type())?);
+        let (from, to) = (memref(source.r#type())?, memref(destination.r#type())?);
         if from.shape() != to.shape() || from.element() != to.element() {
             return Err(Error::invalid(format!(
                 "the source is a `{}`, of another shape or element type",
@@ -84,21 +83,21 @@ impl PointerLikeModel for MemRefModel {
     }
 
     fn address<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
-        let r#type: MemRef = memref(pointer.r#type())?;
-        let mut address: Value = builder
+        let r#type = memref(pointer.r#type())?;
+        let mut address = builder
             .op("memref.extract_aligned_pointer_as_index")
             .operands(&[pointer])
             .value(builder.index_type())?;
         if !r#type.has_identity_layout() {
-            let size: Option<u64> = DataLayout::at(builder.parent()).size_of(r#type.element());
-            let size: u64 =
+            let size = DataLayout::at(builder.parent()).size_of(r#type.element());
+            let size =
                 size.ok_or_else(|| Error::unsupported("the size of its elements is unknown"))?;
             address = builder.add(
                 address,
                 builder.multiply(read_layout(builder, pointer)?.0, builder.index(size as i64)?)?,
             )?;
         }
-        let address: Value = builder.index_cast(address, builder.integer_type(64))?;
+        let address = builder.index_cast(address, builder.integer_type(64))?;
         builder
             .op("llvm.inttoptr")
             .operands(&[address])
@@ -125,8 +124,7 @@ pub fn for_each_element<'a>(
     bounds: &[Value<'a>],
     body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>,
 ) -> Result<()> {
-    let extents: Vec<Value> =
-        reversed(&sizes(builder, memref(variable.r#type())?, Some(variable))?);
+    let extents = reversed(&sizes(builder, memref(variable.r#type())?, Some(variable))?);
     Section::new(builder, bounds, &extents)?
         .for_each(builder, |builder, indices| body(builder, &reversed(indices)))
 }

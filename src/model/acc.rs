@@ -131,8 +131,7 @@ impl<'a> Acc<'a> {
                 format!("`{example}` already has such a model"),
             ));
         }
-        let replaced: Option<NativeModel> =
-            type_interface::forward(example, interface).map(NativeModel::replaced);
+        let replaced = type_interface::forward(example, interface).map(NativeModel::replaced);
         models.push(class, Attached { model, replaced });
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::{
     ffi::{attribute, context, types},
 };
 use melior::ir::{
-    Attribute, AttributeLike, Location, Module, Type,
+    Attribute, AttributeLike, Location, Type,
     attribute::{ArrayAttribute, IntegerAttribute, StringAttribute, TypeAttribute},
     r#type::IntegerType,
 };
@@ -96,7 +96,7 @@ impl<'a> Acc<'a> {
     pub fn load_irdl(self, source: &str) -> Result<()> {
         guard::check_idle()?;
         self.context().get_or_load_dialect("irdl");
-        let module: Module = self.parse(source)?;
+        let module = self.parse(source)?;
         for dialect in Op::from(&module).descendants_where(|op| op.name() == "irdl.dialect") {
             // MLIR exits if the name is taken.
             let name = dialect.text("sym_name").unwrap_or_default();
@@ -120,11 +120,11 @@ impl<'a> Acc<'a> {
         name: &str,
         parameters: &[Parameter<'a>],
     ) -> Result<Type<'a>> {
-        let parameters: Vec<Attribute> = Parameter::build_all(self, parameters)?;
+        let parameters = Parameter::build_all(self, parameters)?;
         let build =
             || types::dynamic(Location::unknown(self.context()), dialect, name, &parameters);
         Error::capture(self.context(), "no such type", build).map_err(|error| {
-            let kind: ErrorKind =
+            let kind =
                 if error.diagnostics().is_empty() { ErrorKind::NotLoaded } else { error.kind() };
             error.with_kind(kind).within(format_args!("`!{dialect}.{name}`"))
         })

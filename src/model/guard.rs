@@ -23,8 +23,8 @@ pub fn check_idle() -> Result<()> {
 /// Runs a model or a pass.
 #[inline]
 pub fn serve<T>(answer: impl FnOnce() -> Result<T>) -> Result<T> {
-    let was_serving: bool = IS_SERVING.replace(true);
-    let result: Result<T> = catch(answer);
+    let was_serving = IS_SERVING.replace(true);
+    let result = catch(answer);
     IS_SERVING.set(was_serving);
     result
 }
@@ -37,7 +37,7 @@ pub fn catch<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
 
 #[cold]
 fn panicked(payload: Box<dyn Any + Send>) -> Error {
-    let message: Option<&str> = payload
+    let message = payload
         .downcast_ref::<&str>()
         .copied()
         .or(payload.downcast_ref::<String>().map(String::as_str));
@@ -94,16 +94,14 @@ impl<'a> Guard<'_, 'a> {
 
     #[cold]
     fn explain(self, error: Error) -> Error {
-        let variable: Option<Value> =
-            self.variable.filter(|&variable| self.acc.check_value(variable).is_ok());
-        let name: Option<String> =
-            self.name.map(str::to_owned).or_else(|| self.acc.variable_name(variable?));
+        let variable = self.variable.filter(|&variable| self.acc.check_value(variable).is_ok());
+        let name = self.name.map(str::to_owned).or_else(|| self.acc.variable_name(variable?));
         let subject: String = name.map_or("a variable".into(), |name| format!("variable {name:?}"));
-        let kind: ErrorKind = match error.kind() {
+        let kind = match error.kind() {
             ErrorKind::InvalidIr => ErrorKind::Model,
             other => other,
         };
-        let error: Error = error.with_kind(kind).within(format_args!(
+        let error = error.with_kind(kind).within(format_args!(
             "`{}` failed for {subject} of type `{}`",
             self.method, self.r#type
         ));

@@ -46,7 +46,7 @@ impl<'a> Acc<'a> {
             return Ok(());
         }
         for op in module.descendants().into_iter().rev() {
-            let builder: Builder = self.before(op);
+            let builder = self.before(op);
             guard::catch(|| lowering.lower_op(&builder, op))
                 .and_then(|values| values.map_or(Ok(()), |values| replace(&builder, op, &values)))
                 .map_err(|error| {
@@ -57,8 +57,8 @@ impl<'a> Acc<'a> {
     }
 
     fn lower_types(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<()> {
-        let mut failure: Option<Error> = None;
-        let mut lowered: FxHashMap<Type, Option<Type>> = FxHashMap::default();
+        let mut failure = None;
+        let mut lowered = FxHashMap::default();
         types::replace_all(module, &mut |r#type| {
             *lowered.entry(r#type).or_insert_with(|| {
                 guard::catch(|| lowering.lower_type(self, r#type)).unwrap_or_else(|error| {

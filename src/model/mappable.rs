@@ -56,7 +56,7 @@ impl<'a> Acc<'a> {
     #[inline]
     pub(crate) fn any_mappable(self, r#type: Type<'a>) -> Result<Mappable<'a>> {
         self.check_type(r#type)?;
-        let model: &dyn AnyMappableModel = match self.mappable_model(r#type) {
+        let model = match self.mappable_model(r#type) {
             Some(model) => model,
             None if self.is_variable_type(r#type) => &ThroughPointer,
             None => {
@@ -123,7 +123,7 @@ impl<'a> Mappable<'a> {
     /// Builds `acc.bounds` that span `variable`, innermost dimension first.
     pub fn bounds(self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
         self.build(builder, "MappableModel::bounds", variable, None, || {
-            let bounds: Vec<Value> = self.model.bounds(builder, variable)?;
+            let bounds = self.model.bounds(builder, variable)?;
             bounds.into_iter().map(|bound| expect_type(bound, self.acc.bounds_type())).collect()
         })
     }
@@ -132,9 +132,9 @@ impl<'a> Mappable<'a> {
     pub fn privatization(self, variable: impl Into<Variable<'a>>) -> Result<Privatization<'a>> {
         let variable: Variable = variable.into();
         self.acc.check_variable(&variable)?;
-        let guard: Guard =
+        let guard =
             self.guard("MappableModel::variable_info", variable.value, variable.name.as_deref());
-        let info: Info = guard.ask(|| self.model.variable_info(self.acc, &variable))?;
+        let info = guard.ask(|| self.model.variable_info(self.acc, &variable))?;
         Ok(Privatization {
             bounds: variable.bounds,
             reduction: None,
@@ -163,7 +163,7 @@ impl<'a> Mappable<'a> {
                 original,
                 request.name.as_deref(),
                 || {
-                    let copy: Allocation = self.model.private_init(builder, original, request)?;
+                    let copy = self.model.private_init(builder, original, request)?;
                     expect_type(copy.value, self.r#type)?;
                     Ok(copy)
                 },
@@ -178,11 +178,11 @@ impl<'a> Mappable<'a> {
             let Some(is_present) = self.is_present(builder, original, request)? else {
                 return init(builder);
             };
-            let mut needs_free: bool = false;
+            let mut needs_free = false;
             let present = |builder: &Builder<'a>| {
                 init(builder).inspect(|copy| needs_free = copy.needs_free).map(|copy| copy.value)
             };
-            let value: Value = builder.if_else(is_present, self.r#type, present, absent)?;
+            let value = builder.if_else(is_present, self.r#type, present, absent)?;
             Ok(Allocation { value, needs_free })
         })
     }
@@ -294,7 +294,7 @@ impl<'a> Mappable<'a> {
             )));
         }
         self.build(builder, "MappableModel::is_present", variable, request.name.as_deref(), || {
-            let condition: Option<Value> = self.model.is_present(builder, variable, request)?;
+            let condition = self.model.is_present(builder, variable, request)?;
             condition.map(|condition| expect_type(condition, builder.integer_type(1))).transpose()
         })
     }

@@ -54,8 +54,7 @@ pub trait MappableModel: Send + Sync + 'static {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<u64>> {
-        let pointee: Option<Type> =
-            acc.pointer_like(variable.value.r#type()).and_then(PointerLike::pointee).ok();
+        let pointee = acc.pointer_like(variable.value.r#type()).and_then(PointerLike::pointee).ok();
         Ok(pointee
             .filter(|_| variable.bounds.is_empty())
             .and_then(|pointee| layout.size_of(pointee)))
@@ -90,13 +89,13 @@ pub trait MappableModel: Send + Sync + 'static {
         request: &Privatization<'a>,
         info: &Self::Info,
     ) -> Result<Allocation<'a>> {
-        let pointer: PointerLike = request.pointer_like(builder)?;
+        let pointer = request.pointer_like(builder)?;
         let allocation = AllocationRequest {
             name: request.label.clone(),
             stack_limit: request.stack_limit,
             ..AllocationRequest::like(original)
         };
-        let copy: Allocation = pointer.allocate(builder, &allocation)?;
+        let copy = pointer.allocate(builder, &allocation)?;
         if request.has_initial_value()
             && let Some(value) = request.initial_value(builder, request.scalar_type(builder)?)?
         {
@@ -138,9 +137,8 @@ pub trait MappableModel: Send + Sync + 'static {
         info: &Self::Info,
     ) -> Result<()> {
         request.scalar_type(builder)?;
-        let pointer: PointerLike = request.pointer_like(builder)?;
-        let (left, right): (Value, Value) =
-            (pointer.load(builder, original)?, pointer.load(builder, private)?);
+        let pointer = request.pointer_like(builder)?;
+        let (left, right) = (pointer.load(builder, original)?, pointer.load(builder, private)?);
         pointer.store(builder, request.combine(builder, left, right)?, original)
     }
 
@@ -232,7 +230,7 @@ impl<'a> Privatization<'a> {
         left: Value<'a>,
         right: Value<'a>,
     ) -> Result<Value<'a>> {
-        let reduction: Reduction =
+        let reduction =
             self.reduction.ok_or_else(|| Error::invalid("the request names no reduction"))?;
         reduction.combine(builder, left, right)
     }

@@ -24,7 +24,7 @@ impl NativeModel {
     }
 
     fn build<'a>(&self, builder: &Builder<'a>, call: Call<'_, 'a>) -> Result<Reply<'a>> {
-        let reply: Reply =
+        let reply =
             self.ask(Call { position: Some((builder.position(), builder.location())), ..call });
         if reply.succeeded { Ok(reply) } else { Err(declined()) }
     }
@@ -35,7 +35,7 @@ impl NativeModel {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Option<i64> {
-        let reply: Reply = self.ask(Call {
+        let reply = self.ask(Call {
             values: &variable.bounds,
             layout: Some(layout),
             ..Call::on(method, variable.value)
@@ -90,7 +90,7 @@ impl PointerLikeModel for NativeModel {
         pointer: Value<'a>,
         allocation: Value<'a>,
     ) -> Result<()> {
-        let pointee: Option<Type> = self.element_type(pointer.r#type());
+        let pointee = self.element_type(pointer.r#type());
         self.build(
             builder,
             Call { other: Some(allocation), pointee, ..Call::on(Method::MaccFree, pointer) },
@@ -179,13 +179,13 @@ impl MappableModel for NativeModel {
         request: &Privatization<'a>,
         _: &(),
     ) -> Result<Allocation<'a>> {
-        let initial: Option<Value> = match request.fill {
+        let initial = match request.fill {
             None if request.has_initial_value() => {
                 request.initial_value(builder, request.scalar_type(builder)?)?
             }
             fill => fill,
         };
-        let name: &str = request.label.as_deref().unwrap_or_default();
+        let name = request.label.as_deref().unwrap_or_default();
         allocation_in(self.build(
             builder,
             Call { other: initial, name, ..Call::on(Method::MaccPrivateInit, original) },

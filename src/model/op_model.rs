@@ -251,7 +251,7 @@ impl<'a> Acc<'a> {
         {
             return Ok(true);
         }
-        let predicate: Option<&Predicate> =
+        let predicate =
             self.registry.ops.get(op.name()).and_then(|model| model.rematerialize.as_ref());
         predicate.map_or(Ok(false), |predicate| guard::catch(|| Ok(predicate(op)))).map_err(
             |error| {

@@ -28,19 +28,18 @@ impl<'a> Acc<'a> {
     /// The pointer-like model of a type.
     pub fn pointer_like(self, r#type: Type<'a>) -> Result<PointerLike<'a>> {
         self.check_type(r#type)?;
-        let model: &dyn PointerLikeModel =
-            match self.registry.pointer_like.get(&TypeClass::of(r#type)) {
-                Some(attached) => attached.model.as_ref(),
-                None if type_interface::implements(r#type, Interface::MaccPointerLike) => {
-                    NativeModel::current()
-                }
-                None => {
-                    return Err(Error::new(
-                        ErrorKind::NoModel,
-                        format!("`{type}` is not pointer-like"),
-                    ));
-                }
-            };
+        let model = match self.registry.pointer_like.get(&TypeClass::of(r#type)) {
+            Some(attached) => attached.model.as_ref(),
+            None if type_interface::implements(r#type, Interface::MaccPointerLike) => {
+                NativeModel::current()
+            }
+            None => {
+                return Err(Error::new(
+                    ErrorKind::NoModel,
+                    format!("`{type}` is not pointer-like"),
+                ));
+            }
+        };
         Ok(PointerLike { acc: self, r#type, pointee: None, model })
     }
 }
@@ -69,7 +68,7 @@ impl<'a> PointerLike<'a> {
 
     /// The category of the variable that `pointer` points to or into.
     pub fn category(self, pointer: Value<'a>) -> Result<TypeCategory> {
-        let pointee: Option<Type> = self.known_pointee()?;
+        let pointee = self.known_pointee()?;
         self.guard("PointerLikeModel::category", Some(pointer))
             .ask(|| self.model.category(self.acc, pointer, pointee))
     }
@@ -80,8 +79,7 @@ impl<'a> PointerLike<'a> {
         builder: &Builder<'a>,
         request: &AllocationRequest<'a>,
     ) -> Result<Allocation<'a>> {
-        let pointee: Option<Type> =
-            self.with_pointee(request.pointee.or(self.pointee))?.known_pointee()?;
+        let pointee = self.with_pointee(request.pointee.or(self.pointee))?.known_pointee()?;
         let request = AllocationRequest { pointee, ..request.clone() };
         let guard = Guard {
             name: request.name.as_deref(),
@@ -94,7 +92,7 @@ impl<'a> PointerLike<'a> {
                     request.pointer_type
                 )));
             }
-            let allocation: Allocation = self.model.allocate(builder, &request)?;
+            let allocation = self.model.allocate(builder, &request)?;
             expect_type(allocation.value, self.r#type)?;
             Ok(allocation)
         })
@@ -136,7 +134,7 @@ impl<'a> PointerLike<'a> {
             builder,
             self.model.is_trusted(),
             || {
-                let pointee: Type = self.pointee()?;
+                let pointee = self.pointee()?;
                 expect_type(self.model.load(builder, pointer, pointee)?, pointee)
             },
         )

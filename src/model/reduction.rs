@@ -118,7 +118,7 @@ impl Reduction {
     /// The value of type `element` that leaves any other unchanged.
     pub fn identity<'a>(self, builder: &Builder<'a>, element: Type<'a>) -> Result<Value<'a>> {
         builder.acc().check_type(element)?;
-        let is_one: bool = matches!(self.operator, Mul | LogicalAnd | Equivalent);
+        let is_one = matches!(self.operator, Mul | LogicalAnd | Equivalent);
         match (self.classify(element)?, self.operator) {
             (Number::Integer, _) => {
                 builder.reinterpret(self.integer_identity(builder, element, is_one)?, element)
@@ -158,7 +158,7 @@ impl Reduction {
         left: Value<'a>,
         right: Value<'a>,
     ) -> Result<Value<'a>> {
-        let element: Type = left.r#type();
+        let element = left.r#type();
         builder.acc().check_type(element)?;
         if right.r#type() != element {
             return Err(Error::invalid(format!(
@@ -166,17 +166,16 @@ impl Reduction {
                 right.r#type()
             )));
         }
-        let number: Number = self.classify(element)?;
-        let signless: Type = builder.signless(element);
-        let (left, right): (Value, Value) =
+        let number = self.classify(element)?;
+        let signless = builder.signless(element);
+        let (left, right) =
             (builder.reinterpret(left, signless)?, builder.reinterpret(right, signless)?);
-        let name: &str = self.op_name(&number, self.is_unsigned || is_unsigned(element));
+        let name = self.op_name(&number, self.is_unsigned || is_unsigned(element));
         if !self.operator.is_logical() {
             return builder.reinterpret(builder.binary(name, left, right)?, element);
         }
-        let (left, right): (Value, Value) =
-            (is_nonzero(builder, left)?, is_nonzero(builder, right)?);
-        let truth: Value = match self.operator {
+        let (left, right) = (is_nonzero(builder, left)?, is_nonzero(builder, right)?);
+        let truth = match self.operator {
             Equivalent => builder.compare(left, Comparison::Equal, right)?,
             _ => builder.binary(name, left, right)?,
         };
@@ -184,7 +183,7 @@ impl Reduction {
             Number::Float => builder.float(signless, value.into()),
             _ => builder.integer(signless, value.into()),
         };
-        let value: Value = if truth.r#type() == signless {
+        let value = if truth.r#type() == signless {
             truth
         } else {
             builder.select(truth, constant(1)?, constant(0)?)?
@@ -215,8 +214,7 @@ impl Reduction {
     fn classify(self, element: Type<'_>) -> Result<Number<'_>> {
         // Narrower floats may have no infinity, and LLVM has no arithmetic for them.
         let is_float = |r#type: &Type| r#type.is_float() && r#type.float_width() >= 16;
-        let part: Option<Type> =
-            types::element_of(element).filter(|part| element.is_complex() && is_float(part));
+        let part = types::element_of(element).filter(|part| element.is_complex() && is_float(part));
         match (self.operator, integer_width(element), part) {
             (Add | Mul | Max | Min, Some(1), _) | (_, Some(0), _) => None,
             _ if is_integer(element) => Some(Number::Integer),
@@ -236,7 +234,7 @@ impl Reduction {
 }
 
 fn is_nonzero<'a>(builder: &Builder<'a>, value: Value<'a>) -> Result<Value<'a>> {
-    let zero: Value = match value.r#type() {
+    let zero = match value.r#type() {
         r#type if r#type.is_float() => builder.float(r#type, 0.0)?,
         r#type if integer_width(r#type) == Some(1) => return Ok(value),
         r#type => builder.integer(r#type, 0)?,

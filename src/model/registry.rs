@@ -45,7 +45,7 @@ impl<Key, Value> Default for AppendList<Key, Value> {
 
 impl<Key, Value> AppendList<Key, Value> {
     pub fn iter(&self) -> impl Iterator<Item = (&Key, &Value)> {
-        let mut rest: &Self = self;
+        let mut rest = self;
         iter::from_fn(move || {
             let (key, value, next) = rest.0.get()?.as_ref();
             rest = next;
@@ -62,7 +62,7 @@ impl<Key, Value> AppendList<Key, Value> {
 
     pub fn push(&self, key: Key, value: Value) {
         let mut entry = Box::new((key, value, Self::default()));
-        let mut rest: &Self = self;
+        let mut rest = self;
         while let Err(refused) = rest.0.set(entry) {
             entry = refused;
             rest = &rest.0.get().expect("a full slot refused the entry").2;

@@ -17,10 +17,10 @@ impl<'a> Section<'a> {
             return Ok(Self(Vec::new()));
         }
         if bounds.is_empty() {
-            let zero: Value = builder.index(0)?;
+            let zero = builder.index(0)?;
             return Ok(Self(extents.iter().map(|&extent| zero..extent).collect()));
         }
-        let one: Value = builder.index(1)?;
+        let one = builder.index(1)?;
         let range = |&bound: &Value<'a>| {
             let read = |name: &str| builder.op(name).operands(&[bound]).value(builder.index_type());
             // Front ends give the whole array's extent beside an upper bound, so the latter counts.
@@ -41,7 +41,7 @@ impl<'a> Section<'a> {
         body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>,
     ) -> Result<()> {
         builder.or_undo(|| {
-            let (mut inside, mut indices): (Builder, Vec<Value>) = (*builder, Vec::new());
+            let (mut inside, mut indices) = (*builder, Vec::new());
             for range in self.0.iter().rev() {
                 let (nested, index) = inside.open_loop(range.start, range.end)?;
                 inside = nested;
@@ -62,10 +62,10 @@ impl<'a> Section<'a> {
         if strides.len() != self.0.len() {
             return Err(Error::invalid("a span needs one stride for each dimension"));
         }
-        let (zero, one): (Value, Value) = (builder.index(0)?, builder.index(1)?);
-        let (mut first, mut length): (Value, Value) = (zero, one);
+        let (zero, one) = (builder.index(0)?, builder.index(1)?);
+        let (mut first, mut length) = (zero, one);
         for (range, &stride) in self.0.iter().zip(strides) {
-            let steps: Value = builder.subtract(builder.subtract(range.end, range.start)?, one)?;
+            let steps = builder.subtract(builder.subtract(range.end, range.start)?, one)?;
             first = builder.add(first, builder.multiply(range.start, stride)?)?;
             length = builder.add(
                 length,
@@ -97,7 +97,7 @@ impl StaticSection {
             if let (&Some(start), &Some(length @ 1..)) = (start, length)
                 && (start < 0 || extent.is_some_and(|extent| length > extent - start))
             {
-                let last: i128 = i128::from(start) + i128::from(length) - 1;
+                let last = i128::from(start) + i128::from(length) - 1;
                 return Err(Error::invalid(format!(
                     "the zero-based section {start} to {last} is outside the array"
                 )));
@@ -117,14 +117,13 @@ impl StaticSection {
             .iter()
             .flatten()
             .try_fold(element_size, |size, &length| size.checked_mul(length as u64));
-        let size: u64 =
-            known.filter(|&size| i64::try_from(size).is_ok()).ok_or_else(Self::overflow)?;
+        let size = known.filter(|&size| i64::try_from(size).is_ok()).ok_or_else(Self::overflow)?;
         Ok((!self.lengths.contains(&None)).then_some(size))
     }
 
     /// How far the first selected element is from the array's first, given `strides` in elements.
     pub fn offset(&self, strides: &[Option<i64>], element_size: u64) -> Option<i64> {
-        let elements: i64 = self.starts.iter().zip(strides).try_fold(
+        let elements = self.starts.iter().zip(strides).try_fold(
             0_i64,
             |sum, (&start, &stride)| match start? {
                 0 => Some(sum),
@@ -144,7 +143,7 @@ fn constant_range(bound: Value<'_>) -> (Option<i64>, Option<i64>) {
     let Some(parts) = Op::defining(bound).and_then(BoundsParts::of) else {
         return (None, None);
     };
-    let start: Option<i64> = parts.lower.map_or(Some(0), constant_integer);
+    let start = parts.lower.map_or(Some(0), constant_integer);
     let length = || match parts.upper {
         Some(upper) => Some(constant_integer(upper)?.saturating_sub(start?).saturating_add(1)),
         None => constant_integer(parts.extent?),

@@ -44,8 +44,7 @@ impl Callbacks for Registry {
     }
 
     fn is_constant_global(&self, op: Op<'_>) -> bool {
-        let flag: Option<&String> =
-            self.ops.get(op.name()).and_then(|model| model.constant_flag.as_ref());
+        let flag = self.ops.get(op.name()).and_then(|model| model.constant_flag.as_ref());
         flag.is_some_and(|flag| op.attribute(flag).is_some())
     }
 
@@ -92,7 +91,7 @@ impl<'a> Request<'_, 'a> {
         let with_category = |category: TypeCategory| with_number(Some(category.bits().into()));
         let with_allocation =
             |new: Allocation<'a>| Reply { flag: new.needs_free, ..with_value(Some(new.value)) };
-        let call: &Call = self.call;
+        let call = self.call;
         let pointer = || -> Result<PointerLike<'a>> {
             self.acc.pointer_like(call.r#type)?.with_pointee(call.pointee)
         };
@@ -128,7 +127,7 @@ impl<'a> Request<'_, 'a> {
             }
             Method::MaccVariablePointer => with_value(mappable()?.variable_pointer(self.value()?)?),
             Method::MaccSizeInBytes => {
-                let size: Option<u64> = mappable()?.size_in(&self.section()?, self.layout()?)?;
+                let size = mappable()?.size_in(&self.section()?, self.layout()?)?;
                 with_number(size.and_then(|size| size.try_into().ok()))
             }
             Method::MaccOffsetInBytes => {
@@ -160,7 +159,7 @@ impl<'a> Request<'_, 'a> {
     }
 
     fn location(&self) -> Location<'a> {
-        let of_variable: Option<Location> = self.call.variable.map(|variable| variable.location());
+        let of_variable = self.call.variable.map(|variable| variable.location());
         of_variable
             .or(self.call.position.map(|(_, location)| location))
             .unwrap_or(Location::unknown(self.acc.context()))

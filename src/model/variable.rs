@@ -1,6 +1,6 @@
 //! A variable as a clause names it.
 
-use crate::{Acc, Builder, Error, Mappable, Result, Value};
+use crate::{Acc, Builder, Error, Result, Value};
 use melior::ir::{Type, ValueLike};
 
 /// A variable, or a section of one, for a recipe or a clause. A [`Value`] converts into it.
@@ -51,7 +51,7 @@ impl<'a> From<Value<'a>> for Variable<'a> {
 impl<'a> Builder<'a> {
     /// Gives bounds to a whole variable whose extents a recipe could not otherwise find.
     pub(crate) fn with_known_extents(&self, variable: Variable<'a>) -> Result<Variable<'a>> {
-        let model: Mappable = self.acc().any_mappable(variable.value.r#type())?;
+        let model = self.acc().any_mappable(variable.value.r#type())?;
         if !variable.bounds.is_empty() || !model.has_unknown_dimensions()? {
             return Ok(variable);
         }

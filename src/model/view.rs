@@ -34,8 +34,7 @@ impl<'a> Acc<'a> {
         // Unreachable code may define values in a cycle. Brent's method notices one.
         let (mut current, mut landmark, mut steps): (Value, Value, usize) = (value, value, 0);
         iter::from_fn(move || {
-            let view: View =
-                self.view(Op::defining(current)?).filter(|view| view.base != landmark)?;
+            let view = self.view(Op::defining(current)?).filter(|view| view.base != landmark)?;
             current = view.base;
             steps += 1;
             if steps.is_power_of_two() {
@@ -75,7 +74,7 @@ impl<'a> Acc<'a> {
     }
 
     fn bases_while(self, value: Value<'a>, follows: impl Fn(&View<'a>) -> bool) -> Vec<Value<'a>> {
-        let mut chain: Vec<Value> = Vec::new();
+        let mut chain = Vec::new();
         for base in
             iter::once(value).chain(self.views(value).take_while(follows).map(|view| view.base))
         {

@@ -3,7 +3,7 @@
 use super::live_ins::{Operand, analyze, inputs_of};
 use crate::{
     Acc, Builder, Op, Result, Value, dialect,
-    ffi::{Block, Region, Use, ValueExt, ValueKey},
+    ffi::{ValueExt, ValueKey},
     ir::{exits_of, symbols::Symbols, types_of},
 };
 use melior::ir::{Type, ValueLike};
@@ -80,15 +80,15 @@ impl<'a> Outliner<'a> {
     /// `leading` become the kernel's first arguments.
     pub fn outline(&mut self, construct: Op<'a>, leading: &[Value<'a>]) -> Result<Outlined<'a>> {
         let (live_ins, mut uses) = analyze(self.acc, construct, leading)?;
-        let (name, function): (String, Op) = self.declare(construct, &live_ins.arguments)?;
+        let (name, function) = self.declare(construct, &live_ins.arguments)?;
 
-        let body: Region = function.region(0);
+        let body = function.region(0);
         body.take_body(construct.region(0));
         for exit in exits_of(body) {
             self.acc.before(exit).op("func.return").build()?;
             exit.erase();
         }
-        let entry: Block = match body.entry() {
+        let entry = match body.entry() {
             Some(entry) => entry,
             None => self
                 .acc
@@ -99,10 +99,10 @@ impl<'a> Outliner<'a> {
                 .block(),
         };
 
-        let mut inside: FxHashMap<ValueKey, Value> = FxHashMap::default();
+        let mut inside = FxHashMap::default();
         let top = entry.start();
         for &original in &live_ins.rebuilt {
-            let copy: Op = Op::insert(original.copy(), top);
+            let copy = Op::insert(original.copy(), top);
             inside.extend(original.results().map(ValueExt::key).zip(copy.results()));
             uses.extend(inputs_of(copy));
         }
@@ -119,9 +119,9 @@ impl<'a> Outliner<'a> {
         caller.op("func.call").symbol("callee", &name).operands(&live_ins.arguments).build()?;
 
         // Erasing an unused original makes its clone a move, at no cost in counting uses.
-        let mut rebuilt: Vec<Rebuilt> = Vec::with_capacity(live_ins.rebuilt.len());
+        let mut rebuilt = Vec::with_capacity(live_ins.rebuilt.len());
         for &original in live_ins.rebuilt.iter().rev() {
-            let was_moved: bool = !original.results().any(ValueExt::is_used);
+            let was_moved = !original.results().any(ValueExt::is_used);
             rebuilt.push(Rebuilt { name: original.name(), was_moved });
             if was_moved {
                 original.erase();
@@ -134,15 +134,14 @@ impl<'a> Outliner<'a> {
 
     /// Adds an empty function ahead of the one that holds `construct`.
     fn declare(&mut self, construct: Op<'a>, arguments: &[Value<'a>]) -> Result<(String, Op<'a>)> {
-        let table: Option<Op> = construct.symbol_table();
+        let table = construct.symbol_table();
         let mut enclosing = iter::once(construct).chain(construct.ancestors());
-        let host: Op =
-            enclosing.find(|op| op.parent() == table).expect("the construct is in a module");
+        let host = enclosing.find(|op| op.parent() == table).expect("the construct is in a module");
         let host_name = host.text("sym_name").unwrap_or_default();
-        let count: &mut usize = self.counts.entry(host).or_default();
-        let name: String = loop {
+        let count = self.counts.entry(host).or_default();
+        let name = loop {
             // The prefix keeps Flang from reading the name as one that it mangled.
-            let name: String = format!("acc_kernel_{host_name}_{count}");
+            let name = format!("acc_kernel_{host_name}_{count}");
             *count += 1;
             if self.symbols.lookup(construct, &name).is_none() {
                 break name;
@@ -150,14 +149,14 @@ impl<'a> Outliner<'a> {
         };
         let builder = Builder::new(self.acc, host.before(), construct.location());
         let header = builder.function_header(&name, &types_of(arguments), &[]);
-        let function: Op = header.text("sym_visibility", "private").flag(OUTLINED, true).build()?;
+        let function = header.text("sym_visibility", "private").flag(OUTLINED, true).build()?;
         Ok((name, function))
     }
 }
 
 /// A value that is neither passed nor rebuilt is one that the analysis dropped.
 fn redirect<'a>(uses: &[Operand<'a>], inside: &FxHashMap<ValueKey, Value<'a>>) {
-    let mut dropped: Vec<Use> = Vec::new();
+    let mut dropped = Vec::new();
     for &(r#use, value) in uses {
         match inside.get(&value.key()) {
             Some(&replacement) => r#use.set(replacement),

@@ -34,7 +34,7 @@ pub type Operand<'a> = (Use<'a>, Value<'a>);
 /// The uses, in the regions of `owner`, of values that are defined outside them.
 pub fn outside_uses(owner: Op<'_>) -> Vec<Operand<'_>> {
     let mut inside: FxHashSet<Block> = owner.regions().flat_map(Region::blocks).collect();
-    let mut uses: Vec<Operand> = Vec::new();
+    let mut uses = Vec::new();
     owner.walk(|user, _| {
         inside.extend(user.regions().flat_map(Region::blocks));
         let is_outside =
@@ -68,14 +68,14 @@ pub fn analyze<'a>(
     construct: Op<'a>,
     leading: &[Value<'a>],
 ) -> Result<(LiveIns<'a>, Vec<Operand<'a>>)> {
-    let uses: Vec<Operand> = outside_uses(construct);
+    let uses = outside_uses(construct);
     let mut found = LiveIns { arguments: leading.to_vec(), rebuilt: Vec::new() };
     let mut passed: FxHashSet<ValueKey> = leading.iter().map(|value| value.key()).collect();
     let (mut started, mut finished): (FxHashSet<Op>, FxHashSet<Op>) = Default::default();
     // Chains of rebuilt operations can be far longer than the stack is deep.
     let mut steps: Vec<Step> = uses.iter().rev().copied().map(Step::Visit).collect();
     while let Some(step) = steps.pop() {
-        let (r#use, value): Operand = match step {
+        let (r#use, value) = match step {
             Step::Visit(operand) => operand,
             Step::Finish(op) => {
                 finished.insert(op);
@@ -83,9 +83,9 @@ pub fn analyze<'a>(
                 continue;
             }
         };
-        let definition: Option<Op> = Op::defining(value);
-        let passing: Option<KernelPassing> = acc.kernel_passing(value.r#type());
-        let is_dropped: bool =
+        let definition = Op::defining(value);
+        let passing = acc.kernel_passing(value.r#type());
+        let is_dropped =
             passing == Some(KernelPassing::Dropped) && !r#use.user.group_sizes().is_empty();
         if is_dropped
             || passed.contains(&value.key())
@@ -101,9 +101,9 @@ pub fn analyze<'a>(
             steps.push(Step::Finish(op));
             steps.extend(inputs_of(op).into_iter().rev().map(Step::Visit));
         } else if passing.is_some() {
-            let origin: String = definition
+            let origin = definition
                 .map_or("a block argument".into(), |op| format!("the result of `{}`", op.name()));
-            let message: String = format!(
+            let message = format!(
                 "a `{}` cannot be passed to a kernel, and this one cannot be rebuilt there: it is {origin}",
                 value.r#type()
             );

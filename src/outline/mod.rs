@@ -50,7 +50,7 @@ impl<'a> Acc<'a> {
         module: &mut Module<'_>,
         options: &OutlineOptions,
     ) -> Result<Vec<Kernel<'a>>> {
-        let mut kernels: Vec<Kernel> = Vec::new();
+        let mut kernels = Vec::new();
         self.outline_in(Op::of_module(module), options, Some(&mut kernels))?;
         Ok(kernels)
     }
@@ -66,7 +66,7 @@ impl<'a> Acc<'a> {
             has_clauses |= dialect::is_data_entry(op);
             order.visit(op, depth, is_compute(op));
         })?;
-        let mut constructs: Vec<Op> = order.finish();
+        let mut constructs = order.finish();
         constructs.retain(|&op| options.selector.as_ref().is_none_or(|selects| selects(op)));
         let mut outliner = Outliner::new(self);
         let mut outline_all = || {

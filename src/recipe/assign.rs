@@ -2,14 +2,14 @@
 
 use super::{Recipe, RecipeKind, Recipes};
 use crate::{
-    Acc, Error, Op, Reduction, ReductionOperator, Result, Value, Variable,
+    Acc, Error, Op, Reduction, ReductionOperator, Result, Variable,
     dialect::{Clause, is_compute, is_loop},
     ffi::ValueExt,
     ir::{module, symbols::Symbols},
     model::DEFAULT_STACK_LIMIT,
 };
 use melior::ir::{
-    Module, Type, ValueLike,
+    Module, ValueLike,
     attribute::{FlatSymbolRefAttribute, TypeAttribute},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -62,7 +62,7 @@ impl<'a> Acc<'a> {
     }
 
     pub(crate) fn create_recipes_in(self, module: Op<'a>, options: &RecipeOptions) -> Result<()> {
-        let replace: Replace = if options.rebuild { Replace::All } else { Replace::None };
+        let replace = if options.rebuild { Replace::All } else { Replace::None };
         module::check(self, module)?;
         module::change_or_restore(self, module, || {
             assign_recipes(self, module, replace, options.stack_limit)
@@ -78,30 +78,29 @@ pub fn assign_recipes<'a>(
     stack_limit: u64,
 ) -> Result<()> {
     let mut symbols = Symbols::default();
-    let mut tables: FxHashMap<Op, Recipes> = FxHashMap::default();
+    let mut tables = FxHashMap::default();
     let (mut replaced, mut used): (FxHashSet<Op>, FxHashSet<Op>) = Default::default();
     for clause in Clause::all_in(module) {
         let mut assign = || -> Result<()> {
-            let given: Option<Recipe> = named_recipe(clause, &mut symbols)?;
-            let reduction: Option<Reduction> = given.and_then(reduction_of);
+            let given = named_recipe(clause, &mut symbols)?;
+            let reduction = given.and_then(reduction_of);
             if let Some(given) = given {
-                let can_rebuild: bool = clause.kind != RecipeKind::Reduction || reduction.is_some();
+                let can_rebuild = clause.kind != RecipeKind::Reduction || reduction.is_some();
                 if !(can_rebuild && replace.applies_to(acc, clause, given)?) {
                     used.insert(given.op());
                     return given.check_type(clause.private().r#type());
                 }
                 replaced.insert(given.op());
             }
-            let table: Op = clause.op.symbol_table().expect("the clause is in a module");
-            let recipes: &mut Recipes = tables.entry(table).or_insert_with(|| {
+            let table = clause.op.symbol_table().expect("the clause is in a module");
+            let recipes = tables.entry(table).or_insert_with(|| {
                 let body = table.region(0).entry().expect("the clause is in the module's block");
                 Recipes::new(acc, body).stack_limit(stack_limit).exclusive()
             });
-            let variable: Variable =
-                acc.before(clause.op).with_known_extents(variable_of(clause))?;
+            let variable = acc.before(clause.op).with_known_extents(variable_of(clause))?;
             clause.set_bounds(&variable.bounds);
             give_type_of_original(clause)?;
-            let recipe: Recipe = recipes.get(clause.kind, variable, reduction)?;
+            let recipe = recipes.get(clause.kind, variable, reduction)?;
             used.insert(recipe.op());
             clause.op.set_attribute(
                 "recipe",
@@ -146,7 +145,7 @@ impl Replace {
 
 /// Flang gives the copy of a constant section the section's type, and then does not use it.
 fn give_type_of_original(clause: Clause<'_>) -> Result<()> {
-    let (private, r#type): (Value, Type) = (clause.private(), clause.original().r#type());
+    let (private, r#type) = (clause.private(), clause.original().r#type());
     if private.r#type() == r#type {
         return Ok(());
     }
@@ -175,7 +174,7 @@ pub fn variable_of(clause: Clause<'_>) -> Variable<'_> {
 }
 
 fn reduction_of(recipe: Recipe<'_>) -> Option<Reduction> {
-    let source: String = recipe.op().attribute("reductionOperator")?.to_string();
+    let source = recipe.op().attribute("reductionOperator")?.to_string();
     ReductionOperator::ALL
         .iter()
         .find(|operator| operator.attribute_source() == source)

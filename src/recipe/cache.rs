@@ -2,13 +2,13 @@
 
 use super::{RecipeKind, name, regions};
 use crate::{
-    Acc, Builder, Error, ErrorKind, Mappable, Op, Privatization, Reduction, Result, Variable,
+    Acc, Builder, Error, ErrorKind, Op, Reduction, Result, Variable,
     ffi::Block,
     ir::{module, symbols::Symbols},
     model::{DEFAULT_STACK_LIMIT, Info},
 };
 use melior::ir::{
-    Attribute, Location, Module, Type, ValueLike,
+    Location, Module, Type, ValueLike,
     attribute::{StringAttribute, TypeAttribute},
 };
 use rustc_hash::FxHashMap;
@@ -127,15 +127,15 @@ impl<'a> Recipes<'a> {
 
     /// A private recipe with the init and destroy regions of a firstprivate one.
     pub fn private_from_firstprivate(&mut self, firstprivate: Recipe<'a>) -> Result<Recipe<'a>> {
-        let source: Op = firstprivate.op;
+        let source = firstprivate.op;
         module::check(self.acc, source)?;
-        let r#type: Option<Attribute> =
+        let r#type =
             source.attribute("type").filter(|_| firstprivate.kind == RecipeKind::Firstprivate);
         let wrong_kind = || {
             Error::invalid(format!("{:?} is no firstprivate recipe", firstprivate.name()))
                 .at(source.location())
         };
-        let r#type: Type = TypeAttribute::try_from(r#type.ok_or_else(wrong_kind)?)?.value();
+        let r#type = TypeAttribute::try_from(r#type.ok_or_else(wrong_kind)?)?.value();
         self.create(RecipeKind::Private, r#type, None, source.location(), |_, recipe| {
             for (from, to) in [(0, 0), (2, 1)] {
                 source.region(from).with_copy(|copy| recipe.region(to).take_body(copy));
@@ -150,9 +150,9 @@ impl<'a> Recipes<'a> {
         variable: Variable<'a>,
         reduction: Option<Reduction>,
     ) -> Result<Recipe<'a>> {
-        let (acc, r#type, location): (Acc, Type, Location) =
+        let (acc, r#type, location) =
             (self.acc, variable.value.r#type(), variable.value.location());
-        let model: Mappable = acc.any_mappable(r#type).map_err(|error| error.at(location))?;
+        let model = acc.any_mappable(r#type).map_err(|error| error.at(location))?;
         let key = Key {
             kind,
             r#type,
@@ -161,7 +161,7 @@ impl<'a> Recipes<'a> {
             bound_count: variable.bounds.len(),
         };
         let value = variable.value;
-        let mut request: Privatization = model.privatization(variable)?;
+        let mut request = model.privatization(variable)?;
         let mut known = self.memory.iter().filter_map(|memory| memory.recipes.get(&key)).flatten();
         if let Some((_, recipe)) = known.find(|(info, _)| model.is_same_info(info, &request.info)) {
             return Ok(*recipe);
@@ -172,20 +172,19 @@ impl<'a> Recipes<'a> {
         if request.name.is_none() {
             request.name = acc.variable_name(value);
         }
-        let info: Info = request.info.clone();
-        let recipe: Recipe =
-            self.create(kind, r#type, reduction, location, |builder, recipe| {
-                regions::fill(builder, recipe, kind, model, request)?;
-                if model.is_trusted() {
-                    return Ok(());
-                }
-                // Each method's operations were verified alone; this adds dominance and isolation.
-                module::verify(acc, recipe, "invalid recipe").map_err(|error| {
-                    error
-                        .with_kind(ErrorKind::Model)
-                        .within(format_args!("the model failed for {}", acc.describe(value)))
-                })
-            })?;
+        let info = request.info.clone();
+        let recipe = self.create(kind, r#type, reduction, location, |builder, recipe| {
+            regions::fill(builder, recipe, kind, model, request)?;
+            if model.is_trusted() {
+                return Ok(());
+            }
+            // Each method's operations were verified alone; this adds dominance and isolation.
+            module::verify(acc, recipe, "invalid recipe").map_err(|error| {
+                error
+                    .with_kind(ErrorKind::Model)
+                    .within(format_args!("the model failed for {}", acc.describe(value)))
+            })
+        })?;
         if let Some(memory) = &mut self.memory {
             memory.recipes.entry(key).or_default().push((info, recipe));
         }
@@ -200,16 +199,16 @@ impl<'a> Recipes<'a> {
         location: Location<'a>,
         fill: impl FnOnce(&Builder<'a>, Op<'a>) -> Result<()>,
     ) -> Result<Recipe<'a>> {
-        let stem: String = name::stem(self.acc, kind, r#type, reduction);
+        let stem = name::stem(self.acc, kind, r#type, reduction);
         // This comes first, since the new recipe holds the same name until it gets its own.
-        let mut namesake: Option<Op> = self.lookup(&stem);
+        let mut namesake = self.lookup(&stem);
         let builder = Builder::new(self.acc, self.body.start(), location);
-        let op: Op = builder.or_undo(|| {
+        let op = builder.or_undo(|| {
             let mut header = builder.op(kind.recipe_op()).text("sym_name", &stem);
             if let Some(reduction) = reduction {
                 header = header.keyword("reductionOperator", reduction.operator.attribute_source());
             }
-            let op: Op =
+            let op =
                 header.type_attribute("type", r#type).regions(kind.destroy_region() + 1).build()?;
             fill(&builder, op).map(|()| op)
         })?;
@@ -234,7 +233,7 @@ impl<'a> Recipes<'a> {
     }
 
     fn lookup(&mut self, name: &str) -> Option<Op<'a>> {
-        let table: Op = self.body.parent()?;
+        let table = self.body.parent()?;
         match &mut self.memory {
             Some(memory) => memory.symbols.lookup(table, name),
             None => table.lookup_symbol(name),

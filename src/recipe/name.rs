@@ -14,17 +14,17 @@ pub fn stem(
     r#type: Type<'_>,
     reduction: Option<Reduction>,
 ) -> String {
-    let purpose: &str = reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword());
+    let purpose = reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword());
     // Each clause asks again, and printing a type takes a quarter of a recipe's time.
     let mut known = acc.registry.type_names.lock().unwrap_or_else(PoisonError::into_inner);
-    let name: &str = known.entry(TypeKey::of(r#type)).or_insert_with(|| spell(r#type));
+    let name = known.entry(TypeKey::of(r#type)).or_insert_with(|| spell(r#type));
     ["acc_", purpose, "_", name].concat()
 }
 
 fn spell(r#type: Type<'_>) -> String {
-    let source: String = r#type.to_string().replace('?', "U");
+    let source = r#type.to_string().replace('?', "U");
     let words = source.split(|character: char| !character.is_ascii_alphanumeric());
-    let mut name: String = words.filter(|word| !word.is_empty()).collect::<Vec<&str>>().join("_");
+    let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<&str>>().join("_");
     name.truncate(LONGEST_TYPE);
     name
 }

@@ -18,7 +18,7 @@ pub enum Storage<'a> {
 impl<'a> Storage<'a> {
     /// `chain` is from [`Acc::aliases`] or [`Acc::bases`].
     pub fn at_end_of(chain: &[Value<'a>]) -> Self {
-        let root: Value = *chain.last().expect("a chain starts with its value");
+        let root = *chain.last().expect("a chain starts with its value");
         Op::defining(root)
             .and_then(op_interface::addressed_global)
             .map_or(Self::Value(root.key()), Self::Global)
@@ -44,7 +44,7 @@ pub fn replace_inside<'a>(
 /// original; the result of a data clause replaces just the value that the clause names.
 pub fn rebind<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
     let mut privatized: FxHashMap<Storage, Vec<Clause>> = FxHashMap::default();
-    let mut mapped: FxHashMap<ValueKey, Value> = FxHashMap::default();
+    let mut mapped = FxHashMap::default();
     for result in owner.operands() {
         let Some(entry) = Op::defining(result).filter(|&op| dialect::is_data_entry(op)) else {
             continue;
@@ -73,7 +73,7 @@ pub fn rebind<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
         if !Op::defining(value).is_some_and(is_global) && owner.defines_inside(value) {
             return Ok(None);
         }
-        let aliases: Vec<Value> = acc.aliases(value);
+        let aliases = acc.aliases(value);
         let Some(clauses) = privatized.get(&Storage::at_end_of(&aliases)) else {
             return Ok(mapped.get(&value.key()).copied());
         };
@@ -81,13 +81,13 @@ pub fn rebind<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
         match clauses[..] {
             [clause] => view_of_private(&builder, clause, &aliases).map(Some),
             _ => {
-                let message: String =
+                let message =
                     format!("{} is made private by more than one clause", acc.describe(value));
                 Err(Error::unsupported(message).at(owner.location()))
             }
         }
     };
-    let mut found: FxHashMap<ValueKey, Option<Value>> = FxHashMap::default();
+    let mut found = FxHashMap::default();
     replace_inside(owner, |value| match found.get(&value.key()) {
         Some(&replacement) => Ok(replacement),
         None => Ok(*found.entry(value.key()).or_insert(find(value)?)),
@@ -100,28 +100,28 @@ fn view_of_private<'a>(
     clause: Clause<'a>,
     aliases: &[Value<'a>],
 ) -> Result<Value<'a>> {
-    let acc: Acc = builder.acc();
-    let originals: Vec<Value> = acc.aliases(clause.original());
-    let common: usize =
+    let acc = builder.acc();
+    let originals = acc.aliases(clause.original());
+    let common =
         aliases.iter().position(|alias| originals.contains(alias)).unwrap_or(aliases.len() - 1);
-    let private: Value = clause.private();
+    let private = clause.private();
     if private.r#type() != clause.original().r#type() {
-        let message: String = format!(
+        let message = format!(
             "the region uses {}, whose copy is a `{}`",
             acc.describe(clause.original()),
             private.r#type()
         );
         return Err(Error::unsupported(message).at(clause.op.location()));
     }
-    let mut current: Value =
+    let mut current =
         acc.any_mappable(private.r#type())?.cast(builder, private, aliases[common].r#type())?;
     for step in aliases[..=common].windows(2).rev() {
-        let (view, base): (Value, Value) = (step[0], step[1]);
-        let op: Op = Op::defining(view).expect("a view is a result");
+        let (view, base) = (step[0], step[1]);
+        let op = Op::defining(view).expect("a view is a result");
         if dialect::is_data_entry(op) {
             continue;
         }
-        let copy: Op = builder.insert(op.copy())?;
+        let copy = builder.insert(op.copy())?;
         for (index, _) in op.operands().enumerate().filter(|&(_, operand)| operand == base) {
             Use { user: copy, index }.set(current);
         }
@@ -141,7 +141,7 @@ pub fn bring_clauses_near(directive: Op<'_>) -> Result<()> {
         |&clause: &Op| dialect::is_data_entry(clause) && clause.block() != directive.block();
     for (index, old) in directive.operands().enumerate() {
         let Some(clause) = Op::defining(old).filter(is_far) else { continue };
-        let new: Value =
+        let new =
             Op::insert(clause.copy(), directive.before()).result(0).expect("a clause has a result");
         Use { user: directive, index }.set(new);
         replace_inside(directive, |value| Ok((value == old).then_some(new)))?;

@@ -1,8 +1,7 @@
 //! Fills a recipe's regions by calling the variable's model.
 
 use super::RecipeKind;
-use crate::{Allocation, Builder, Mappable, Op, Privatization, Result, Value};
-use melior::ir::Type;
+use crate::{Builder, Mappable, Op, Privatization, Result, Value};
 
 /// `request` describes the host's variable. Its bounds give way to each region's own.
 pub fn fill<'a>(
@@ -12,12 +11,12 @@ pub fn fill<'a>(
     model: Mappable<'a>,
     mut request: Privatization<'a>,
 ) -> Result<()> {
-    let bounds: Vec<Type> = crate::ir::types_of(&request.bounds);
+    let bounds = crate::ir::types_of(&request.bounds);
     let open = |region: usize,
                 variables: usize,
                 request: &mut Privatization<'a>|
      -> Result<(Builder<'a>, Vec<Value<'a>>)> {
-        let mut types: Vec<Type> = vec![request.r#type; variables];
+        let mut types = vec![request.r#type; variables];
         types.extend(&bounds);
         let (inside, mut arguments) = builder.add_block(recipe, region, &types)?;
         request.bounds = arguments.split_off(variables);
@@ -25,7 +24,7 @@ pub fn fill<'a>(
     };
 
     let (inside, arguments) = open(0, 1, &mut request)?;
-    let copy: Allocation = model.private_init(&inside, arguments[0], &request)?;
+    let copy = model.private_init(&inside, arguments[0], &request)?;
     inside.op("acc.yield").operands(&[copy.value]).build()?;
 
     match kind {

@@ -214,7 +214,7 @@ impl<'a> Array<'a> {
             (rank > 0).then(|| op("shape_shift", &pairs, r#type())).transpose()
         };
         let embox = |address, shape: Option<Value<'a>>, third: &[Value<'a>], r#type| {
-            let groups: [&[Value]; 5] = [&[address], shape.as_slice(), third, &[], &[]];
+            let groups = [&[address], shape.as_slice(), third, &[], &[]];
             builder
                 .op(&format!("{dialect}.embox"))
                 .operand_groups(&groups[..if is_fir { 5 } else { 3 }])

@@ -1,0 +1,208 @@
+// What generated code calls. Only integers and pointers cross this interface.
+//
+// site:  two NUL-terminated strings in a row, "file:line" and then the
+//        variable's name, which may be empty. It may be null, and need only
+//        live until the call returns (for macc_launch, until the kernel ends).
+// queue: an async argument: 0 or more, acc_async_noval (-1) for the thread's
+//        default queue, or acc_async_sync (-2). The present table changes at
+//        once; transfers, kernels and frees happen in the queue's order.
+//
+// Each function acts on the calling thread's current device. An error prints
+// one message and exits with status 1. Where memory is shared, data functions
+// do nothing and a device address is the host address.
+
+#ifndef MELIOR_ACC_RUNTIME_H
+#define MELIOR_ACC_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Device types, with the values of acc_device_t in openacc.h.
+enum {
+  MACC_DEVICE_CURRENT = -1,
+  MACC_DEVICE_DEFAULT = 1,
+  MACC_DEVICE_HOST = 2,
+  MACC_DEVICE_NOT_HOST = 3,
+  MACC_DEVICE_NVIDIA = 4,
+  MACC_DEVICE_RADEON = 5,
+  MACC_DEVICE_OPENCL = 6,
+  MACC_DEVICE_CHECK = 7,
+};
+
+// Flags. A function ignores those that its comment does not name, so a clause
+// can pass one set to both macc_map and macc_unmap. With none, they are a
+// structured `create`.
+enum {
+  MACC_COPY_IN = 1 << 0,
+  MACC_COPY_OUT = 1 << 1,
+  MACC_DYNAMIC = 1 << 2,
+  MACC_PRESENT = 1 << 3,
+  MACC_NO_CREATE = 1 << 4,
+  MACC_ZERO = 1 << 5,
+  MACC_ALWAYS = 1 << 6,
+  MACC_FINALIZE = 1 << 7,
+  MACC_IF_PRESENT = 1 << 8,
+  MACC_IMPLICIT = 1 << 9,
+};
+
+//===--- Constructors -----------------------------------------------------===//
+
+// Says that the program holds code for a device type. Selecting any type but
+// the host is an error until this has been called for it.
+void macc_register_target(int32_t device_type);
+
+// `declare` of a global: each device maps it for good before its next use.
+// Flags: COPY_IN, ZERO. Several files may register the same global.
+void macc_register_global(const char *site, void *host, size_t bytes,
+                          uint32_t flags);
+
+// Undoes one macc_register_global, before the global's code is unloaded.
+void macc_unregister_global(void *host);
+
+//===--- Devices and queues -----------------------------------------------===//
+
+// The current device's type.
+int32_t macc_device_type(void);
+
+// 1 if the current device has its own memory, and 0 if it shares the host's.
+int32_t macc_has_separate_memory(void);
+
+// `init`, `shutdown` and `set`. Without a device_type clause pass
+// MACC_DEVICE_CURRENT, and without a device_num clause -1.
+void macc_init(const char *site, int32_t device_type, int32_t device_num);
+void macc_shutdown(const char *site, int32_t device_type, int32_t device_num);
+void macc_set_device(const char *site, int32_t device_type, int32_t device_num);
+
+// `set default_async`.
+void macc_set_default_async(const char *site, int64_t queue);
+
+// Makes `queue` wait for the work now on `awaited`, or on every queue. With
+// acc_async_sync as `queue`, the calling thread waits.
+void macc_wait(const char *site, int64_t queue, int64_t awaited);
+void macc_wait_all(const char *site, int64_t queue);
+
+//===--- Data -------------------------------------------------------------===//
+// A null `host` or an empty range changes nothing and is never an error. Its
+// device address is that of `host` if that is present, and else `host`.
+// A range that is only partly present is an error, except under IMPLICIT.
+
+// Enters a data clause, and returns the device address of `host`.
+//   DYNAMIC    count on the dynamic counter, not the structured one
+//   COPY_IN    copy to the device if newly mapped; with ALWAYS, in any case
+//   ZERO       fill with zeros if newly mapped
+//   PRESENT    absent data is an error
+//   NO_CREATE  absent data stays absent, and `host` is returned; IF_PRESENT too
+//   IMPLICIT   if one part of the range is present, that part is counted, and
+//              the address returned is shifted to match it
+void *macc_map(const char *site, int64_t queue, void *host, size_t bytes,
+               uint32_t flags);
+
+// Leaves a data clause. Nothing happens if the data is absent or the counter is
+// zero. The mapping goes when both counters are zero.
+//   DYNAMIC, IMPLICIT  as above
+//   FINALIZE   with DYNAMIC, set that counter to zero
+//   COPY_OUT   copy to the host if the mapping goes; with ALWAYS, in any case
+void macc_unmap(const char *site, int64_t queue, void *host, size_t bytes,
+                uint32_t flags);
+
+// `update device` (COPY_IN) or `update self` (COPY_OUT). Absent data is an
+// error without IF_PRESENT. No transfer touches an attached pointer.
+void macc_update(const char *site, int64_t queue, void *host, size_t bytes,
+                 uint32_t flags);
+
+// The same for a strided section whose first element is at `host`. `dimensions`
+// holds `rank` pairs of a count and a stride in bytes, which may be negative,
+// and is read before the call returns. The span from the lowest element to the
+// highest is mapped, and copied in when new; other transfers move only the
+// elements. A count of 0 or less makes the range empty.
+void *macc_map_strided(const char *site, int64_t queue, void *host,
+                       size_t element_bytes, int32_t rank,
+                       const int64_t *dimensions, uint32_t flags);
+void macc_unmap_strided(const char *site, int64_t queue, void *host,
+                        size_t element_bytes, int32_t rank,
+                        const int64_t *dimensions, uint32_t flags);
+void macc_update_strided(const char *site, int64_t queue, void *host,
+                         size_t element_bytes, int32_t rank,
+                         const int64_t *dimensions, uint32_t flags);
+
+// Attaches the `bytes` at host address `pointer`: a pointer, or a descriptor
+// whose first word is one. The device's copy gets all those bytes as they are
+// now, with the first word shifted as the lowest mapping that overlaps
+// [target, target + target_bytes) is. A null `target` means the first word's
+// value, and 0 bytes mean 1. Nothing happens if the pointer or the target is
+// absent. If the first word is null, the device's copy is refreshed and left
+// detached.
+void macc_attach(const char *site, int64_t queue, void *pointer, size_t bytes,
+                 const void *target, size_t target_bytes);
+
+// Counts an attachment down, or with FINALIZE to zero. At zero the device's
+// copy gets the host's bytes again. Nothing happens if it is not attached.
+void macc_detach(const char *site, int64_t queue, void *pointer,
+                 uint32_t flags);
+
+// The device address of `host`, shifted as the lowest mapping that overlaps the
+// range is. No counter changes. Absent data is an error with PRESENT (for
+// `use_device`), unless IF_PRESENT is set too; otherwise it gives `host`.
+void *macc_device_address(const char *site, const void *host, size_t bytes,
+                          uint32_t flags);
+
+// Device memory outside the present table, holding the bytes that are at `host`
+// now, or uninitialized if `host` is null. Never null, even for 0 bytes. It is
+// a copy on the host device too.
+void *macc_temporary(const char *site, int64_t queue, const void *host,
+                     size_t bytes);
+
+// Frees a temporary after the work now on `queue`. Null is ignored.
+void macc_free_temporary(const char *site, int64_t queue, void *device);
+
+//===--- Kernels ----------------------------------------------------------===//
+
+typedef struct {
+  const char *name;
+  void (*check)(const void *arguments);
+} macc_kernel;
+
+// Copies the argument block, aligned to 64 bytes, and runs the kernel on one
+// thread in the queue's order. On the host device, `check` runs unchecked.
+void macc_launch(const char *site, int64_t queue, const macc_kernel *kernel,
+                 const void *arguments, size_t bytes);
+
+//===--- Device code on `check` -------------------------------------------===//
+
+typedef struct {
+  uintptr_t start, end;
+} macc_range;
+
+// Stops the program unless the access lies in live device memory, the running
+// kernel's own stack frames or argument block, or (for a load) read-only data.
+// Returns the valid range around it, which holds until the kernel ends or frees
+// memory. An access of 0 bytes is valid, and gives an empty range. Outside a
+// kernel on `check`, everything is valid.
+macc_range macc_check_access(const void *address, size_t bytes,
+                             const char *site, int32_t is_store);
+
+// The device address of a global that was mapped, wholly or in part, when the
+// running kernel was launched, and else `host`.
+void *macc_check_global(void *host, size_t bytes, const char *site);
+
+// Device code's heap. These are the C library's functions, and memory may pass
+// between the two, but only what comes from here or is adopted is valid.
+void *macc_check_malloc(size_t bytes);
+void *macc_check_calloc(size_t count, size_t bytes);
+void *macc_check_realloc(void *address, size_t bytes);
+void *macc_check_aligned_alloc(size_t alignment, size_t bytes);
+void macc_check_free(void *address);
+
+// Makes memory that uninstrumented code got from malloc valid until
+// macc_check_free. Null, and memory that is valid already, are ignored.
+void macc_check_adopt(void *address, size_t bytes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,6 +1,7 @@
 //! Finds LLVM 22, compiles the C++ shims and generates their Rust declarations.
 
 use anyhow::{Context, Result, ensure};
+use bindgen::callbacks::{EnumVariantValue, ParseCallbacks};
 use std::{
     env,
     path::{Path, PathBuf},
@@ -12,7 +13,8 @@ const INSTALL_HINT: &str = "Install LLVM 22 with MLIR (on Debian: apt-get instal
     llvm-22-dev clang-22 libclang-22-dev libpolly-22-dev libzstd-dev), then set MLIR_SYS_220_PREFIX \
     and TABLEGEN_220_PREFIX to its prefix, such as /usr/lib/llvm-22";
 
-const SHIMS: [&str; 6] = ["context", "dynamic", "ir", "op_interfaces", "pass", "type_interfaces"];
+const SHIMS: [&str; 7] =
+    ["acc_enums", "context", "dynamic", "ir", "op_interfaces", "pass", "type_interfaces"];
 
 /// mlir-sys links none of these. Each comes before the ones it needs.
 const FLANG_LIBRARIES: [&str; 17] = [
@@ -86,6 +88,22 @@ fn find_headers() -> Result<PathBuf> {
     Ok(include)
 }
 
+/// C has no namespaces, so the header prefixes each variant. Rust says `Trait::Constant`.
+#[derive(Debug)]
+struct PlainVariants;
+
+impl ParseCallbacks for PlainVariants {
+    fn enum_variant_name(
+        &self,
+        _: Option<&str>,
+        variant: &str,
+        _: EnumVariantValue,
+    ) -> Option<String> {
+        let prefixes = ["MaccTrait", "MaccFir", "Macc"];
+        prefixes.into_iter().find_map(|prefix| variant.strip_prefix(prefix)).map(String::from)
+    }
+}
+
 fn generate_bindings(include: &Path) -> Result<()> {
     bindgen::builder()
         .header("cpp/melior_acc.h")
@@ -94,6 +112,7 @@ fn generate_bindings(include: &Path) -> Result<()> {
         // The handle types come from mlir-sys.
         .allowlist_recursively(false)
         .rustified_enum("Macc.*")
+        .parse_callbacks(Box::new(PlainVariants))
         .layout_tests(false)
         .generate()?
         .write_to_file(Path::new(&env::var("OUT_DIR")?).join("shims.rs"))?;

@@ -200,8 +200,9 @@ bool maccOperationAcceptsInterface(MlirContext context, MlirStringRef name,
 void maccOperationForwardInterface(MlirContext context, MlirStringRef name,
                                    MaccOpInterface interface);
 bool maccOperationHasInterface(MlirOperation op, MaccOpInterface interface);
-// These return null, or false, if `op` lacks the interface that they call.
+// Leaves out those of nested operations. Returns false if they are unknown.
 bool maccOperationEffects(MlirOperation op, MaccEffectSink sink);
+// These return null if `op` lacks the interface that they call.
 MlirValue maccOperationPartialAccess(MlirOperation op, bool *isComplete);
 MlirValue maccOperationViewSource(MlirOperation op);
 MlirAttribute maccOperationAddressedGlobal(MlirOperation op);
@@ -209,6 +210,24 @@ MlirAttribute maccVariableNameAttributeGet(MlirContext context,
                                            MlirStringRef name);
 // Empty for an attribute of another kind.
 MlirStringRef maccVariableNameAttributeText(MlirAttribute attribute);
+
+// acc_enums.cpp
+
+typedef enum {
+  MaccDeviceType,
+  MaccDataClause,
+  MaccDefaultValue,
+  MaccReductionOperator,
+  MaccGangArgument,
+} MaccAccEnum;
+
+// Returns null if the enumeration has no such case.
+MlirAttribute maccAccEnumGet(MlirContext context, MaccAccEnum kind,
+                             MlirStringRef keyword);
+// Empty for an attribute of another kind.
+MlirStringRef maccAccEnumKeyword(MlirAttribute attribute);
+// False for an attribute that holds no data clause's modifiers.
+bool maccAccModifiersContain(MlirAttribute attribute, MlirStringRef keyword);
 
 // dynamic.cpp
 

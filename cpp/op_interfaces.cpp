@@ -167,10 +167,12 @@ bool maccOperationHasInterface(MlirOperation op, MaccOpInterface interface) {
 }
 
 bool maccOperationEffects(MlirOperation op, MaccEffectSink sink) {
-  auto effects = getEffectsRecursively(unwrap(op));
-  if (!effects)
-    return false;
-  for (const MemoryEffects::EffectInstance &instance : *effects) {
+  auto interface = dyn_cast<MemoryEffectOpInterface>(unwrap(op));
+  if (!interface)
+    return unwrap(op)->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
+  SmallVector<MemoryEffects::EffectInstance> effects;
+  interface.getEffects(effects);
+  for (const MemoryEffects::EffectInstance &instance : effects) {
     MemoryEffects::Effect *effect = instance.getEffect();
     MaccEffectKind kind = isa<MemoryEffects::Read>(effect)    ? MaccRead
                           : isa<MemoryEffects::Write>(effect) ? MaccWrite

@@ -183,7 +183,7 @@ impl Error {
         let location = self
             .location()
             .map_or(fallback, |at| Location::new(context, &at.file, at.line, at.column));
-        diagnostics::emit(location, Severity::MaccError, self.message());
+        diagnostics::emit(location, Severity::Error, self.message());
     }
 }
 

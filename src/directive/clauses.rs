@@ -235,7 +235,7 @@ impl<'a, Kind> Directive<'a, Kind> {
     fn describe(&self, op: OpBuilder<'a, 'static>, clause: DataClause) -> OpBuilder<'a, 'static> {
         let is_structured = !matches!(self.name, "acc.enter_data" | "acc.exit_data" | "acc.update");
         self.schedule
-            .mark_async(op.keyword("dataClause", clause.attribute_source()))
+            .mark_async(op.own_attribute("dataClause", clause.attribute_source()))
             .attribute("structured", BoolAttribute::new(self.builder.context(), is_structured))
     }
 }
@@ -243,8 +243,8 @@ impl<'a, Kind> Directive<'a, Kind> {
 impl<'a> Schedule<'a> {
     pub fn mark_async(&self, op: OpBuilder<'a, 'static>) -> OpBuilder<'a, 'static> {
         match self.queue {
-            Some(Some(_)) => op.keyword("asyncOperandsDeviceType", ANY_DEVICE),
-            Some(None) => op.keyword("asyncOnly", ANY_DEVICE),
+            Some(Some(_)) => op.own_attribute("asyncOperandsDeviceType", ANY_DEVICE),
+            Some(None) => op.own_attribute("asyncOnly", ANY_DEVICE),
             None => op,
         }
     }

@@ -107,7 +107,7 @@ impl<'a> Directive<'a, Construct<'a>> {
         let condition = self.schedule.condition.as_slice();
         let mut op = self.builder.op(self.name);
         if let Some(default) = default {
-            op = op.keyword("defaultAttr", default);
+            op = op.own_attribute("defaultAttr", default);
         }
         if matches!(self.name, "acc.parallel" | "acc.kernels") {
             op = self.with_queues(op).operand_groups(&[
@@ -130,7 +130,7 @@ impl<'a> Directive<'a, Construct<'a>> {
             (vector_length, "vectorLengthDeviceType"),
         ] {
             if value.is_some() {
-                op = op.keyword(devices, ANY_DEVICE);
+                op = op.own_attribute(devices, ANY_DEVICE);
             }
         }
         if num_gangs.is_some() {
@@ -202,10 +202,10 @@ impl<'a, Kind> Directive<'a, Kind> {
             .operand_groups(&[self.schedule.queue.flatten().as_slice(), waits.unwrap_or_default()]);
         match waits {
             None => op,
-            Some([]) => op.keyword("waitOnly", ANY_DEVICE),
+            Some([]) => op.own_attribute("waitOnly", ANY_DEVICE),
             Some(waits) => op
-                .keyword("waitOperandsDeviceType", ANY_DEVICE)
-                .keyword("hasWaitDevnum", "[false]")
+                .own_attribute("waitOperandsDeviceType", ANY_DEVICE)
+                .own_attribute("hasWaitDevnum", "[false]")
                 .attribute(
                     "waitOperandsSegments",
                     DenseI32ArrayAttribute::new(self.builder.context(), &[waits.len() as i32]),

@@ -120,13 +120,13 @@ impl<'a> Directive<'a, Loop<'a>> {
                     attribute::new_bool_array(builder.context(), &inclusive),
                 );
             for name in levels.iter().chain([mode]) {
-                header = header.keyword(name, ANY_DEVICE);
+                header = header.own_attribute(name, ANY_DEVICE);
             }
             if ranges.len() > 1 {
                 let depth = IntegerAttribute::new(builder.integer_type(64), ranges.len() as i64);
                 header = header
                     .attribute("collapse", ArrayAttribute::new(builder.context(), &[depth.into()]))
-                    .keyword("collapseDeviceType", ANY_DEVICE);
+                    .own_attribute("collapseDeviceType", ANY_DEVICE);
             }
             let op = header.regions(1).build()?;
             let (inside, indices) = builder.add_block(op, 0, &types_of(&starts))?;

@@ -5,6 +5,8 @@ use melior::ir::{Attribute, AttributeLike};
 use mlir_sys::*;
 use std::borrow::Cow;
 
+pub use sys::MaccAccEnum as AccEnum;
+
 pub const GROUP_SIZES: &str = "operandSegmentSizes";
 
 /// The text of a string or `#acc.var_name`, or the innermost name of a symbol reference.
@@ -113,4 +115,27 @@ pub fn new_variable_name<'a>(context: &'a melior::Context, name: &str) -> Attrib
 pub fn dialect_name(attribute: Attribute<'_>) -> Cow<'_, str> {
     // SAFETY: the attribute is live, and its context owns the dialect's name.
     unsafe { text_of(mlirDialectGetNamespace(mlirAttributeGetDialect(attribute.to_raw()))) }
+}
+
+/// A case of one of the `acc` dialect's enumerations. That dialect must be loaded.
+pub fn new_acc_enum<'a>(
+    context: &'a melior::Context,
+    kind: AccEnum,
+    keyword: &str,
+) -> Option<Attribute<'a>> {
+    // SAFETY: the context is live and owns the result, which may be null.
+    unsafe {
+        Attribute::from_option_raw(sys::maccAccEnumGet(context.to_raw(), kind, string_ref(keyword)))
+    }
+}
+
+/// The case that an attribute of one of the `acc` dialect's enumerations holds, or else nothing.
+pub fn acc_enum_keyword(attribute: Attribute<'_>) -> Cow<'static, str> {
+    // SAFETY: the attribute is live, and keywords are static.
+    unsafe { text_of(sys::maccAccEnumKeyword(attribute.to_raw())) }
+}
+
+pub fn has_acc_modifier(attribute: Attribute<'_>, keyword: &str) -> bool {
+    // SAFETY: the attribute is live and the keyword outlives the call.
+    unsafe { sys::maccAccModifiersContain(attribute.to_raw(), string_ref(keyword)) }
 }

@@ -39,10 +39,10 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
         // diagnostic. Only the owning thread touches the messages.
         unsafe {
             let collector: *mut Collector = collector.cast();
-            let is_ours = (*collector).thread == thread::current().id()
+            let is_own_error = (*collector).thread == thread::current().id()
                 && mlirDiagnosticGetSeverity(diagnostic)
                     == MlirDiagnosticSeverity_MlirDiagnosticError;
-            if is_ours {
+            if is_own_error {
                 (*collector).messages.push(message_of(diagnostic));
                 for index in 0..mlirDiagnosticGetNumNotes(diagnostic) {
                     (*collector)
@@ -50,7 +50,7 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
                         .push(message_of(mlirDiagnosticGetNote(diagnostic, index)));
                 }
             }
-            MlirLogicalResult { value: is_ours.into() }
+            MlirLogicalResult { value: is_own_error.into() }
         }
     }
 

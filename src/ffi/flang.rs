@@ -38,12 +38,12 @@ pub fn describe(r#type: Type<'_>) -> FirType<'_> {
         FirType {
             kind: parts.kind,
             element: Type::from_option_raw(parts.element),
-            extents: slice_of(parts.extents, count_if(Kind::MaccFirArray))
+            extents: slice_of(parts.extents, count_if(Kind::Array))
                 .iter()
                 .copied()
                 .map(known)
                 .collect(),
-            fields: (0..count_if(Kind::MaccFirRecord))
+            fields: (0..count_if(Kind::Record))
                 .map(|index| Type::from_raw(sys::maccFirRecordField(r#type.to_raw(), index)))
                 .collect(),
             length: known(parts.length),

@@ -15,6 +15,7 @@ mod layout;
 mod op;
 pub mod op_interface;
 pub mod pass;
+mod slots;
 pub mod type_interface;
 pub mod types;
 mod value;
@@ -22,6 +23,7 @@ mod value;
 pub use block::{Block, Position, Region};
 pub use layout::DataLayout;
 pub use op::{Op, OpParts};
+pub use slots::{AppendList, Slots};
 pub use sys::MaccTrait as Trait;
 pub use value::{Use, Value, ValueExt, ValueKey};
 

@@ -217,9 +217,7 @@ impl<'a> Op<'a> {
 
     /// This operation or its nearest ancestor that is a symbol table.
     pub(crate) fn symbol_table(self) -> Option<Self> {
-        iter::once(self)
-            .chain(self.ancestors())
-            .find(|op| op.has_trait(Trait::MaccTraitSymbolTable))
+        iter::once(self).chain(self.ancestors()).find(|op| op.has_trait(Trait::SymbolTable))
     }
 
     /// Whether `value` is defined in one of this operation's regions.

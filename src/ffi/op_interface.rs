@@ -32,7 +32,7 @@ pub fn implements(op: Op<'_>, interface: Interface) -> bool {
     unsafe { sys::maccOperationHasInterface(op.raw(), interface) }
 }
 
-/// The effects of `op` and of all in it, or none if they are unknown.
+/// The effects of `op` itself, without those of its regions, or none if they are unknown.
 pub fn effects(op: Op<'_>) -> Option<Vec<EffectOn<'_>>> {
     unsafe extern "C" fn push(kind: EffectKind, value: MlirValue, effects: *mut c_void) {
         // SAFETY: `effects` is the vector given below, and the value is null or live.

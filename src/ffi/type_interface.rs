@@ -80,10 +80,10 @@ impl<'a> Call<'_, 'a> {
     }
 
     fn interface(&self) -> Interface {
-        if (self.method as u32) < Method::MaccVariablePointer as u32 {
-            Interface::MaccPointerLike
+        if (self.method as u32) < Method::VariablePointer as u32 {
+            Interface::PointerLike
         } else {
-            Interface::MaccMappable
+            Interface::Mappable
         }
     }
 
@@ -94,17 +94,15 @@ impl<'a> Call<'_, 'a> {
         let can_build = self.position.is_some();
         implements(self.r#type, self.interface())
             && match self.method {
-                MaccElementType | MaccHasUnknownDimensions => true,
-                MaccAllocate => can_build,
-                MaccPointeeCategory | MaccVariablePointer | MaccCategory => has_variable,
-                MaccSizeInBytes | MaccOffsetInBytes => has_variable && self.layout.is_some(),
-                MaccFree | MaccLoad | MaccBounds | MaccPrivateInit | MaccPrivateDestroy => {
-                    has_variable && can_build
-                }
-                MaccStore => has_variable && can_build && self.other.is_some(),
-                MaccCopy => {
+                ElementType | HasUnknownDimensions => true,
+                Allocate => can_build,
+                PointeeCategory | VariablePointer | Category => has_variable,
+                SizeInBytes | OffsetInBytes => has_variable && self.layout.is_some(),
+                Free | Load | Bounds | PrivateInit | PrivateDestroy => has_variable && can_build,
+                Store => has_variable && can_build && self.other.is_some(),
+                Copy => {
                     let is_pointer =
-                        |source: Value| implements(source.r#type(), Interface::MaccPointerLike);
+                        |source: Value| implements(source.r#type(), Interface::PointerLike);
                     has_variable && can_build && self.other.is_some_and(is_pointer)
                 }
             }

@@ -45,7 +45,7 @@ impl Comparison {
 
 /// The value of an integer or index that a constant operation defines.
 pub fn constant_integer(value: Value<'_>) -> Option<i64> {
-    let op = Op::defining(value).filter(|op| op.has_trait(Trait::MaccTraitConstant))?;
+    let op = Op::defining(value).filter(|op| op.has_trait(Trait::Constant))?;
     attribute::integer(op.attribute("value")?)
 }
 

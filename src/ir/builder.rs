@@ -263,7 +263,7 @@ impl<'a> Builder<'a> {
             let result = build()?;
             let mut ops = Vec::new();
             for op in self.position.ops_after(previous) {
-                if op.has_trait(Trait::MaccTraitTerminator) {
+                if op.has_trait(Trait::Terminator) {
                     return Err(Error::new(
                         ErrorKind::InvalidIr,
                         format!("`{}` ends the block early", op.name()),
@@ -284,11 +284,9 @@ impl<'a> Builder<'a> {
 
 /// Verifiers take terminators for granted.
 fn check_terminators(op: Op<'_>) -> Result<()> {
-    let is_terminated = |block: Block| {
-        block.last().is_some_and(|last| last.has_trait(Trait::MaccTraitMayBeTerminator))
-    };
-    if op.has_trait(Trait::MaccTraitNoTerminator)
-        || op.regions().flat_map(Region::blocks).all(is_terminated)
+    let is_terminated =
+        |block: Block| block.last().is_some_and(|last| last.has_trait(Trait::MayBeTerminator));
+    if op.has_trait(Trait::NoTerminator) || op.regions().flat_map(Region::blocks).all(is_terminated)
     {
         return Ok(());
     }

@@ -91,7 +91,7 @@ impl<'a> Builder<'a> {
         // A lone block that ends in, say, `llvm.unreachable` cannot go on in another's block.
         let is_straight = entry.next().is_none()
             && (!exits.is_empty()
-                || !entry.last().is_some_and(|op| op.has_trait(Trait::MaccTraitTerminator)));
+                || !entry.last().is_some_and(|op| op.has_trait(Trait::Terminator)));
         if is_straight {
             exits.into_iter().for_each(Op::erase);
             entry.ops().for_each(|op| op.move_to(self.position()));

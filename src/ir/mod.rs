@@ -1,13 +1,14 @@
 //! Building and rewriting IR of any dialect.
 
+mod acc;
 mod arithmetic;
 mod builder;
 mod control;
-pub(crate) mod module;
 mod operation;
 pub(crate) mod symbols;
 mod walk;
 
+pub use acc::Acc;
 pub use arithmetic::{Comparison, constant_integer};
 pub(crate) use arithmetic::{bit_width, integer_width, is_integer, is_unsigned};
 pub use builder::Builder;

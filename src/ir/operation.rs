@@ -102,8 +102,8 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
     }
 
     /// Adds an attribute that the C API cannot build. `source` is the crate's own text.
-    pub(crate) fn keyword(self, name: &'n str, source: &'static str) -> Self {
-        let value = self.builder.acc().keyword(source);
+    pub(crate) fn own_attribute(self, name: &'n str, source: &'static str) -> Self {
+        let value = self.builder.acc().own_attribute(source);
         self.attribute(name, value)
     }
 

@@ -36,7 +36,7 @@ pub fn storage_of<'a>(acc: Acc<'a>, value: Value<'a>) -> Storage<'a> {
 /// Like [`Acc::bases`], but goes on from an address to the one that it is computed from, as for a
 /// variable in a COMMON block, and with `through_loads` to the variable that held it.
 pub fn origins<'a>(acc: Acc<'a>, value: Value<'a>, through_loads: bool) -> Vec<Value<'a>> {
-    let is_followed = |&(kind, _): &(EffectKind, _)| through_loads && kind == EffectKind::MaccRead;
+    let is_followed = |&(kind, _): &(EffectKind, _)| through_loads && kind == EffectKind::Read;
     let source_of = |op: Op<'a>| {
         let mut variables = op.operands().filter(|operand| acc.is_variable_type(operand.r#type()));
         let source =
@@ -99,7 +99,7 @@ pub fn accesses_in<'a>(acc: Acc<'a>, owner: Op<'a>) -> Accesses<'a> {
 fn stores<'a>(user: Op<'a>, value: Value<'a>) -> bool {
     matches!(user.name(), "acc.atomic.write" | "acc.atomic.update")
         || op_interface::effects(user)
-            .is_some_and(|effects| effects.contains(&(EffectKind::MaccWrite, Some(value))))
+            .is_some_and(|effects| effects.contains(&(EffectKind::Write, Some(value))))
 }
 
 fn may_write<'a>(user: Op<'a>, index: usize, value: Value<'a>) -> bool {
@@ -107,7 +107,7 @@ fn may_write<'a>(user: Op<'a>, index: usize, value: Value<'a>) -> bool {
         return index > 0;
     }
     let writes = |&(kind, on): &(EffectKind, Option<Value>)| {
-        kind != EffectKind::MaccRead && on.is_none_or(|on| on == value)
+        kind != EffectKind::Read && on.is_none_or(|on| on == value)
     };
     // An address that is stored, or turned into something else, may be written through later.
     op_interface::effects(user).is_none_or(|effects| {
@@ -124,8 +124,7 @@ pub fn is_local_to<'a>(owner: Op<'a>, root: Value<'a>) -> bool {
         return owner.defines_inside(root) || owner.operands().any(|operand| operand == root);
     }
     let allocates = |&(kind, on): &(EffectKind, Option<Value>)| {
-        matches!(kind, EffectKind::MaccAllocateStack | EffectKind::MaccAllocateHeap)
-            && on == Some(root)
+        matches!(kind, EffectKind::AllocateStack | EffectKind::AllocateHeap) && on == Some(root)
     };
     owner.defines_inside(root)
         && op_interface::effects(definition).is_some_and(|effects| effects.iter().any(allocates))

@@ -129,12 +129,12 @@ pub fn split_kernels<'a>(acc: Acc<'a>, kernels: Op<'a>) -> Result<()> {
                 let segments = DenseI32ArrayAttribute::new(acc.context(), &[counts.len() as i32]);
                 header = header
                     .attribute("numGangsSegments", segments)
-                    .keyword("numGangsDeviceType", ANY_DEVICE);
+                    .own_attribute("numGangsDeviceType", ANY_DEVICE);
             }
             let (body, _) = builder.open_block(header.regions(1).build()?, &[], "acc.yield")?;
             Clause::all_on(op).into_iter().for_each(|clause| clause.op.move_to(body.position()));
             op.move_to(body.position());
-            op.set_attribute("gang", acc.keyword(ANY_DEVICE));
+            op.set_attribute("gang", acc.own_attribute(ANY_DEVICE));
         } else if !is_compute(op) {
             pending.extend(children(op));
         }

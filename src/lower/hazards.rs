@@ -165,9 +165,9 @@ fn actions_of<'a>(acc: Acc<'a>, op: Op<'a>, is_in_loop: bool) -> Vec<(Action, Op
     // Loading a descriptor only finds the data.
     let finds_data = op.results().any(|result| is_variable(&result));
     let action_of = |(kind, on): (EffectKind, Option<Value<'a>>)| match kind {
-        EffectKind::MaccRead => (!finds_data).then_some((Action::Read, on)),
-        EffectKind::MaccWrite | EffectKind::MaccRelease => Some((Action::Write, on)),
-        EffectKind::MaccAllocateHeap | EffectKind::MaccAllocateStack => None,
+        EffectKind::Read => (!finds_data).then_some((Action::Read, on)),
+        EffectKind::Write | EffectKind::Release => Some((Action::Write, on)),
+        EffectKind::AllocateHeap | EffectKind::AllocateStack => None,
     };
     effects
         .into_iter()

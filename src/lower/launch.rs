@@ -92,7 +92,7 @@ fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: Op<'a>) -> Result<Gan
         .op("omp.wsloop")
         .operand_groups(&[&[][..]; 6])
         .operand_groups(&[&[chunk]])
-        .keyword("schedule_kind", "#omp<schedulekind static>")
+        .own_attribute("schedule_kind", "#omp<schedulekind static>")
         .flag("nowait", true);
     if Clause::all_on(construct).iter().any(|clause| clause.kind == RecipeKind::Reduction) {
         sharing = sharing.number("ordered", 0);

@@ -139,7 +139,7 @@ impl<'a> Dimension<'a> {
         let next = end
             .op("arith.addi")
             .operands(&[arguments[1], step])
-            .keyword("overflowFlags", "#arith.overflow<nsw>")
+            .own_attribute("overflowFlags", "#arith.overflow<nsw>")
             .value(narrow)?;
         end.op("scf.yield").operands(&[next]).build()?;
         let body = end.moved_to(end.position().block().start());

@@ -7,9 +7,8 @@ mod data;
 mod gangs;
 mod hazards;
 mod implicit;
-mod jit;
+mod language;
 mod launch;
-mod llvm;
 mod loop_mode;
 mod loops;
 mod normalize;
@@ -18,13 +17,14 @@ mod shared_reductions;
 mod stack;
 
 use crate::{
-    Acc, HostStage, Op, Result,
+    Acc, Op, Result,
+    dialect::module,
     dialect::{is_compute, is_loop},
-    ir::module,
     model::DEFAULT_STACK_LIMIT,
     outline::{OUTLINED, Outliner},
     recipe::{Replace, assign_recipes},
 };
+pub use language::HostStage;
 use launch::Launches;
 use melior::ir::Module;
 
@@ -70,7 +70,7 @@ impl<'a> Acc<'a> {
         module::change_or_restore(self, module, || {
             normalize::inline_kernels(self, module)?;
             assign_recipes(self, module, Replace::Rejected, options.stack_limit)?;
-            self.run_stage(module, HostStage::Before)?;
+            self.run_language_steps(module, HostStage::Before)?;
             normalize::rebind_clauses(self, module)?;
             implicit::add_firstprivates(self, module)?;
             assign_recipes(self, module, Replace::None, options.stack_limit)?;
@@ -89,19 +89,14 @@ impl<'a> Acc<'a> {
             }
             self.call_kernels(module, &launches)?;
             cleanup::remove_the_rest(self, module)?;
-            self.run_stage(module, HostStage::After)
+            self.run_language_steps(module, HostStage::After)
         })
-    }
-
-    fn run_stage(self, module: Op<'a>, stage: HostStage) -> Result<()> {
-        let mut lowerings = self.registry.host_lowerings.iter().filter(|&(&own, _)| own == stage);
-        lowerings.try_for_each(|(_, lowering)| self.run_lowering(module, lowering.as_ref()))
     }
 
     /// Replaces each compute construct by a call of its outlined body.
     fn call_kernels(self, module: Op<'a>, launches: &Launches<'a>) -> Result<()> {
         let mut outliner = Outliner::new(self);
-        let internal = self.keyword("#llvm.linkage<internal>");
+        let internal = self.own_attribute("#llvm.linkage<internal>");
         for construct in module.post_order_where(is_compute) {
             let gang = launches.gangs.get(&construct).map(|gang| [gang.number, gang.count]);
             let function =

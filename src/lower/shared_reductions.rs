@@ -127,7 +127,7 @@ impl<'a> Hoister<'_, 'a> {
             || op_interface::effects(op).is_some_and(|effects| {
                 (is_unconditional || op.operand_count() == 0)
                     && effects.into_iter().all(|(kind, on)| {
-                        kind == EffectKind::MaccRead && on.is_some_and(is_never_written)
+                        kind == EffectKind::Read && on.is_some_and(is_never_written)
                     })
             })
     }

@@ -47,22 +47,22 @@ pub fn restore<'a>(builder: &Builder<'a>, mark: Value<'a>) -> Result<()> {
 
 fn allocates_on_stack(op: Op<'_>) -> bool {
     op.regions().len() == 0
-        && op_interface::implements(op, Interface::MaccMemoryEffects)
+        && op_interface::implements(op, Interface::MemoryEffects)
         && op_interface::effects(op)
-            .is_some_and(|effects| matches!(effects[..], [(EffectKind::MaccAllocateStack, _)]))
+            .is_some_and(|effects| matches!(effects[..], [(EffectKind::AllocateStack, _)]))
 }
 
 /// Whether each execution of `op` has stack memory of its own in the lowered code.
 fn is_frame(op: Op<'_>) -> bool {
-    op.has_trait(Trait::MaccTraitIsolated)
-        || op.has_trait(Trait::MaccTraitAllocationScope)
+    op.has_trait(Trait::Isolated)
+        || op.has_trait(Trait::AllocationScope)
             && !matches!(op.name(), "acc.loop" | "scf.for" | "affine.for")
 }
 
 /// Moves an allocation of constant size to the start of its frame, where LLVM can also turn it
 /// into a register.
 fn hoist(allocation: Op<'_>) -> bool {
-    let constant = |size| Op::defining(size).filter(|op| op.has_trait(Trait::MaccTraitConstant));
+    let constant = |size| Op::defining(size).filter(|op| op.has_trait(Trait::Constant));
     let Some(sizes) = allocation.operands().map(constant).collect::<Option<Vec<Op>>>() else {
         return false;
     };

@@ -1,10 +1,10 @@
 //! Rewriting a module one operation at a time.
 
-use super::guard;
+use super::{Rewriter, guard};
 use crate::{
     Acc, Builder, Error, ErrorKind, Op, Result, Value,
+    dialect::module,
     ffi::{ValueExt, types},
-    ir::module,
 };
 use melior::ir::{Module, Type, ValueLike};
 use rustc_hash::FxHashMap;
@@ -22,7 +22,18 @@ pub trait Lowering: Send + Sync + 'static {
     ///
     /// Operands still have their old types and the values returned may have the new ones:
     /// [`Builder::reinterpret`] bridges the two.
-    fn lower_op<'a>(&self, builder: &Builder<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>>;
+    fn lower_op<'a>(&self, _builder: &Builder<'a>, _op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
+        Ok(None)
+    }
+
+    /// Like [`Self::lower_op`], which it calls by default, but can also change operations in place.
+    fn rewrite_op<'a>(
+        &self,
+        rewriter: &Rewriter<'a>,
+        op: Op<'a>,
+    ) -> Result<Option<Vec<Value<'a>>>> {
+        self.lower_op(rewriter, op)
+    }
 
     /// The type that replaces `type` everywhere once all operations are done.
     fn lower_type<'a>(&self, _acc: Acc<'a>, _type: Type<'a>) -> Result<Option<Type<'a>>> {
@@ -47,7 +58,7 @@ impl<'a> Acc<'a> {
         }
         for op in module.descendants().into_iter().rev() {
             let builder = self.before(op);
-            guard::catch(|| lowering.lower_op(&builder, op))
+            guard::catch(|| lowering.rewrite_op(&Rewriter::new(builder), op))
                 .and_then(|values| values.map_or(Ok(()), |values| replace(&builder, op, &values)))
                 .map_err(|error| {
                     error.within(format_args!("cannot lower `{}`", op.name())).at(op.location())

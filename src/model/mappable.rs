@@ -47,7 +47,7 @@ impl<'a> Acc<'a> {
 
     /// Whether values of this type are variables, which is to say mappable or pointer-like.
     pub fn is_variable_type(self, r#type: Type<'_>) -> bool {
-        [Interface::MaccMappable, Interface::MaccPointerLike]
+        [Interface::Mappable, Interface::PointerLike]
             .into_iter()
             .any(|interface| type_interface::implements(r#type, interface))
     }
@@ -71,9 +71,9 @@ impl<'a> Acc<'a> {
 
     #[inline]
     fn mappable_model(self, r#type: Type<'a>) -> Option<&'a dyn AnyMappableModel> {
-        match self.registry.mappable.get(&TypeClass::of(r#type)) {
+        match self.registry().mappable.get(&TypeClass::of(r#type)) {
             Some(attached) => Some(attached.model.as_ref()),
-            None => type_interface::implements(r#type, Interface::MaccMappable)
+            None => type_interface::implements(r#type, Interface::Mappable)
                 .then_some(NativeModel::current()),
         }
     }
@@ -83,7 +83,7 @@ impl<'a> Mappable<'a> {
     /// The type's C++ model, even if a Rust one has replaced it. It does what upstream does, which
     /// for some types is to exit the process.
     pub fn native(self) -> Option<Self> {
-        match self.acc.registry.mappable.get(&TypeClass::of(self.r#type)) {
+        match self.acc.registry().mappable.get(&TypeClass::of(self.r#type)) {
             Some(attached) => Some(Self { model: attached.replaced.as_ref()?, ..self }),
             None => Some(self),
         }
@@ -270,7 +270,7 @@ impl<'a> Mappable<'a> {
     /// Whether all that the type's models build can go unverified.
     pub(crate) fn is_trusted(self) -> bool {
         self.model.is_trusted()
-            && self.acc.registry.mappable.get(&TypeClass::of(self.r#type)).is_some()
+            && self.acc.registry().mappable.get(&TypeClass::of(self.r#type)).is_some()
     }
 
     fn layout_of(self, variable: &Variable<'a>) -> Result<DataLayout<'a>> {

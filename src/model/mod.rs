@@ -1,7 +1,7 @@
 //! What a language says about its types and operations, and how C++ and Rust ask it.
 
-mod acc;
 mod any_mappable;
+mod attach;
 mod category;
 mod dynamic;
 pub(crate) mod guard;
@@ -13,14 +13,15 @@ mod op_model;
 mod pointer_like;
 mod pointer_like_model;
 mod reduction;
-pub(crate) mod registry;
+mod registry;
+mod rewriter;
 mod section;
 mod serve;
 mod variable;
 mod view;
 
-pub use acc::{Acc, HostStage, KernelPassing};
 pub(crate) use any_mappable::Info;
+pub use attach::KernelPassing;
 pub use category::TypeCategory;
 pub use dynamic::{DynamicType, Parameter};
 pub use lowering::Lowering;
@@ -32,6 +33,7 @@ pub use pointer_like_model::{
     Allocation, AllocationRequest, DEFAULT_STACK_LIMIT, PointerLikeModel,
 };
 pub use reduction::{Reduction, ReductionOperator};
+pub use rewriter::Rewriter;
 pub use section::{Section, StaticSection};
 pub use variable::Variable;
 pub use view::View;

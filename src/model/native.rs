@@ -58,7 +58,7 @@ fn category_in(reply: Reply<'_>) -> Result<TypeCategory> {
 
 impl PointerLikeModel for NativeModel {
     fn element_type<'a>(&self, pointer_type: Type<'a>) -> Option<Type<'a>> {
-        self.ask(Call::new(Method::MaccElementType, pointer_type)).r#type
+        self.ask(Call::new(Method::ElementType, pointer_type)).r#type
     }
 
     fn category<'a>(
@@ -67,7 +67,7 @@ impl PointerLikeModel for NativeModel {
         pointer: Value<'a>,
         pointee: Option<Type<'a>>,
     ) -> Result<TypeCategory> {
-        category_in(self.ask(Call { pointee, ..Call::on(Method::MaccPointeeCategory, pointer) }))
+        category_in(self.ask(Call { pointee, ..Call::on(Method::PointeeCategory, pointer) }))
     }
 
     fn allocate<'a>(
@@ -79,7 +79,7 @@ impl PointerLikeModel for NativeModel {
             variable: request.original,
             pointee: request.pointee,
             name: request.name.as_deref().unwrap_or_default(),
-            ..Call::new(Method::MaccAllocate, request.pointer_type)
+            ..Call::new(Method::Allocate, request.pointer_type)
         };
         allocation_in(self.build(builder, call)?)
     }
@@ -93,7 +93,7 @@ impl PointerLikeModel for NativeModel {
         let pointee = self.element_type(pointer.r#type());
         self.build(
             builder,
-            Call { other: Some(allocation), pointee, ..Call::on(Method::MaccFree, pointer) },
+            Call { other: Some(allocation), pointee, ..Call::on(Method::Free, pointer) },
         )
         .map(drop)
     }
@@ -110,7 +110,7 @@ impl PointerLikeModel for NativeModel {
             Call {
                 other: Some(source),
                 pointee: Some(pointee),
-                ..Call::on(Method::MaccCopy, destination)
+                ..Call::on(Method::Copy, destination)
             },
         )
         .map(drop)
@@ -122,13 +122,13 @@ impl PointerLikeModel for NativeModel {
         pointer: Value<'a>,
         pointee: Type<'a>,
     ) -> Result<Value<'a>> {
-        self.build(builder, Call { pointee: Some(pointee), ..Call::on(Method::MaccLoad, pointer) })?
+        self.build(builder, Call { pointee: Some(pointee), ..Call::on(Method::Load, pointer) })?
             .value
             .ok_or_else(declined)
     }
 
     fn store<'a>(&self, builder: &Builder<'a>, value: Value<'a>, pointer: Value<'a>) -> Result<()> {
-        self.build(builder, Call { other: Some(value), ..Call::on(Method::MaccStore, pointer) })
+        self.build(builder, Call { other: Some(value), ..Call::on(Method::Store, pointer) })
             .map(drop)
     }
 }
@@ -138,11 +138,11 @@ impl MappableModel for NativeModel {
     type Info = ();
 
     fn category<'a>(&self, _: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
-        category_in(self.ask(Call::on(Method::MaccCategory, variable)))
+        category_in(self.ask(Call::on(Method::Category, variable)))
     }
 
     fn variable_pointer<'a>(&self, _: Acc<'a>, variable: Value<'a>) -> Result<Option<Value<'a>>> {
-        Ok(self.ask(Call::on(Method::MaccVariablePointer, variable)).value)
+        Ok(self.ask(Call::on(Method::VariablePointer, variable)).value)
     }
 
     fn size_in_bytes<'a>(
@@ -151,7 +151,7 @@ impl MappableModel for NativeModel {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<u64>> {
-        Ok(self.measure(Method::MaccSizeInBytes, variable, layout).map(|size| size as u64))
+        Ok(self.measure(Method::SizeInBytes, variable, layout).map(|size| size as u64))
     }
 
     fn offset_in_bytes<'a>(
@@ -160,15 +160,15 @@ impl MappableModel for NativeModel {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<i64>> {
-        Ok(self.measure(Method::MaccOffsetInBytes, variable, layout))
+        Ok(self.measure(Method::OffsetInBytes, variable, layout))
     }
 
     fn has_unknown_dimensions(&self, r#type: Type<'_>) -> bool {
-        self.ask(Call::new(Method::MaccHasUnknownDimensions, r#type)).flag
+        self.ask(Call::new(Method::HasUnknownDimensions, r#type)).flag
     }
 
     fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
-        Ok(self.build(builder, Call::on(Method::MaccBounds, variable))?.values)
+        Ok(self.build(builder, Call::on(Method::Bounds, variable))?.values)
     }
 
     /// Allocates the whole variable, since C++ takes extents but cannot shift subscripts.
@@ -188,7 +188,7 @@ impl MappableModel for NativeModel {
         let name = request.label.as_deref().unwrap_or_default();
         allocation_in(self.build(
             builder,
-            Call { other: initial, name, ..Call::on(Method::MaccPrivateInit, original) },
+            Call { other: initial, name, ..Call::on(Method::PrivateInit, original) },
         )?)
     }
 
@@ -199,6 +199,6 @@ impl MappableModel for NativeModel {
         _: &Privatization<'a>,
         _: &(),
     ) -> Result<()> {
-        self.build(builder, Call::on(Method::MaccPrivateDestroy, private)).map(drop)
+        self.build(builder, Call::on(Method::PrivateDestroy, private)).map(drop)
     }
 }

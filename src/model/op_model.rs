@@ -67,7 +67,7 @@ impl OpModel {
 
     /// Outlining rebuilds the operation inside a kernel in place of passing its results.
     pub fn rematerialize(self) -> Self {
-        self.with(Interface::MaccRematerialization)
+        self.with(Interface::Rematerialization)
     }
 
     /// Like [`Self::rematerialize`], for some instances only. C++ passes do not see this.
@@ -80,19 +80,18 @@ impl OpModel {
 
     /// The operation has these memory effects and no others. With none, an unused one is removed.
     pub fn effects(self, effects: &[Effect]) -> Self {
-        Self { effects: effects.to_vec(), ..self }.with(Interface::MaccMemoryEffects)
+        Self { effects: effects.to_vec(), ..self }.with(Interface::MemoryEffects)
     }
 
     /// The result is the whole of the variable in the given operand, as with a cast.
     pub fn view_of(self, operand: usize) -> Self {
         self.view_with(move |op| op.operand(operand).map(View::whole))
-            .with(Interface::MaccPartialAccess)
+            .with(Interface::PartialAccess)
     }
 
     /// The result is a part of the variable in the given operand, such as an element or a field.
     pub fn part_of(self, operand: usize) -> Self {
-        self.view_with(move |op| op.operand(operand).map(View::part))
-            .with(Interface::MaccPartialAccess)
+        self.view_with(move |op| op.operand(operand).map(View::part)).with(Interface::PartialAccess)
     }
 
     /// Like [`Self::view_of`] and [`Self::part_of`], decided for each instance. C++ passes do not
@@ -108,13 +107,13 @@ impl OpModel {
     /// attribute `constant_flag`. A region, if it has one, initializes it.
     pub fn global(self, constant_flag: &str) -> Self {
         Self { constant_flag: Some(constant_flag.to_owned()), ..self }
-            .with(Interface::MaccGlobalVariable)
+            .with(Interface::GlobalVariable)
     }
 
     /// The result is the address of the global that the attribute `symbol_attribute` refers to.
     pub fn address_of(self, symbol_attribute: &str) -> Self {
         Self { symbol_attribute: Some(symbol_attribute.to_owned()), ..self }
-            .with(Interface::MaccAddressOfGlobal)
+            .with(Interface::AddressOfGlobal)
     }
 
     /// `hook` may return an existing value to replace the operation's only result; see also
@@ -123,7 +122,7 @@ impl OpModel {
         self,
         hook: impl for<'a> Fn(Acc<'a>, Op<'a>) -> Result<Option<Value<'a>>> + Send + Sync + 'static,
     ) -> Self {
-        Self { fold: Some(Box::new(hook)), ..self }.with(Interface::MaccFold)
+        Self { fold: Some(Box::new(hook)), ..self }.with(Interface::Fold)
     }
 
     /// `hook` checks what IRDL cannot express, after IRDL's own checks have passed. Only an
@@ -132,16 +131,16 @@ impl OpModel {
         self,
         hook: impl for<'a> Fn(Acc<'a>, Op<'a>) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        Self { verify: Some(Box::new(hook)), ..self }.with(Interface::MaccVerify)
+        Self { verify: Some(Box::new(hook)), ..self }.with(Interface::Verify)
     }
 
     pub(super) fn effects_of<'a>(&self, op: Op<'a>) -> Vec<EffectOn<'a>> {
         let resolve = |effect: &Effect| match *effect {
-            Effect::Read(index) => (EffectKind::MaccRead, op.operand(index)),
-            Effect::Write(index) => (EffectKind::MaccWrite, op.operand(index)),
-            Effect::Free(index) => (EffectKind::MaccRelease, op.operand(index)),
-            Effect::AllocateHeap(index) => (EffectKind::MaccAllocateHeap, op.result(index)),
-            Effect::AllocateStack(index) => (EffectKind::MaccAllocateStack, op.result(index)),
+            Effect::Read(index) => (EffectKind::Read, op.operand(index)),
+            Effect::Write(index) => (EffectKind::Write, op.operand(index)),
+            Effect::Free(index) => (EffectKind::Release, op.operand(index)),
+            Effect::AllocateHeap(index) => (EffectKind::AllocateHeap, op.result(index)),
+            Effect::AllocateStack(index) => (EffectKind::AllocateStack, op.result(index)),
         };
         self.effects.iter().map(resolve).collect()
     }
@@ -196,7 +195,7 @@ impl<'a> Acc<'a> {
             .iter()
             .find(|&&interface| !op_interface::accepts(self.context(), name, interface));
         match refused {
-            Some(Interface::MaccVerify) => {
+            Some(Interface::Verify) => {
                 return Err(Error::invalid(format!(
                     "`{name}` is defined in C++, and keeps its verifier"
                 )));
@@ -213,13 +212,13 @@ impl<'a> Acc<'a> {
             .interfaces
             .iter()
             .for_each(|&interface| op_interface::forward(self.context(), name, interface));
-        self.registry.ops.push(name.to_owned(), model);
+        self.registry().ops.push(name.to_owned(), model);
         Ok(())
     }
 
     /// Whether [`Self::describe_op`] has been called for the operation `name`.
     pub fn is_described(self, name: &str) -> bool {
-        self.registry.ops.get(name).is_some()
+        self.registry().ops.get(name).is_some()
     }
 
     /// For a fold hook about to replace `folded` by `replacement`: moves the attributes named
@@ -246,13 +245,13 @@ impl<'a> Acc<'a> {
     }
 
     pub(crate) fn is_rematerializable(self, op: Op<'a>) -> Result<bool> {
-        if op.has_trait(Trait::MaccTraitConstant)
-            || op_interface::implements(op, Interface::MaccRematerialization)
+        if op.has_trait(Trait::Constant)
+            || op_interface::implements(op, Interface::Rematerialization)
         {
             return Ok(true);
         }
         let predicate =
-            self.registry.ops.get(op.name()).and_then(|model| model.rematerialize.as_ref());
+            self.registry().ops.get(op.name()).and_then(|model| model.rematerialize.as_ref());
         predicate.map_or(Ok(false), |predicate| guard::catch(|| Ok(predicate(op)))).map_err(
             |error| {
                 error

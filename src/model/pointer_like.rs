@@ -28,9 +28,9 @@ impl<'a> Acc<'a> {
     /// The pointer-like model of a type.
     pub fn pointer_like(self, r#type: Type<'a>) -> Result<PointerLike<'a>> {
         self.check_type(r#type)?;
-        let model = match self.registry.pointer_like.get(&TypeClass::of(r#type)) {
+        let model = match self.registry().pointer_like.get(&TypeClass::of(r#type)) {
             Some(attached) => attached.model.as_ref(),
-            None if type_interface::implements(r#type, Interface::MaccPointerLike) => {
+            None if type_interface::implements(r#type, Interface::PointerLike) => {
                 NativeModel::current()
             }
             None => {
@@ -54,7 +54,7 @@ impl<'a> PointerLike<'a> {
     /// The type's C++ model, even if a Rust one has replaced it. It does what upstream does, which
     /// for some types is to exit the process.
     pub fn native(self) -> Option<Self> {
-        match self.acc.registry.pointer_like.get(&TypeClass::of(self.r#type)) {
+        match self.acc.registry().pointer_like.get(&TypeClass::of(self.r#type)) {
             Some(attached) => Some(Self { model: attached.replaced.as_ref()?, ..self }),
             None => Some(self),
         }

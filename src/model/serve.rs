@@ -5,6 +5,7 @@ use crate::{
     Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, ErrorKind, Op, PointerLike,
     Privatization, Result, TypeCategory, Value, Variable,
     ffi::{
+        Slots,
         context::Callbacks,
         op_interface::EffectOn,
         type_interface::{Call, Method, Reply},
@@ -15,7 +16,7 @@ use melior::{
     ir::{Attribute, Location, ValueLike},
 };
 
-impl Callbacks for Registry {
+impl Callbacks for Slots {
     fn call_type<'a>(&'a self, context: &'a Context, call: &Call<'_, 'a>) -> Reply<'a> {
         let request = Request { acc: Acc::from_parts(context, self), call };
         guard::serve(|| request.answer()).unwrap_or_else(|error| {
@@ -29,36 +30,51 @@ impl Callbacks for Registry {
     }
 
     fn effects<'a>(&'a self, op: Op<'a>) -> Vec<EffectOn<'a>> {
-        self.ops.get(op.name()).map(|model| model.effects_of(op)).unwrap_or_default()
+        self.get::<Registry>()
+            .ops
+            .get(op.name())
+            .map(|model| model.effects_of(op))
+            .unwrap_or_default()
     }
 
     fn base<'a>(&'a self, context: &'a Context, op: Op<'a>) -> Option<(Value<'a>, bool)> {
         let view = report(context, op, || {
-            Ok(self.ops.get(op.name()).and_then(|model| model.view_of_op(op)))
+            Ok(self.get::<Registry>().ops.get(op.name()).and_then(|model| model.view_of_op(op)))
         })??;
         Some((view.base, view.is_whole))
     }
 
     fn addressed_global<'a>(&'a self, op: Op<'a>) -> Option<Attribute<'a>> {
-        op.attribute(self.ops.get(op.name())?.symbol_attribute.as_ref()?)
+        op.attribute(self.get::<Registry>().ops.get(op.name())?.symbol_attribute.as_ref()?)
     }
 
     fn is_constant_global(&self, op: Op<'_>) -> bool {
-        let flag = self.ops.get(op.name()).and_then(|model| model.constant_flag.as_ref());
+        let flag = self
+            .get::<Registry>()
+            .ops
+            .get(op.name())
+            .and_then(|model| model.constant_flag.as_ref());
         flag.is_some_and(|flag| op.attribute(flag).is_some())
     }
 
     fn fold<'a>(&'a self, context: &'a Context, op: Op<'a>) -> Vec<Value<'a>> {
         let acc = Acc::from_parts(context, self);
-        let fold =
-            || self.ops.get(op.name()).map_or(Ok(Vec::new()), |model| model.fold_op(acc, op));
+        let fold = || {
+            self.get::<Registry>()
+                .ops
+                .get(op.name())
+                .map_or(Ok(Vec::new()), |model| model.fold_op(acc, op))
+        };
         report(context, op, fold).unwrap_or_default()
     }
 
     fn verify<'a>(&'a self, context: &'a Context, op: Op<'a>) -> bool {
         let acc = Acc::from_parts(context, self);
         report(context, op, || {
-            self.ops.get(op.name()).map_or(Ok(()), |model| model.verify_op(acc, op))
+            self.get::<Registry>()
+                .ops
+                .get(op.name())
+                .map_or(Ok(()), |model| model.verify_op(acc, op))
         })
         .is_some()
     }
@@ -98,9 +114,9 @@ impl<'a> Request<'_, 'a> {
         let mappable = || self.acc.mappable(call.r#type);
 
         Ok(match call.method {
-            Method::MaccElementType => Reply { r#type: pointer()?.element_type()?, ..done },
-            Method::MaccPointeeCategory => with_category(pointer()?.category(self.value()?)?),
-            Method::MaccAllocate => {
+            Method::ElementType => Reply { r#type: pointer()?.element_type()?, ..done },
+            Method::PointeeCategory => with_category(pointer()?.category(self.value()?)?),
+            Method::Allocate => {
                 let request = AllocationRequest {
                     original: call.variable,
                     name: self.name(),
@@ -108,7 +124,7 @@ impl<'a> Request<'_, 'a> {
                 };
                 with_allocation(pointer()?.allocate(&self.builder()?, &request)?)
             }
-            Method::MaccFree => {
+            Method::Free => {
                 pointer()?.free(
                     &self.builder()?,
                     self.value()?,
@@ -116,38 +132,38 @@ impl<'a> Request<'_, 'a> {
                 )?;
                 done
             }
-            Method::MaccCopy => {
+            Method::Copy => {
                 pointer()?.copy(&self.builder()?, required(call.other)?, self.value()?)?;
                 done
             }
-            Method::MaccLoad => with_value(Some(pointer()?.load(&self.builder()?, self.value()?)?)),
-            Method::MaccStore => {
+            Method::Load => with_value(Some(pointer()?.load(&self.builder()?, self.value()?)?)),
+            Method::Store => {
                 pointer()?.store(&self.builder()?, required(call.other)?, self.value()?)?;
                 done
             }
-            Method::MaccVariablePointer => with_value(mappable()?.variable_pointer(self.value()?)?),
-            Method::MaccSizeInBytes => {
+            Method::VariablePointer => with_value(mappable()?.variable_pointer(self.value()?)?),
+            Method::SizeInBytes => {
                 let size = mappable()?.size_in(&self.section()?, self.layout()?)?;
                 with_number(size.and_then(|size| size.try_into().ok()))
             }
-            Method::MaccOffsetInBytes => {
+            Method::OffsetInBytes => {
                 with_number(mappable()?.offset_in(&self.section()?, self.layout()?)?)
             }
-            Method::MaccHasUnknownDimensions => {
+            Method::HasUnknownDimensions => {
                 Reply { flag: mappable()?.has_unknown_dimensions()?, ..done }
             }
-            Method::MaccBounds => {
+            Method::Bounds => {
                 Reply { values: mappable()?.bounds(&self.builder()?, self.value()?)?, ..done }
             }
             // Flang asks a box type about the reference that holds the box, so the value decides.
-            Method::MaccCategory => with_category(self.acc.category(self.value()?)?),
+            Method::Category => with_category(self.acc.category(self.value()?)?),
             // The whole variable is allocated whatever the extents, because destroy is not given them.
-            Method::MaccPrivateInit => with_allocation(mappable()?.private_init(
+            Method::PrivateInit => with_allocation(mappable()?.private_init(
                 &self.builder()?,
                 self.value()?,
                 &self.privatization()?,
             )?),
-            Method::MaccPrivateDestroy => {
+            Method::PrivateDestroy => {
                 mappable()?.private_destroy(
                     &self.builder()?,
                     self.value()?,

@@ -48,7 +48,7 @@ impl<'a> Acc<'a> {
         if dialect::is_data_entry(op) {
             return op.operand(0).map(View::whole);
         }
-        if let Some(model) = self.registry.ops.get(op.name()).filter(|model| model.has_view()) {
+        if let Some(model) = self.registry().ops.get(op.name()).filter(|model| model.has_view()) {
             let view = guard::catch(|| Ok(model.view_of_op(op)));
             return view
                 .map_err(|error| {

@@ -2,8 +2,8 @@
 
 use crate::{
     Acc, Error, KernelPassing, Op, Result, Value,
+    dialect::module,
     ffi::{Block, Region, Use, ValueExt, ValueKey},
-    ir::module,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;

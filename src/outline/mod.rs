@@ -10,8 +10,9 @@ pub(crate) use live_ins::outside_uses;
 
 use crate::{
     Acc, Op, Result,
+    dialect::module,
     dialect::{self, is_compute},
-    ir::{PostOrder, module},
+    ir::PostOrder,
     model::DEFAULT_STACK_LIMIT,
     recipe::{Replace, assign_recipes, bring_clauses_near, rebind},
 };

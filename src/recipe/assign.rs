@@ -3,9 +3,10 @@
 use super::{Recipe, RecipeKind, Recipes};
 use crate::{
     Acc, Error, Op, Reduction, ReductionOperator, Result, Variable,
+    dialect::module,
     dialect::{Clause, is_compute, is_loop},
     ffi::ValueExt,
-    ir::{module, symbols::Symbols},
+    ir::symbols::Symbols,
     model::DEFAULT_STACK_LIMIT,
 };
 use melior::ir::{

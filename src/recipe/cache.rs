@@ -3,8 +3,9 @@
 use super::{RecipeKind, name, regions};
 use crate::{
     Acc, Builder, Error, ErrorKind, Op, Reduction, Result, Variable,
+    dialect::module,
     ffi::Block,
-    ir::{module, symbols::Symbols},
+    ir::symbols::Symbols,
     model::{DEFAULT_STACK_LIMIT, Info},
 };
 use melior::ir::{
@@ -206,7 +207,8 @@ impl<'a> Recipes<'a> {
         let op = builder.or_undo(|| {
             let mut header = builder.op(kind.recipe_op()).text("sym_name", &stem);
             if let Some(reduction) = reduction {
-                header = header.keyword("reductionOperator", reduction.operator.attribute_source());
+                header = header
+                    .own_attribute("reductionOperator", reduction.operator.attribute_source());
             }
             let op =
                 header.type_attribute("type", r#type).regions(kind.destroy_region() + 1).build()?;

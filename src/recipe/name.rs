@@ -3,7 +3,12 @@
 use super::RecipeKind;
 use crate::{Acc, Reduction, ffi::types::TypeKey};
 use melior::ir::Type;
-use std::sync::PoisonError;
+use rustc_hash::FxHashMap;
+use std::sync::{Mutex, PoisonError};
+
+/// How the names of recipes spell each type.
+#[derive(Default)]
+struct Spellings(Mutex<FxHashMap<TypeKey, String>>);
 
 const LONGEST_TYPE: usize = 80;
 
@@ -16,7 +21,7 @@ pub fn stem(
 ) -> String {
     let purpose = reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword());
     // Each clause asks again, and printing a type takes a quarter of a recipe's time.
-    let mut known = acc.registry.type_names.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = acc.state::<Spellings>().0.lock().unwrap_or_else(PoisonError::into_inner);
     let name = known.entry(TypeKey::of(r#type)).or_insert_with(|| spell(r#type));
     ["acc_", purpose, "_", name].concat()
 }

@@ -28,11 +28,10 @@ mod tool;
 // Compiling the dialect here, where `crate::` holds just the public API, proves that it needs no more.
 #[cfg(feature = "firlike")]
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/firlike/mod.rs"]
-mod firlike_from_outside;
-#[cfg(feature = "firlike")]
-#[allow(dead_code)]
-#[path = "../../src/fortran/mod.rs"]
-mod fortran;
+#[path = "../../src/lang"]
+mod lang {
+    mod firlike;
+    mod fortran;
+}
 #[cfg(feature = "firlike")]
 use melior_acc::*;

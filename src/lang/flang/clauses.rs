@@ -42,7 +42,7 @@ fn assume_gang_routine<'a>(builder: &Builder<'a>, function: Op<'a>) -> Result<()
     builder
         .op("acc.routine")
         .symbol("func_name", &name)
-        .keyword("gang", ANY_DEVICE)
+        .own_attribute("gang", ANY_DEVICE)
         .build()
         .map(drop)
 }

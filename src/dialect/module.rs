@@ -1,7 +1,11 @@
 //! Checks and undo for changes to a whole module.
 
 use crate::{Acc, Error, ErrorKind, Op, Result, dialect, ffi::Region};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Set in `acc-opt`, whose parser and pass manager verify whatever a step is given.
+#[derive(Default)]
+pub struct InputIsVerified(pub AtomicBool);
 
 /// The deepest nesting of regions that is accepted. MLIR copies, prints and frees IR recursively.
 const NESTING_LIMIT: usize = 1000;
@@ -19,7 +23,7 @@ pub fn check_and_visit<'a>(
 ) -> Result<()> {
     acc.check_op(root)?;
     check_nesting(root, visit)?;
-    if acc.registry.is_input_verified.load(Ordering::Relaxed) {
+    if acc.state::<InputIsVerified>().0.load(Ordering::Relaxed) {
         return Ok(());
     }
     verify(acc, root, "the input does not verify")

@@ -3,7 +3,7 @@
 use super::{FirType, Ops, types::Contents};
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
-    fortran::{AddressKind, Dialect, Form, owns_memory},
+    lang::fortran::{AddressKind, Dialect, Form, owns_memory},
 };
 use melior::ir::{Type, ValueLike};
 

@@ -4,7 +4,7 @@ use super::{
     FirType,
     ops::{SHAPE, STRIDES, SUBSCRIPTS, selected_field},
     representation::{
-        ADDRESS, Aggregate, DIMENSIONS, EXTENT, IS_PRESENT, LOWER_BOUND, STRIDE, is_ours, stored,
+        ADDRESS, Aggregate, DIMENSIONS, EXTENT, IS_PRESENT, LOWER_BOUND, STRIDE, is_firlike, stored,
     },
     types::{Contents, pointee_of},
 };
@@ -26,7 +26,7 @@ impl Lowering for ToLlvm {
     }
 
     fn lower_type<'a>(&self, acc: Acc<'a>, r#type: Type<'a>) -> Result<Option<Type<'a>>> {
-        is_ours(r#type).then(|| stored(acc.context(), r#type)).transpose()
+        is_firlike(r#type).then(|| stored(acc.context(), r#type)).transpose()
     }
 }
 

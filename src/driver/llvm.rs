@@ -1,6 +1,6 @@
 //! Takes host code the rest of the way, with MLIR's own passes.
 
-use crate::{Acc, Error, Op, Result, ir::module, model::guard};
+use crate::{Acc, Error, Op, Result, dialect::module, model::guard};
 use melior::{
     ir::Module,
     pass::PassManager,

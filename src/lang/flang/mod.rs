@@ -6,7 +6,8 @@ mod dialect;
 mod ops;
 
 use crate::{
-    Acc, HostStage, KernelPassing, Op, Result, ffi::flang::register_dialects, fortran, model::guard,
+    Acc, HostStage, KernelPassing, Op, Result, ffi::flang::register_dialects, lang::fortran,
+    model::guard,
 };
 use melior::dialect::DialectRegistry;
 
@@ -32,15 +33,15 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
 
     ops::describe(acc)?;
     let addresses =
-        ["!fir.ref<i8>", "!fir.heap<i8>", "!fir.ptr<i8>"].map(|source| acc.keyword_type(source));
-    let descriptors = ["!fir.box<i8>", "!fir.class<none>"].map(|source| acc.keyword_type(source));
+        ["!fir.ref<i8>", "!fir.heap<i8>", "!fir.ptr<i8>"].map(|source| acc.own_type(source));
+    let descriptors = ["!fir.box<i8>", "!fir.class<none>"].map(|source| acc.own_type(source));
     fortran::attach::<dialect::Fir>(acc, &addresses, &descriptors)?;
     for source in
         ["!fir.shape<1>", "!fir.shapeshift<1>", "!fir.shift<1>", "!fir.slice<1>", "!fir.field"]
     {
-        acc.set_kernel_passing(acc.keyword_type(source), KernelPassing::Rebuilt)?;
+        acc.set_kernel_passing(acc.own_type(source), KernelPassing::Rebuilt)?;
     }
-    acc.set_kernel_passing(acc.keyword_type("!fir.dscope"), KernelPassing::Dropped)?;
+    acc.set_kernel_passing(acc.own_type("!fir.dscope"), KernelPassing::Dropped)?;
     acc.add_host_lowering(HostStage::Before, clauses::CompleteClauses);
     acc.add_host_lowering(HostStage::After, control::UseFirControlFlow);
     Ok(())

@@ -2,9 +2,9 @@
 
 use crate::{
     Acc, KernelPassing, Result,
-    ffi::context,
-    llvm_pointer, memref,
-    model::{guard, registry::Registry},
+    ffi::{Slots, context},
+    lang::{llvm_ptr, memref},
+    model::guard,
 };
 use melior::{Context, dialect::DialectRegistry, utility::register_all_dialects};
 
@@ -19,7 +19,7 @@ impl<'a> Acc<'a> {
     pub fn new(context: &'a Context) -> Result<Self> {
         Self::set_up(context, |acc| {
             memref::attach(acc)?;
-            llvm_pointer::attach(acc)
+            llvm_ptr::attach(acc)
         })
     }
 
@@ -33,10 +33,8 @@ impl<'a> Acc<'a> {
         context: &'a Context,
         attach_models: impl FnOnce(Self) -> Result<()>,
     ) -> Result<Self> {
-        let existing = || {
-            context::installed::<Registry>(context)
-                .map(|registry| Self::from_parts(context, registry))
-        };
+        let existing =
+            || context::installed::<Slots>(context).map(|slots| Self::from_parts(context, slots));
         if let Some(acc) = existing() {
             return Ok(acc);
         }
@@ -51,8 +49,8 @@ impl<'a> Acc<'a> {
         if let Some(acc) = existing() {
             return Ok(acc);
         }
-        let acc = Self::from_parts(context, context::install(context, Registry::default()));
-        for r#type in [acc.bounds_type(), acc.keyword_type("!acc.declare_token")] {
+        let acc = Self::from_parts(context, context::install(context, Slots::default()));
+        for r#type in [acc.bounds_type(), acc.own_type("!acc.declare_token")] {
             acc.set_kernel_passing(r#type, KernelPassing::Rebuilt)?;
         }
         attach_models(acc).map(|()| acc)

@@ -21,7 +21,7 @@ pub const LOWER_BOUND: i64 = 0;
 pub const EXTENT: i64 = 1;
 pub const STRIDE: i64 = 2;
 
-pub fn is_ours(r#type: Type<'_>) -> bool {
+pub fn is_firlike(r#type: Type<'_>) -> bool {
     DynamicType::of(r#type).is_some_and(|parts| parts.dialect == "firlike")
 }
 
@@ -62,7 +62,7 @@ pub fn stored<'a>(context: &'a Context, r#type: Type<'a>) -> Result<Type<'a>> {
             dimensions(rank.into())
         }
         Some(FirType::Field) => integer(1),
-        None if is_ours(r#type) => return Err(malformed(r#type)),
+        None if is_firlike(r#type) => return Err(malformed(r#type)),
         None if r#type.is_index() => integer(64),
         None if r#type.is_integer() => integer(IntegerType::try_from(r#type)?.width()),
         None => match element_of(r#type).filter(|_| r#type.is_complex()) {

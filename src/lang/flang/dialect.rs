@@ -3,7 +3,7 @@
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
     ffi::flang::{self, FirType, Kind},
-    fortran::{AddressKind, Dialect, Form, owns_memory},
+    lang::fortran::{AddressKind, Dialect, Form, owns_memory},
 };
 use melior::ir::{Type, TypeLike, ValueLike, attribute::DenseI32ArrayAttribute, r#type::TupleType};
 
@@ -19,25 +19,25 @@ impl Dialect for Fir {
     fn form(r#type: Type<'_>) -> Form<'_> {
         let parts = flang::describe(r#type);
         match (parts.kind, parts.element) {
-            (Kind::MaccFirRef, Some(pointee)) => Form::Address(AddressKind::Reference, pointee),
-            (Kind::MaccFirHeap, Some(pointee)) => Form::Address(AddressKind::Heap, pointee),
-            (Kind::MaccFirPointer, Some(pointee)) => Form::Address(AddressKind::Pointer, pointee),
-            (Kind::MaccFirBox, Some(inner)) => Form::Descriptor(inner),
-            (Kind::MaccFirClass, Some(inner)) => {
+            (Kind::Ref, Some(pointee)) => Form::Address(AddressKind::Reference, pointee),
+            (Kind::Heap, Some(pointee)) => Form::Address(AddressKind::Heap, pointee),
+            (Kind::Pointer, Some(pointee)) => Form::Address(AddressKind::Pointer, pointee),
+            (Kind::Box, Some(inner)) => Form::Descriptor(inner),
+            (Kind::Class, Some(inner)) => {
                 Form::Unsized("polymorphic", Form::Descriptor(inner).into())
             }
-            (Kind::MaccFirArray, Some(element)) if parts.extents.is_empty() => {
+            (Kind::Array, Some(element)) if parts.extents.is_empty() => {
                 Form::Unsized("assumed-rank", Form::Array(element, Vec::new()).into())
             }
-            (Kind::MaccFirArray, Some(element)) => Form::Array(element, parts.extents),
-            (Kind::MaccFirRecord, _) if parts.length != Some(0) => {
+            (Kind::Array, Some(element)) => Form::Array(element, parts.extents),
+            (Kind::Record, _) if parts.length != Some(0) => {
                 Form::Unsized("length-parameterized", Form::Record(parts.fields).into())
             }
-            (Kind::MaccFirRecord, _) => Form::Record(parts.fields),
-            (Kind::MaccFirCharacter, _) => Form::Character(
+            (Kind::Record, _) => Form::Record(parts.fields),
+            (Kind::Character, _) => Form::Character(
                 parts.length.map(|length| (length as u64).saturating_mul(parts.width.into())),
             ),
-            (Kind::MaccFirLogical, _) => Form::Logical(parts.width.max(1).into()),
+            (Kind::Logical, _) => Form::Logical(parts.width.max(1).into()),
             _ => match r#type.is_tuple().then(|| TupleType::try_from(r#type)) {
                 Some(Ok(tuple)) => Form::Record(
                     (0..tuple.type_count()).filter_map(|index| tuple.r#type(index).ok()).collect(),
@@ -49,14 +49,14 @@ impl Dialect for Fir {
 
     fn address_type<'a>(_: Acc<'a>, kind: AddressKind, pointee: Type<'a>) -> Result<Type<'a>> {
         match kind {
-            AddressKind::Reference => wrap(Kind::MaccFirRef, pointee, &[]),
-            AddressKind::Heap => wrap(Kind::MaccFirHeap, pointee, &[]),
-            AddressKind::Pointer => wrap(Kind::MaccFirPointer, pointee, &[]),
+            AddressKind::Reference => wrap(Kind::Ref, pointee, &[]),
+            AddressKind::Heap => wrap(Kind::Heap, pointee, &[]),
+            AddressKind::Pointer => wrap(Kind::Pointer, pointee, &[]),
         }
     }
 
     fn buffer_type<'a>(_: Acc<'a>, element: Type<'a>) -> Result<Type<'a>> {
-        wrap(Kind::MaccFirArray, element, &[None])
+        wrap(Kind::Array, element, &[None])
     }
 
     fn pair_type<'a>(acc: Acc<'a>, field: Type<'a>) -> Result<Type<'a>> {
@@ -143,11 +143,7 @@ impl Dialect for Fir {
         element: Type<'a>,
     ) -> Result<Value<'a>> {
         let groups: [&[Value]; 5] = [&[array], &[shape], &[], subscripts, length.as_slice()];
-        builder.op("fir.array_coor").operand_groups(&groups).value(wrap(
-            Kind::MaccFirRef,
-            element,
-            &[],
-        )?)
+        builder.op("fir.array_coor").operand_groups(&groups).value(wrap(Kind::Ref, element, &[])?)
     }
 
     fn field<'a>(
@@ -171,7 +167,7 @@ impl Dialect for Fir {
                 DenseI32ArrayAttribute::new(builder.context(), &[index as i32]),
             ),
         };
-        address.value(wrap(Kind::MaccFirRef, field, &[])?)
+        address.value(wrap(Kind::Ref, field, &[])?)
     }
 
     fn embox<'a>(
@@ -214,8 +210,7 @@ impl Dialect for Fir {
         descriptor: Value<'a>,
         element: Type<'a>,
     ) -> Result<Option<Value<'a>>> {
-        let FirType { kind: Kind::MaccFirCharacter, length: None, width, .. } =
-            flang::describe(element)
+        let FirType { kind: Kind::Character, length: None, width, .. } = flang::describe(element)
         else {
             return Ok(None);
         };
@@ -232,7 +227,7 @@ impl Dialect for Fir {
         length: Option<Value<'a>>,
     ) -> Result<()> {
         let variable = |address: Value<'a>| {
-            let address = Self::convert(builder, address, wrap(Kind::MaccFirRef, element, &[])?)?;
+            let address = Self::convert(builder, address, wrap(Kind::Ref, element, &[])?)?;
             let Some(length) = length else { return Ok(address) };
             let r#type = ranked(builder, "boxchar", flang::describe(element).width as usize)?;
             builder.op("fir.emboxchar").operands(&[address, length]).value(r#type)
@@ -269,11 +264,8 @@ impl Dialect for Fir {
     }
 
     fn initialize<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<()> {
-        let file = builder.op("fir.zero_bits").value(wrap(
-            Kind::MaccFirRef,
-            builder.integer_type(8),
-            &[],
-        )?)?;
+        let file =
+            builder.op("fir.zero_bits").value(wrap(Kind::Ref, builder.integer_type(8), &[])?)?;
         let line = builder.integer(builder.integer_type(32), 0)?;
         builder
             .call_external("_FortranAInitialize", &[for_runtime(builder, record)?, file, line], &[])
@@ -314,6 +306,6 @@ fn ranked<'a>(builder: &Builder<'a>, name: &'static str, number: usize) -> Resul
 fn for_runtime<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<Value<'a>> {
     let pointee =
         flang::describe(record.r#type()).element.expect("a record is given by its address");
-    let typed = Fir::embox(builder, record, None, None, wrap(Kind::MaccFirBox, pointee, &[])?)?;
-    Fir::convert(builder, typed, wrap(Kind::MaccFirBox, Type::none(builder.context()), &[])?)
+    let typed = Fir::embox(builder, record, None, None, wrap(Kind::Box, pointee, &[])?)?;
+    Fir::convert(builder, typed, wrap(Kind::Box, Type::none(builder.context()), &[])?)
 }

@@ -1,6 +1,6 @@
 //! The dialect's types.
 
-use crate::{Acc, DynamicType, Error, ErrorKind, Parameter, Result, fortran::is_number};
+use crate::{Acc, DynamicType, Error, ErrorKind, Parameter, Result, lang::fortran::is_number};
 use melior::ir::Type;
 
 /// A type of the dialect, taken apart. Numbers are MLIR's own integer, index, float and complex types.

@@ -2,6 +2,7 @@
 
 use crate::{
     Acc, Result,
+    dialect::module::InputIsVerified,
     ffi::{context::DialectHook, pass},
     model::guard,
     passes,
@@ -43,7 +44,7 @@ static ACC: DialectHook = DialectHook {
     dialect: "acc",
     run: |context| {
         set_up(context, |acc| {
-            acc.registry.is_input_verified.store(true, Ordering::Relaxed);
+            acc.state::<InputIsVerified>().0.store(true, Ordering::Relaxed);
             Ok(())
         })
     },

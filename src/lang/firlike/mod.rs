@@ -34,7 +34,7 @@ pub use ops::Ops;
 pub(crate) use to_llvm::ToLlvm;
 pub use types::FirType;
 
-use crate::{Acc, Effect, KernelPassing, Op, OpModel, Result, Value, View, fortran};
+use crate::{Acc, Effect, KernelPassing, Op, OpModel, Result, Value, View, lang::fortran};
 use melior::ir::{Module, Type, ValueLike};
 
 /// Loads the dialect with its models. A second call does nothing.

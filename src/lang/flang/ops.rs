@@ -3,7 +3,7 @@
 use super::dialect::Fir;
 use crate::{
     Acc, Op, OpModel, Result, Value, View,
-    fortran::{Dialect, Form},
+    lang::fortran::{Dialect, Form},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 

@@ -1,5 +1,7 @@
 //! Reads the operations of the `acc` dialect.
 
+pub(crate) mod module;
+
 use crate::{Op, Value};
 
 /// The device types of a clause that follows no `device_type`.

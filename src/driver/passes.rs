@@ -4,12 +4,12 @@
 
 use crate::{
     Acc, HostOptions, Op, OutlineOptions, RecipeOptions, Result, Value,
+    dialect::module,
     ffi::{
         Block, Region,
         diagnostics::{self, Severity},
         pass::{PassDefinition, PassOption},
     },
-    ir::module,
     model::{DEFAULT_STACK_LIMIT, guard},
 };
 use melior::{
@@ -142,7 +142,7 @@ fn report<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
             .collect();
         for variable in variables {
             let text = format!("{} is {}", acc.describe(variable), acc.category(variable)?);
-            diagnostics::emit(variable.location(), Severity::MaccRemark, &text);
+            diagnostics::emit(variable.location(), Severity::Remark, &text);
         }
     }
     Ok(())

@@ -1,0 +1,118 @@
+//! Attaches models to types.
+
+use super::{
+    MappableModel, PointerLikeModel, guard,
+    native::NativeModel,
+    registry::{Attached, Registry},
+};
+use crate::{
+    Acc, Error, ErrorKind, Result,
+    ffi::{
+        AppendList,
+        type_interface::{self, Interface},
+        types::TypeClass,
+    },
+};
+use melior::ir::Type;
+
+/// Why values of a type are no kernel arguments; see [`Acc::set_kernel_passing`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KernelPassing {
+    /// They exist only at compile time, as shapes do. One that cannot be rebuilt is an error.
+    Rebuilt,
+    /// They are optional operands that mean nothing in another function, and are removed.
+    Dropped,
+}
+
+impl<'a> Acc<'a> {
+    #[inline]
+    pub(super) fn registry(self) -> &'a Registry {
+        self.state()
+    }
+
+    /// Makes every type of the same definition as `example` pointer-like, for Rust and C++ alike.
+    ///
+    /// Like all that attaches or describes, this fails inside a model or pass.
+    pub fn attach_pointer_like(
+        self,
+        example: Type<'_>,
+        model: impl PointerLikeModel,
+    ) -> Result<()> {
+        self.attach(
+            &self.registry().pointer_like,
+            Interface::PointerLike,
+            example,
+            Box::new(model),
+            false,
+        )
+    }
+
+    /// Makes every type of the same definition as `example` mappable, for Rust and C++ alike.
+    pub fn attach_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
+        self.attach(&self.registry().mappable, Interface::Mappable, example, Box::new(model), false)
+    }
+
+    /// Like [`Self::attach_pointer_like`], but takes over from the type's C++ model, which
+    /// [`PointerLike::native`](crate::PointerLike::native) still reaches.
+    pub fn replace_pointer_like(
+        self,
+        example: Type<'_>,
+        model: impl PointerLikeModel,
+    ) -> Result<()> {
+        self.attach(
+            &self.registry().pointer_like,
+            Interface::PointerLike,
+            example,
+            Box::new(model),
+            true,
+        )
+    }
+
+    /// Like [`Self::attach_mappable`], but takes over from the type's C++ model, which
+    /// [`Mappable::native`](crate::Mappable::native) still reaches.
+    pub fn replace_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
+        self.attach(&self.registry().mappable, Interface::Mappable, example, Box::new(model), true)
+    }
+
+    fn attach<Model: ?Sized>(
+        self,
+        models: &AppendList<TypeClass, Attached<Model>>,
+        interface: Interface,
+        example: Type<'_>,
+        model: Box<Model>,
+        may_replace: bool,
+    ) -> Result<()> {
+        guard::check_idle()?;
+        self.check_type(example)?;
+        let class = TypeClass::of(example);
+        if models.get(&class).is_some()
+            || !may_replace && type_interface::implements(example, interface)
+        {
+            return Err(Error::new(
+                ErrorKind::AlreadyAttached,
+                format!("`{example}` already has such a model"),
+            ));
+        }
+        let replaced = type_interface::forward(example, interface).map(NativeModel::replaced);
+        models.push(class, Attached { model, replaced });
+        Ok(())
+    }
+
+    /// Keeps values of the same type definition as `example` out of kernels' arguments.
+    pub fn set_kernel_passing(self, example: Type<'_>, passing: KernelPassing) -> Result<()> {
+        self.check_type(example)?;
+        if self.kernel_passing(example).is_some() {
+            return Err(Error::new(
+                ErrorKind::AlreadyAttached,
+                format!("how to pass `{example}` is already set"),
+            ));
+        }
+        self.registry().passing.push(TypeClass::of(example), passing);
+        Ok(())
+    }
+
+    pub(crate) fn kernel_passing(self, r#type: Type<'_>) -> Option<KernelPassing> {
+        self.registry().passing.get(&TypeClass::of(r#type)).copied()
+    }
+}

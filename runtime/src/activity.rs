@@ -1,0 +1,144 @@
+//! The record of what moved and ran: for Rust, for the trace, and for the profile at exit.
+
+use crate::{Profile, Queue, Site, fatal, lock};
+use std::{
+    env,
+    ffi::c_int,
+    fmt,
+    sync::{
+        LazyLock, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+/// What an [`Event`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// Copied from the host to the device.
+    ToDevice,
+    /// Copied from the device to the host.
+    ToHost,
+    /// Copied within the device.
+    WithinDevice,
+    /// Wrote a device address into the device's copy of a pointer.
+    Attach,
+    /// Wrote the host's address back into it.
+    Detach,
+    /// Ran a kernel.
+    Launch,
+}
+
+/// One finished transfer or kernel. It prints as a line of the trace.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// What was done.
+    pub kind: EventKind,
+    /// The `file:line` or the routine that asked for it.
+    pub location: String,
+    /// The variable's or kernel's name, which may be empty.
+    pub name: String,
+    /// How much moved. It is 0 for a kernel.
+    pub bytes: usize,
+    /// Where it ran.
+    pub queue: Queue,
+    /// How long it took, without its time in the queue.
+    pub duration: Duration,
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let action = match self.kind {
+            EventKind::ToDevice => "copy to device",
+            EventKind::ToHost => "copy to host",
+            EventKind::WithinDevice => "copy within device",
+            EventKind::Attach => "attach",
+            EventKind::Detach => "detach",
+            EventKind::Launch => "launch",
+        };
+        if !self.location.is_empty() {
+            write!(formatter, "{}: ", self.location)?;
+        }
+        formatter.write_str(action)?;
+        if !self.name.is_empty() {
+            write!(formatter, " `{}`", self.name)?;
+        }
+        if self.kind != EventKind::Launch {
+            write!(formatter, ", {} bytes", self.bytes)?;
+        }
+        if let Queue::Async(number) = self.queue {
+            write!(formatter, ", queue {number}")?;
+        }
+        Ok(())
+    }
+}
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
+}
+
+static IS_TRACING: LazyLock<bool> = LazyLock::new(|| is_set("MELIOR_ACC_TRACE"));
+
+static PROFILE: LazyLock<Option<Mutex<Profile>>> = LazyLock::new(|| {
+    extern "C" fn print() {
+        if let Some(profile) = &*PROFILE {
+            fatal::report(&format!("OpenACC profile:\n{}", lock(profile)));
+        }
+    }
+    (is_set("MELIOR_ACC_PROFILE") && atexit(print) == 0).then(Mutex::default)
+});
+
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// One device's observer.
+pub(crate) struct Activity {
+    is_reporting: bool,
+    is_recording: AtomicBool,
+    events: Mutex<Vec<Event>>,
+}
+
+impl Activity {
+    pub fn new() -> Self {
+        let is_reporting = PROFILE.is_some() || *IS_TRACING;
+        Self { is_reporting, is_recording: false.into(), events: Mutex::default() }
+    }
+
+    pub fn set_recording(&self, is_recording: bool) -> Vec<Event> {
+        self.is_recording.store(is_recording, Ordering::Relaxed);
+        std::mem::take(&mut lock(&self.events))
+    }
+
+    /// Does `work`. The trace comes first, so that its last line names what crashed.
+    pub fn observe(
+        &self,
+        kind: EventKind,
+        site: Site,
+        queue: Queue,
+        bytes: impl FnOnce() -> usize,
+        work: impl FnOnce(),
+    ) {
+        let is_recording = self.is_recording.load(Ordering::Relaxed);
+        if !self.is_reporting && !is_recording {
+            return work();
+        }
+        let origin = site.origin();
+        let (location, name, duration) = (origin.location, origin.variable, Duration::ZERO);
+        let mut event = Event { kind, location, name, bytes: bytes(), queue, duration };
+        if *IS_TRACING {
+            fatal::report(&format!("OpenACC trace: {event}\n"));
+        }
+        let start = Instant::now();
+        work();
+        event.duration = start.elapsed();
+        if let Some(profile) = &*PROFILE {
+            lock(profile).add(&event);
+        }
+        if is_recording {
+            lock(&self.events).push(event);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The `check` device: the host's processors, with separate memory and each access checked.
+
+mod blocks;
+mod constants;
+mod explain;
+pub mod heap;
+pub mod kernel;
+
+use super::{Backend, Launch, Owner, system};
+use crate::{Error, Result, Site, lock};
+use blocks::Blocks;
+use constants::Constants;
+use heap::Heap;
+use std::{env, ops::Range, sync::Mutex};
+
+/// Huge as an integer or a real of any size, and no valid address. A NaN would slip through
+/// a test such as `abs(error) > limit`.
+const POISON: u8 = 0x7f;
+
+const MEMORY_VARIABLE: &str = "MELIOR_ACC_CHECK_MEMORY";
+
+pub struct Check {
+    blocks: Mutex<Blocks>,
+    heap: Mutex<Heap>,
+    constants: Mutex<Constants>,
+}
+
+impl Check {
+    pub fn new() -> Result<Self> {
+        let capacity = match env::var_os(MEMORY_VARIABLE).filter(|value| !value.is_empty()) {
+            None => system::total_memory(),
+            Some(value) => value.to_str().and_then(parse_size).ok_or_else(|| {
+                let message = format!("{value:?} is not a size such as 4096, 64K, 16M or 2G");
+                Error::invalid(Site::new(MEMORY_VARIABLE, ""), message)
+            })?,
+        };
+        let blocks = Blocks::new(capacity).into();
+        Ok(Self { blocks, heap: Mutex::default(), constants: Mutex::default() })
+    }
+}
+
+fn parse_size(text: &str) -> Option<usize> {
+    let text = text.trim().to_ascii_uppercase();
+    let (digits, shift) = ([("K", 10), ("M", 20), ("G", 30), ("", 0)].into_iter())
+        .find_map(|(suffix, shift)| Some((text.strip_suffix(suffix)?, shift)))?;
+    digits.parse::<usize>().ok()?.checked_mul(1 << shift)
+}
+
+impl Backend for Check {
+    fn has_separate_memory(&self) -> bool {
+        true
+    }
+
+    fn memory(&self) -> (usize, usize) {
+        let blocks = lock(&self.blocks);
+        (blocks.capacity, blocks.free_bytes())
+    }
+
+    fn limit_memory(&self, bytes: usize) -> bool {
+        lock(&self.blocks).capacity = bytes;
+        true
+    }
+
+    fn allocate(&self, bytes: usize, offset: usize, owner: Owner) -> Option<usize> {
+        let address = lock(&self.blocks).allocate(bytes, offset, owner)?;
+        // SAFETY: the memory is new, and nobody else has its address yet.
+        unsafe { (address as *mut u8).write_bytes(POISON, bytes) };
+        Some(address)
+    }
+
+    fn free(&self, address: usize, site: Site) {
+        lock(&self.blocks).free(address, site);
+    }
+
+    fn holds(&self, range: &Range<usize>) -> bool {
+        self.live_memory_around(range).is_some()
+    }
+
+    fn launch(&self, launch: &Launch, kernel: &mut dyn FnMut()) {
+        kernel::run(self, launch, kernel);
+    }
+}
+
+impl Check {
+    fn live_memory_around(&self, range: &Range<usize>) -> Option<Range<usize>> {
+        let block = lock(&self.blocks).live_around(range);
+        block.or_else(|| lock(&self.heap).live_around(range))
+    }
+}

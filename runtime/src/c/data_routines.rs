@@ -1,0 +1,295 @@
+//! The routines of `openacc.h` for data.
+
+use super::{
+    ASYNC_SYNC, device_routines::require_number, list_symbols, on_device, on_queue, routine,
+};
+use crate::{Device, ErrorKind, EventKind, Flags, Result, Section, Site};
+use std::{
+    ffi::{c_int, c_void},
+    ptr,
+};
+
+list_symbols![
+    acc_malloc,
+    acc_free,
+    acc_copyin,
+    acc_copyin_async,
+    acc_pcopyin,
+    acc_present_or_copyin,
+    acc_create,
+    acc_create_async,
+    acc_pcreate,
+    acc_present_or_create,
+    acc_copyout,
+    acc_copyout_async,
+    acc_copyout_finalize,
+    acc_copyout_finalize_async,
+    acc_delete,
+    acc_delete_async,
+    acc_delete_finalize,
+    acc_delete_finalize_async,
+    acc_update_device,
+    acc_update_device_async,
+    acc_update_self,
+    acc_update_self_async,
+    acc_map_data,
+    acc_unmap_data,
+    acc_deviceptr,
+    acc_hostptr,
+    acc_is_present,
+    acc_memcpy_to_device,
+    acc_memcpy_to_device_async,
+    acc_memcpy_from_device,
+    acc_memcpy_from_device_async,
+    acc_memcpy_device,
+    acc_memcpy_device_async,
+    acc_memcpy_d2d,
+    acc_memcpy_d2d_async,
+    acc_attach,
+    acc_attach_async,
+    acc_detach,
+    acc_detach_async,
+    acc_detach_finalize,
+    acc_detach_finalize_async,
+];
+
+pub const SYNC: c_int = ASYNC_SYNC as c_int;
+
+/// A routine that does what a clause of `enter data`, `exit data` or `update` does.
+#[derive(Clone, Copy)]
+pub enum Action {
+    Copyin,
+    Create,
+    Copyout,
+    CopyoutFinalize,
+    Delete,
+    DeleteFinalize,
+    UpdateDevice,
+    UpdateSelf,
+}
+
+impl Action {
+    /// Returns the device address if it maps, and else null.
+    ///
+    /// # Safety
+    /// The section is valid until the queue is done with it.
+    #[inline]
+    pub unsafe fn run(self, name: &'static str, section: &Section, queue: c_int) -> *mut c_void {
+        let site = routine(name);
+        let flags = Flags::DYNAMIC
+            | match self {
+                Self::Copyin | Self::UpdateDevice => Flags::COPY_IN,
+                Self::Copyout | Self::UpdateSelf => Flags::COPY_OUT,
+                Self::CopyoutFinalize => Flags::COPY_OUT | Flags::FINALIZE,
+                Self::DeleteFinalize => Flags::FINALIZE,
+                Self::Create | Self::Delete => Flags::NONE,
+            };
+        // SAFETY: the caller's promise.
+        on_queue(site, queue, |device, queue| unsafe {
+            match self {
+                Self::Copyin | Self::Create => return device.map(site, queue, section, flags),
+                Self::UpdateDevice | Self::UpdateSelf => {
+                    device.update(site, queue, section, flags)?
+                }
+                _ => device.unmap(site, queue, section, flags)?,
+            }
+            Ok(ptr::null_mut())
+        })
+    }
+}
+
+macro_rules! mapping_routines {
+    ($($name:ident: $action:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(host: *mut c_void, bytes: usize) -> *mut c_void {
+            // SAFETY: the routine's caller promises the data.
+            unsafe { Action::$action.run(stringify!($name), &Section::contiguous(host, bytes), SYNC) }
+        }
+    )*};
+}
+mapping_routines!(acc_copyin: Copyin, acc_pcopyin: Copyin, acc_present_or_copyin: Copyin);
+mapping_routines!(acc_create: Create, acc_pcreate: Create, acc_present_or_create: Create);
+
+/// Defines a routine, with an async argument if one is named.
+macro_rules! clause_routines {
+    ($action:ident: $($name:ident($($queue:ident)?)),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(host: *mut c_void, bytes: usize $(, $queue: c_int)?) {
+            let section = Section::contiguous(host, bytes);
+            // SAFETY: the routine's caller promises the data.
+            unsafe { Action::$action.run(stringify!($name), &section, queue_or_sync!($($queue)?)) };
+        }
+    )*};
+}
+
+macro_rules! queue_or_sync {
+    () => {
+        $crate::c::data_routines::SYNC
+    };
+    ($queue:ident) => {
+        $queue
+    };
+}
+pub(super) use queue_or_sync;
+
+clause_routines!(Copyin: acc_copyin_async(queue));
+clause_routines!(Create: acc_create_async(queue));
+clause_routines!(Copyout: acc_copyout(), acc_copyout_async(queue));
+clause_routines!(CopyoutFinalize: acc_copyout_finalize(), acc_copyout_finalize_async(queue));
+clause_routines!(Delete: acc_delete(), acc_delete_async(queue));
+clause_routines!(DeleteFinalize: acc_delete_finalize(), acc_delete_finalize_async(queue));
+clause_routines!(UpdateDevice: acc_update_device(), acc_update_device_async(queue));
+clause_routines!(UpdateSelf: acc_update_self(), acc_update_self_async(queue));
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_malloc(bytes: usize) -> *mut c_void {
+    on_device(|device| match bytes {
+        0 => Ok(ptr::null_mut()),
+        _ => device.allocate(routine("acc_malloc"), bytes).or_else(|error| match error.kind() {
+            ErrorKind::OutOfMemory => Ok(ptr::null_mut()),
+            _ => Err(error),
+        }),
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_free(address: *mut c_void) {
+    if !address.is_null() {
+        on_device(|device| device.free(routine("acc_free"), address));
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_map_data(host: *mut c_void, address: *mut c_void, bytes: usize) {
+    let section = Section::contiguous(host, bytes);
+    on_device(|device| device.map_onto(routine("acc_map_data"), &section, address));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_unmap_data(host: *mut c_void) {
+    on_device(|device| device.unmap_from(routine("acc_unmap_data"), host));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_deviceptr(host: *mut c_void) -> *mut c_void {
+    let (site, section) = (routine("acc_deviceptr"), Section::contiguous(host, 1));
+    on_device(|device| {
+        Ok(device.device_address(site, &section, Flags::PRESENT).unwrap_or(ptr::null_mut()))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_hostptr(address: *mut c_void) -> *mut c_void {
+    on_device(|device| Ok(device.host_address(address).unwrap_or(ptr::null_mut())))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn acc_is_present(host: *mut c_void, bytes: usize) -> c_int {
+    on_device(|device| Ok(device.holds(&Section::contiguous(host, bytes)).into()))
+}
+
+macro_rules! copy_routines {
+    ($kind:ident: $($name:ident($($queue:ident)?)),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(
+            to: *mut c_void,
+            from: *const c_void,
+            bytes: usize
+            $(, $queue: c_int)?
+        ) {
+            let site = routine(stringify!($name));
+            // SAFETY: the routine's caller promises both ranges.
+            on_queue(site, queue_or_sync!($($queue)?), |device, queue| unsafe {
+                device.copy(site, queue, EventKind::$kind, to, from, bytes)
+            });
+        }
+    )*};
+}
+copy_routines!(ToDevice: acc_memcpy_to_device(), acc_memcpy_to_device_async(queue));
+copy_routines!(ToHost: acc_memcpy_from_device(), acc_memcpy_from_device_async(queue));
+copy_routines!(WithinDevice: acc_memcpy_device(), acc_memcpy_device_async(queue));
+
+fn present_address(
+    device: &Device,
+    site: Site,
+    host: *const c_void,
+    bytes: usize,
+) -> Result<*mut c_void> {
+    let section = Section::contiguous(host, bytes);
+    if !section.is_empty() && !device.holds(&section) {
+        return Err(device.not_present(site, &section));
+    }
+    device.device_address(site, &section, Flags::NONE)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn acc_memcpy_d2d(
+    to: *mut c_void,
+    from: *const c_void,
+    bytes: usize,
+    to_number: c_int,
+    from_number: c_int,
+) {
+    // SAFETY: the same promise.
+    unsafe { acc_memcpy_d2d_async(to, from, bytes, to_number, from_number, SYNC) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn acc_memcpy_d2d_async(
+    to: *mut c_void,
+    from: *const c_void,
+    bytes: usize,
+    to_number: c_int,
+    from_number: c_int,
+    queue: c_int,
+) {
+    let site = routine("acc_memcpy_d2d");
+    require_number("acc_memcpy_d2d", to_number.max(from_number));
+    on_queue(site, queue, |device, queue| {
+        let to = present_address(device, site, to, bytes)?;
+        let from = present_address(device, site, from, bytes)?;
+        // SAFETY: the routine's caller keeps both present until the copy is done.
+        unsafe { device.copy(site, queue, EventKind::WithinDevice, to, from, bytes) }
+    });
+}
+
+/// # Safety
+/// `bytes` bytes at `pointer` are readable.
+pub unsafe fn attach(pointer: *const c_void, bytes: usize, target: Option<&Section>, queue: c_int) {
+    let site = routine("acc_attach");
+    // SAFETY: the caller's promise.
+    on_queue(site, queue, |device, queue| unsafe {
+        device.attach(site, queue, pointer, bytes, target)
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn acc_attach(pointer: *const c_void) {
+    // SAFETY: the same promise.
+    unsafe { acc_attach_async(pointer, SYNC) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn acc_attach_async(pointer: *const c_void, queue: c_int) {
+    // SAFETY: the routine's caller passes a pointer's address.
+    unsafe { attach(pointer, size_of::<usize>(), None, queue) }
+}
+
+/// Defines routines that detach a pointer, or a descriptor that starts with one.
+macro_rules! detach_routines {
+    ($flags:ident: $($name:ident($($queue:ident)?)),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(pointer: *const c_void $(, $queue: c_int)?) {
+            let site = routine("acc_detach");
+            on_queue(site, queue_or_sync!($($queue)?), |device, queue| {
+                // SAFETY: the routine's caller passes a pointer's address.
+                unsafe { device.detach(site, queue, pointer, Flags::$flags) };
+                Ok(())
+            });
+        }
+    )*};
+}
+pub(super) use detach_routines;
+
+detach_routines!(NONE: acc_detach(), acc_detach_async(queue));
+detach_routines!(FINALIZE: acc_detach_finalize(), acc_detach_finalize_async(queue));

@@ -1,0 +1,202 @@
+//! What the `openacc` module binds to where C's routine does not fit. Arrays come as Flang's
+//! C descriptors.
+
+use super::{
+    Symbol,
+    data_routines::{Action, SYNC, attach, detach_routines, queue_or_sync},
+    device_routines::{acc_wait_any, require_number, text_property},
+    list_symbols, on_device, on_queue, routine,
+};
+use crate::{Flags, Section};
+use std::{
+    ffi::{c_int, c_void},
+    slice,
+};
+
+list_symbols![
+    macc_fortran_is_present,
+    macc_fortran_is_present_4,
+    macc_fortran_is_present_8,
+    macc_fortran_get_property_string,
+    macc_fortran_wait_any,
+    macc_fortran_wait_any_device,
+    macc_fortran_attach_,
+    macc_fortran_attach_async_,
+    macc_fortran_detach_,
+    macc_fortran_detach_async_,
+    macc_fortran_detach_finalize_,
+    macc_fortran_detach_finalize_async_,
+];
+
+/// The start of `CFI_cdesc_t`. The dimensions follow it.
+#[repr(C)]
+struct Header {
+    base: *mut c_void,
+    element_bytes: usize,
+    version: c_int,
+    rank: u8,
+    type_code: i8,
+    attribute: u8,
+    extra: u8,
+}
+
+#[repr(C)]
+struct Dimension {
+    lower_bound: i64,
+    extent: i64,
+    stride: i64,
+}
+
+/// In `extra`: a pointer to the dynamic type follows the dimensions.
+const HAS_ADDENDUM: u8 = 1;
+
+/// A descriptor argument. Only Fortran makes one, and it is valid for the call.
+#[repr(transparent)]
+struct Descriptor(*const Header);
+
+impl Descriptor {
+    fn header(&self) -> &Header {
+        // SAFETY: see the type.
+        unsafe { &*self.0 }
+    }
+
+    fn dimensions(&self) -> &[Dimension] {
+        // SAFETY: a descriptor has one for each rank.
+        unsafe { slice::from_raw_parts(self.0.add(1).cast(), self.header().rank.into()) }
+    }
+
+    fn elements(&self) -> Section {
+        let pairs = self.dimensions().iter().map(|dimension| (dimension.extent, dimension.stride));
+        Section::strided(self.header().base, self.header().element_bytes, pairs)
+    }
+
+    /// A negative length becomes too large, which is an error.
+    fn first_bytes(&self, bytes: impl Into<i64>) -> Section {
+        Section::contiguous(self.header().base, bytes.into() as usize)
+    }
+
+    fn own_size(&self) -> usize {
+        let addendum = if self.header().extra & HAS_ADDENDUM == 0 { 0 } else { size_of::<usize>() };
+        size_of::<Header>() + size_of_val(self.dimensions()) + addendum
+    }
+}
+
+/// Defines each routine for an array, and for an address with a length of kind 4 or 8.
+macro_rules! data_routines {
+    ($($name:ident: $action:ident($($queue:ident)?),)*) => {
+        pub const DATA_SYMBOLS: &[&[Symbol]] = &[$({
+            const NAME: &str = concat!("acc_", stringify!($name));
+
+            #[unsafe(export_name = concat!("macc_fortran_", stringify!($name)))]
+            unsafe extern "C" fn array(data: Descriptor $(, $queue: c_int)?) {
+                // SAFETY: the routine's caller promises the data.
+                unsafe { Action::$action.run(NAME, &data.elements(), queue_or_sync!($($queue)?)) };
+            }
+
+            #[unsafe(export_name = concat!("macc_fortran_", stringify!($name), "_4"))]
+            unsafe extern "C" fn short(data: Descriptor, bytes: i32 $(, $queue: c_int)?) {
+                // SAFETY: as above.
+                unsafe { long(data, bytes.into() $(, $queue)?) }
+            }
+
+            #[unsafe(export_name = concat!("macc_fortran_", stringify!($name), "_8"))]
+            unsafe extern "C" fn long(data: Descriptor, bytes: i64 $(, $queue: c_int)?) {
+                let section = data.first_bytes(bytes);
+                // SAFETY: as above.
+                unsafe { Action::$action.run(NAME, &section, queue_or_sync!($($queue)?)) };
+            }
+
+            &[
+                (concat!("macc_fortran_", stringify!($name)), array as *const ()),
+                (concat!("macc_fortran_", stringify!($name), "_4"), short as *const ()),
+                (concat!("macc_fortran_", stringify!($name), "_8"), long as *const ()),
+            ]
+        }),*];
+    };
+}
+
+data_routines! {
+    copyin: Copyin(),
+    copyin_async: Copyin(queue),
+    create: Create(),
+    create_async: Create(queue),
+    copyout: Copyout(),
+    copyout_async: Copyout(queue),
+    copyout_finalize: CopyoutFinalize(),
+    copyout_finalize_async: CopyoutFinalize(queue),
+    delete: Delete(),
+    delete_async: Delete(queue),
+    delete_finalize: DeleteFinalize(),
+    delete_finalize_async: DeleteFinalize(queue),
+    update_device: UpdateDevice(),
+    update_device_async: UpdateDevice(queue),
+    update_self: UpdateSelf(),
+    update_self_async: UpdateSelf(queue),
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_fortran_is_present(data: Descriptor) -> c_int {
+    on_device(|device| Ok(device.holds(&data.elements()).into()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_fortran_is_present_4(data: Descriptor, bytes: i32) -> c_int {
+    macc_fortran_is_present_8(data, bytes.into())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_fortran_is_present_8(data: Descriptor, bytes: i64) -> c_int {
+    on_device(|device| Ok(device.holds(&data.first_bytes(bytes)).into()))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_fortran_get_property_string(
+    number: c_int,
+    code: c_int,
+    property: c_int,
+    string: Descriptor,
+) {
+    let text = text_property(number, code, property).unwrap_or_default().to_bytes();
+    let (base, length) = (string.header().base.cast::<u8>(), string.header().element_bytes);
+    for index in 0..length {
+        // SAFETY: the descriptor is of a variable of that many characters.
+        unsafe { base.add(index).write(*text.get(index).unwrap_or(&b' ')) };
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_fortran_wait_any(count: c_int, arguments: *const c_int) -> c_int {
+    // SAFETY: the same promise.
+    match unsafe { acc_wait_any(count, arguments) } {
+        -1 => -1,
+        index => index + 1,
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_fortran_wait_any_device(
+    count: c_int,
+    arguments: *const c_int,
+    number: c_int,
+) -> c_int {
+    require_number("acc_wait_any_device", number);
+    // SAFETY: the same promise.
+    unsafe { macc_fortran_wait_any(count, arguments) }
+}
+
+// Through BIND(C), Flang passes a copy of a pointer's descriptor. These need the descriptor itself,
+// so they are plain external procedures, whose names end in an underscore.
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_fortran_attach_(pointer: Descriptor) {
+    macc_fortran_attach_async_(pointer, SYNC);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_fortran_attach_async_(pointer: Descriptor, queue: c_int) {
+    // SAFETY: that is the size of the descriptor.
+    unsafe { attach(pointer.0.cast(), pointer.own_size(), Some(&pointer.elements()), queue) }
+}
+
+detach_routines!(NONE: macc_fortran_detach_(), macc_fortran_detach_async_(queue));
+detach_routines!(FINALIZE: macc_fortran_detach_finalize_(), macc_fortran_detach_finalize_async_(queue));

@@ -1,0 +1,265 @@
+//! What generated host code calls: `melior_acc_runtime.h`.
+
+use super::{
+    init, list_symbols, on_device, on_queue, queue_from, set_default_queue, set_device, shutdown,
+};
+use crate::{DeviceType, Flags, Section, Site, fatal, globals, select};
+use std::{
+    ffi::{CStr, c_char, c_void},
+    ptr,
+};
+
+list_symbols![
+    macc_register_target,
+    macc_register_global,
+    macc_unregister_global,
+    macc_device_type,
+    macc_has_separate_memory,
+    macc_init,
+    macc_shutdown,
+    macc_set_device,
+    macc_set_default_async,
+    macc_wait,
+    macc_wait_all,
+    macc_map,
+    macc_unmap,
+    macc_update,
+    macc_map_strided,
+    macc_unmap_strided,
+    macc_update_strided,
+    macc_attach,
+    macc_detach,
+    macc_device_address,
+    macc_temporary,
+    macc_free_temporary,
+    macc_launch,
+];
+
+/// A `site` argument. Only C makes one, and promises its form.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct PackedSite(*const c_char);
+
+impl PackedSite {
+    pub fn get(&self) -> Site<'_> {
+        // SAFETY: the header's promise, for the length of the call.
+        unsafe { Site::packed(self.0) }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_register_target(device_type: i32) {
+    DeviceType::from_code(device_type).into_iter().for_each(select::register_target);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_register_global(
+    site: PackedSite,
+    host: *mut c_void,
+    bytes: usize,
+    flags: u32,
+) {
+    // SAFETY: a global lives until its code is unloaded.
+    unsafe {
+        globals::register(site.get().origin(), Section::contiguous(host, bytes), Flags(flags))
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_unregister_global(host: *mut c_void) {
+    if !fatal::is_exiting() {
+        fatal::or_stop(|| globals::unregister(host as usize, select::opened()));
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_device_type() -> i32 {
+    on_device(|device| Ok(device.device_type() as i32))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_has_separate_memory() -> i32 {
+    on_device(|device| Ok(device.has_separate_memory().into()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_init(site: PackedSite, device_type: i32, number: i32) {
+    init(site.get(), device_type, number);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_shutdown(site: PackedSite, device_type: i32, number: i32) {
+    shutdown(site.get(), device_type, number);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_set_device(site: PackedSite, device_type: i32, number: i32) {
+    set_device(site.get(), device_type, number);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_set_default_async(site: PackedSite, queue: i64) {
+    set_default_queue(site.get(), queue);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_wait(site: PackedSite, queue: i64, awaited: i64) {
+    let site = site.get();
+    on_queue(site, queue, |device, queue| device.wait(queue, queue_from(site, awaited)?));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_wait_all(site: PackedSite, queue: i64) {
+    on_queue(site.get(), queue, |device, queue| device.wait_all(queue));
+}
+
+macro_rules! clause {
+    ($method:ident: $contiguous:ident, $strided:ident $(-> $result:ty)?) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $contiguous(
+            site: PackedSite,
+            queue: i64,
+            host: *mut c_void,
+            bytes: usize,
+            flags: u32,
+        ) $(-> $result)? {
+            let (site, section) = (site.get(), Section::contiguous(host, bytes));
+            // SAFETY: a clause's data is valid until its queue is done with it.
+            on_queue(site, queue, |device, queue| unsafe {
+                device.$method(site, queue, &section, Flags(flags))
+            })
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $strided(
+            site: PackedSite,
+            queue: i64,
+            host: *mut c_void,
+            element_bytes: usize,
+            rank: i32,
+            dimensions: *const [i64; 2],
+            flags: u32,
+        ) $(-> $result)? {
+            // SAFETY: there are `rank` pairs.
+            let pairs = (0..rank).map(|index| unsafe { *dimensions.add(index as usize) }.into());
+            let (site, section) = (site.get(), Section::strided(host, element_bytes, pairs));
+            // SAFETY: as above.
+            on_queue(site, queue, |device, queue| unsafe {
+                device.$method(site, queue, &section, Flags(flags))
+            })
+        }
+    };
+}
+clause!(map: macc_map, macc_map_strided -> *mut c_void);
+clause!(unmap: macc_unmap, macc_unmap_strided);
+clause!(update: macc_update, macc_update_strided);
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_attach(
+    site: PackedSite,
+    queue: i64,
+    pointer: *mut c_void,
+    bytes: usize,
+    target: *const c_void,
+    target_bytes: usize,
+) {
+    let site = site.get();
+    on_queue(site, queue, |device, queue| {
+        if pointer.is_null() || bytes < size_of::<usize>() {
+            // SAFETY: it reads nothing in these cases.
+            return unsafe { device.attach(site, queue, pointer, bytes, None) };
+        }
+        // SAFETY: `bytes` bytes are readable at `pointer`.
+        unsafe {
+            let value = pointer.cast::<*const c_void>().read_unaligned();
+            let target = if target.is_null() { value } else { target };
+            device.attach(
+                site,
+                queue,
+                pointer,
+                bytes,
+                Some(&Section::contiguous(target, target_bytes)),
+            )
+        }
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_detach(site: PackedSite, queue: i64, pointer: *mut c_void, flags: u32) {
+    let site = site.get();
+    on_queue(site, queue, |device, queue| {
+        // SAFETY: the pointer or descriptor is still there.
+        unsafe { device.detach(site, queue, pointer, Flags(flags)) };
+        Ok(())
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_device_address(
+    site: PackedSite,
+    host: *const c_void,
+    bytes: usize,
+    flags: u32,
+) -> *mut c_void {
+    on_device(|device| {
+        device.device_address(site.get(), &Section::contiguous(host, bytes), Flags(flags))
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_temporary(
+    site: PackedSite,
+    queue: i64,
+    host: *const c_void,
+    bytes: usize,
+) -> *mut c_void {
+    let site = site.get();
+    // SAFETY: `host` is null or readable.
+    on_queue(site, queue, |device, _| unsafe { device.temporary(site, host, bytes) })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn macc_free_temporary(site: PackedSite, queue: i64, address: *mut c_void) {
+    let site = site.get();
+    on_queue(site, queue, |device, queue| device.free_in_order(site, queue, address));
+}
+
+#[repr(C)]
+struct Kernel {
+    name: *const c_char,
+    check: Option<unsafe extern "C" fn(*const c_void)>,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_launch(
+    site: PackedSite,
+    queue: i64,
+    kernel: &Kernel,
+    arguments: *const c_void,
+    bytes: usize,
+) {
+    let mut block = vec![Line([0; _]); bytes.div_ceil(size_of::<Line>())];
+    let start = block.as_mut_ptr() as usize;
+    if bytes != 0 {
+        // SAFETY: the arguments are readable, and the block is at least as long.
+        unsafe { ptr::copy_nonoverlapping(arguments.cast(), start as *mut u8, bytes) };
+    }
+    // SAFETY: a name is a C string.
+    let name = (!kernel.name.is_null()).then(|| unsafe { CStr::from_ptr(kernel.name) });
+    let name = name.unwrap_or_default().to_string_lossy();
+    let location = site.get().origin().location;
+    let site = Site::new(&location, &name);
+    on_queue(site, queue, |device, queue| {
+        let entry = kernel.check.ok_or_else(|| select::no_code(site, device.device_type()))?;
+        device.launch_with(site, queue, start..start + bytes, move || {
+            // SAFETY: this is a copy of the block that the kernel was launched with.
+            unsafe { entry(start as *const c_void) };
+            drop(block);
+        });
+        Ok(())
+    });
+}

@@ -1,0 +1,83 @@
+//! The exported C functions. The headers and the Fortran module state what callers promise, which
+//! is why each call from here into an `unsafe` function is sound.
+
+mod data_routines;
+mod device_code;
+mod device_routines;
+mod fortran;
+mod generated;
+
+use crate::{Device, Error, Queue, Result, Site, fatal::or_stop, select};
+use std::cell::Cell;
+
+type Symbol = (&'static str, *const ());
+
+/// The name and address of each exported C function, for a JIT to register.
+pub fn symbols() -> Vec<(&'static str, *const ())> {
+    let routines = [device_routines::SYMBOLS, data_routines::SYMBOLS, fortran::SYMBOLS];
+    [&[generated::SYMBOLS, device_code::SYMBOLS], &routines[..], fortran::DATA_SYMBOLS]
+        .concat()
+        .concat()
+}
+
+macro_rules! list_symbols {
+    ($($name:ident),* $(,)?) => {
+        pub const SYMBOLS: &[$crate::c::Symbol] = &[$((stringify!($name), $name as *const ())),*];
+    };
+}
+use list_symbols;
+
+const ASYNC_NOVAL: i64 = -1;
+const ASYNC_SYNC: i64 = -2;
+const ASYNC_DEFAULT: i64 = -3;
+const INITIAL_DEFAULT_QUEUE: Queue = Queue::Async(0);
+
+thread_local!(static DEFAULT_QUEUE: Cell<Queue> = const { Cell::new(INITIAL_DEFAULT_QUEUE) });
+
+#[inline]
+fn queue_from(site: Site, argument: i64) -> Result<Queue> {
+    match argument {
+        ASYNC_SYNC => Ok(Queue::Sync),
+        ASYNC_NOVAL => Ok(DEFAULT_QUEUE.get()),
+        ASYNC_DEFAULT => Ok(INITIAL_DEFAULT_QUEUE),
+        0.. => Ok(Queue::Async(argument as u64)),
+        _ => Err(Error::invalid(site, format!("{argument} is not a valid async argument"))),
+    }
+}
+
+/// Does `work` on the current device, and stops the program if it fails.
+#[inline]
+fn on_device<T>(work: impl FnOnce(&'static Device) -> Result<T>) -> T {
+    or_stop(|| work(select::current()?))
+}
+
+#[inline]
+fn on_queue<T>(
+    site: Site,
+    argument: impl Into<i64>,
+    work: impl FnOnce(&'static Device, Queue) -> Result<T>,
+) -> T {
+    on_device(|device| work(device, queue_from(site, argument.into())?))
+}
+
+/// A routine has no source location, so its messages carry its name.
+const fn routine(name: &'static str) -> Site<'static> {
+    Site::new(name, "")
+}
+
+fn set_default_queue(site: Site, argument: i64) {
+    DEFAULT_QUEUE.set(or_stop(|| queue_from(site, argument)));
+}
+
+fn set_device(site: Site, code: i32, number: i32) {
+    select::choose(or_stop(|| select::usable(site, select::resolve(site, code)?, number)));
+}
+
+fn init(site: Site, code: i32, number: i32) {
+    set_device(site, code, number);
+    on_device(|_| Ok(()));
+}
+
+fn shutdown(site: Site, code: i32, number: i32) {
+    or_stop(|| select::usable(site, select::resolve(site, code)?, number)?.shutdown(site));
+}

@@ -1,0 +1,147 @@
+//! Device memory that its user manages: `acc_malloc`, `acc_map_data` and temporaries.
+
+use super::{Device, clauses::resolve};
+use crate::{
+    Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site, backend::Owner, lock,
+    queue::Ticket, table::Use,
+};
+use std::{ffi::c_void, sync::Arc};
+
+impl Device {
+    /// Uninitialized device memory outside the present table, aligned to 64 bytes.
+    pub fn allocate(&self, site: Site, bytes: usize) -> Result<*mut c_void> {
+        let address = self.reserve(site, bytes, 0, Owner::Buffer(Arc::new(site.origin())))?;
+        lock(&self.0.buffers).insert(address, address + bytes);
+        Ok(address as *mut c_void)
+    }
+
+    /// Frees memory from [`Self::allocate`], after the work now on all queues.
+    pub fn free(&self, site: Site, address: *mut c_void) -> Result<()> {
+        self.finish_queued_work();
+        let table = lock(&self.0.table);
+        let start = address as usize;
+        let end = lock(&self.0.buffers).get(&start).copied().unwrap_or(start);
+        if table.borrowed().any(|placement| (start..end).contains(&placement.device)) {
+            return Err(Error::invalid(site, format!("{address:p} is still mapped to host data")));
+        }
+        self.free_in_order(site, Queue::Sync, address)
+    }
+
+    pub(crate) fn free_in_order(
+        &self,
+        site: Site,
+        queue: Queue,
+        address: *mut c_void,
+    ) -> Result<()> {
+        let start = address as usize;
+        if start == 0 {
+            return Ok(());
+        } else if lock(&self.0.buffers).remove(&start).is_none() {
+            let message =
+                format!("{address:p} was not allocated on this device, or is freed already");
+            return Err(Error::invalid(site, message));
+        }
+        self.submit(site, queue, move |device, site| device.0.backend.free(start, site));
+        Ok(())
+    }
+
+    /// New memory has no earlier work to follow, so the copy is made at once.
+    ///
+    /// # Safety
+    /// `host` is null, or `bytes` bytes are readable there.
+    pub(crate) unsafe fn temporary(
+        &self,
+        site: Site,
+        host: *const c_void,
+        bytes: usize,
+    ) -> Result<*mut c_void> {
+        let address = self.allocate(site, bytes)?;
+        if !host.is_null() {
+            // SAFETY: the caller's promise, and the new memory is as long.
+            unsafe { self.copy(site, Queue::Sync, EventKind::ToDevice, address, host, bytes) }?;
+        }
+        Ok(address)
+    }
+
+    /// Makes `host` present in memory from [`Self::allocate`], with no copy, as `acc_map_data` does.
+    pub fn map_onto(&self, site: Site, host: &Section, address: *mut c_void) -> Result<()> {
+        if !self.has_separate_memory() || host.is_empty() {
+            return Ok(());
+        }
+        let (mut table, start, bytes) = (lock(&self.0.table), address as usize, host.span.len());
+        if let Some(slot) = resolve(&mut table, site, host, Flags::IMPLICIT)? {
+            let first = table[slot].placement.origin.place();
+            return Err(Error::new(ErrorKind::AlreadyPresent, site, |subject| {
+                format!("{subject} is already present: it was mapped{first}")
+            }));
+        }
+        let end = lock(&self.0.buffers).range(..=start).next_back().map_or(0, |(_, &end)| end);
+        if end.saturating_sub(start) < bytes {
+            let message = format!("{bytes} bytes at {address:p} were not allocated on this device");
+            return Err(Error::invalid(site, message));
+        }
+        table.insert_borrowed(host.span.clone(), start, Arc::new(site.origin()));
+        Ok(())
+    }
+
+    /// Undoes [`Self::map_onto`], as `acc_unmap_data` does. The device memory stays allocated.
+    pub fn unmap_from(&self, site: Site, host: *const c_void) -> Result<()> {
+        let section = Section::contiguous(host, 1);
+        if !self.has_separate_memory() || section.is_empty() {
+            return Ok(());
+        }
+        let mut table = lock(&self.0.table);
+        let slot = resolve(&mut table, site, &section, Flags::NONE)?
+            .filter(|&slot| {
+                table[slot].is_borrowed && table[slot].placement.host.start == section.first
+            })
+            .ok_or_else(|| {
+                Error::invalid(site, format!("{host:p} was not mapped by acc_map_data"))
+            })?;
+        if table[slot].structured != 0 {
+            return Err(Error::invalid(site, format!("a data region still uses {host:p}")));
+        }
+        let awaited = table.remove(slot).awaited_by(Use::Release);
+        drop(table);
+        awaited.iter().for_each(Ticket::wait);
+        Ok(())
+    }
+
+    /// Copies between device addresses, or between one and a host address.
+    ///
+    /// # Safety
+    /// Both ranges stay valid until `queue` has done so.
+    pub(crate) unsafe fn copy(
+        &self,
+        site: Site,
+        mut queue: Queue,
+        kind: EventKind,
+        to: *mut c_void,
+        from: *const c_void,
+        bytes: usize,
+    ) -> Result<()> {
+        let (to, from) = (to as usize, from as usize);
+        if bytes == 0 {
+            return Ok(());
+        }
+        let sides = [(to, kind != EventKind::ToHost), (from, kind != EventKind::ToDevice)];
+        for (start, is_on_device) in sides {
+            if start == 0 {
+                return Err(Error::invalid(site, "an address is null"));
+            } else if is_on_device && !self.0.backend.holds(&(start..start.saturating_add(bytes))) {
+                let message = format!("{bytes} bytes at {start:#x} are not device memory");
+                return Err(Error::invalid(site, message));
+            }
+        }
+        if !self.has_separate_memory() {
+            // Generated code runs the host's regions at once, and a later one may need this copy.
+            self.wait(Queue::Sync, std::mem::replace(&mut queue, Queue::Sync))?;
+        }
+        self.submit(site, queue, move |device, site| {
+            // SAFETY: the caller's promise.
+            let copy = || unsafe { device.0.backend.copy(to, from, bytes) };
+            device.0.activity.observe(kind, site, queue, || bytes, copy);
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! A device, with its present table and queues.
+
+mod attach;
+mod buffers;
+mod clauses;
+mod launch;
+mod slices;
+mod step;
+
+pub use slices::Plain;
+
+use crate::{
+    DeviceType, Error, ErrorKind, Event, Queue, Result, Site,
+    activity::Activity,
+    backend::{self, Backend, Owner},
+    lock,
+    queue::Queues,
+    select,
+    table::Table,
+};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, Mutex, atomic::AtomicU64},
+};
+
+/// A handle to a device. Clones share it, and any thread may use it.
+#[derive(Clone)]
+pub struct Device(Arc<State>);
+
+struct State {
+    device_type: DeviceType,
+    has_separate_memory: bool,
+    backend: Box<dyn Backend>,
+    /// Locked first, and never while waiting for a queue, whose kernel may need it.
+    table: Mutex<Table>,
+    /// Memory outside the table, from start to end.
+    buffers: Mutex<BTreeMap<usize, usize>>,
+    queues: Queues,
+    activity: Activity,
+    /// From a queued kernel, for the next wait to return.
+    failure: Mutex<Option<Error>>,
+    /// The number of the last `declare`d global that is mapped.
+    last_global: AtomicU64,
+}
+
+impl Device {
+    /// A device with a table and queues of its own, apart from the one that generated code uses.
+    pub fn new(device_type: DeviceType) -> Result<Self> {
+        let backend = backend::open(Site::new("", ""), device_type)?;
+        Ok(Self(Arc::new(State {
+            device_type,
+            has_separate_memory: backend.has_separate_memory(),
+            backend,
+            table: Mutex::default(),
+            buffers: Mutex::default(),
+            queues: Queues::default(),
+            activity: Activity::new(),
+            failure: Mutex::default(),
+            last_global: AtomicU64::new(0),
+        })))
+    }
+
+    /// The device that generated code uses on this thread.
+    pub fn current() -> Result<Self> {
+        select::current_for_rust().cloned()
+    }
+
+    /// Makes generated code on this thread use the process's device of this type, and returns it.
+    pub fn select(device_type: DeviceType) -> Result<Self> {
+        select::choose_for_rust(device_type).cloned()
+    }
+
+    /// The kind of device.
+    pub fn device_type(&self) -> DeviceType {
+        self.0.device_type
+    }
+
+    /// If not, data clauses do nothing, and all host data counts as present.
+    pub fn has_separate_memory(&self) -> bool {
+        self.0.has_separate_memory
+    }
+
+    /// The size of the device's memory in bytes.
+    pub fn total_memory(&self) -> usize {
+        self.0.backend.memory().0
+    }
+
+    /// How many bytes are not allocated.
+    pub fn free_memory(&self) -> usize {
+        self.0.backend.memory().1
+    }
+
+    /// Sets the size of the `check` device's memory. It is an error on other devices.
+    pub fn limit_memory(&self, bytes: usize) -> Result<()> {
+        self.0.backend.limit_memory(bytes).then_some(()).ok_or_else(|| {
+            let message = format!("the memory of `{}` cannot be limited", self.device_type());
+            Error::invalid(Site::new("", ""), message)
+        })
+    }
+
+    /// Starts a new record of transfers and kernels.
+    pub fn start_recording(&self) {
+        self.0.activity.set_recording(true);
+    }
+
+    /// Ends the record, and returns what has finished since it began, in that order.
+    pub fn stop_recording(&self) -> Vec<Event> {
+        self.0.activity.set_recording(false)
+    }
+
+    /// Waits for all queues, and frees all device memory with no copy. The device stays usable.
+    pub fn shutdown(&self, site: Site) -> Result<()> {
+        let waited = self.wait_all(Queue::Sync);
+        crate::globals::forget_on(self, || {
+            let mut table = lock(&self.0.table);
+            for slot in table.slots().collect::<Vec<_>>() {
+                let mapping = table.remove(slot);
+                if !mapping.is_borrowed {
+                    self.0.backend.free(mapping.placement.device, site);
+                }
+            }
+            for address in std::mem::take(&mut *lock(&self.0.buffers)).into_keys() {
+                self.0.backend.free(address, site);
+            }
+        });
+        waited
+    }
+
+    pub(crate) fn last_global(&self) -> &AtomicU64 {
+        &self.0.last_global
+    }
+
+    /// The table is not locked. When memory is short, queued frees may still make room.
+    fn reserve(&self, site: Site, bytes: usize, offset: usize, owner: Owner) -> Result<usize> {
+        let backend = &self.0.backend;
+        let attempt = || backend.allocate(bytes, offset, owner.clone());
+        let retry = || {
+            self.finish_queued_work();
+            attempt()
+        };
+        attempt().or_else(retry).ok_or_else(|| self.out_of_memory(site, bytes))
+    }
+
+    fn out_of_memory(&self, site: Site, bytes: usize) -> Error {
+        let (total, free) = self.0.backend.memory();
+        Error::new(ErrorKind::OutOfMemory, site, |subject| {
+            format!(
+                "out of device memory: {subject} needs {bytes} bytes, \
+                 and `{}` has {free} of {total} free",
+                self.device_type()
+            )
+        })
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Device").field(&self.device_type()).finish()
+    }
+}

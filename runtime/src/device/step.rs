@@ -1,0 +1,136 @@
+//! Work on device memory, planned under the table's lock and done in a queue's order.
+
+use super::Device;
+use crate::{
+    EventKind, Queue, Section, Site,
+    queue::Ticket,
+    table::{Mapping, Slot, Table, Use},
+};
+use std::{ops::Range, sync::MutexGuard};
+
+/// A copy of a section's elements, between the host and one mapping.
+pub(super) struct Transfer {
+    kind: EventKind,
+    section: Section,
+    mapped: Range<usize>,
+    device: usize,
+    /// Attached pointers, in order. Each side keeps its own address in them.
+    holes: Vec<Range<usize>>,
+}
+
+impl Transfer {
+    pub fn new(kind: EventKind, section: Section, mapping: &Mapping) -> Self {
+        let holes = mapping.attached_within(&section.span);
+        let placement = &mapping.placement;
+        Self { kind, section, mapped: placement.host.clone(), device: placement.device, holes }
+    }
+
+    fn for_each_piece(&self, mut visit: impl FnMut(Range<usize>)) {
+        self.section.for_each_run(|run| {
+            let mut start = run.start.max(self.mapped.start);
+            let end = run.end.min(self.mapped.end);
+            let holes = &self.holes[self.holes.partition_point(|hole| hole.end <= start)..];
+            for hole in holes.iter().take_while(|hole| hole.start < end) {
+                if start < hole.start {
+                    visit(start..hole.start);
+                }
+                start = start.max(hole.end);
+            }
+            if start < end {
+                visit(start..end);
+            }
+        });
+    }
+
+    /// # Safety
+    /// The mapping's device memory is live, and the section is valid for this direction.
+    pub unsafe fn run(&self, device: &Device, site: Site, queue: Queue) {
+        let count = || {
+            let mut bytes = 0;
+            self.for_each_piece(|piece| bytes += piece.len());
+            bytes
+        };
+        device.0.activity.observe(self.kind, site, queue, count, || {
+            self.for_each_piece(|piece| {
+                let on_device = self.device + (piece.start - self.mapped.start);
+                let (to, from) = match self.kind {
+                    EventKind::ToHost => (piece.start, on_device),
+                    _ => (on_device, piece.start),
+                };
+                // SAFETY: the caller's promise, and each piece is inside the mapping.
+                unsafe { device.0.backend.copy(to, from, piece.len()) }
+            });
+        });
+    }
+}
+
+impl Device {
+    /// Does `work` on a mapping. The mapping's memory is not freed before queued work is done.
+    pub(super) fn step(
+        &self,
+        mut table: MutexGuard<Table>,
+        slot: Slot,
+        kind: Use,
+        site: Site,
+        queue: Queue,
+        work: impl FnOnce(&Self, Site) + Send + 'static,
+    ) {
+        let awaited = table[slot].awaited_by(kind);
+        match queue {
+            Queue::Sync => self.run_now(table, &awaited, site, work),
+            Queue::Async(number) => table[slot].note(kind, self.defer(number, awaited, site, work)),
+        }
+    }
+
+    /// Keeps the lock if it can, so that no other thread finds data present before it has arrived.
+    pub(super) fn run_now(
+        &self,
+        table: MutexGuard<Table>,
+        awaited: &[Ticket],
+        site: Site,
+        work: impl FnOnce(&Self, Site),
+    ) {
+        if !awaited.is_empty() {
+            drop(table);
+            awaited.iter().for_each(Ticket::wait);
+        }
+        work(self, site);
+    }
+
+    pub(super) fn defer(
+        &self,
+        number: u64,
+        awaited: Vec<Ticket>,
+        site: Site,
+        work: impl FnOnce(&Self, Site) + Send + 'static,
+    ) -> Ticket {
+        let (device, origin) = (self.clone(), site.origin());
+        self.0.queues.push(number, move || {
+            awaited.iter().for_each(Ticket::wait);
+            work(&device, origin.site());
+        })
+    }
+
+    /// Does work that concerns no mapping.
+    pub(super) fn submit(
+        &self,
+        site: Site,
+        queue: Queue,
+        work: impl FnOnce(&Self, Site) + Send + 'static,
+    ) {
+        match queue {
+            Queue::Sync => work(self, site),
+            Queue::Async(number) => drop(self.defer(number, Vec::new(), site, work)),
+        }
+    }
+
+    /// Keeps a mapping's memory until the work now on `queue` is done.
+    #[inline]
+    pub(super) fn note_clause(&self, mapping: &mut Mapping, queue: Queue) {
+        if queue != Queue::Sync
+            && let Some(ticket) = self.0.queues.unfinished(queue)
+        {
+            mapping.note(Use::Clause, ticket);
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The kinds of device, by name and by number.
+
+use std::{ffi::CStr, fmt};
+
+/// A kind of device. As an integer, it is the value of `acc_device_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(i32)]
+pub enum DeviceType {
+    /// The host's own processors and memory.
+    Host = 2,
+    /// An NVIDIA GPU. The library drives none.
+    Nvidia = 4,
+    /// An AMD GPU. The library drives none.
+    Radeon = 5,
+    /// An OpenCL device. The library drives none.
+    OpenCl = 6,
+    /// The host's processors, with separate memory and each access checked.
+    Check = 7,
+}
+
+impl DeviceType {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Host, Self::Nvidia, Self::Radeon, Self::OpenCl, Self::Check];
+
+    /// The name that `ACC_DEVICE_TYPE` takes.
+    pub fn name(self) -> &'static str {
+        self.c_name().to_str().expect("the names are ASCII")
+    }
+
+    pub(crate) fn c_name(self) -> &'static CStr {
+        match self {
+            Self::Host => c"host",
+            Self::Nvidia => c"nvidia",
+            Self::Radeon => c"radeon",
+            Self::OpenCl => c"opencl",
+            Self::Check => c"check",
+        }
+    }
+
+    /// The type with this name, in either case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|device_type| device_type.name().eq_ignore_ascii_case(name))
+    }
+
+    pub(crate) fn from_code(code: i32) -> Option<Self> {
+        Self::ALL.into_iter().find(|&device_type| device_type as i32 == code)
+    }
+}
+
+impl fmt::Display for DeviceType {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}

@@ -1,0 +1,70 @@
+//! An OpenACC run-time library: the present table, async queues, device selection, and a device
+//! that checks each access of a kernel.
+//!
+//! Generated code, C and Fortran call it through [`RUNTIME_HEADER`], [`OPENACC_HEADER`] and
+//! [`FORTRAN_MODULE`], where an error ends the program. Rust calls a [`Device`], which returns it.
+//!
+//! ```
+//! use melior_acc_runtime::{Device, DeviceType, Flags, Profile, Site};
+//!
+//! let device = Device::new(DeviceType::Check)?;
+//! device.start_recording();
+//!
+//! let mut values = [1, 2, 3];
+//! device.enter(Site::here("values"), &values, Flags::COPY_IN)?;
+//! values = [0; 3];
+//! device.exit(Site::here("values"), &mut values, Flags::COPY_OUT)?;
+//! assert_eq!(values, [1, 2, 3]);
+//!
+//! let absent = device.enter(Site::here("values"), &values, Flags::PRESENT);
+//! assert!(absent.unwrap_err().to_string().contains("`values` is not present"));
+//!
+//! print!("{}", Profile::from_iter(&device.stop_recording()));
+//! # Ok::<(), melior_acc_runtime::Error>(())
+//! ```
+
+mod activity;
+mod backend;
+mod c;
+mod device;
+mod device_type;
+mod error;
+mod fatal;
+mod flags;
+mod globals;
+mod profile;
+mod queue;
+mod section;
+mod select;
+mod site;
+mod table;
+
+pub use activity::{Event, EventKind};
+pub use c::symbols;
+pub use device::{Device, Plain};
+pub use device_type::DeviceType;
+pub use error::{Error, ErrorKind, Result};
+pub use flags::Flags;
+pub use profile::Profile;
+pub use queue::Queue;
+pub use section::Section;
+pub use site::Site;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The text of `melior_acc_runtime.h`, which declares what generated code calls.
+pub const RUNTIME_HEADER: &str = include_str!("../include/melior_acc_runtime.h");
+
+/// The text of `openacc.h`.
+pub const OPENACC_HEADER: &str = include_str!("../include/openacc.h");
+
+/// The source of Fortran's `openacc` module, for Flang. It needs no object file.
+pub const FORTRAN_MODULE: &str = include_str!("../fortran/openacc.f90");
+
+/// The value of `_OPENACC` and `openacc_version`: OpenACC 3.3.
+pub const OPENACC_VERSION: u32 = 202211;
+
+/// No user's code runs under a lock, so a poisoned one still guards consistent data.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,138 @@
+//! Async queues: ordered work on a thread that lives while there is some.
+
+use crate::{fatal, lock};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::{
+        Arc, Condvar, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread,
+    time::Duration,
+};
+
+/// Kernels keep private arrays on the stack. Pages that they do not touch cost nothing.
+const STACK_BYTES: usize = 64 << 20;
+const IDLE_LIFETIME: Duration = Duration::from_millis(20);
+
+/// When work is done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Queue {
+    /// On the calling thread, before the call returns.
+    Sync,
+    /// After the earlier work on the queue with this number.
+    Async(u64),
+}
+
+type Task = Box<dyn FnOnce() + Send>;
+
+/// One device's queues.
+#[derive(Default)]
+pub(crate) struct Queues(Mutex<BTreeMap<u64, Arc<Stream>>>);
+
+impl Queues {
+    pub fn push(&self, number: u64, task: impl FnOnce() + Send + 'static) -> Ticket {
+        let stream = lock(&self.0).entry(number).or_default().clone();
+        let position = stream.push(Box::new(task));
+        Ticket { stream, position }
+    }
+
+    /// The end of a queue's unfinished work, if it has any.
+    pub fn unfinished(&self, queue: Queue) -> Option<Ticket> {
+        let Queue::Async(number) = queue else { return None };
+        lock(&self.0).get(&number).and_then(Stream::unfinished)
+    }
+
+    pub fn all_unfinished(&self) -> Vec<Ticket> {
+        let mut streams = lock(&self.0);
+        // A stream that only the map holds has no worker, so it has no work.
+        streams.retain(|_, stream| Arc::strong_count(stream) > 1);
+        streams.values().filter_map(Stream::unfinished).collect()
+    }
+}
+
+/// A point in a queue's work.
+#[derive(Clone)]
+pub(crate) struct Ticket {
+    stream: Arc<Stream>,
+    position: u64,
+}
+
+impl Ticket {
+    pub fn is_done(&self) -> bool {
+        self.stream.finished.load(Ordering::Acquire) >= self.position
+    }
+
+    pub fn shares_queue_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.stream, &other.stream)
+    }
+
+    pub fn wait(&self) {
+        if !self.is_done() && !fatal::is_exiting() {
+            drop(self.stream.progressed.wait_while(lock(&self.stream.state), |_| !self.is_done()));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    state: Mutex<State>,
+    /// Changes only under the lock, so that a waiter misses no notice.
+    finished: AtomicU64,
+    arrived: Condvar,
+    progressed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    tasks: VecDeque<Task>,
+    pushed: u64,
+    has_worker: bool,
+}
+
+impl Stream {
+    fn push(self: &Arc<Self>, task: Task) -> u64 {
+        let mut state = lock(&self.state);
+        state.tasks.push_back(task);
+        state.pushed += 1;
+        let position = state.pushed;
+        let had_worker = std::mem::replace(&mut state.has_worker, true);
+        drop(state);
+        if had_worker {
+            self.arrived.notify_one();
+        } else {
+            self.start_worker();
+        }
+        position
+    }
+
+    fn start_worker(self: &Arc<Self>) {
+        let stream = self.clone();
+        let builder = thread::Builder::new().name("acc-queue".into()).stack_size(STACK_BYTES);
+        if builder.spawn(move || stream.work(IDLE_LIFETIME)).is_err() {
+            // Out of threads. Doing the work now keeps its order.
+            self.work(Duration::ZERO);
+        }
+    }
+
+    fn work(&self, idle_lifetime: Duration) {
+        let mut state = lock(&self.state);
+        loop {
+            (state, _) = (self.arrived)
+                .wait_timeout_while(state, idle_lifetime, |state| state.tasks.is_empty())
+                .unwrap_or_else(PoisonError::into_inner);
+            let Some(task) = state.tasks.pop_front() else { break };
+            drop(state);
+            task();
+            state = lock(&self.state);
+            self.finished.fetch_add(1, Ordering::Release);
+            self.progressed.notify_all();
+        }
+        state.has_worker = false;
+    }
+
+    fn unfinished(self: &Arc<Self>) -> Option<Ticket> {
+        let ticket = Ticket { stream: self.clone(), position: lock(&self.state).pushed };
+        (!ticket.is_done()).then_some(ticket)
+    }
+}

@@ -1,0 +1,165 @@
+//! The process's devices, and which one each thread uses.
+
+use crate::{Device, DeviceType, Error, ErrorKind, Result, Site, backend, globals};
+use std::{
+    cell::Cell,
+    env,
+    sync::{
+        OnceLock,
+        atomic::{AtomicU32, AtomicUsize, Ordering},
+    },
+};
+
+/// The values of `acc_device_t` that name no one type.
+pub const CURRENT: i32 = -1;
+pub const NONE: i32 = 0;
+pub const DEFAULT: i32 = 1;
+pub const NOT_HOST: i32 = 3;
+
+const TYPE_VARIABLE: &str = "ACC_DEVICE_TYPE";
+const NUMBER_VARIABLE: &str = "ACC_DEVICE_NUM";
+
+/// By the value of the type.
+static DEVICES: [OnceLock<Device>; 8] = [const { OnceLock::new() }; _];
+/// A bit for each type that the program holds code for.
+static TARGETS: AtomicU32 = AtomicU32::new(1 << DeviceType::Host as u32);
+/// The type for threads that chose none, or 0 until the environment has been read.
+static PROCESS_CHOICE: AtomicUsize = AtomicUsize::new(0);
+
+thread_local!(static THREAD_CHOICE: Cell<Option<&'static Device>> = const { Cell::new(None) });
+
+pub fn register_target(device_type: DeviceType) {
+    TARGETS.fetch_or(1 << device_type as u32, Ordering::Relaxed);
+}
+
+fn has_code(device_type: DeviceType) -> bool {
+    TARGETS.load(Ordering::Relaxed) & 1 << device_type as u32 != 0
+}
+
+pub fn usable_types() -> impl Iterator<Item = DeviceType> {
+    DeviceType::ALL
+        .into_iter()
+        .filter(|&candidate| backend::exists(candidate) && has_code(candidate))
+}
+
+pub fn opened() -> impl Iterator<Item = &'static Device> {
+    DEVICES.iter().filter_map(OnceLock::get)
+}
+
+fn open(site: Site, device_type: DeviceType) -> Result<&'static Device> {
+    let cell = &DEVICES[device_type as usize];
+    if let Some(device) = cell.get() {
+        return Ok(device);
+    } else if !backend::exists(device_type) {
+        return Err(backend::missing(site, device_type));
+    }
+    let device = Device::new(device_type)?;
+    Ok(cell.get_or_init(|| device))
+}
+
+/// A device that compiled code can use. A negative `number` means the default one.
+pub fn usable(site: Site, device_type: DeviceType, number: i32) -> Result<&'static Device> {
+    let device = open(site, device_type)?;
+    if !has_code(device_type) {
+        return Err(no_code(site, device_type));
+    }
+    check_number(site, device_type, number).map(|()| device)
+}
+
+pub fn no_code(site: Site, device_type: DeviceType) -> Error {
+    Error::new(ErrorKind::NoCode, site, |_| {
+        format!(
+            "the program holds no code for the `{device_type}` device; \
+             build it with --acc-targets={device_type}"
+        )
+    })
+}
+
+pub fn check_number(site: Site, device_type: DeviceType, number: i32) -> Result<()> {
+    if number <= 0 {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::NoSuchDevice, site, |_| {
+        format!("there is no `{device_type}` device number {number}; the only one is number 0")
+    }))
+}
+
+/// The type that a value of `acc_device_t` stands for.
+pub fn resolve(site: Site, code: i32) -> Result<DeviceType> {
+    match code {
+        CURRENT => Ok(chosen()?.device_type()),
+        DEFAULT => from_environment(),
+        NOT_HOST => usable_types().find(|&usable| usable != DeviceType::Host).ok_or_else(|| {
+            Error::new(ErrorKind::NoSuchDevice, site, |_| {
+                "there is no device but the host that the program holds code for".into()
+            })
+        }),
+        _ => DeviceType::from_code(code).ok_or_else(|| {
+            Error::new(ErrorKind::NoSuchDevice, site, |_| format!("{code} is not a device type"))
+        }),
+    }
+}
+
+fn from_environment() -> Result<DeviceType> {
+    let read = |variable| {
+        let value = env::var_os(variable)?.to_string_lossy().trim().to_ascii_lowercase();
+        (!value.is_empty()).then_some(value)
+    };
+    let site = Site::new(TYPE_VARIABLE, "");
+    let device_type = match read(TYPE_VARIABLE).as_deref() {
+        None | Some("default") => DeviceType::Host,
+        Some("not_host") => resolve(site, NOT_HOST)?,
+        Some(name) => DeviceType::from_name(name).ok_or_else(|| backend::missing(site, name))?,
+    };
+    if let Some(text) = read(NUMBER_VARIABLE) {
+        let site = Site::new(NUMBER_VARIABLE, "");
+        let number = text.parse().ok().filter(|&number| number >= 0);
+        let invalid = || Error::invalid(site, format!("`{text}` is not a device number"));
+        check_number(site, device_type, number.ok_or_else(invalid)?)?;
+    }
+    Ok(device_type)
+}
+
+#[inline]
+fn already_chosen() -> Option<&'static Device> {
+    THREAD_CHOICE.get().or_else(|| DEVICES[PROCESS_CHOICE.load(Ordering::Acquire)].get())
+}
+
+#[inline]
+fn chosen() -> Result<&'static Device> {
+    already_chosen().map_or_else(choose_default, Ok)
+}
+
+#[cold]
+fn choose_default() -> Result<&'static Device> {
+    let device = usable(Site::new(TYPE_VARIABLE, ""), from_environment()?, 0)?;
+    let index = device.device_type() as usize;
+    // Another thread may have chosen meanwhile, and that choice stands.
+    let _ = PROCESS_CHOICE.compare_exchange(0, index, Ordering::Release, Ordering::Relaxed);
+    Ok(device)
+}
+
+/// The calling thread's device, with all `declare`d globals on it.
+#[inline]
+pub fn current() -> Result<&'static Device> {
+    let device = chosen()?;
+    globals::map_new(device).map(|()| device)
+}
+
+/// Threads that chose nothing follow, so that a choice before a parallel region holds inside it.
+pub fn choose(device: &'static Device) {
+    THREAD_CHOICE.set(Some(device));
+    PROCESS_CHOICE.store(device.device_type() as usize, Ordering::Release);
+}
+
+/// Rust's kernels are closures, which need no registered target.
+pub fn current_for_rust() -> Result<&'static Device> {
+    let default = || open(Site::new(TYPE_VARIABLE, ""), from_environment()?);
+    let device = already_chosen().map_or_else(default, Ok)?;
+    globals::map_new(device).map(|()| device)
+}
+
+pub fn choose_for_rust(device_type: DeviceType) -> Result<&'static Device> {
+    THREAD_CHOICE.set(Some(open(Site::new("", ""), device_type)?));
+    current_for_rust()
+}

@@ -1,0 +1,80 @@
+//! Where in the user's source something happens, and to which variable.
+
+use std::{
+    ffi::{CStr, c_char},
+    fmt,
+    panic::Location,
+};
+
+/// A source location and a variable's name, for messages, traces and profiles.
+#[derive(Clone, Copy, Debug)]
+pub struct Site<'a>(Form<'a>);
+
+#[derive(Clone, Copy, Debug)]
+enum Form<'a> {
+    /// Two C strings in a row. Most calls never need them, so they are measured late.
+    Packed(*const c_char),
+    Text(&'a str, &'a str),
+    Caller(&'static Location<'static>, &'a str),
+}
+
+impl<'a> Site<'a> {
+    /// `location` is usually `file:line`. `variable` may be empty.
+    pub const fn new(location: &'a str, variable: &'a str) -> Self {
+        Self(Form::Text(location, variable))
+    }
+
+    /// The caller's own file and line.
+    #[track_caller]
+    pub const fn here(variable: &'a str) -> Self {
+        Self(Form::Caller(Location::caller(), variable))
+    }
+
+    /// # Safety
+    /// `site` is null, or points at two C strings in a row that live for `'a`.
+    pub(crate) unsafe fn packed(site: *const c_char) -> Self {
+        Self(Form::Packed(site))
+    }
+
+    pub(crate) fn origin(self) -> Origin {
+        let (location, variable) = match self.0 {
+            Form::Text(location, variable) => (location.into(), variable.into()),
+            Form::Caller(at, variable) => (format!("{}:{}", at.file(), at.line()), variable.into()),
+            Form::Packed(site) if site.is_null() => Default::default(),
+            // SAFETY: `packed` was promised two strings in a row.
+            Form::Packed(site) => unsafe {
+                let location = CStr::from_ptr(site);
+                let variable = CStr::from_ptr(site.add(location.count_bytes() + 1));
+                (location.to_string_lossy().into(), variable.to_string_lossy().into())
+            },
+        };
+        Origin { location, variable }
+    }
+}
+
+/// A [`Site`] that outlives its call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub location: String,
+    pub variable: String,
+}
+
+impl Origin {
+    pub fn site(&self) -> Site<'_> {
+        Site::new(&self.location, &self.variable)
+    }
+
+    /// The variable as a sentence names it.
+    pub fn subject(&self) -> String {
+        if self.variable.is_empty() { "the data".into() } else { format!("`{}`", self.variable) }
+    }
+
+    /// " at file:line", " by acc_copyin", or nothing.
+    pub fn place(&self) -> impl fmt::Display {
+        fmt::from_fn(|formatter| match self.location.as_str() {
+            "" => Ok(()),
+            location if location.contains(':') => write!(formatter, " at {location}"),
+            routine => write!(formatter, " by {routine}"),
+        })
+    }
+}

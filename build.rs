@@ -13,8 +13,17 @@ const INSTALL_HINT: &str = "Install LLVM 22 with MLIR (on Debian: apt-get instal
     llvm-22-dev clang-22 libclang-22-dev libpolly-22-dev libzstd-dev), then set MLIR_SYS_220_PREFIX \
     and TABLEGEN_220_PREFIX to its prefix, such as /usr/lib/llvm-22";
 
-const SHIMS: [&str; 7] =
-    ["acc_enums", "context", "dynamic", "ir", "op_interfaces", "pass", "type_interfaces"];
+const SHIMS: [&str; 9] = [
+    "acc_enums",
+    "context",
+    "dynamic",
+    "ir",
+    "layout",
+    "op_interfaces",
+    "pass",
+    "symbols",
+    "type_interfaces",
+];
 
 /// mlir-sys links none of these. Each comes before the ones it needs.
 const FLANG_LIBRARIES: [&str; 17] = [

@@ -1,24 +1,13 @@
 // Ties Rust state and Rust set-up code to a context.
 #include "context.h"
-#include "mlir/IR/Dialect.h"
-#include "mlir/IR/DialectRegistry.h"
+#include "internals.h"
+#include "mlir/Pass/Pass.h"
 
 using namespace mlir;
 
 namespace {
 
-// MLIR frees interface models without running destructors, but it does destroy
-// dialects, so an empty dialect owns the state.
-struct StateDialect : Dialect {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StateDialect)
-
-  explicit StateDialect(MLIRContext *context)
-      : Dialect(getDialectNamespace(), context, TypeID::get<StateDialect>()) {}
-  ~StateDialect() override { rust.callbacks.destroy(rust.state); }
-  static constexpr StringLiteral getDialectNamespace() { return "melior_acc"; }
-
-  macc::Rust rust;
-};
+using StateDialect = macc::OwningDialect<macc::Rust>;
 
 struct HookExtension : DialectExtensionBase {
   HookExtension(StringRef dialect, MaccContextHook hook, const void *userData)
@@ -37,18 +26,40 @@ struct HookExtension : DialectExtensionBase {
 
 } // namespace
 
-const macc::Rust &macc::rustOf(MLIRContext *context) {
-  return context->getLoadedDialect<StateDialect>()->rust;
+macc::Rust &macc::rustOf(MLIRContext *context) {
+  return context->getLoadedDialect<StateDialect>()->state;
 }
 
 void maccContextSetState(MlirContext context, void *state,
                          MaccCallbacks callbacks) {
-  unwrap(context)->getOrLoadDialect<StateDialect>()->rust = {state, callbacks};
+  macc::Rust &rust = unwrap(context)->getOrLoadDialect<StateDialect>()->state;
+  rust.state = state;
+  rust.callbacks = callbacks;
+  if (unwrap(context)->hasActionHandler())
+    return;
+  unwrap(context)->registerActionHandler(
+      [&rust](function_ref<void()> run, const tracing::Action &action) {
+        if (!isa<PassExecutionAction>(action))
+          return run();
+        ++rust.runningPasses;
+        run();
+        --rust.runningPasses;
+      });
+}
+
+bool maccContextIsRunningPass(MlirContext context) {
+  auto *dialect = unwrap(context)->getLoadedDialect<StateDialect>();
+  return dialect && dialect->state.runningPasses;
+}
+
+bool maccContextHasRegistered(MlirContext context, MlirStringRef dialect) {
+  return bool(unwrap(context)->getDialectRegistry().getDialectAllocator(
+      unwrap(dialect)));
 }
 
 void *maccContextState(MlirContext context) {
   auto *dialect = unwrap(context)->getLoadedDialect<StateDialect>();
-  return dialect ? dialect->rust.state : nullptr;
+  return dialect ? dialect->state.state : nullptr;
 }
 
 bool maccContextHasLoaded(MlirContext context, MlirStringRef dialect) {
@@ -58,16 +69,12 @@ bool maccContextHasLoaded(MlirContext context, MlirStringRef dialect) {
 void maccRegistryAfterLoad(MlirDialectRegistry registry, MlirStringRef dialect,
                            MaccContextHook hook, const void *userData) {
   unwrap(registry)->addExtension(
-      TypeID::getFromOpaquePointer(userData),
+      macc::identityOf(userData),
       std::make_unique<HookExtension>(unwrap(dialect), hook, userData));
 }
 
 void maccRegistryLoadWith(MlirDialectRegistry registry, MlirStringRef dialect,
                           MaccContextHook hook, const void *userData) {
-  StringRef name = unwrap(dialect);
-  unwrap(registry)->insert(TypeID::getFromOpaquePointer(userData), name,
-                           [=](MLIRContext *context) {
-                             hook(wrap(context), userData);
-                             return context->getLoadedDialect(name);
-                           });
+  macc::loadWith(*unwrap(registry), unwrap(dialect), userData,
+                 [=](MLIRContext *context) { hook(wrap(context), userData); });
 }

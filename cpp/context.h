@@ -6,16 +6,23 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
 
+#include <atomic>
+
 namespace macc {
 
 // The Rust side of a context.
 struct Rust {
+  ~Rust() { callbacks.destroy(state); }
+
   void *state = nullptr;
   MaccCallbacks callbacks = {};
+  // The dialects whose fold interface calls Rust.
+  llvm::SmallPtrSet<mlir::Dialect *, 4> foldingDialects;
+  std::atomic<unsigned> runningPasses = 0;
 };
 
 // Requires that maccContextSetState has been called.
-const Rust &rustOf(mlir::MLIRContext *context);
+Rust &rustOf(mlir::MLIRContext *context);
 
 inline mlir::Block::iterator iteratorOf(const MaccPosition &position) {
   mlir::Operation *before = unwrap(position.before);

@@ -1,6 +1,6 @@
 // Builds and reads types that were defined at run time, as IRDL's are.
 #include "context.h"
-#include "mlir/IR/ExtensibleDialect.h"
+#include "internals.h"
 
 using namespace mlir;
 
@@ -26,11 +26,9 @@ bool maccDynamicTypeParts(MlirType handle, MlirStringRef *dialect,
   auto type = dyn_cast<DynamicType>(unwrap(handle));
   if (!type)
     return false;
-  static_assert(sizeof(Attribute) == sizeof(MlirAttribute));
   *dialect = wrap(type.getDialect().getNamespace());
   *name = wrap(type.getTypeDef()->getName());
-  *parameters =
-      reinterpret_cast<const MlirAttribute *>(type.getParams().data());
+  *parameters = macc::handlesOf(type.getParams());
   *count = type.getParams().size();
   return true;
 }

@@ -2,10 +2,10 @@
 #include "context.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/SymbolTable.h"
-#include "mlir/Interfaces/DataLayoutInterfaces.h"
 
 using namespace mlir;
 
@@ -64,6 +64,14 @@ void maccOperationMove(MlirOperation op, const MaccPosition *position) {
 void maccOperationErase(MlirOperation op) {
   unwrap(op)->dropAllUses();
   unwrap(op)->erase();
+}
+
+void maccRegionDropReferences(MlirRegion region) {
+  unwrap(region)->dropAllReferences();
+}
+
+bool maccValueDominates(MlirValue value, MlirOperation op) {
+  return DominanceInfo().properlyDominates(unwrap(value), unwrap(op));
 }
 
 void maccRegionClone(MlirRegion source, MlirRegion emptyTarget) {
@@ -152,28 +160,4 @@ MaccMemRefParts maccMemRefParts(MlirType handle) {
     return {};
   ArrayRef<int64_t> shape = type.getShape();
   return {wrap(type.getElementType()), shape.data(), shape.size()};
-}
-
-static const DataLayout &unwrap(const MaccDataLayout *layout) {
-  return *reinterpret_cast<const DataLayout *>(layout);
-}
-
-MaccDataLayout *maccDataLayoutCreate(MlirOperation op) {
-  return reinterpret_cast<MaccDataLayout *>(
-      op.ptr ? new DataLayout(DataLayout::closest(unwrap(op)))
-             : new DataLayout());
-}
-
-void maccDataLayoutDestroy(MaccDataLayout *layout) { delete &unwrap(layout); }
-
-bool maccTypeHasLayoutInterface(MlirType type) {
-  return isa<DataLayoutTypeInterface>(unwrap(type));
-}
-
-uint64_t maccDataLayoutSize(const MaccDataLayout *layout, MlirType type) {
-  return unwrap(layout).getTypeSize(unwrap(type)).getKnownMinValue();
-}
-
-uint64_t maccDataLayoutAlignment(const MaccDataLayout *layout, MlirType type) {
-  return unwrap(layout).getTypeABIAlignment(unwrap(type));
 }

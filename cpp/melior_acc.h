@@ -47,6 +47,9 @@ MlirOperation maccRegionParentOperation(MlirRegion region);
 void maccOperationMove(MlirOperation op, const MaccPosition *position);
 // Erases `op`; whatever still uses its results is left with null operands.
 void maccOperationErase(MlirOperation op);
+// Leaves all operations in the region with null operands.
+void maccRegionDropReferences(MlirRegion region);
+bool maccValueDominates(MlirValue value, MlirOperation op);
 void maccRegionClone(MlirRegion source, MlirRegion emptyTarget);
 bool maccOperationVerifyOwnInvariants(MlirOperation op);
 bool maccOperationVerifyRegionInvariants(MlirOperation op);
@@ -91,12 +94,27 @@ typedef struct {
 // for a type that is no ranked memref.
 MaccMemRefParts maccMemRefParts(MlirType type);
 
+// layout.cpp
+
 typedef struct MaccDataLayout MaccDataLayout;
 
 // The layout in force at `op`, or the default one if `op` is null.
 MaccDataLayout *maccDataLayoutCreate(MlirOperation op);
 void maccDataLayoutDestroy(MaccDataLayout *layout);
-bool maccTypeHasLayoutInterface(MlirType type);
+// True for an operation that gives no layout.
+bool maccOperationVerifyLayout(MlirOperation op);
+
+typedef struct {
+  bool hasLayoutInterface;
+  bool isOpaque;
+  // The length of an LLVM array, or else 1.
+  uint64_t repeats;
+} MaccLayoutParts;
+
+// `push` receives the types that `type` holds directly.
+MaccLayoutParts maccTypeLayoutParts(MlirType type,
+                                    void (*push)(MlirType, void *),
+                                    void *userData);
 uint64_t maccDataLayoutSize(const MaccDataLayout *layout, MlirType type);
 uint64_t maccDataLayoutAlignment(const MaccDataLayout *layout, MlirType type);
 
@@ -178,6 +196,8 @@ typedef enum {
   MaccAddressOfGlobal,
   MaccFold,
   MaccVerify,
+  // Only asked about, never taken from Rust.
+  MaccViewLike,
 } MaccOpInterface;
 
 typedef enum {
@@ -259,6 +279,9 @@ void maccContextSetState(MlirContext context, void *state,
                          MaccCallbacks callbacks);
 void *maccContextState(MlirContext context);
 bool maccContextHasLoaded(MlirContext context, MlirStringRef dialect);
+bool maccContextHasRegistered(MlirContext context, MlirStringRef dialect);
+// Knows of the passes that started once the context had its state.
+bool maccContextIsRunningPass(MlirContext context);
 
 typedef void (*MaccContextHook)(MlirContext, const void *userData);
 
@@ -294,6 +317,18 @@ MlirPass maccPassCreate(const MaccPassDefinition *definition);
 void maccPassRegister(const MaccPassDefinition *definition);
 bool maccOptMain(int argc, char **argv, MlirStringRef title,
                  MlirDialectRegistry registry);
+
+// symbols.cpp
+
+typedef void (*MaccTextSink)(MlirStringRef, void *userData);
+
+// Compiles a module of the `llvm` dialect for this machine, and gives `push`
+// each symbol that the code needs from elsewhere. Failures are diagnostics.
+void maccModuleNeededSymbols(MlirOperation module, MaccTextSink push,
+                             void *userData);
+// Loads a shared library for good.
+bool maccProcessLoadLibrary(const char *path);
+bool maccProcessHasSymbol(const char *name);
 
 // flang.cpp, built with the `flang` feature only
 

@@ -119,6 +119,8 @@ bool hasInterface(OperationName name, MaccOpInterface interface) {
     return name.hasInterface<acc::GlobalVariableOpInterface>();
   case MaccAddressOfGlobal:
     return name.hasInterface<acc::AddressOfGlobalOpInterface>();
+  case MaccViewLike:
+    return name.hasInterface<ViewLikeOpInterface>();
   case MaccFold:
   case MaccVerify:
     break;
@@ -133,11 +135,10 @@ bool maccOperationAcceptsInterface(MlirContext context, MlirStringRef text,
   OperationName name(unwrap(text), unwrap(context));
   if (interface == MaccVerify)
     return macc::dynamicDefinition(name);
-  if (interface == MaccFold) {
-    auto *folder =
-        name.getDialect()->getRegisteredInterface<DialectFoldInterface>();
-    return !folder || dynamic_cast<RustFolder *>(folder);
-  }
+  if (interface == MaccFold)
+    return !name.getDialect()->getRegisteredInterface<DialectFoldInterface>() ||
+           macc::rustOf(unwrap(context))
+               .foldingDialects.contains(name.getDialect());
   return !hasInterface(name, interface);
 }
 
@@ -156,9 +157,12 @@ void maccOperationForwardInterface(MlirContext context, MlirStringRef text,
   case MaccAddressOfGlobal:
     return name.attachInterface<RustAddressOf>();
   case MaccFold:
+    macc::rustOf(unwrap(context)).foldingDialects.insert(name.getDialect());
     return name.getDialect()->addInterfaces<RustFolder>();
   case MaccVerify:
     return forwardVerifier(*macc::dynamicDefinition(name));
+  case MaccViewLike:
+    return;
   }
 }
 

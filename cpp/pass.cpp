@@ -2,6 +2,7 @@
 // no options and cannot be registered by name.
 #include "mlir/CAPI/Pass.h"
 #include "context.h"
+#include "internals.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 #include <deque>
@@ -20,7 +21,7 @@ struct Definition : MaccPassDefinition {
 class RustPass : public OperationPass<ModuleOp> {
 public:
   explicit RustPass(const Definition &definition)
-      : OperationPass(TypeID::getFromOpaquePointer(definition.userData)),
+      : OperationPass(macc::identityOf(definition.userData)),
         definition(definition) {
     for (const MaccPassOption &option : definition.ownedOptions) {
       llvm::cl::desc help(unwrap(option.help));

@@ -6,6 +6,7 @@
 using namespace mlir;
 using acc::MappableType;
 using acc::PointerLikeType;
+using macc::modelOf;
 using Category = acc::VariableTypeCategory;
 using Pointer = TypedValue<PointerLikeType>;
 
@@ -171,21 +172,14 @@ struct RustMappable : MappableType::FallbackModel<RustMappable> {
   }
 };
 
-template <typename Interface> typename Interface::Concept *modelOf(Type type) {
-  return type.getAbstractType().getInterface<Interface>();
-}
-
-// MLIR keeps a type's first model for good, so an existing one has its methods
-// overwritten. Any state that follows them stays where it is.
 template <typename Model, typename Concept>
 MaccReplacedModel *forward(Type type, Concept MaccReplacedModel::*saved) {
-  Concept *existing = modelOf<typename Model::Interface>(type);
-  if (!existing) {
+  if (!modelOf<typename Model::Interface>(type)) {
     macc::StandInType::attach<Model>(type);
     return nullptr;
   }
   auto *replaced = new MaccReplacedModel();
-  replaced->*saved = std::exchange(*existing, Model());
+  replaced->*saved = macc::overwriteModel<Model>(type);
   return replaced;
 }
 

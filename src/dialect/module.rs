@@ -1,6 +1,9 @@
 //! Checks and undo for changes to a whole module.
 
-use crate::{Acc, Error, ErrorKind, Op, Result, dialect, ffi::Region};
+use crate::{
+    Acc, Error, ErrorKind, Op, Result, dialect,
+    ffi::{Region, validity},
+};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Set in `acc-opt`, whose parser and pass manager verify whatever a step is given.
@@ -63,7 +66,7 @@ pub fn change_or_restore<'a, T>(
     change: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     module.region(0).with_copy(|snapshot| {
-        let changed = change().and_then(|result| {
+        let changed = validity::assuming_verified(true, change).and_then(|result| {
             verify(acc, module, "the result does not verify")?;
             Ok(result)
         });

@@ -26,7 +26,7 @@ impl Acc<'_> {
         module: &mut Module<'_>,
         finish: impl FnOnce(&Module<'_>) -> Result<T>,
     ) -> Result<T> {
-        guard::check_idle()?;
+        guard::check_idle(self.context())?;
         let op = Op::of_module(module);
         module::check(self, op)?;
         register_all_passes();

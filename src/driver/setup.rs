@@ -38,7 +38,7 @@ impl<'a> Acc<'a> {
         if let Some(acc) = existing() {
             return Ok(acc);
         }
-        guard::check_idle()?;
+        guard::check_idle(context)?;
         let dialects = DialectRegistry::new();
         register_all_dialects(&dialects);
         context.append_dialect_registry(&dialects);

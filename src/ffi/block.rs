@@ -178,20 +178,28 @@ impl<'a> Position<'a> {
         self.block
     }
 
+    /// False once the operation that the position hangs on has left the block.
+    pub fn exists(self) -> bool {
+        self.before.is_none_or(|op| op.block() == Some(self.block))
+    }
+
     pub fn previous(self) -> Option<Op<'a>> {
         self.before.map_or_else(|| self.block.last(), Op::previous)
     }
 
     /// The operations between `previous`, an earlier result of [`Self::previous`], and here.
     pub fn ops_after(self, previous: Option<Op<'a>>) -> Vec<Op<'a>> {
+        if !self.exists() || previous.is_some_and(|op| op.block() != Some(self.block)) {
+            return Vec::new();
+        }
         iter::successors(previous.map_or_else(|| self.block.first(), Op::next), |op| op.next())
             .take_while(|&op| Some(op) != self.before)
             .collect()
     }
 
-    /// Erases what [`Self::ops_after`] finds.
+    /// Undoes what [`Self::ops_after`] finds; see [`Op::undo_all`].
     pub fn erase_after(self, previous: Option<Op<'a>>) {
-        self.ops_after(previous).into_iter().rev().for_each(Op::erase);
+        Op::undo_all(self.ops_after(previous));
     }
 
     pub(super) fn raw(self, location: Location<'a>) -> sys::MaccPosition {

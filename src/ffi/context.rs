@@ -15,6 +15,7 @@ use melior::{
 use mlir_sys::{MlirAttribute, MlirContext, MlirOperation, MlirValue};
 use std::{
     any::Any,
+    cell::Cell,
     ffi::c_void,
     panic::{self, AssertUnwindSafe},
     ptr,
@@ -220,4 +221,27 @@ impl DialectHook {
 pub fn is_loaded(context: &Context, dialect: &str) -> bool {
     // SAFETY: the context is live and the name outlives the call.
     unsafe { sys::maccContextHasLoaded(context.to_raw(), string_ref(dialect)) }
+}
+
+/// Whether the context would load the dialect on meeting its name.
+pub fn would_load(context: &Context, dialect: &str) -> bool {
+    // SAFETY: the context is live and the name outlives the call.
+    let is_known = unsafe { sys::maccContextHasRegistered(context.to_raw(), string_ref(dialect)) };
+    is_known && !is_loaded(context, dialect)
+}
+
+thread_local! {
+    static IS_SERVING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says whether this thread is in a model, and returns what held before.
+#[inline]
+pub fn set_serving(is_serving: bool) -> bool {
+    IS_SERVING.replace(is_serving)
+}
+
+/// Whether no other thread can be using the context, as one can during a pass or a verification.
+pub fn is_idle(context: &Context) -> bool {
+    // SAFETY: the context is live.
+    !IS_SERVING.get() && !unsafe { sys::maccContextIsRunningPass(context.to_raw()) }
 }

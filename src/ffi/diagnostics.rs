@@ -1,6 +1,6 @@
 //! Collects and emits MLIR diagnostics.
 
-use super::{slice_of, text_of};
+use super::{Op, context::with_raw, slice_of, text_of};
 use melior::{Context, ir::Location};
 use mlir_sys::*;
 use std::{
@@ -68,6 +68,12 @@ pub fn capture<'a, T>(context: &'a Context, action: impl FnOnce() -> T) -> (T, V
     let result = action();
     drop(handler);
     (result, collector.messages)
+}
+
+/// Runs `check` on `op` for its answer alone.
+pub(super) fn silenced(op: Op<'_>, check: impl FnOnce() -> bool) -> bool {
+    // SAFETY: the operation is live, so its context is.
+    unsafe { with_raw(mlirOperationGetContext(op.raw()), |context| capture(context, check).0) }
 }
 
 /// # Safety

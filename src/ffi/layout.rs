@@ -1,25 +1,35 @@
 //! Sizes of types.
 
-use super::{Op, sys, types};
+use super::{Op, diagnostics, sys, types::TypeKey};
 use melior::ir::{Type, TypeLike};
-use mlir_sys::{MlirOperation, mlirIndexTypeGet, mlirTypeGetContext};
-use std::{marker::PhantomData, ptr};
+use mlir_sys::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::{ffi::c_void, iter, marker::PhantomData, ptr};
+
+/// MLIR measures types recursively.
+const NESTING_LIMIT: usize = 100;
+/// It counts bits in 64 bits, and wraps around.
+const SIZE_LIMIT: u64 = 1 << 60;
 
 /// The data layout in force at some place in a module.
 pub struct DataLayout<'a> {
     pub(super) raw: *const sys::MaccDataLayout,
     is_owned: bool,
+    is_valid: bool,
     _context: PhantomData<&'a ()>,
 }
 
 impl<'a> DataLayout<'a> {
-    /// The layout in force at `op`, or MLIR's default one.
+    /// The layout in force at `op`, or MLIR's default one. A malformed layout gives no sizes.
     pub fn at(op: Option<Op<'a>>) -> Self {
-        let op = op.map_or(MlirOperation { ptr: ptr::null_mut() }, Op::raw);
+        let is_valid = op.is_none_or(has_valid_layout);
+        let op = op.filter(|_| is_valid).map_or(MlirOperation { ptr: ptr::null_mut() }, Op::raw);
         Self {
-            // SAFETY: the operation is null or live.
+            // SAFETY: the operation is null, or live and under a valid layout.
             raw: unsafe { sys::maccDataLayoutCreate(op) },
             is_owned: true,
+            is_valid,
             _context: PhantomData,
         }
     }
@@ -27,7 +37,7 @@ impl<'a> DataLayout<'a> {
     /// # Safety
     /// `raw` is a layout that outlives `'a`.
     pub(super) unsafe fn borrowed(raw: *const sys::MaccDataLayout) -> Self {
-        Self { raw, is_owned: false, _context: PhantomData }
+        Self { raw, is_owned: false, is_valid: true, _context: PhantomData }
     }
 
     /// The bytes that one array element of this type takes, padding included. Returns none for a
@@ -39,11 +49,10 @@ impl<'a> DataLayout<'a> {
 
     /// The alignment in bytes, or none for a type that does not say.
     pub fn alignment_of(&self, r#type: Type<'a>) -> Option<u64> {
-        if !Self::is_sized(r#type) {
+        if !self.is_valid || !self.is_sized(r#type, 0, &mut FxHashMap::default()) {
             return None;
         }
-        // SAFETY: the handles are live, and MLIR knows the layout of this type: it exits otherwise.
-        let alignment = unsafe { sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()) };
+        let alignment = self.stock_alignment(r#type);
         // MLIR's default layout aligns wide integers to 4 bytes, which no 64-bit target does.
         if alignment == 4
             && (r#type.is_integer() || r#type.is_index())
@@ -61,16 +70,72 @@ impl<'a> DataLayout<'a> {
         unsafe { sys::maccDataLayoutSize(self.raw, r#type.to_raw()) }
     }
 
-    fn is_sized(r#type: Type<'_>) -> bool {
+    /// The type must be sized.
+    fn stock_alignment(&self, r#type: Type<'a>) -> u64 {
+        // SAFETY: the handles are live, and MLIR knows the layout of this type: it exits otherwise.
+        unsafe { sys::maccDataLayoutAlignment(self.raw, r#type.to_raw()) }
+    }
+
+    /// Whether MLIR can measure the type and all in it. `known` keeps shared parts to one visit.
+    fn is_sized(
+        &self,
+        r#type: Type<'a>,
+        depth: usize,
+        known: &mut FxHashMap<TypeKey, bool>,
+    ) -> bool {
         if r#type.is_integer() || r#type.is_index() || r#type.is_float() {
             return true;
         }
-        if r#type.is_complex() || r#type.is_vector() && !r#type.is_scalable_vector() {
-            return types::element_of(r#type).is_some_and(Self::is_sized);
+        if let Some(&is_sized) = known.get(&TypeKey::of(r#type)) {
+            return is_sized;
         }
-        // SAFETY: the type is live.
-        unsafe { sys::maccTypeHasLayoutInterface(r#type.to_raw()) }
+        let Some((parts, repeats)) = parts_of(r#type).filter(|_| depth < NESTING_LIMIT) else {
+            return false;
+        };
+        let add = |sum: u64, part: Type<'a>| {
+            self.is_sized(part, depth + 1, known).then_some(())?;
+            // MLIR divides by the alignment, which is 0 for `i0`.
+            let padding = self.stock_alignment(part).checked_sub(1)?;
+            sum.checked_add(self.unpadded_size(part))?.checked_add(padding)
+        };
+        let most = parts.into_iter().try_fold(0, add).and_then(|size| size.checked_mul(repeats));
+        let is_sized = most.is_some_and(|size| size < SIZE_LIMIT);
+        known.insert(TypeKey::of(r#type), is_sized);
+        is_sized
     }
+}
+
+/// The types that an aggregate holds and how many times, or none if it has no layout.
+fn parts_of(r#type: Type<'_>) -> Option<(SmallVec<[Type<'_>; 4]>, u64)> {
+    unsafe extern "C" fn push(part: MlirType, parts: *mut c_void) {
+        // SAFETY: `parts` is the vector given below, and MLIR passes a live type.
+        unsafe { (*parts.cast::<SmallVec<[Type; 4]>>()).push(Type::from_raw(part)) }
+    }
+    let (raw, mut parts) = (r#type.to_raw(), SmallVec::new());
+    // SAFETY: the type is live and the vector outlives the call.
+    let facts =
+        unsafe { sys::maccTypeLayoutParts(raw, Some(push), ptr::from_mut(&mut parts).cast()) };
+    if !r#type.is_vector() {
+        let has_layout = r#type.is_complex() || facts.hasLayoutInterface && !facts.isOpaque;
+        return has_layout.then_some((parts, facts.repeats));
+    }
+    // SAFETY: a vector is shaped, and each index is in range.
+    let sizes = unsafe {
+        Vec::from_iter(
+            (0..mlirShapedTypeGetRank(raw)).map(|at| mlirShapedTypeGetDimSize(raw, at as isize)),
+        )
+    };
+    // MLIR reads the last size, whether or not there is one.
+    sizes.last().filter(|_| !r#type.is_scalable_vector())?;
+    Some((parts, sizes.into_iter().try_fold(1, |count: u64, size| count.checked_mul(size as u64))?))
+}
+
+/// Goes from the outermost operation inwards, since each layout is combined with those around it.
+fn has_valid_layout(op: Op<'_>) -> bool {
+    let scopes = SmallVec::<[Op; 8]>::from_iter(iter::once(op).chain(op.ancestors()));
+    // SAFETY: the operations are live.
+    let verify = |scope: &Op| unsafe { sys::maccOperationVerifyLayout(scope.raw()) };
+    diagnostics::silenced(op, || scopes.iter().rev().all(verify))
 }
 
 /// The `index` type of the same context.

@@ -1,8 +1,8 @@
 //! Safe handles over MLIR's C API and the shims. All `unsafe` code is here.
 //!
-//! One invariant backs every call: a handle refers to live IR. The functions that erase IR are
+//! One invariant backs every call: a handle refers to live IR. The functions that free IR are
 //! private to the crate, whose code drops the handles it erases and reaches them from a public
-//! function only through `&mut Module` or to undo its own insertions.
+//! function only through `&mut Module`. What a failed call undoes lives as long as the context.
 #![allow(unsafe_code)]
 
 pub mod attribute;
@@ -18,6 +18,8 @@ pub mod pass;
 mod slots;
 pub mod type_interface;
 pub mod types;
+mod undone;
+pub mod validity;
 mod value;
 
 pub use block::{Block, Position, Region};

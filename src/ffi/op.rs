@@ -75,10 +75,8 @@ impl<'a> Op<'a> {
 
     /// The operands, in order.
     pub fn operands(self) -> impl ExactSizeIterator<Item = Value<'a>> {
-        // SAFETY: the operation is live and each index is in range.
-        (0..self.operand_count()).map(move |index| unsafe {
-            Value::from_raw(mlirOperationGetOperand(self.raw(), index as isize))
-        })
+        (0..self.operand_count())
+            .map(move |index| self.operand(index).expect("no operand was removed meanwhile"))
     }
 
     /// One operand, if there are that many.
@@ -93,6 +91,9 @@ impl<'a> Op<'a> {
     /// The operands of one group of an operation that has `operandSegmentSizes`.
     pub fn operand_group(self, group: usize) -> Vec<Value<'a>> {
         let sizes = self.group_sizes();
+        if !self.fits_groups(&sizes) {
+            return Vec::new();
+        }
         let start: i32 = sizes.iter().take(group).sum();
         let length = sizes.get(group).copied().unwrap_or(0);
         (start..start + length).filter_map(|index| self.operand(index as usize)).collect()
@@ -145,7 +146,7 @@ impl<'a> Op<'a> {
         let name =
             unsafe { mlirStringAttrGet(mlirOperationGetContext(self.raw()), string_ref(name)) };
         let table = self.symbol_table()?;
-        table.region(0).entry()?;
+        table.regions().next()?.entry()?;
         // SAFETY: `table` is a symbol table with a block, and `name` is a string.
         Self::wrap(unsafe { sys::maccSymbolLookup(table.raw(), name) })
     }
@@ -179,6 +180,12 @@ impl<'a> Op<'a> {
 
     pub(crate) fn group_sizes(self) -> Vec<i32> {
         self.attribute(attribute::GROUP_SIZES).map(attribute::i32_array).unwrap_or_default()
+    }
+
+    /// Whether groups of these sizes divide the operands, as they need not before verification.
+    pub(crate) fn fits_groups(self, sizes: &[i32]) -> bool {
+        let total: Option<usize> = sizes.iter().map(|&size| usize::try_from(size).ok()).sum();
+        total == Some(self.operand_count())
     }
 
     pub(crate) fn regions(self) -> impl ExactSizeIterator<Item = Region<'a>> {
@@ -260,6 +267,12 @@ impl<'a> Op<'a> {
         unsafe { mlirOperationVerify(self.raw()) }
     }
 
+    /// Whether `value` is defined on every path to this operation, in verified IR.
+    pub(crate) fn is_dominated_by(self, value: Value<'a>) -> bool {
+        // SAFETY: the handles are live.
+        unsafe { sys::maccValueDominates(value.to_raw(), self.raw()) }
+    }
+
     /// Checks the operation alone, whatever state its surroundings are in.
     pub(crate) fn verify_own_invariants(self) -> bool {
         // SAFETY: the operation is live.
@@ -338,7 +351,11 @@ impl<'a> Op<'a> {
 
     /// Leaves dangling every handle to this operation, to what it holds and to its results.
     pub(crate) fn erase(self) {
-        // SAFETY: the operation is live and its block owns it.
+        // A model can build a use of an inner value anywhere.
+        if self.outside_user().is_some() {
+            return Self::undo_all(vec![self]);
+        }
+        // SAFETY: the operation is live, its block owns it, and nothing else uses what it holds.
         unsafe { sys::maccOperationErase(self.raw()) }
     }
 

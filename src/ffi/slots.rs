@@ -1,5 +1,6 @@
 //! State that a context owns, and that worker threads read without locking.
 
+use super::undone::Undone;
 use std::{
     any::{Any, TypeId},
     borrow::Borrow,
@@ -9,12 +10,21 @@ use std::{
 
 /// One value of each type that is asked for.
 #[derive(Default)]
-pub struct Slots(AppendList<TypeId, Box<dyn Any + Send + Sync>>);
+pub struct Slots {
+    values: AppendList<TypeId, Box<dyn Any + Send + Sync>>,
+    /// Every handle is checked against this, so it takes no search.
+    undone: Undone,
+}
 
 impl Slots {
     #[inline]
+    pub fn undone(&self) -> &Undone {
+        &self.undone
+    }
+
+    #[inline]
     pub fn get<T: Default + Send + Sync + 'static>(&self) -> &T {
-        let slot = self.0.get(&TypeId::of::<T>()).map_or_else(|| self.add::<T>(), Box::as_ref);
+        let slot = self.values.get(&TypeId::of::<T>()).map_or_else(|| self.add::<T>(), Box::as_ref);
         // SAFETY: the slot under the identifier of `T` holds a `T`.
         unsafe { &*ptr::from_ref(slot).cast() }
     }
@@ -22,8 +32,8 @@ impl Slots {
     /// If threads race, the first entry wins for all of them.
     #[cold]
     fn add<T: Default + Send + Sync + 'static>(&self) -> &(dyn Any + Send + Sync) {
-        self.0.push(TypeId::of::<T>(), Box::new(T::default()));
-        self.0.get(&TypeId::of::<T>()).expect("the slot was just added").as_ref()
+        self.values.push(TypeId::of::<T>(), Box::new(T::default()));
+        self.values.get(&TypeId::of::<T>()).expect("the slot was just added").as_ref()
     }
 }
 

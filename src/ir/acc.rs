@@ -1,6 +1,9 @@
 //! The handle to a context. Each layer above adds its own methods and keeps its own state.
 
-use crate::{Error, ErrorKind, Op, Result, Value, ffi::Slots};
+use crate::{
+    Error, ErrorKind, Op, Result, Value,
+    ffi::{Position, Slots, ValueExt, context},
+};
 use melior::{
     Context, ContextRef,
     ir::{Attribute, Module, Type, TypeLike, ValueLike},
@@ -32,9 +35,18 @@ impl<'a> Acc<'a> {
     }
 
     /// Parses a module, as [`Module::parse`] does, but returns the diagnostics.
+    ///
+    /// Inside a model or a pass, the text can name only dialects that are loaded already.
     pub fn parse(self, source: &str) -> Result<Module<'a>> {
         if source.contains('\0') {
             return Err(Error::invalid("MLIR text cannot hold a NUL character"));
+        }
+        if !context::is_idle(self.context)
+            && let Some(name) =
+                dialects_in(source).find(|name| context::would_load(self.context, name))
+        {
+            let message = format!("the dialect {name:?} cannot be loaded inside a model or a pass");
+            return Err(Error::invalid(message));
         }
         Error::capture(self.context, "cannot parse the module", || {
             Module::parse(self.context, source)
@@ -72,10 +84,61 @@ impl<'a> Acc<'a> {
     }
 
     pub(crate) fn check_value(self, value: Value<'_>) -> Result<()> {
-        self.check_context(value.context(), "value")
+        self.check_context(value.context(), "value")?;
+        self.check_not_undone(value)
+    }
+
+    #[inline]
+    pub(crate) fn check_not_undone(self, value: Value<'_>) -> Result<()> {
+        if self.slots.undone().holds(|| value.block()) {
+            return Err(undone("the value").at(value.location()));
+        }
+        Ok(())
     }
 
     pub(crate) fn check_op(self, op: Op<'_>) -> Result<()> {
-        self.check_context(op.location().context(), "operation")
+        self.check_context(op.location().context(), "operation")?;
+        if self.is_undone(op) {
+            return Err(undone(&format!("`{}`", op.name())).at(op.location()));
+        }
+        Ok(())
     }
+
+    pub(crate) fn is_undone(self, op: Op<'_>) -> bool {
+        self.slots.undone().holds(|| op.block())
+    }
+
+    pub(crate) fn check_position(self, position: Position<'_>) -> Result<()> {
+        if self.slots.undone().holds(|| Some(position.block())) {
+            return Err(undone("the builder's block"));
+        }
+        if !position.exists() {
+            return Err(Error::invalid(
+                "the operation that the builder inserts ahead of was moved or undone",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Refuses to change a context that other threads may be using.
+pub fn check_idle(context: &Context) -> Result<()> {
+    if context::is_idle(context) {
+        return Ok(());
+    }
+    Err(Error::invalid("models cannot be attached from inside a model or a pass"))
+}
+
+#[cold]
+fn undone(what: &str) -> Error {
+    Error::invalid(format!("{what} was undone, along with a build that failed"))
+}
+
+/// The words of `source` that may name a dialect, as in `memref.load`, `!llvm.ptr` or `#acc<...>`.
+fn dialects_in(source: &str) -> impl Iterator<Item = &str> {
+    let is_in_word = |character: char| character.is_alphanumeric() || "_.$!#%@".contains(character);
+    source.split(move |character| !is_in_word(character)).filter_map(|word| {
+        let marked = word.rsplit_once(['!', '#']).map(|(_, rest)| rest);
+        marked.unwrap_or(word).split_once('.').map(|(dialect, _)| dialect).or(marked)
+    })
 }

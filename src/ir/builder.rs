@@ -3,16 +3,13 @@
 use super::OpBuilder;
 use crate::{
     Acc, Error, ErrorKind, Op, Result, Value,
-    ffi::{Block, Position, Region, Trait},
+    ffi::{Block, Position, Region, Trait, validity},
 };
 use melior::{
     Context,
-    ir::{
-        Attribute, BlockRef, Location, Operation, Type, ValueLike,
-        attribute::{StringAttribute, TypeAttribute},
-        r#type::FunctionType,
-    },
+    ir::{BlockRef, Location, Operation, Type},
 };
+use std::iter;
 
 /// Inserts operations at one place in a block. It cannot move or erase any.
 #[derive(Clone, Copy)]
@@ -44,6 +41,7 @@ impl<'a> Acc<'a> {
     /// A builder that inserts ahead of `op`, with its location.
     pub fn builder_before(self, op: impl Into<Op<'a>>) -> Result<Builder<'a>> {
         let op: Op = op.into();
+        self.check_op(op)?;
         if op.block().is_none() {
             return Err(
                 Error::invalid(format!("`{}` is not in a block", op.name())).at(op.location())
@@ -58,6 +56,7 @@ impl<'a> Acc<'a> {
         location: Location<'a>,
     ) -> Result<Builder<'a>> {
         self.check_context(location.context(), "location")?;
+        self.check_position(position)?;
         let block = position.block();
         if let Some(neighbour) = block.parent().or(block.first()) {
             self.check_op(neighbour)?;
@@ -95,6 +94,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The block that new operations go in, for use with melior.
+    ///
+    /// Nothing checks what melior does there. A model should only append, and only to its own blocks.
     pub fn block(&self) -> BlockRef<'a, 'a> {
         self.position.block().as_ref()
     }
@@ -118,8 +119,17 @@ impl<'a> Builder<'a> {
     /// Inserts an operation that was built with melior.
     pub fn insert(&self, operation: Operation<'a>) -> Result<Op<'a>> {
         let op = Op::borrow(&operation);
-        self.acc.check_op(op)?;
-        op.operands().try_for_each(|operand| self.acc.check_value(operand))?;
+        self.acc.check_position(self.position)?;
+        for part in iter::once(op).chain(op.descendants()) {
+            self.acc.check_op(part)?;
+            part.operands().try_for_each(|operand| self.acc.check_value(operand))?;
+        }
+        let mut around = iter::successors(self.parent(), |parent| parent.parent());
+        if op.regions().len() > 0 && around.any(|parent| parent == op) {
+            return Err(
+                Error::invalid("an operation cannot be inserted into itself").at(self.location)
+            );
+        }
         Ok(Op::insert(operation, self.position))
     }
 
@@ -136,94 +146,6 @@ impl<'a> Builder<'a> {
         let arguments: Vec<Value> =
             arguments.iter().map(|&r#type| block.add_argument(r#type, self.location)).collect();
         Ok((self.moved_to(block.end()), arguments))
-    }
-
-    /// Defines a `func.func`. `body` is given the arguments and returns the results.
-    pub fn function(
-        &self,
-        name: &str,
-        arguments: &[Type<'a>],
-        body: impl FnOnce(&Self, &[Value<'a>]) -> Result<Vec<Value<'a>>>,
-    ) -> Result<Op<'a>> {
-        if self.parent().and_then(|parent| parent.lookup_symbol(name)).is_some() {
-            return Err(
-                Error::invalid(format!("the symbol {name:?} is already defined")).at(self.location)
-            );
-        }
-        self.or_undo(|| {
-            let function = self.function_header(name, arguments, &[]).build()?;
-            let (inside, values) = self.add_block(function, 0, arguments)?;
-            let results = body(&inside, &values)?;
-            inside.op("func.return").operands(&results).build()?;
-            let results: Vec<Type> = results.iter().map(ValueLike::r#type).collect();
-            function.set_attribute("function_type", self.signature(arguments, &results).into());
-            Ok(function)
-        })
-    }
-
-    /// Lets melior's `ExecutionEngine::invoke_packed` call a `func.func`; see [`Acc::jit`].
-    ///
-    /// The call is given a pointer to each argument, and then one to the result if that is a single
-    /// number. A memref argument is itself a pointer, to its descriptor. Several results, or a memref,
-    /// are written as a struct through a pointer that is an extra first argument.
-    pub fn export(&self, function: Op<'a>) -> Result<()> {
-        self.acc.check_op(function)?;
-        if function.name() != "func.func" {
-            return Err(Error::invalid(format!("`{}` is no function", function.name()))
-                .at(function.location()));
-        }
-        function.set_attribute("llvm.emit_c_interface", Attribute::unit(self.context()));
-        Ok(())
-    }
-
-    /// Calls a function that is defined elsewhere, such as in a run-time library. It is declared
-    /// in the enclosing module first unless it is there already.
-    pub fn call_external(
-        &self,
-        name: &str,
-        arguments: &[Value<'a>],
-        results: &[Type<'a>],
-    ) -> Result<Op<'a>> {
-        let types: Vec<Type> = arguments.iter().map(ValueLike::r#type).collect();
-        types.iter().chain(results).try_for_each(|&r#type| self.acc.check_type(r#type))?;
-        let Some(top) = self.module_top() else {
-            return Err(Error::invalid(format!("{name:?} can only be declared in a module"))
-                .at(self.location));
-        };
-        match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
-            None => {
-                let header = self.moved_to(top).function_header(name, &types, results);
-                header.text("sym_visibility", "private").build()?;
-            }
-            Some(existing)
-                if existing.name() == "func.func"
-                    && existing.attribute("function_type")
-                        == Some(self.signature(&types, results).into()) => {}
-            Some(existing) => {
-                let message = format!(
-                    "{name:?} is needed as a function of type {}",
-                    self.signature(&types, results)
-                );
-                return Err(Error::unsupported(message).at(existing.location()));
-            }
-        }
-        self.op("func.call").symbol("callee", name).operands(arguments).results(results).build()
-    }
-
-    pub(crate) fn function_header(
-        &self,
-        name: &str,
-        arguments: &[Type<'a>],
-        results: &[Type<'a>],
-    ) -> OpBuilder<'a, 'static> {
-        self.op("func.func")
-            .attribute("sym_name", StringAttribute::new(self.context(), name))
-            .attribute("function_type", self.signature(arguments, results))
-            .regions(1)
-    }
-
-    fn signature(&self, arguments: &[Type<'a>], results: &[Type<'a>]) -> TypeAttribute<'a> {
-        TypeAttribute::new(FunctionType::new(self.context(), arguments, results).into())
     }
 
     pub(crate) fn region_of(&self, op: Op<'a>, index: usize) -> Result<Region<'a>> {
@@ -245,8 +167,9 @@ impl<'a> Builder<'a> {
         Some(self.parent()?.symbol_table()?.region(0).entry()?.start())
     }
 
-    /// Runs `build`. If that fails, erases what it inserted here and at the top of the module.
+    /// Runs `build`. If that fails, undoes what it inserted here and at the top of the module.
     pub(crate) fn or_undo<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.acc.check_position(self.position).map_err(|error| error.at(self.location))?;
         let (previous, top) = (self.position.previous(), self.module_top());
         build().map_err(|error| {
             self.position.erase_after(previous);
@@ -255,12 +178,16 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Runs `build` and verifies what it inserted here, which is erased if either fails. Dominance
+    /// Runs `build` and verifies what it inserted here, which is undone if either fails. Dominance
     /// is left out, because the block may be unfinished or detached.
+    ///
+    /// Operations elsewhere that use an undone value are undone too. Handles to what was undone can
+    /// still be read, but every call that would build on them fails.
     pub fn verified<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
         self.or_undo(|| {
             let previous = self.position.previous();
             let result = build()?;
+            self.acc.check_position(self.position)?;
             let mut ops = Vec::new();
             for op in self.position.ops_after(previous) {
                 if op.has_trait(Trait::Terminator) {
@@ -274,7 +201,7 @@ impl<'a> Builder<'a> {
             }
             ops.iter().try_for_each(|&op| check_terminators(op))?;
             Error::capture(self.context(), "invalid operation", || {
-                let is_valid = ops.iter().all(|op| op.verify_own_invariants())
+                let is_valid = ops.iter().all(|&op| validity::passes_own_checks(op))
                     && ops.iter().rev().all(|op| op.verify_region_invariants());
                 is_valid.then_some(result)
             })

@@ -58,6 +58,8 @@ impl<'a> Builder<'a> {
         arguments: &[Value<'a>],
     ) -> Result<Vec<Value<'a>>> {
         self.acc().check_op(op)?;
+        self.acc().check_position(self.position())?;
+        arguments.iter().try_for_each(|&value| self.acc().check_value(value))?;
         let region = self.region_of(op, region)?;
         let Some(entry) = region.entry() else {
             return Ok(Vec::new());

@@ -4,11 +4,14 @@ mod acc;
 mod arithmetic;
 mod builder;
 mod control;
+mod function;
 mod operation;
+mod scope;
 pub(crate) mod symbols;
 mod walk;
 
 pub use acc::Acc;
+pub(crate) use acc::check_idle;
 pub use arithmetic::{Comparison, constant_integer};
 pub(crate) use arithmetic::{bit_width, integer_width, is_integer, is_unsigned};
 pub use builder::Builder;

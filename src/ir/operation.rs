@@ -135,6 +135,7 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
 
     fn check_parts(&self) -> Result<()> {
         let acc = self.builder.acc();
+        acc.check_position(self.builder.position())?;
         self.parts.operands.iter().try_for_each(|&value| acc.check_value(value))?;
         self.parts.results.iter().try_for_each(|&r#type| acc.check_type(r#type))?;
         self.parts

@@ -70,7 +70,6 @@ pub trait AnyMappableModel: Send + Sync {
         to: Type<'a>,
     ) -> Result<Value<'a>>;
     fn rejects_recipe(&self, name: &str) -> bool;
-    fn is_trusted(&self) -> bool;
 }
 
 fn info_of<'r, Model: MappableModel>(request: &'r Privatization<'_>) -> Result<&'r Model::Info> {
@@ -170,8 +169,5 @@ impl<Model: MappableModel> AnyMappableModel for Model {
     }
     fn rejects_recipe(&self, name: &str) -> bool {
         MappableModel::rejects_recipe(self, name)
-    }
-    fn is_trusted(&self) -> bool {
-        MappableModel::is_trusted(self)
     }
 }

@@ -25,6 +25,14 @@ pub enum KernelPassing {
     Dropped,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Claim {
+    New,
+    Replace,
+    /// Replaces, and is trusted to build valid operations.
+    BuiltIn,
+}
+
 impl<'a> Acc<'a> {
     #[inline]
     pub(super) fn registry(self) -> &'a Registry {
@@ -44,13 +52,19 @@ impl<'a> Acc<'a> {
             Interface::PointerLike,
             example,
             Box::new(model),
-            false,
+            Claim::New,
         )
     }
 
     /// Makes every type of the same definition as `example` mappable, for Rust and C++ alike.
     pub fn attach_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
-        self.attach(&self.registry().mappable, Interface::Mappable, example, Box::new(model), false)
+        self.attach(
+            &self.registry().mappable,
+            Interface::Mappable,
+            example,
+            Box::new(model),
+            Claim::New,
+        )
     }
 
     /// Like [`Self::attach_pointer_like`], but takes over from the type's C++ model, which
@@ -65,14 +79,37 @@ impl<'a> Acc<'a> {
             Interface::PointerLike,
             example,
             Box::new(model),
-            true,
+            Claim::Replace,
         )
     }
 
     /// Like [`Self::attach_mappable`], but takes over from the type's C++ model, which
     /// [`Mappable::native`](crate::Mappable::native) still reaches.
     pub fn replace_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
-        self.attach(&self.registry().mappable, Interface::Mappable, example, Box::new(model), true)
+        self.attach(
+            &self.registry().mappable,
+            Interface::Mappable,
+            example,
+            Box::new(model),
+            Claim::Replace,
+        )
+    }
+
+    /// Replaces both models of a type by one whose operations are not verified, to save time.
+    pub(crate) fn replace_with_trusted(
+        self,
+        example: Type<'_>,
+        model: impl PointerLikeModel + MappableModel + Copy,
+    ) -> Result<()> {
+        let Registry { pointer_like, mappable, .. } = self.registry();
+        self.attach(
+            pointer_like,
+            Interface::PointerLike,
+            example,
+            Box::new(model),
+            Claim::BuiltIn,
+        )?;
+        self.attach(mappable, Interface::Mappable, example, Box::new(model), Claim::BuiltIn)
     }
 
     fn attach<Model: ?Sized>(
@@ -81,13 +118,13 @@ impl<'a> Acc<'a> {
         interface: Interface,
         example: Type<'_>,
         model: Box<Model>,
-        may_replace: bool,
+        claim: Claim,
     ) -> Result<()> {
-        guard::check_idle()?;
+        guard::check_idle(self.context())?;
         self.check_type(example)?;
         let class = TypeClass::of(example);
         if models.get(&class).is_some()
-            || !may_replace && type_interface::implements(example, interface)
+            || claim == Claim::New && type_interface::implements(example, interface)
         {
             return Err(Error::new(
                 ErrorKind::AlreadyAttached,
@@ -95,7 +132,7 @@ impl<'a> Acc<'a> {
             ));
         }
         let replaced = type_interface::forward(example, interface).map(NativeModel::replaced);
-        models.push(class, Attached { model, replaced });
+        models.push(class, Attached { model, replaced, is_trusted: claim == Claim::BuiltIn });
         Ok(())
     }
 

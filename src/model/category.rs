@@ -1,6 +1,6 @@
 //! What kind of variable a value is.
 
-use crate::{Acc, Result, Value};
+use crate::{Acc, Error, ErrorKind, Op, Result, Value, ffi::op_interface};
 use melior::ir::ValueLike;
 use std::fmt;
 
@@ -42,6 +42,10 @@ impl<'a> Acc<'a> {
     /// The category of `variable`, from its mappable model or else its pointer-like one.
     #[inline]
     pub fn category(self, variable: Value<'a>) -> Result<TypeCategory> {
+        if let Some(op) = Op::defining(variable).filter(|&op| op_interface::is_malformed_view(op)) {
+            let message = format!("the variable comes from a malformed `{}`", op.name());
+            return Err(Error::new(ErrorKind::InvalidIr, message).at(op.location()));
+        }
         match self.any_mappable(variable.r#type()) {
             Ok(mappable) => mappable.category(variable),
             Err(error) => Err(error.at(variable.location())),

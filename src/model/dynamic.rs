@@ -94,7 +94,7 @@ impl<'a> Parameter<'a> {
 impl<'a> Acc<'a> {
     /// Loads the dialects that `source` defines in IRDL.
     pub fn load_irdl(self, source: &str) -> Result<()> {
-        guard::check_idle()?;
+        guard::check_idle(self.context())?;
         self.context().get_or_load_dialect("irdl");
         let module = self.parse(source)?;
         for dialect in Op::from(&module).descendants_where(|op| op.name() == "irdl.dialect") {

@@ -1,38 +1,31 @@
 //! Keeps a model's faults from reaching MLIR or the module.
 
-use crate::{Acc, Builder, Error, ErrorKind, Result, Value};
+use crate::{
+    Acc, Builder, Error, ErrorKind, Result, Value,
+    ffi::{context, validity},
+};
 use melior::ir::{Type, ValueLike};
 use std::{
     any::Any,
-    cell::Cell,
     panic::{self, AssertUnwindSafe},
 };
 
-thread_local! {
-    /// Whether this thread is in a model or a pass, in which case others may be using the context too.
-    static IS_SERVING: Cell<bool> = const { Cell::new(false) };
-}
-
-pub fn check_idle() -> Result<()> {
-    if IS_SERVING.get() {
-        return Err(Error::invalid("models cannot be attached from inside a model or a pass"));
-    }
-    Ok(())
-}
+pub(crate) use crate::ir::check_idle;
 
 /// Runs a model or a pass.
 #[inline]
 pub fn serve<T>(answer: impl FnOnce() -> Result<T>) -> Result<T> {
-    let was_serving = IS_SERVING.replace(true);
+    let was_serving = context::set_serving(true);
     let result = catch(answer);
-    IS_SERVING.set(was_serving);
+    context::set_serving(was_serving);
     result
 }
 
-/// Turns a panic into an error.
+/// Runs the caller's code, which may build anything, and turns a panic into an error.
 #[inline]
 pub fn catch<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| Err(panicked(payload)))
+    validity::assuming_verified(false, || panic::catch_unwind(AssertUnwindSafe(call)))
+        .unwrap_or_else(|payload| Err(panicked(payload)))
 }
 
 #[cold]
@@ -64,7 +57,7 @@ impl<'a> Guard<'_, 'a> {
         self.check_variable().and_then(|()| serve(call)).map_err(|error| self.explain(error))
     }
 
-    /// Also verifies the operations that the method builds, and erases them if it fails.
+    /// Also verifies the operations that the method builds, and undoes them if it fails.
     pub fn build<T>(
         self,
         builder: &Builder<'a>,
@@ -83,13 +76,13 @@ impl<'a> Guard<'_, 'a> {
 
     #[inline]
     fn check_variable(self) -> Result<()> {
-        match self.variable.map(|variable| variable.r#type()) {
-            Some(actual) if actual != self.r#type => {
-                self.acc.check_type(actual)?;
-                Err(Error::invalid(format!("the value has type `{actual}`")))
-            }
-            _ => Ok(()),
+        let Some(variable) = self.variable else { return Ok(()) };
+        let actual = variable.r#type();
+        if actual != self.r#type {
+            self.acc.check_type(actual)?;
+            return Err(Error::invalid(format!("the value has type `{actual}`")));
         }
+        self.acc.check_not_undone(variable)
     }
 
     #[cold]
@@ -112,7 +105,25 @@ impl<'a> Guard<'_, 'a> {
     }
 }
 
-/// Checks a value that a model returned.
+/// Checks a value that a model built with `builder`, or passed on from what it was `given`.
+pub fn expect_value<'a>(
+    builder: &Builder<'a>,
+    given: Option<Value<'a>>,
+    value: Value<'a>,
+    expected: Type<'a>,
+) -> Result<Value<'a>> {
+    builder.acc().check_not_undone(expect_type(value, expected)?)?;
+    if given == Some(value) || builder.position().comes_after(value) {
+        return Ok(value);
+    }
+    Err(out_of_scope())
+}
+
+pub fn out_of_scope() -> Error {
+    Error::new(ErrorKind::Model, "it gave a value that is not in scope there")
+}
+
+/// Checks the type of a value that a model returned.
 pub fn expect_type<'a>(value: Value<'a>, expected: Type<'a>) -> Result<Value<'a>> {
     if value.r#type() == expected {
         return Ok(value);

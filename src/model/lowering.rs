@@ -7,7 +7,7 @@ use crate::{
     ffi::{ValueExt, types},
 };
 use melior::ir::{Module, Type, ValueLike};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Rewrites a language's operations and types into others; see [`Acc::apply_lowering`].
 pub trait Lowering: Send + Sync + 'static {
@@ -49,22 +49,51 @@ impl<'a> Acc<'a> {
 
     pub(crate) fn apply_lowering_to(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<()> {
         module::check(self, module)?;
-        module::change_or_restore(self, module, || self.run_lowering(module, lowering))
+        module::change_or_restore(self, module, || self.rewrite(module, lowering).map(drop))
     }
 
+    /// For a step among others, the next of which takes a valid module for granted.
     pub(crate) fn run_lowering(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<()> {
+        if self.rewrite(module, lowering)? {
+            module::verify(self, module, "a lowering left invalid IR")?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether the lowering applied.
+    fn rewrite(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<bool> {
         if !guard::catch(|| Ok(lowering.applies_to(module)))? {
-            return Ok(());
+            return Ok(false);
         }
+        // A region whose turn is yet to come may be moved into an operation that is then replaced.
+        let mut freed = FxHashSet::default();
         for op in module.descendants().into_iter().rev() {
-            let builder = self.before(op);
-            guard::catch(|| lowering.rewrite_op(&Rewriter::new(builder), op))
-                .and_then(|values| values.map_or(Ok(()), |values| replace(&builder, op, &values)))
-                .map_err(|error| {
-                    error.within(format_args!("cannot lower `{}`", op.name())).at(op.location())
-                })?;
+            if freed.contains(&op) {
+                continue;
+            }
+            let (name, location) = (op.name(), op.location());
+            self.rewrite_one(module, op, lowering, &mut freed).map_err(|error| {
+                error.within(format_args!("cannot lower `{name}`")).at(location)
+            })?;
         }
-        self.lower_types(module, lowering)
+        self.lower_types(module, lowering).map(|()| true)
+    }
+
+    fn rewrite_one(
+        self,
+        module: Op<'a>,
+        op: Op<'a>,
+        lowering: &dyn Lowering,
+        freed: &mut FxHashSet<Op<'a>>,
+    ) -> Result<()> {
+        let rewriter = Rewriter::new(self.builder_before(op)?, module);
+        let values = guard::catch(|| lowering.rewrite_op(&rewriter, op))?;
+        rewriter.finish()?;
+        let Some(values) = values else { return Ok(()) };
+        replace_results(&self.builder_before(op)?, op, &values)?;
+        freed.extend(op.descendants());
+        op.erase();
+        Ok(())
     }
 
     fn lower_types(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<()> {
@@ -72,7 +101,11 @@ impl<'a> Acc<'a> {
         let mut lowered = FxHashMap::default();
         types::replace_all(module, &mut |r#type| {
             *lowered.entry(r#type).or_insert_with(|| {
-                guard::catch(|| lowering.lower_type(self, r#type)).unwrap_or_else(|error| {
+                guard::catch(|| {
+                    let new = lowering.lower_type(self, r#type)?;
+                    new.map_or(Ok(()), |new| self.check_type(new)).map(|()| new)
+                })
+                .unwrap_or_else(|error| {
                     failure.get_or_insert(error.within(format_args!("cannot lower `{type}`")));
                     None
                 })
@@ -83,6 +116,8 @@ impl<'a> Acc<'a> {
                 && (op.operands().len(), op.results().len()) == (1, 1)
                 && let (Some(source), Some(result)) = (op.operand(0), op.result(0))
                 && source.r#type() == result.r#type()
+                && source != result
+                && op.regions().len() == 0
             {
                 result.replace_with(source);
                 op.erase();
@@ -92,16 +127,26 @@ impl<'a> Acc<'a> {
     }
 }
 
-fn replace<'a>(builder: &Builder<'a>, op: Op<'a>, values: &[Value<'a>]) -> Result<()> {
+fn replace_results<'a>(builder: &Builder<'a>, op: Op<'a>, values: &[Value<'a>]) -> Result<()> {
     if values.len() != op.results().len() || op.results().any(|result| values.contains(&result)) {
         return Err(Error::new(
             ErrorKind::Model,
             "the lowering must give a new value for each result",
         ));
     }
+    for &value in values {
+        builder.acc().check_value(value)?;
+        // The order within a region is left to the verifier, which checks it in linear time.
+        if !builder.position().sees_region_of(value) {
+            return Err(guard::out_of_scope());
+        }
+    }
+    if let Some(user) = op.outside_user() {
+        let message = format!("a value from one of its regions is still used by `{}`", user.name());
+        return Err(Error::new(ErrorKind::Model, message));
+    }
     for (result, &value) in op.results().zip(values) {
         result.replace_with(builder.reinterpret(value, result.r#type())?);
     }
-    op.erase();
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::{
     DEFAULT_STACK_LIMIT, Info,
     any_mappable::AnyMappableModel,
-    guard::{self, Guard, expect_type},
+    guard::{self, Guard, expect_value},
     native::NativeModel,
 };
 use crate::{
@@ -24,17 +24,23 @@ pub struct Mappable<'a> {
     acc: Acc<'a>,
     r#type: Type<'a>,
     model: &'a dyn AnyMappableModel,
+    trust: Trust,
 }
 
-/// All the trait's defaults, for a type that is only pointer-like. That model is verified by itself.
+/// What is verified of the operations that a model builds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Trust {
+    None,
+    /// It builds through another model alone, which is verified.
+    Delegated,
+    Full,
+}
+
+/// All the trait's defaults, for a type that is only pointer-like.
 struct ThroughPointer;
 
 impl crate::MappableModel for ThroughPointer {
     type Info = ();
-
-    fn is_trusted(&self) -> bool {
-        true
-    }
 }
 
 impl<'a> Acc<'a> {
@@ -42,7 +48,8 @@ impl<'a> Acc<'a> {
     pub fn mappable(self, r#type: Type<'a>) -> Result<Mappable<'a>> {
         self.check_type(r#type)?;
         let missing = || Error::new(ErrorKind::NoModel, format!("`{type}` is not mappable"));
-        Ok(Mappable { acc: self, r#type, model: self.mappable_model(r#type).ok_or_else(missing)? })
+        let (model, trust) = self.mappable_model(r#type).ok_or_else(missing)?;
+        Ok(Mappable { acc: self, r#type, model, trust })
     }
 
     /// Whether values of this type are variables, which is to say mappable or pointer-like.
@@ -56,9 +63,9 @@ impl<'a> Acc<'a> {
     #[inline]
     pub(crate) fn any_mappable(self, r#type: Type<'a>) -> Result<Mappable<'a>> {
         self.check_type(r#type)?;
-        let model = match self.mappable_model(r#type) {
-            Some(model) => model,
-            None if self.is_variable_type(r#type) => &ThroughPointer,
+        let (model, trust) = match self.mappable_model(r#type) {
+            Some(found) => found,
+            None if self.is_variable_type(r#type) => (&ThroughPointer as _, Trust::Delegated),
             None => {
                 return Err(Error::new(
                     ErrorKind::NoModel,
@@ -66,15 +73,18 @@ impl<'a> Acc<'a> {
                 ));
             }
         };
-        Ok(Mappable { acc: self, r#type, model })
+        Ok(Mappable { acc: self, r#type, model, trust })
     }
 
     #[inline]
-    fn mappable_model(self, r#type: Type<'a>) -> Option<&'a dyn AnyMappableModel> {
+    fn mappable_model(self, r#type: Type<'a>) -> Option<(&'a dyn AnyMappableModel, Trust)> {
         match self.registry().mappable.get(&TypeClass::of(r#type)) {
-            Some(attached) => Some(attached.model.as_ref()),
+            Some(attached) => Some((
+                attached.model.as_ref(),
+                if attached.is_trusted { Trust::Full } else { Trust::None },
+            )),
             None => type_interface::implements(r#type, Interface::Mappable)
-                .then_some(NativeModel::current()),
+                .then_some((NativeModel::current(), Trust::None)),
         }
     }
 }
@@ -84,7 +94,9 @@ impl<'a> Mappable<'a> {
     /// for some types is to exit the process.
     pub fn native(self) -> Option<Self> {
         match self.acc.registry().mappable.get(&TypeClass::of(self.r#type)) {
-            Some(attached) => Some(Self { model: attached.replaced.as_ref()?, ..self }),
+            Some(attached) => {
+                Some(Self { model: attached.replaced.as_ref()?, trust: Trust::None, ..self })
+            }
             None => Some(self),
         }
     }
@@ -98,8 +110,15 @@ impl<'a> Mappable<'a> {
 
     /// The address of `variable`, if it can be found.
     pub fn variable_pointer(self, variable: Value<'a>) -> Result<Option<Value<'a>>> {
-        self.guard("MappableModel::variable_pointer", variable, None)
-            .ask(|| self.model.variable_pointer(self.acc, variable))
+        self.guard("MappableModel::variable_pointer", variable, None).ask(|| {
+            let Some(pointer) = self.model.variable_pointer(self.acc, variable)? else {
+                return Ok(None);
+            };
+            self.acc.check_value(pointer)?;
+            let is_in_scope =
+                variable.block().is_none_or(|block| block.end().sees_region_of(pointer));
+            if is_in_scope { Ok(Some(pointer)) } else { Err(guard::out_of_scope()) }
+        })
     }
 
     /// The size of the variable or its section, if that is constant.
@@ -124,7 +143,10 @@ impl<'a> Mappable<'a> {
     pub fn bounds(self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
         self.build(builder, "MappableModel::bounds", variable, None, || {
             let bounds = self.model.bounds(builder, variable)?;
-            bounds.into_iter().map(|bound| expect_type(bound, self.acc.bounds_type())).collect()
+            bounds
+                .into_iter()
+                .map(|bound| expect_value(builder, None, bound, self.acc.bounds_type()))
+                .collect()
         })
     }
 
@@ -164,14 +186,14 @@ impl<'a> Mappable<'a> {
                 request.name.as_deref(),
                 || {
                     let copy = self.model.private_init(builder, original, request)?;
-                    expect_type(copy.value, self.r#type)?;
+                    expect_value(builder, Some(original), copy.value, self.r#type)?;
                     Ok(copy)
                 },
             )
         };
         let absent = |builder: &Builder<'a>| {
             self.build(builder, "MappableModel::absent", original, request.name.as_deref(), || {
-                expect_type(self.model.absent(builder, self.r#type)?, self.r#type)
+                expect_value(builder, None, self.model.absent(builder, self.r#type)?, self.r#type)
             })
         };
         builder.or_undo(|| {
@@ -255,7 +277,7 @@ impl<'a> Mappable<'a> {
             return Ok(private);
         }
         self.build(builder, "MappableModel::cast", private, None, || {
-            expect_type(self.model.cast(builder, private, to)?, to)
+            expect_value(builder, Some(private), self.model.cast(builder, private, to)?, to)
         })
     }
 
@@ -269,8 +291,7 @@ impl<'a> Mappable<'a> {
 
     /// Whether all that the type's models build can go unverified.
     pub(crate) fn is_trusted(self) -> bool {
-        self.model.is_trusted()
-            && self.acc.registry().mappable.get(&TypeClass::of(self.r#type)).is_some()
+        self.trust == Trust::Full
     }
 
     fn layout_of(self, variable: &Variable<'a>) -> Result<DataLayout<'a>> {
@@ -295,7 +316,9 @@ impl<'a> Mappable<'a> {
         }
         self.build(builder, "MappableModel::is_present", variable, request.name.as_deref(), || {
             let condition = self.model.is_present(builder, variable, request)?;
-            condition.map(|condition| expect_type(condition, builder.integer_type(1))).transpose()
+            condition
+                .map(|condition| expect_value(builder, None, condition, builder.integer_type(1)))
+                .transpose()
         })
     }
 
@@ -324,7 +347,7 @@ impl<'a> Mappable<'a> {
         name: Option<&str>,
         call: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.guard(method, variable, name).build(builder, self.model.is_trusted(), call)
+        self.guard(method, variable, name).build(builder, self.trust != Trust::None, call)
     }
 
     #[inline]

@@ -175,7 +175,8 @@ pub trait MappableModel: Send + Sync + 'static {
         false
     }
 
-    /// Whether to save time by not verifying the operations that this model builds.
+    /// Has no effect.
+    #[deprecated(note = "what a model builds is always verified, since MLIR crashes on invalid IR")]
     fn is_trusted(&self) -> bool {
         false
     }

@@ -3,7 +3,10 @@
 use crate::{
     Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, ErrorKind, MappableModel,
     PointerLikeModel, Privatization, Result, TypeCategory, Value, Variable,
-    ffi::type_interface::{Call, Method, Replaced, Reply},
+    ffi::{
+        type_interface::{Call, Method, Replaced, Reply},
+        validity,
+    },
 };
 use melior::ir::{Type, ValueLike};
 
@@ -19,13 +22,18 @@ impl NativeModel {
         Self(Some(table))
     }
 
-    fn ask<'a>(&self, call: Call<'_, 'a>) -> Reply<'a> {
-        call.send(self.0.as_ref())
+    fn ask<'a>(&self, call: Call<'_, 'a>) -> Result<Reply<'a>> {
+        let given = call.variable.iter().chain(&call.other).chain(call.values);
+        if let Some(op) = validity::malformed_source(given.copied()) {
+            let message = format!("it comes from a malformed `{}`", op.name());
+            return Err(Error::invalid(message).at(op.location()));
+        }
+        Ok(call.send(self.0.as_ref()))
     }
 
     fn build<'a>(&self, builder: &Builder<'a>, call: Call<'_, 'a>) -> Result<Reply<'a>> {
         let reply =
-            self.ask(Call { position: Some((builder.position(), builder.location())), ..call });
+            self.ask(Call { position: Some((builder.position(), builder.location())), ..call })?;
         if reply.succeeded { Ok(reply) } else { Err(declined()) }
     }
 
@@ -34,13 +42,13 @@ impl NativeModel {
         method: Method,
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
-    ) -> Option<i64> {
+    ) -> Result<Option<i64>> {
         let reply = self.ask(Call {
             values: &variable.bounds,
             layout: Some(layout),
             ..Call::on(method, variable.value)
-        });
-        reply.succeeded.then_some(reply.number)
+        })?;
+        Ok(reply.succeeded.then_some(reply.number))
     }
 }
 
@@ -58,7 +66,7 @@ fn category_in(reply: Reply<'_>) -> Result<TypeCategory> {
 
 impl PointerLikeModel for NativeModel {
     fn element_type<'a>(&self, pointer_type: Type<'a>) -> Option<Type<'a>> {
-        self.ask(Call::new(Method::ElementType, pointer_type)).r#type
+        self.ask(Call::new(Method::ElementType, pointer_type)).ok()?.r#type
     }
 
     fn category<'a>(
@@ -67,7 +75,7 @@ impl PointerLikeModel for NativeModel {
         pointer: Value<'a>,
         pointee: Option<Type<'a>>,
     ) -> Result<TypeCategory> {
-        category_in(self.ask(Call { pointee, ..Call::on(Method::PointeeCategory, pointer) }))
+        category_in(self.ask(Call { pointee, ..Call::on(Method::PointeeCategory, pointer) })?)
     }
 
     fn allocate<'a>(
@@ -138,11 +146,11 @@ impl MappableModel for NativeModel {
     type Info = ();
 
     fn category<'a>(&self, _: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
-        category_in(self.ask(Call::on(Method::Category, variable)))
+        category_in(self.ask(Call::on(Method::Category, variable))?)
     }
 
     fn variable_pointer<'a>(&self, _: Acc<'a>, variable: Value<'a>) -> Result<Option<Value<'a>>> {
-        Ok(self.ask(Call::on(Method::VariablePointer, variable)).value)
+        Ok(self.ask(Call::on(Method::VariablePointer, variable))?.value)
     }
 
     fn size_in_bytes<'a>(
@@ -151,7 +159,7 @@ impl MappableModel for NativeModel {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<u64>> {
-        Ok(self.measure(Method::SizeInBytes, variable, layout).map(|size| size as u64))
+        Ok(self.measure(Method::SizeInBytes, variable, layout)?.map(|size| size as u64))
     }
 
     fn offset_in_bytes<'a>(
@@ -160,11 +168,11 @@ impl MappableModel for NativeModel {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<i64>> {
-        Ok(self.measure(Method::OffsetInBytes, variable, layout))
+        self.measure(Method::OffsetInBytes, variable, layout)
     }
 
     fn has_unknown_dimensions(&self, r#type: Type<'_>) -> bool {
-        self.ask(Call::new(Method::HasUnknownDimensions, r#type)).flag
+        self.ask(Call::new(Method::HasUnknownDimensions, r#type)).is_ok_and(|reply| reply.flag)
     }
 
     fn bounds<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {

@@ -150,7 +150,7 @@ impl OpModel {
     }
 
     pub(super) fn view_of_op<'a>(&self, op: Op<'a>) -> Option<View<'a>> {
-        self.view.as_ref()?(op)
+        self.view.as_ref()?(op).filter(|view| op.sees(view.base))
     }
 
     pub(super) fn fold_op<'a>(&self, acc: Acc<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
@@ -160,6 +160,7 @@ impl OpModel {
             return Ok(Vec::new());
         };
         match op.results().collect::<Vec<Value>>()[..] {
+            [result] if result != value && !op.can_use(value) => Err(guard::out_of_scope()),
             [result] if result != value => Ok(vec![guard::expect_type(value, result.r#type())?]),
             _ => Err(Error::new(
                 ErrorKind::Model,
@@ -177,7 +178,7 @@ impl<'a> Acc<'a> {
     /// Gives the operation `name`, of any loaded dialect, the properties in `model`. Each
     /// operation is described once.
     pub fn describe_op(self, name: &str, model: OpModel) -> Result<()> {
-        guard::check_idle()?;
+        guard::check_idle(self.context())?;
         if !self.context().is_registered_operation(name) {
             return Err(Error::new(
                 ErrorKind::NotLoaded,

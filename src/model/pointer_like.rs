@@ -2,7 +2,7 @@
 
 use super::{
     Allocation, AllocationRequest, PointerLikeModel,
-    guard::{Guard, expect_type},
+    guard::{Guard, expect_value},
     native::NativeModel,
 };
 use crate::{
@@ -22,13 +22,16 @@ pub struct PointerLike<'a> {
     r#type: Type<'a>,
     pointee: Option<Type<'a>>,
     model: &'a dyn PointerLikeModel,
+    is_trusted: bool,
 }
 
 impl<'a> Acc<'a> {
     /// The pointer-like model of a type.
     pub fn pointer_like(self, r#type: Type<'a>) -> Result<PointerLike<'a>> {
         self.check_type(r#type)?;
-        let model = match self.registry().pointer_like.get(&TypeClass::of(r#type)) {
+        let attached = self.registry().pointer_like.get(&TypeClass::of(r#type));
+        let is_trusted = attached.is_some_and(|attached| attached.is_trusted);
+        let model = match attached {
             Some(attached) => attached.model.as_ref(),
             None if type_interface::implements(r#type, Interface::PointerLike) => {
                 NativeModel::current()
@@ -40,7 +43,7 @@ impl<'a> Acc<'a> {
                 ));
             }
         };
-        Ok(PointerLike { acc: self, r#type, pointee: None, model })
+        Ok(PointerLike { acc: self, r#type, pointee: None, model, is_trusted })
     }
 }
 
@@ -55,7 +58,9 @@ impl<'a> PointerLike<'a> {
     /// for some types is to exit the process.
     pub fn native(self) -> Option<Self> {
         match self.acc.registry().pointer_like.get(&TypeClass::of(self.r#type)) {
-            Some(attached) => Some(Self { model: attached.replaced.as_ref()?, ..self }),
+            Some(attached) => {
+                Some(Self { model: attached.replaced.as_ref()?, is_trusted: false, ..self })
+            }
             None => Some(self),
         }
     }
@@ -85,7 +90,7 @@ impl<'a> PointerLike<'a> {
             name: request.name.as_deref(),
             ..self.guard("PointerLikeModel::allocate", request.original)
         };
-        guard.build(builder, self.model.is_trusted(), || {
+        guard.build(builder, self.is_trusted, || {
             if request.pointer_type != self.r#type {
                 return Err(Error::invalid(format!(
                     "the request is for a `{}`",
@@ -93,7 +98,7 @@ impl<'a> PointerLike<'a> {
                 )));
             }
             let allocation = self.model.allocate(builder, &request)?;
-            expect_type(allocation.value, self.r#type)?;
+            expect_value(builder, request.original, allocation.value, self.r#type)?;
             Ok(allocation)
         })
     }
@@ -106,11 +111,8 @@ impl<'a> PointerLike<'a> {
         allocation: Value<'a>,
     ) -> Result<()> {
         self.acc.check_value(allocation)?;
-        self.guard("PointerLikeModel::free", Some(pointer)).build(
-            builder,
-            self.model.is_trusted(),
-            || self.model.free(builder, pointer, allocation),
-        )
+        self.guard("PointerLikeModel::free", Some(pointer))
+            .build(builder, self.is_trusted, || self.model.free(builder, pointer, allocation))
     }
 
     /// Copies the pointee of `source` to `destination`.
@@ -120,42 +122,48 @@ impl<'a> PointerLike<'a> {
         source: Value<'a>,
         destination: Value<'a>,
     ) -> Result<()> {
+        self.acc.check_value(source)?;
         self.acc.pointer_like(source.r#type())?;
         self.guard("PointerLikeModel::copy", Some(destination)).build(
             builder,
-            self.model.is_trusted(),
+            self.is_trusted,
             || self.model.copy(builder, source, destination, self.pointee()?),
         )
     }
 
     /// Loads the pointee.
     pub fn load(self, builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
-        self.guard("PointerLikeModel::load", Some(pointer)).build(
-            builder,
-            self.model.is_trusted(),
-            || {
-                let pointee = self.pointee()?;
-                expect_type(self.model.load(builder, pointer, pointee)?, pointee)
-            },
-        )
+        self.guard("PointerLikeModel::load", Some(pointer)).build(builder, self.is_trusted, || {
+            let pointee = self.pointee()?;
+            expect_value(
+                builder,
+                Some(pointer),
+                self.model.load(builder, pointer, pointee)?,
+                pointee,
+            )
+        })
     }
 
     /// Stores `value` as the pointee.
     pub fn store(self, builder: &Builder<'a>, value: Value<'a>, pointer: Value<'a>) -> Result<()> {
         self.acc.check_value(value)?;
-        self.guard("PointerLikeModel::store", Some(pointer)).build(
-            builder,
-            self.model.is_trusted(),
-            || self.model.store(builder, value, pointer),
-        )
+        self.guard("PointerLikeModel::store", Some(pointer))
+            .build(builder, self.is_trusted, || self.model.store(builder, value, pointer))
     }
 
     /// The pointer as an `!llvm.ptr`.
     pub fn address(self, builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
         self.guard("PointerLikeModel::address", Some(pointer)).build(
             builder,
-            self.model.is_trusted(),
-            || expect_type(self.model.address(builder, pointer)?, self.acc.llvm_pointer_type()),
+            self.is_trusted,
+            || {
+                expect_value(
+                    builder,
+                    Some(pointer),
+                    self.model.address(builder, pointer)?,
+                    self.acc.llvm_pointer_type(),
+                )
+            },
         )
     }
 

@@ -119,7 +119,8 @@ pub trait PointerLikeModel: Send + Sync + 'static {
         not_provided()
     }
 
-    /// Whether to save time by not verifying the operations that this model builds.
+    /// Has no effect.
+    #[deprecated(note = "what a model builds is always verified, since MLIR crashes on invalid IR")]
     fn is_trusted(&self) -> bool {
         false
     }

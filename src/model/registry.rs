@@ -17,4 +17,6 @@ pub struct Attached<Model: ?Sized> {
     pub model: Box<Model>,
     /// The C++ model that this one took over from.
     pub replaced: Option<NativeModel>,
+    /// Whether what it builds goes unverified, which only the crate's own models earn.
+    pub is_trusted: bool,
 }

@@ -1,29 +1,53 @@
 //! The changes in place that a lowering may make.
 
-use crate::{Builder, Error, Op, Result, Value, ffi::Use};
+use crate::{Builder, Error, ErrorKind, Op, Result, Value, ffi::Use};
 use melior::ir::{Attribute, AttributeLike};
-use std::ops::Deref;
+use std::{cell::RefCell, ops::Deref};
 
-/// A [`Builder`] that can also change operations; see
+/// A [`Builder`] that can also change the operations in a module; see
 /// [`Lowering::rewrite_op`](crate::Lowering::rewrite_op). The module is verified once the whole
 /// lowering is done.
-pub struct Rewriter<'a>(Builder<'a>);
+pub struct Rewriter<'a> {
+    builder: Builder<'a>,
+    module: Op<'a>,
+    /// The operations that were given an operand or a region.
+    changed: RefCell<Vec<Op<'a>>>,
+}
 
 impl<'a> Deref for Rewriter<'a> {
     type Target = Builder<'a>;
 
     fn deref(&self) -> &Builder<'a> {
-        &self.0
+        &self.builder
     }
 }
 
 impl<'a> Rewriter<'a> {
-    pub(super) fn new(builder: Builder<'a>) -> Self {
-        Self(builder)
+    pub(super) fn new(builder: Builder<'a>, module: Op<'a>) -> Self {
+        Self { builder, module, changed: RefCell::default() }
+    }
+
+    /// A failed build takes the users of its values along, and cannot give back what they were.
+    pub(super) fn finish(self) -> Result<()> {
+        let Some(op) = self.changed.take().into_iter().find(|&op| self.acc().is_undone(op)) else {
+            return Ok(());
+        };
+        let message = format!("`{}` was changed in place by a build that then failed", op.name());
+        Err(Error::new(ErrorKind::Model, message))
+    }
+
+    /// Only what is inside the module is restored if the lowering fails.
+    fn check_inside(&self, op: Op<'a>) -> Result<()> {
+        self.acc().check_op(op)?;
+        if op.ancestors().any(|ancestor| ancestor == self.module) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("`{}` is not inside the module", op.name())).at(op.location()))
     }
 
     /// Inserts a copy of `op`, regions included.
     pub fn copy(&self, op: Op<'a>) -> Result<Op<'a>> {
+        self.acc().check_op(op)?;
         self.insert(op.copy())
     }
 
@@ -35,7 +59,7 @@ impl<'a> Rewriter<'a> {
         value: impl Into<Attribute<'a>>,
     ) -> Result<()> {
         let value = value.into();
-        self.acc().check_op(op)?;
+        self.check_inside(op)?;
         self.acc().check_context(value.context(), "attribute")?;
         op.set_attribute(name, value);
         Ok(())
@@ -43,24 +67,29 @@ impl<'a> Rewriter<'a> {
 
     /// Removes an attribute, if `op` has it.
     pub fn remove_attribute(&self, op: Op<'a>, name: &str) -> Result<()> {
-        self.acc().check_op(op).map(|()| op.remove_attribute(name))
+        self.check_inside(op).map(|()| op.remove_attribute(name))
     }
 
     /// Replaces one operand.
     pub fn set_operand(&self, op: Op<'a>, index: usize, value: Value<'a>) -> Result<()> {
-        self.acc().check_op(op)?;
+        self.check_inside(op)?;
         self.acc().check_value(value)?;
         op.operand(index).ok_or_else(|| missing(op, "operand", index))?;
         Use { user: op, index }.set(value);
+        self.changed.borrow_mut().push(op);
         Ok(())
     }
 
     /// Replaces one group of operands of an operation that has `operandSegmentSizes`.
     pub fn set_operand_group(&self, op: Op<'a>, group: usize, values: &[Value<'a>]) -> Result<()> {
-        self.acc().check_op(op)?;
+        self.check_inside(op)?;
         values.iter().try_for_each(|&value| self.acc().check_value(value))?;
-        op.group_sizes().get(group).ok_or_else(|| missing(op, "operand group", group))?;
+        let sizes = op.group_sizes();
+        if group >= sizes.len() || !op.fits_groups(&sizes) {
+            return Err(missing(op, "operand group", group));
+        }
         op.set_operand_group(group, values);
+        self.changed.borrow_mut().push(op);
         Ok(())
     }
 
@@ -72,14 +101,15 @@ impl<'a> Rewriter<'a> {
         to: Op<'a>,
         target: usize,
     ) -> Result<()> {
-        self.acc().check_op(from)?;
-        self.acc().check_op(to)?;
+        self.check_inside(from)?;
+        self.check_inside(to)?;
         let (source, target) = (self.region_of(from, source)?, self.region_of(to, target)?);
         if target.entry().is_some() || to == from || to.ancestors().any(|op| op == from) {
             let message = "a region moves only to an empty one outside its own operation";
             return Err(Error::invalid(message).at(to.location()));
         }
         target.take_body(source);
+        self.changed.borrow_mut().push(to);
         Ok(())
     }
 }

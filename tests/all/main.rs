@@ -21,6 +21,7 @@ mod pitfalls;
 mod programs;
 mod properties;
 mod recipes;
+mod soundness;
 mod support;
 mod threads;
 mod tool;

@@ -41,6 +41,7 @@ fn assume_gang_routine<'a>(builder: &Builder<'a>, function: Op<'a>) -> Result<()
     }
     builder
         .op("acc.routine")
+        .text("sym_name", &format!("acc_routine_{name}"))
         .symbol("func_name", &name)
         .own_attribute("gang", ANY_DEVICE)
         .build()

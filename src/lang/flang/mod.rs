@@ -19,7 +19,7 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
     if is_done() {
         return Ok(());
     }
-    guard::check_idle()?;
+    guard::check_idle(acc.context())?;
     let registry = DialectRegistry::new();
     register_dialects(&registry);
     acc.context().append_dialect_registry(&registry);

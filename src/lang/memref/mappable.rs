@@ -150,10 +150,6 @@ impl MappableModel for MemRefModel {
         }
         builder.op("memref.cast").operands(&[private]).value(to)
     }
-
-    fn is_trusted(&self) -> bool {
-        true
-    }
 }
 
 fn static_section(variable: &Variable<'_>) -> Result<StaticSection> {

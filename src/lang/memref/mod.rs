@@ -14,12 +14,12 @@ use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::iter;
 
+#[derive(Clone, Copy)]
 struct MemRefModel;
 
 pub fn attach(acc: Acc<'_>) -> Result<()> {
     let example = MemRef::contiguous(Type::index(acc.context()), &[], None).r#type();
-    acc.replace_pointer_like(example, MemRefModel)?;
-    acc.replace_mappable(example, MemRefModel)?;
+    acc.replace_with_trusted(example, MemRefModel)?;
     for name in ["memref.cast", "memref.memory_space_cast", "memref.assume_alignment"] {
         acc.describe_op(name, OpModel::new().view_with(|op| op.operand(0).map(View::whole)))?;
     }

@@ -103,10 +103,6 @@ impl PointerLikeModel for MemRefModel {
             .operands(&[address])
             .value(melior::dialect::llvm::r#type::pointer(builder.context(), 0))
     }
-
-    fn is_trusted(&self) -> bool {
-        true
-    }
 }
 
 fn only_element<'a>(builder: &Builder<'a>, pointer: Value<'a>) -> Result<Vec<Value<'a>>> {

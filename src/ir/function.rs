@@ -1,0 +1,136 @@
+//! Defining, declaring and calling functions.
+
+use super::{Builder, OpBuilder, types_of};
+use crate::{Error, Op, Result, Value};
+use melior::ir::{
+    Attribute, Type,
+    attribute::{StringAttribute, TypeAttribute},
+    r#type::FunctionType,
+};
+
+impl<'a> Builder<'a> {
+    /// Defines a `func.func`. `body` is given the arguments and returns the results.
+    ///
+    /// A function that is only declared so far, as by [`Self::call_external`], is defined where it
+    /// is declared, and must have the declared type.
+    pub fn function(
+        &self,
+        name: &str,
+        arguments: &[Type<'a>],
+        body: impl FnOnce(&Self, &[Value<'a>]) -> Result<Vec<Value<'a>>>,
+    ) -> Result<Op<'a>> {
+        arguments.iter().try_for_each(|&r#type| self.acc().check_type(r#type))?;
+        let fill = |function: Op<'a>| {
+            let (inside, values) = self.add_block(function, 0, arguments)?;
+            let results = body(&inside, &values)?;
+            inside.op("func.return").operands(&results).build()?;
+            Ok(self.signature(arguments, &types_of(&results)))
+        };
+        self.or_undo(|| match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
+            None => {
+                let function = self.function_header(name, arguments, &[]).build()?;
+                function.set_attribute("function_type", fill(function)?.into());
+                Ok(function)
+            }
+            Some(existing) if is_declaration(existing) => self.define(existing, name, fill),
+            Some(_) => Err(Error::invalid(format!("the symbol {name:?} is already defined"))),
+        })
+    }
+
+    /// Gives a declaration its body where it stands, since handles and builders may refer to it.
+    fn define(
+        &self,
+        declaration: Op<'a>,
+        name: &str,
+        fill: impl FnOnce(Op<'a>) -> Result<TypeAttribute<'a>>,
+    ) -> Result<Op<'a>> {
+        let defined =
+            fill(declaration).and_then(|signature| match declaration.attribute("function_type") {
+                Some(declared) if declared != signature.into() => Err(Error::invalid(format!(
+                    "{name:?} is declared as `{declared}`, but defined as `{signature}`"
+                ))),
+                _ => Ok(()),
+            });
+        if let Err(error) = defined {
+            // The caller's undo takes this holder, and the body with it.
+            self.function_header(name, &[], &[])
+                .build()?
+                .region(0)
+                .take_body(declaration.region(0));
+            return Err(error);
+        }
+        declaration.remove_attribute("sym_visibility");
+        Ok(declaration)
+    }
+
+    /// Lets melior's `ExecutionEngine::invoke_packed` call a `func.func`; see [`Acc::jit`].
+    ///
+    /// The call is given a pointer to each argument, and then one to the result if that is a single
+    /// number. A memref argument is itself a pointer, to its descriptor. Several results, or a memref,
+    /// are written as a struct through a pointer that is an extra first argument.
+    pub fn export(&self, function: Op<'a>) -> Result<()> {
+        self.acc().check_op(function)?;
+        if function.name() != "func.func" {
+            return Err(Error::invalid(format!("`{}` is no function", function.name()))
+                .at(function.location()));
+        }
+        function.set_attribute("llvm.emit_c_interface", Attribute::unit(self.context()));
+        Ok(())
+    }
+
+    /// Calls a function that is defined elsewhere, such as in a run-time library. It is declared
+    /// in the enclosing module first unless it is there already.
+    pub fn call_external(
+        &self,
+        name: &str,
+        arguments: &[Value<'a>],
+        results: &[Type<'a>],
+    ) -> Result<Op<'a>> {
+        let types = types_of(arguments);
+        self.acc().check_position(self.position())?;
+        arguments.iter().try_for_each(|&value| self.acc().check_value(value))?;
+        results.iter().try_for_each(|&r#type| self.acc().check_type(r#type))?;
+        let Some(top) = self.module_top() else {
+            return Err(Error::invalid(format!("{name:?} can only be declared in a module"))
+                .at(self.location()));
+        };
+        match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
+            None => {
+                let header = self.moved_to(top).function_header(name, &types, results);
+                header.text("sym_visibility", "private").build()?;
+            }
+            Some(existing)
+                if existing.name() == "func.func"
+                    && existing.attribute("function_type")
+                        == Some(self.signature(&types, results).into()) => {}
+            Some(existing) => {
+                let message = format!(
+                    "{name:?} is needed as a function of type {}",
+                    self.signature(&types, results)
+                );
+                return Err(Error::unsupported(message).at(existing.location()));
+            }
+        }
+        self.op("func.call").symbol("callee", name).operands(arguments).results(results).build()
+    }
+
+    pub(crate) fn function_header(
+        &self,
+        name: &str,
+        arguments: &[Type<'a>],
+        results: &[Type<'a>],
+    ) -> OpBuilder<'a, 'static> {
+        self.op("func.func")
+            .attribute("sym_name", StringAttribute::new(self.context(), name))
+            .attribute("function_type", self.signature(arguments, results))
+            .regions(1)
+    }
+
+    fn signature(&self, arguments: &[Type<'a>], results: &[Type<'a>]) -> TypeAttribute<'a> {
+        TypeAttribute::new(FunctionType::new(self.context(), arguments, results).into())
+    }
+}
+
+fn is_declaration(op: Op<'_>) -> bool {
+    op.name() == "func.func" && op.regions().next().is_some_and(|body| body.entry().is_none())
+}

@@ -45,10 +45,13 @@ pub fn unregister<'a>(host: usize, devices: impl Iterator<Item = &'a Device>) ->
 }
 
 #[inline]
+pub fn are_mapped(device: &Device) -> bool {
+    device.last_global().load(Ordering::Acquire) == LAST_NUMBER.load(Ordering::Relaxed)
+}
+
+#[inline]
 pub fn map_new(device: &Device) -> Result<()> {
-    let is_current =
-        device.last_global().load(Ordering::Acquire) == LAST_NUMBER.load(Ordering::Relaxed);
-    if is_current { Ok(()) } else { catch_up(device) }
+    if are_mapped(device) { Ok(()) } else { catch_up(device) }
 }
 
 #[cold]

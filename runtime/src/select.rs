@@ -146,6 +146,12 @@ pub fn current() -> Result<&'static Device> {
     globals::map_new(device).map(|()| device)
 }
 
+/// The same, if that takes no work.
+#[inline(always)]
+pub fn ready() -> Option<&'static Device> {
+    already_chosen().filter(|device| globals::are_mapped(device))
+}
+
 /// Threads that chose nothing follow, so that a choice before a parallel region holds inside it.
 pub fn choose(device: &'static Device) {
     THREAD_CHOICE.set(Some(device));

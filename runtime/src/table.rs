@@ -1,6 +1,7 @@
 //! The present table: which host ranges are on a device, and where.
 
 use crate::{
+    Flags,
     queue::Ticket,
     section::{covers, overlaps},
     site::Origin,
@@ -57,18 +58,22 @@ pub struct Attachment {
 pub enum Use {
     /// Nothing itself, but a kernel before it on the queue may use the memory.
     Clause,
+    /// Fills new memory.
+    Arrival,
     Transfer,
     PointerWrite,
     Release,
 }
 
 impl Use {
-    /// Queues are otherwise independent. But memory must outlive its users, and a transfer that
-    /// overtook a detach would carry a device address to the host.
+    /// Queues are otherwise independent. But data that is found present must have arrived, memory
+    /// must outlive its users, and a transfer that overtook a detach would carry a device address
+    /// to the host.
     fn must_follow(self, earlier: Self) -> bool {
         matches!(
             (self, earlier),
-            (Self::Release, _)
+            (_, Self::Arrival)
+                | (Self::Release, _)
                 | (Self::Transfer, Self::PointerWrite)
                 | (Self::PointerWrite, Self::Transfer)
         )
@@ -76,6 +81,11 @@ impl Use {
 }
 
 impl Mapping {
+    #[inline]
+    pub fn counter(&mut self, flags: Flags) -> &mut u64 {
+        if flags.contains(Flags::DYNAMIC) { &mut self.dynamic } else { &mut self.structured }
+    }
+
     /// The unfinished work that `next` must follow.
     pub fn awaited_by(&self, next: Use) -> Vec<Ticket> {
         (self.pending.iter())
@@ -128,6 +138,8 @@ pub struct Table {
     /// and this keeps the cost of that apart from the table's size.
     hints: Box<[Slot; 1 << HINT_BITS]>,
     retired: VecDeque<Retired>,
+    /// The last kernel on each queue, with the clock at its launch.
+    launches: Vec<(u64, Ticket)>,
     clock: u64,
 }
 
@@ -140,23 +152,27 @@ impl Default for Table {
             borrowed: BTreeSet::new(),
             hints: Box::new([Slot(0); _]),
             retired: VecDeque::new(),
+            launches: Vec::new(),
             clock: 0,
         }
     }
 }
 
 impl Table {
+    /// The mapping that holds `span`, if it is not empty and was looked up lately.
+    #[inline(always)]
+    pub fn hinted(&mut self, span: &Range<usize>) -> Option<&mut Mapping> {
+        let mapping = self.slots.get_mut(self.hints[hash(span.start)].0 as usize)?;
+        (!span.is_empty() && covers(&mapping.placement.host, span)).then_some(mapping)
+    }
+
     /// `span` is not empty.
-    #[inline]
     pub fn find(&mut self, span: &Range<usize>) -> Lookup {
-        let hash = (span.start as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - HINT_BITS);
-        let hint = self.hints[hash as usize];
-        let hinted = self.slots.get(hint.0 as usize);
-        if hinted.is_some_and(|mapping| covers(&mapping.placement.host, span)) {
-            return Lookup::Present(hint);
+        if self.hinted(span).is_some() {
+            return Lookup::Present(self.hints[hash(span.start)]);
         }
         let Some(slot) = self.overlapping(span).next() else { return Lookup::Absent };
-        self.hints[hash as usize] = slot;
+        self.hints[hash(span.start)] = slot;
         if covers(&self[slot].placement.host, span) {
             Lookup::Present(slot)
         } else {
@@ -180,6 +196,19 @@ impl Table {
     /// Ticks whenever a mapping comes or goes.
     pub fn clock(&self) -> u64 {
         self.clock
+    }
+
+    pub fn note_launch(&mut self, ticket: Ticket) {
+        self.launches.retain(|(_, old)| !(old.is_done() || old.shares_queue_with(&ticket)));
+        self.launches.push((self.clock, ticket));
+    }
+
+    /// Counts as a mapping's users all the kernels queued since it came, since a kernel can reach
+    /// data through pointers that no clause of its own names.
+    pub fn suspect_launches(&mut self, slot: Slot) {
+        let mapping = &mut self.slots[slot.0 as usize];
+        let launches = self.launches.iter().filter(|(time, _)| *time >= mapping.placement.since);
+        mapping.pending.extend(launches.map(|(_, ticket)| (Use::Clause, ticket.clone())));
     }
 
     /// As `find_any` would have answered at `time`, for a kernel that was launched then.
@@ -234,6 +263,11 @@ impl Table {
     pub fn slots(&self) -> impl Iterator<Item = Slot> {
         self.by_end.values().copied()
     }
+}
+
+#[inline]
+fn hash(address: usize) -> usize {
+    ((address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - HINT_BITS)) as usize
 }
 
 impl Index<Slot> for Table {

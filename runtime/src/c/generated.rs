@@ -1,7 +1,8 @@
 //! What generated host code calls: `melior_acc_runtime.h`.
 
 use super::{
-    init, list_symbols, on_device, on_queue, queue_from, set_default_queue, set_device, shutdown,
+    ASYNC_SYNC, init, list_symbols, on_device, on_queue, queue_from, set_default_queue, set_device,
+    shutdown,
 };
 use crate::{DeviceType, Flags, Section, Site, fatal, globals, select};
 use std::{
@@ -113,10 +114,11 @@ extern "C" fn macc_wait_all(site: PackedSite, queue: i64) {
     on_queue(site.get(), queue, |device, queue| device.wait_all(queue));
 }
 
+/// Defines `$method` for a contiguous range, and exports its strided form.
 macro_rules! clause {
-    ($method:ident: $contiguous:ident, $strided:ident $(-> $result:ty)?) => {
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $contiguous(
+    ($method:ident, $strided:ident $(-> $result:ty)?) => {
+        #[inline(never)]
+        unsafe extern "C" fn $method(
             site: PackedSite,
             queue: i64,
             host: *mut c_void,
@@ -150,9 +152,59 @@ macro_rules! clause {
         }
     };
 }
-clause!(map: macc_map, macc_map_strided -> *mut c_void);
-clause!(unmap: macc_unmap, macc_unmap_strided);
-clause!(update: macc_update, macc_update_strided);
+clause!(map, macc_map_strided -> *mut c_void);
+clause!(unmap, macc_unmap_strided);
+clause!(update, macc_update_strided);
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_map(
+    site: PackedSite,
+    queue: i64,
+    host: *mut c_void,
+    bytes: usize,
+    flags: u32,
+) -> *mut c_void {
+    let (start, end) = (host as usize, (host as usize).wrapping_add(bytes));
+    if queue == ASYNC_SYNC
+        && let Some(device) = select::ready()
+        && let Some(address) = device.count_up(start, end, Flags(flags))
+    {
+        return address as *mut c_void;
+    }
+    // SAFETY: the same promise.
+    unsafe { map(site, queue, host, bytes, flags) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_unmap(
+    site: PackedSite,
+    queue: i64,
+    host: *mut c_void,
+    bytes: usize,
+    flags: u32,
+) {
+    let (start, end) = (host as usize, (host as usize).wrapping_add(bytes));
+    if queue == ASYNC_SYNC
+        && let Some(device) = select::ready()
+        && device.count_down(start, end, Flags(flags)).is_some()
+    {
+        return;
+    }
+    // SAFETY: the same promise.
+    unsafe { unmap(site, queue, host, bytes, flags) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_update(
+    site: PackedSite,
+    queue: i64,
+    host: *mut c_void,
+    bytes: usize,
+    flags: u32,
+) {
+    // SAFETY: the same promise.
+    unsafe { update(site, queue, host, bytes, flags) }
+}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn macc_attach(

@@ -5,7 +5,7 @@ use crate::{
     Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site,
     backend::{ALIGNMENT, Owner},
     lock,
-    table::{Lookup, Mapping, Slot, Table, Use},
+    table::{Lookup, Slot, Table, Use},
 };
 use std::{
     ffi::c_void,
@@ -18,7 +18,6 @@ impl Device {
     ///
     /// # Safety
     /// If the flags copy, the section's span stays readable until `queue` has done so.
-    #[inline]
     pub unsafe fn map(
         &self,
         site: Site,
@@ -35,20 +34,22 @@ impl Device {
             return unsafe { self.map_absent(table, site, queue, section, flags) };
         };
         let mapping = &mut table[slot];
-        *counter(mapping, flags) += 1;
+        *mapping.counter(flags) += 1;
+        mapping.pending.retain(|(_, ticket)| !ticket.is_done());
         let address = mapping.placement.translate(section.first);
         if flags.contains(Flags::COPY_IN | Flags::ALWAYS) {
             // SAFETY: the caller's promise.
             unsafe { self.transfer(table, slot, EventKind::ToDevice, site, queue, section) };
-        } else {
+        } else if mapping.awaited_by(Use::Clause).is_empty() {
             self.note_clause(mapping, queue);
+        } else {
+            self.step(table, slot, Use::Clause, site, queue, |_, _| ());
         }
         Ok(address as *mut c_void)
     }
 
     /// # Safety
     /// As for [`Self::map`].
-    #[inline(never)]
     unsafe fn map_absent(
         &self,
         mut table: MutexGuard<Table>,
@@ -74,17 +75,18 @@ impl Device {
             return unsafe { self.map(site, queue, section, flags) };
         };
         let slot = table.insert(span.clone(), start, origin);
-        *counter(&mut table[slot], flags) = 1;
+        *table[slot].counter(flags) = 1;
         let address = table[slot].placement.translate(section.first);
         if flags.contains(Flags::COPY_IN) {
-            let whole = section.filled();
-            // SAFETY: the caller's promise.
-            unsafe { self.transfer(table, slot, EventKind::ToDevice, site, queue, &whole) };
+            let whole = Transfer::new(EventKind::ToDevice, section.filled(), &table[slot]);
+            // SAFETY: the caller's promise, and `step` keeps the device memory alive.
+            let copy = move |device: &Self, site: Site| unsafe { whole.run(device, site, queue) };
+            self.step(table, slot, Use::Arrival, site, queue, copy);
         } else if flags.contains(Flags::ZERO) {
             // SAFETY: this is the new memory, which `step` keeps alive.
             let zero =
                 move |device: &Self, _: Site| unsafe { device.0.backend.zero(start, span.len()) };
-            self.step(table, slot, Use::Transfer, site, queue, zero);
+            self.step(table, slot, Use::Arrival, site, queue, zero);
         } else {
             self.note_clause(&mut table[slot], queue);
         }
@@ -95,7 +97,6 @@ impl Device {
     ///
     /// # Safety
     /// If the flags copy, the section stays writable and unused until `queue` has done so.
-    #[inline]
     pub unsafe fn unmap(
         &self,
         site: Site,
@@ -111,7 +112,7 @@ impl Device {
         let mapping = &mut table[slot];
         // Only `acc_unmap_data` takes away the count that `acc_map_data` gave.
         let floor = u64::from(mapping.is_borrowed && flags.contains(Flags::DYNAMIC));
-        let count = counter(mapping, flags);
+        let count = mapping.counter(flags);
         if *count == 0 {
             return Ok(());
         }
@@ -131,7 +132,6 @@ impl Device {
 
     /// # Safety
     /// As for [`Self::unmap`].
-    #[inline(never)]
     unsafe fn release(
         &self,
         mut table: MutexGuard<Table>,
@@ -140,6 +140,9 @@ impl Device {
         queue: Queue,
         copied: Option<&Section>,
     ) {
+        if queue == Queue::Sync {
+            table.suspect_launches(slot);
+        }
         let mapping = table.remove(slot);
         let transfer =
             copied.map(|copied| Transfer::new(EventKind::ToHost, copied.clone(), &mapping));
@@ -189,7 +192,6 @@ impl Device {
 
     /// # Safety
     /// As for [`Self::update`].
-    #[inline(never)]
     unsafe fn transfer(
         &self,
         table: MutexGuard<Table>,
@@ -255,12 +257,7 @@ impl Device {
     }
 }
 
-fn counter(mapping: &mut Mapping, flags: Flags) -> &mut u64 {
-    if flags.contains(Flags::DYNAMIC) { &mut mapping.dynamic } else { &mut mapping.structured }
-}
-
 /// The mapping that a clause on a section that is not empty counts on.
-#[inline]
 pub(super) fn resolve(
     table: &mut Table,
     site: Site,

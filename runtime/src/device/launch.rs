@@ -29,8 +29,9 @@ impl Device {
         arguments: Range<usize>,
         kernel: impl FnOnce() + Send + 'static,
     ) {
-        let time = lock(&self.0.table).clock();
-        self.submit(site, queue, move |device, site| {
+        let mut table = lock(&self.0.table);
+        let time = table.clock();
+        let work = move |device: &Self, site: Site| {
             let state = &*device.0;
             let launch = Launch { site, arguments, table: &state.table, time };
             let mut kernel = Some(kernel);
@@ -43,7 +44,14 @@ impl Device {
                 let error = Error::new(ErrorKind::Execution, site, |_| "a kernel panicked".into());
                 lock(&state.failure).get_or_insert(error);
             }
-        });
+        };
+        match queue {
+            Queue::Sync => {
+                drop(table);
+                work(self, site);
+            }
+            Queue::Async(number) => table.note_launch(self.defer(number, Vec::new(), site, work)),
+        }
     }
 
     /// Makes `waiter` wait for the work now on `awaited`. [`Queue::Sync`] is the calling thread.

@@ -4,6 +4,7 @@ mod attach;
 mod buffers;
 mod clauses;
 mod launch;
+mod recount;
 mod slices;
 mod step;
 

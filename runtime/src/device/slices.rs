@@ -24,14 +24,22 @@ unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 impl Device {
     /// Enters a data clause, and returns the device address of the slice.
     pub fn enter<T: Plain>(&self, site: Site, data: &[T], flags: Flags) -> Result<*mut T> {
+        let section = Section::of_slice(data);
+        if let Some(address) = self.count_up(section.span.start, section.span.end, flags) {
+            return Ok(address as *mut T);
+        }
         // SAFETY: the slice is borrowed until the copy is done.
-        unsafe { self.map(site, Queue::Sync, &Section::of_slice(data), flags) }.map(<*mut _>::cast)
+        unsafe { self.map(site, Queue::Sync, &section, flags) }.map(<*mut _>::cast)
     }
 
     /// Leaves a data clause.
     pub fn exit<T: Plain>(&self, site: Site, data: &mut [T], flags: Flags) -> Result<()> {
+        let section = Section::of_slice(&raw mut *data);
+        if self.count_down(section.span.start, section.span.end, flags).is_some() {
+            return Ok(());
+        }
         // SAFETY: the slice is borrowed mutably until the copy is done, and takes any bytes.
-        unsafe { self.unmap(site, Queue::Sync, &Section::of_slice(&raw mut *data), flags) }
+        unsafe { self.unmap(site, Queue::Sync, &section, flags) }
     }
 
     /// Copies present data to the device.

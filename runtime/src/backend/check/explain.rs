@@ -35,8 +35,13 @@ impl Kernel<'_> {
     #[cold]
     pub(super) fn invalid_free(&self, address: usize) -> Error {
         let block = lock(&self.device.blocks).near(address).map(name);
-        let cause =
-            block.unwrap_or_else(|| format!("memory {}", self.describe(&(address..address))));
+        let cause = match block {
+            Some(block) => block,
+            None if lock(&self.device.heap).is_freed(address) => {
+                "memory that is freed already".into()
+            }
+            None => format!("memory {}", self.describe(&(address..address))),
+        };
         let location = self.launch.site.origin().location;
         Error::new(ErrorKind::Execution, Site::new(&location, ""), |_| {
             format!("a kernel frees {cause} ({})", self.footnote(address))

@@ -10,19 +10,21 @@ run:
 
 test:
 	@scripts/ensure-llvm test
-	cargo test --all-features
+	cargo test --workspace --all-features
 
 lint:
 	@scripts/ensure-llvm test lint
-	cargo fmt --check
-	$(MLIR_SYS_220_PREFIX)/bin/clang-format --dry-run --Werror cpp/* benches/programs/*.c*
-	cargo clippy --all-features --all-targets -- -D warnings
-	RUSTDOCFLAGS='-D warnings' cargo doc --all-features --no-deps
+	cargo fmt --all --check
+	$(MLIR_SYS_220_PREFIX)/bin/clang-format --dry-run --Werror cpp/* benches/programs/*.c* \
+	  runtime/include/* runtime/benches/*.c runtime/tests/programs/*.c
+	cargo clippy --workspace --all-features --all-targets -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps
 	cargo check
 
 bench:
 	@scripts/ensure-llvm bench
 	cargo bench --all-features --bench all -- $(ONLY)
+	cargo bench -p melior-acc-runtime -- $(ONLY)
 
 # The skipped tests repeat the others' calls, thousands of times.
 sanitize:
@@ -30,3 +32,6 @@ sanitize:
 	PROPTEST_CASES=8 MELIOR_ACC_TEST_RUNNER=$(CURDIR)/scripts/memcheck \
 	  cargo test --all-features --test all --config 'target."cfg(all())".runner = "scripts/memcheck"' \
 	  -- --skip limits:: --skip memory::
+	PROPTEST_CASES=32 MELIOR_ACC_TEST_RUNNER=$(CURDIR)/scripts/memcheck \
+	  cargo test -p melior-acc-runtime --test runtime \
+	  --config 'target."cfg(all())".runner = "$(CURDIR)/scripts/memcheck"'

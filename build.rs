@@ -1,9 +1,13 @@
 //! Finds LLVM 22, compiles the C++ shims and generates their Rust declarations.
 
+#[path = "build_script/support.rs"]
+mod support;
+
 use anyhow::{Context, Result, ensure};
 use bindgen::callbacks::{EnumVariantValue, ParseCallbacks};
 use std::{
-    env,
+    env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
@@ -64,11 +68,30 @@ fn build() -> Result<()> {
     let include = find_headers().map_err(|error| anyhow::anyhow!("{error:#}. {INSTALL_HINT}"))?;
     // Tests, examples and benchmarks find LLVM's tools and libomp through this.
     println!("cargo::rustc-env=MELIOR_ACC_LLVM_PREFIX={}", llvm_config("--prefix")?);
+    println!("cargo::rustc-env=MELIOR_ACC_LLVM_TRIPLE={}", llvm_config("--host-target")?);
     generate_bindings(&include)?;
     if env::var_os("DOCS_RS").is_none() {
+        support::build(Path::new(&llvm_config("--bindir")?))?;
         compile_shims(&include)?;
     }
     Ok(())
+}
+
+fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths =
+        fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Tells apart two states of a directory's files, and of `settings`.
+fn digest(directory: &Path, settings: impl Hash) -> Result<String> {
+    let mut hasher = DefaultHasher::new();
+    settings.hash(&mut hasher);
+    for path in files_in(directory)? {
+        (path.file_name(), fs::read(&path)?).hash(&mut hasher);
+    }
+    Ok(format!("{:016x}", hasher.finish()))
 }
 
 /// Runs the same `llvm-config` as mlir-sys does, so that both use one LLVM.
@@ -157,7 +180,21 @@ fn compile_shims(include: &Path) -> Result<()> {
         let endianness = env::var("CARGO_CFG_TARGET_ENDIAN")?.to_uppercase();
         build.file("cpp/flang.cpp").define(&format!("FLANG_{endianness}_ENDIAN"), "1");
     }
-    build.try_compile("melior_acc_shims")?;
+    // A change to the run-time library runs this script too, and the shims take far longer.
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let files: Vec<_> = build.get_files().collect();
+    let command = format!("{:?}", build.try_get_compiler()?.to_command());
+    let state = digest(Path::new("cpp"), (command, files, llvm_config("--version")?))?;
+    let stamp = out.join("shims.digest");
+    if fs::read_to_string(&stamp).is_ok_and(|built| built == state) {
+        // mlir-sys links the C++ library.
+        println!("cargo::rustc-link-search=native={}", out.display());
+        println!("cargo::rustc-link-lib=static=melior_acc_shims");
+    } else {
+        fs::write(&stamp, "")?;
+        build.try_compile("melior_acc_shims")?;
+        fs::write(&stamp, state)?;
+    }
     if with_flang {
         println!("cargo::rustc-link-search={}", llvm_config("--libdir")?);
         for library in FLANG_LIBRARIES {

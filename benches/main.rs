@@ -1,9 +1,10 @@
 //! Measures each job beside its peer. `docs/performance.md` gives the method and the results.
 //!
-//! Usage: `make bench [ONLY="calls passes scaling kernels build"]`
+//! Usage: `make bench [ONLY="calls passes scaling kernels compile build"]`
 
 mod build_time;
 mod calls;
+mod compile_time;
 mod inputs;
 mod kernels;
 mod measure;
@@ -15,11 +16,12 @@ use std::env;
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 5] = [
+const GROUPS: [Group; 6] = [
     ("calls", calls::run),
     ("passes", passes::run),
     ("scaling", scaling::run),
     ("kernels", kernels::run),
+    ("compile", compile_time::run),
     ("build", build_time::run),
 ];
 

@@ -23,11 +23,13 @@ impl Acc<'_> {
         // melior reads a library's path up to a NUL.
         let library = uses_threads.then(|| format!("{LIBOMP}\0"));
         self.lower_to_llvm_and(module, |module| {
+            let imports = super::jit_runtime::prepare(self, op)?;
             let (level, libraries) = (optimization_level.into(), library.as_deref());
             // melior does not say whether it made an engine, but MLIR says why it did not.
             Error::forbid_diagnostics(self.context(), "cannot compile the module", || {
                 ExecutionEngine::new(module, level, libraries.as_slice(), false, false)
             })
+            .inspect(|engine| imports.register_with(engine))
         })
     }
 }

@@ -1,9 +1,15 @@
 //! What users start: a context's set-up, the pipeline, the passes, the JIT and the tools.
 
+mod build;
+mod check;
+mod emit;
 mod jit;
+mod jit_runtime;
 mod llvm;
+mod native;
 pub mod passes;
 mod setup;
 mod tool;
 
+pub use build::acc_build_main;
 pub use tool::acc_opt_main;

@@ -12,9 +12,12 @@ pub mod diagnostics;
 #[cfg(feature = "flang")]
 pub mod flang;
 mod layout;
+pub mod llvm;
 mod op;
 pub mod op_interface;
 pub mod pass;
+pub mod runtime;
+pub mod serialize;
 mod slots;
 pub mod type_interface;
 pub mod types;

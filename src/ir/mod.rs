@@ -4,6 +4,7 @@ mod acc;
 mod arithmetic;
 mod builder;
 mod control;
+pub(crate) mod device_code;
 mod function;
 mod operation;
 mod scope;

@@ -1,7 +1,9 @@
 //! The one test binary, since each links all of LLVM.
 
+mod acc_build;
 mod builder;
 mod categories;
+mod check_device;
 mod directives;
 mod faulty_models;
 #[cfg(feature = "firlike")]

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod jit;
+mod project;
 mod tools;
 
 pub use arrays::{Array, Storage};
@@ -14,6 +15,7 @@ pub use melior_acc::{
     },
     *,
 };
+pub use project::Project;
 pub use tools::*;
 
 use melior::{

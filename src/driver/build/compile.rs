@@ -1,0 +1,226 @@
+//! What takes the place of the driver's job for a file with OpenACC.
+
+use super::{
+    job::Job,
+    lowering::{Target, lower_for_targets},
+    scan::without_byte_order_mark,
+    workspace::{self, Files, Workspace},
+};
+use crate::{
+    Acc, Error, Op,
+    dialect::module::{self, InputIsVerified},
+    driver::{
+        check::{self, Scope},
+        emit::{self, Llvm},
+        native,
+    },
+    ffi::{llvm, serialize},
+};
+use anyhow::{Context as _, Result, ensure};
+use melior::{
+    Context,
+    ir::{Module, attribute::StringAttribute},
+    utility::register_all_llvm_translations,
+};
+use std::{fs, path::Path, sync::atomic::Ordering};
+
+/// Some of Flang's operations do not parse again in their own syntax.
+const EXACT_TEXT: [&str; 4] =
+    ["-mmlir", "-mlir-print-op-generic", "-mmlir", "-mlir-print-debuginfo"];
+
+/// FIR's optimizations then run at the user's level, and LLVM's do not.
+const SKIP_LLVM_PASSES: [&str; 4] =
+    ["-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false"];
+
+pub struct Compiler<'w> {
+    pub workspace: &'w Workspace,
+    pub targets: &'w [Target],
+}
+
+/// One source on its way through its job.
+struct Unit<'u> {
+    acc: Acc<'u>,
+    job: &'u Job,
+    source: &'u Path,
+    files: Files<'u>,
+    targets: &'u [Target],
+}
+
+impl Compiler<'_> {
+    pub fn compile_fortran(&self, job: &Job, source: &Path) -> Result<()> {
+        self.with_unit(job, source, |unit| {
+            let text = unit.files.kept("acc.mlir");
+            job.writing("-emit-hlfir", &text, &EXACT_TEXT).run_on(source)?;
+            let module = unit.parse(&text).with_context(|| source.display().to_string())?;
+            unit.compile_fir(unit.lower(module)?)
+        })
+    }
+
+    pub fn compile_mlir(&self, job: &Job, source: &Path) -> Result<()> {
+        if source.is_file() {
+            let text =
+                fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
+            let has_mark = without_byte_order_mark(&text).len() < text.len();
+            ensure!(
+                !has_mark,
+                "{} starts with a byte order mark, which MLIR does not accept",
+                source.display()
+            );
+        }
+        self.with_unit(job, source, |unit| {
+            let mut module = unit.lower(unit.parse(source)?)?;
+            let is_fir = |op: &Op| matches!(op.name().split_once('.'), Some(("fir" | "hlfir", _)));
+            if !job.generates_code() {
+                Ok(())
+            } else if Op::of_module(&mut module).descendants_where(is_fir).len() > 0 {
+                unit.compile_fir(module)
+            } else {
+                unit.compile_upstream_dialects(module)
+            }
+        })
+    }
+
+    fn with_unit(
+        &self,
+        job: &Job,
+        source: &Path,
+        compile: impl FnOnce(&Unit) -> Result<()>,
+    ) -> Result<()> {
+        let context = Context::new();
+        // A build runs compilers side by side, and threads would only contend.
+        context.enable_multi_threading(false);
+        let acc = Acc::new(&context)?;
+        // The parser verifies, and so does each step that follows it.
+        acc.state::<InputIsVerified>().0.store(true, Ordering::Relaxed);
+        #[cfg(feature = "flang")]
+        crate::flang::load(acc)?;
+        #[cfg(feature = "firlike")]
+        if job.fortran_input().is_none() {
+            crate::firlike::load(acc)?;
+        }
+        compile(&Unit {
+            acc,
+            job,
+            source,
+            files: self.workspace.files_of(source),
+            targets: self.targets,
+        })
+    }
+}
+
+impl<'u> Unit<'u> {
+    fn parse(&self, path: &Path) -> crate::Result<Module<'u>> {
+        let context = self.acc.context();
+        Error::capture(context, "cannot parse the module", || serialize::parse_file(context, path))
+    }
+
+    fn lower(&self, mut module: Module<'u>) -> Result<Module<'u>> {
+        lower_for_targets(self.acc, &mut module, self.targets)?;
+        self.files.show("lowered.mlir", || module.as_operation().to_string())?;
+        Ok(module)
+    }
+
+    fn compile_fir(&self, module: Module<'u>) -> Result<()> {
+        let bytecode = self.files.temporary("mlirbc");
+        workspace::write(&bytecode, &serialize::bytecode((&module).into()))?;
+        drop(module);
+        // Gangs are OpenMP's threads, whether or not the source's own OpenMP was asked for.
+        let mut back_end = self.job.reading("mlir", &bytecode);
+        back_end.arguments.insert(1, "-fopenmp".into());
+        if self.targets.is_empty() && !self.job.has_debug_information() {
+            return back_end.run_on(self.source);
+        }
+
+        let unoptimized = self.files.temporary("flang.ll");
+        let text = if self.targets.is_empty() {
+            back_end.writing("-emit-llvm", &unoptimized, &SKIP_LLVM_PASSES).run_on(self.source)?;
+            fs::read(&unoptimized)?
+        } else {
+            // Only this gives the `llvm` dialect as the user's flags make it, with every location.
+            let flags = [&SKIP_LLVM_PASSES[..], &EXACT_TEXT, &["-save-temps=obj"]].concat();
+            back_end.writing("-emit-llvm-bc", &unoptimized, &flags).run_on(self.source)?;
+            let mut module = self.parse(&unoptimized.with_file_name("--llvmir.mlir"))?;
+            self.translate(Op::of_module(&mut module))?
+        };
+        self.compile_llvm_ir(&name_compile_unit(&text, self.source))
+    }
+
+    fn compile_upstream_dialects(&self, mut module: Module<'u>) -> Result<()> {
+        let (acc, op) = (self.acc, Op::of_module(&mut module));
+        let uses = |prefix| op.descendants_where(|op| op.name().starts_with(prefix)).len() > 0;
+        #[cfg(feature = "firlike")]
+        if uses("firlike.") {
+            crate::firlike::lower_to_llvm(acc, &mut module)?;
+        }
+        if uses("linalg.") || uses("vector.") {
+            let pipeline = "builtin.module(convert-linalg-to-loops, convert-vector-to-scf, convert-vector-to-llvm)";
+            native::run_passes(acc, &mut module, pipeline)?;
+        }
+        acc.lower_to_llvm(&mut module)?;
+        if self.job.has_debug_information() {
+            native::run_passes(
+                acc,
+                &mut module,
+                "builtin.module(ensure-debug-info-scope-on-llvm-func)",
+            )?;
+        }
+        give_main_a_status(acc, op)?;
+        if op.attribute("llvm.target_triple").is_none() {
+            op.set_attribute(
+                "llvm.target_triple",
+                StringAttribute::new(acc.context(), native::TRIPLE).into(),
+            );
+        }
+        self.compile_llvm_ir(&native::with_data_layout(acc, op, || self.translate(op))?)
+    }
+
+    /// Finishes device code, and translates the `llvm` dialect to LLVM IR.
+    fn translate(&self, module: Op<'u>) -> crate::Result<Vec<u8>> {
+        if self.targets.contains(&Target::Check) {
+            check::finish(self.acc, module, Scope::OneFile)?;
+        }
+        module::verify(self.acc, module, "the result does not verify")?;
+        register_all_llvm_translations(self.acc.context());
+        Error::capture(self.acc.context(), "cannot translate to LLVM IR", || {
+            serialize::llvm_ir(module)
+        })
+    }
+
+    fn compile_llvm_ir(&self, text: &[u8]) -> Result<()> {
+        let file = self.files.kept("ll");
+        workspace::write(&file, text)?;
+        self.job.reading("ir", &file).run_on(self.source)
+    }
+}
+
+/// Flang names the unit of debug information after its input, which was standard input.
+fn name_compile_unit(llvm_ir: &[u8], source: &Path) -> Vec<u8> {
+    let bytes = source.as_os_str().as_encoded_bytes();
+    let escaped: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
+    // LLVM escapes each quote in a string, so no string can hold this text.
+    let text = String::from_utf8_lossy(llvm_ir);
+    text.replace(r#"!DIFile(filename: "-","#, &format!(r#"!DIFile(filename: "{escaped}","#))
+        .into_bytes()
+}
+
+/// Wraps a `main` that has no result in one that returns 0.
+fn give_main_a_status<'a>(acc: Acc<'a>, module: Op<'a>) -> crate::Result<()> {
+    const INNER: &str = "macc.main";
+    let Some(main) = module.lookup_symbol("main").filter(|&op| emit::body(op).is_some()) else {
+        return Ok(());
+    };
+    let at = Llvm::before(acc, main);
+    let at = Llvm(at.0.at(melior::ir::Location::unknown(acc.context()))?);
+    let Some((types, _)) = llvm::signature(main).filter(|&(_, result)| result == at.void()) else {
+        return Ok(());
+    };
+    emit::rename(acc, main, INNER);
+    let names_main = |&op: &Op| emit::reference(op).is_some_and(|(_, name)| name == "main");
+    module.descendants_where(names_main).for_each(|op| emit::redirect(acc, op, INNER));
+    let wrapper = at.declare("main", &types, at.0.integer_type(32))?;
+    let (inside, arguments) = at.0.add_block(wrapper, 0, &types)?;
+    let inside = Llvm(inside);
+    // Inlined into a function that has no debug information, it would lose its own.
+    inside.call(INNER, &arguments).flag("no_inline", true).build()?;
+    inside.r#return(&[inside.integer(32, 0)?])
+}

@@ -1,0 +1,26 @@
+//! How kernels and routines are marked for the steps that follow a language's lowering to LLVM.
+
+use crate::{Acc, Op};
+use melior::ir::{Attribute, attribute::FlatSymbolRefAttribute};
+
+/// Starts the name of a kernel: a private function with no result, whose first argument is the
+/// `i64` queue. A call of it from host code is a launch.
+pub const KERNEL_PREFIX: &str = "acc_device_kernel_";
+
+/// Starts the name of a function that device code calls as it is.
+pub const SUPPORT_PREFIX: &str = "acc_support_";
+
+/// A unit attribute, or for `bind` a symbol reference, which follows its target when a language
+/// renames that.
+pub const ROUTINE: &str = "melior_acc.routine";
+
+/// Marks a function, defined or declared, as a routine: other files' device code can then call a
+/// definition's device version. Device code calls the symbol `bound_to` in its place, which is
+/// taken as a linker's name if the module does not have it.
+#[expect(dead_code, reason = "only a lowering for a device marks routines")]
+pub fn mark_routine<'a>(acc: Acc<'a>, function: Op<'a>, bound_to: Option<&str>) {
+    let mark = bound_to.map_or(Attribute::unit(acc.context()), |symbol| {
+        FlatSymbolRefAttribute::new(acc.context(), symbol).into()
+    });
+    function.set_attribute(ROUTINE, mark);
+}

@@ -1,0 +1,185 @@
+//! `acc-build`, from its command line to the programs that it links.
+
+use crate::support::*;
+
+const PRINTING: &str = "-lmlir_c_runner_utils";
+
+#[track_caller]
+fn assert_says(message: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} in {message}");
+}
+
+#[test]
+fn mlir_programs_run_and_exit_with_zero() {
+    let source = include_str!("../programs/reduction-sum.mlir");
+    let expected: String = source
+        .lines()
+        .filter_map(|line| Some(format!("{}\n", line.split_once("EXPECT: ")?.1)))
+        .collect();
+    let project = Project::new(&[("sum.mlir", source.replace('\n', "\r\n").trim_end())]);
+    project.build(&format!("-O2 -g sum.mlir {PRINTING} --acc-keep=kept"));
+    assert_eq!(project.program("host").pipe(""), expected);
+    assert!(project.read("kept/sum.lowered.mlir").contains("omp.parallel"));
+    assert!(project.read("kept/sum.ll").contains("!DIFile(filename: \"sum.mlir\""));
+
+    project.build("-c sum.mlir");
+    project.build(&format!("sum.o {PRINTING}"));
+    assert_eq!(project.program("host").pipe(""), expected);
+}
+
+#[test]
+fn mistakes_get_a_message_that_names_them() {
+    let project = Project::new(&[
+        ("bad.mlir", "func.func @main() {\n  return %x : i32\n}"),
+        ("bad.o", "from an earlier build"),
+        ("marked.mlir", "\u{feff}module {}"),
+        ("good.mlir", "module {}"),
+        ("loop", "@loop"),
+    ]);
+    for (arguments, expected) in [
+        ("-c bad.mlir", "bad.mlir:2:10: error: "),
+        ("-c marked.mlir", "byte order mark"),
+        ("-c absent.mlir", "cannot read absent.mlir"),
+        ("--acc-targets=host,nvidia good.mlir", "`nvidia` is not supported"),
+        ("--acc-targets=opencl good.mlir", "`opencl` is not supported"),
+        ("--acc-targets=chek good.mlir", "unknown target `chek`"),
+        ("--acc-target=host good.mlir", "unknown flag --acc-target:"),
+        ("good.mlir -o", "-o needs a value"),
+        ("-c good.mlir -fno-such-flag", "-fno-such-flag"),
+        ("@loop", "nested too deeply"),
+        ("", "no input files"),
+    ] {
+        assert_says(&project.refusal(arguments), &[expected]);
+    }
+    assert!(!project.path("bad.o").exists());
+    assert_says(&project.build("--version"), &["version 22.", "acc-build 0."]);
+}
+
+#[test]
+fn the_library_is_carried_inside_even_with_no_cache() {
+    let source = r#"func.func private @macc_device_type() -> i32
+        func.func @main() -> i32 { %0 = call @macc_device_type() : () -> i32 return %0 : i32 }"#;
+    let project = Project::new(&[("type.mlir", source), ("file", "")]);
+    let mut build = project.acc_build("type.mlir --acc-targets=check");
+    build.env("XDG_CACHE_HOME", project.path("file")).env("TMPDIR", project.path("")).pipe("");
+    let status = |device| project.program(device).feed("").status.code();
+    assert_eq!((status("host"), status("check")), (Some(2), Some(7)));
+    assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 3, "a temporary file is left");
+}
+
+#[cfg(feature = "flang")]
+mod fortran {
+    use super::*;
+
+    /// Prints 3 only if the directives took effect: `firstprivate` leaves the original alone.
+    const PRIVATE_COPY: &str =
+        "k = 3\n!$acc serial firstprivate(k)\nk = 4\n!$acc end serial\nprint '(i0)', k\n";
+
+    #[test]
+    fn make_builds_modules_and_fixed_form_and_preprocessed_files() {
+        let makefile = "FFLAGS = -O2 -Jmods -Iinc -DCOUNT=100 -fopenacc\n\
+            a.out: sums.o twice.o main.o ; $(FC) $^ -o $@ -L. -lm\n\
+            %.o: %.f90 ; $(FC) $(FFLAGS) -c $<\n";
+        let sums = "module sums\ncontains\n\
+            integer function same(i)\n!$acc routine seq\nsame = i\nend\n\
+            integer function total(n)\ntotal = 0\n!$acc parallel loop reduction(+:total)\n\
+            do i = 1, n\ntotal = total + same(i)\nend do\nend\nend\n";
+        let twice = "      INTEGER FUNCTION ITWICE(K)\n      J = K\nC$ACC SERIAL FIRSTPRIVATE(J)\n      \
+            J = 0\nC$ACC END SERIAL\n      ITWICE = 2 *\n     &  J\n      END\n";
+        // It has no directive, but sees a module's.
+        let main = "use sums\nuse openacc\n#include \"format.h\"\n\
+            print FORM, total(COUNT), itwice(same(4)), _OPENACC, acc_get_num_devices(acc_device_host)\nend\n";
+        let project = Project::new(&[
+            ("Makefile", makefile),
+            ("sums.f90", sums),
+            ("twice.f", twice),
+            ("main.F90", main),
+            ("inc/format.h", "#define FORM '(4(i0, 1x))'\n"),
+            ("mods/.keep", ""),
+        ]);
+        let rule = "--eval=main.o: main.F90 ; $(FC) $(FFLAGS) -c $<";
+        project
+            .command("make")
+            .env("FC", env!("CARGO_BIN_EXE_acc-build"))
+            .args([rule, "a.out"])
+            .pipe("");
+        assert_eq!(project.program("host").pipe("").trim(), "5050 8 202211 1");
+        assert!(project.path("mods/sums.mod").exists());
+
+        project.build("-Iinc -DCOUNT=10 sums.f90 twice.f main.F90");
+        assert_eq!(project.program("host").pipe("").trim(), "55 8 202211 1");
+    }
+
+    #[test]
+    fn directives_are_found_however_they_arrive() {
+        let saved = format!("\u{feff}{}end", PRIVATE_COPY.replace('\n', "\r\n"));
+        let project = Project::new(&[
+            ("as saved.f90", &saved),
+            ("include.f90", "INCLUDE 'outer.inc'\nend\n"),
+            ("computed.F90", "#define FILE \"body.inc\"\n#include FILE\nend\n"),
+            ("inc/outer.inc", "include \"body.inc\"\n"),
+            ("inc/body.inc", PRIVATE_COPY),
+            ("flags", "-O1 'as saved.f90'\r\n"),
+        ]);
+        for arguments in ["@flags", "-I inc include.f90", "-Iinc computed.F90"] {
+            project.build(arguments);
+            assert_eq!(project.program("host").pipe(""), "3\n", "{arguments}");
+        }
+        // CMake preprocesses in a step of its own.
+        let preprocessed = project.build("-E -Iinc computed.F90");
+        project.acc_build("-ffree-form -x f95 -").pipe(preprocessed);
+        assert_eq!(project.program("host").pipe(""), "3\n");
+    }
+
+    #[test]
+    fn openmp_directives_count_only_when_asked_for() {
+        let source =
+            format!("{PRIVATE_COPY}!$omp parallel\nprint '(a)', 'x'\n!$omp end parallel\nend\n");
+        let project = Project::new(&[("both.f90", &source)]);
+        for (flags, expected) in [("", "3\nx\n"), ("-fopenmp", "3\nx\nx\n")] {
+            project.build(&format!("{flags} both.f90"));
+            assert_eq!(project.program("host").pipe(""), expected);
+        }
+    }
+
+    #[test]
+    fn levels_and_debug_information_reach_the_code() {
+        let source = "subroutine s(a, n)\nreal a(n)\n!$acc parallel loop device_type(nvidia) vector\n\
+            do i = 1, n\na(i) = a(i) * 3\nend do\nend\n";
+        let project = Project::new(&[("scale.f90", source)]);
+        let is_vectorized = |flags| {
+            project.build(&format!("-S -emit-llvm -o - scale.f90 {flags}")).contains(" x float>")
+        };
+        assert_eq!(["-O0", "-O2", "-O2 -g"].map(is_vectorized), [false, true, true]);
+        project.build("-S scale.f90");
+        assert!(project.read("scale.s").contains("s_:"));
+
+        project.build("-c -g scale.f90");
+        let dump =
+            llvm_tool("llvm-dwarfdump").arg("--debug-info").arg(project.path("scale.o")).pipe("");
+        file_check(
+            &dump,
+            "CHECK: DW_TAG_compile_unit\nCHECK-NOT: DW_TAG\nCHECK: DW_AT_name (\"scale.f90\")\nCHECK: DW_AT_name (\"a\")",
+        );
+    }
+
+    #[test]
+    fn errors_point_into_the_source() {
+        let polymorphic =
+            "subroutine s(p)\nclass(*) :: p(..)\n!$acc serial private(p)\n!$acc end serial\nend\n";
+        let crash = "subroutine s(c)\ncharacter(5) :: c\n!$acc serial private(c)\nc = 'a'\n!$acc end serial\nend\n";
+        let project = Project::new(&[
+            ("syntax.f90", "!$acc serial\nx = = 1\n!$acc end serial\nend\n"),
+            ("lowering.f90", polymorphic),
+            ("crash.f90", crash),
+        ]);
+        assert_says(&project.refusal("-c syntax.f90"), &["syntax.f90:2:"]);
+        assert_says(
+            &project.refusal("-c lowering.f90"),
+            &["lowering.f90:3:22: error: ", "polymorphic"],
+        );
+        let message = project.refusal("-c crash.f90");
+        assert_says(&message, &["not yet implemented", "front end crashed on crash.f90"]);
+        assert!(!message.contains("Stack dump"), "{message}");
+    }
+}

@@ -15,7 +15,7 @@ test:
 lint:
 	@scripts/ensure-llvm test lint
 	cargo fmt --all --check
-	$(MLIR_SYS_220_PREFIX)/bin/clang-format --dry-run --Werror cpp/* benches/programs/*.c* \
+	$(MLIR_SYS_220_PREFIX)/bin/clang-format --dry-run --Werror cpp/* build_script/*.c benches/programs/*.c* \
 	  runtime/include/* runtime/benches/*.c runtime/tests/programs/*.c
 	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps

@@ -171,7 +171,7 @@ pub fn reference(op: Op<'_>) -> Option<(&'static str, Cow<'_, str>)> {
     Some((attribute, op.text(attribute)?))
 }
 
-/// Makes an operation that has a [`reference`] name another symbol.
+/// Makes an operation that has a [`reference()`] name another symbol.
 pub fn redirect<'a>(acc: Acc<'a>, op: Op<'a>, symbol: &str) {
     if let Some((attribute, _)) = reference(op) {
         op.set_attribute(attribute, FlatSymbolRefAttribute::new(acc.context(), symbol).into());

@@ -9,6 +9,8 @@ const LIBOMP: &str = concat!(env!("MELIOR_ACC_LLVM_PREFIX"), "/lib/libomp.so");
 impl Acc<'_> {
     /// Runs [`Self::lower_to_llvm`] and gives the result to the JIT, at an optimization level of 0
     /// to 3. Code on threads gets the `libomp` of the LLVM that this crate was built with.
+    /// Kernels are finished for the `check` device, and `macc_*` and `acc_*` calls reach the run-time
+    /// library.
     ///
     /// [`Builder::export`](crate::Builder::export) says how to call a function.
     pub fn jit(self, module: &mut Module<'_>, optimization_level: u8) -> Result<ExecutionEngine> {

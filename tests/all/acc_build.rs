@@ -39,6 +39,7 @@ fn mistakes_get_a_message_that_names_them() {
     for (arguments, expected) in [
         ("-c bad.mlir", "bad.mlir:2:10: error: "),
         ("-c marked.mlir", "byte order mark"),
+        ("-E good.mlir", "no preprocessor"),
         ("-c absent.mlir", "cannot read absent.mlir"),
         ("--acc-targets=host,nvidia good.mlir", "`nvidia` is not supported"),
         ("--acc-targets=opencl good.mlir", "`opencl` is not supported"),

@@ -382,11 +382,31 @@ contains
       unmapped(2) = 1
     case (5)
       call add(host, a)
+    case (6)
+      call allocate_parts(a)
     end select
   end
   subroutine add(x, y)
     real :: x(:), y(:)
     x = x + y(2:size(x) + 1) * nint(exp(x - x))
+  end
+  subroutine allocate_parts(a)
+    type holder
+      real, allocatable :: part(:)
+      real, pointer :: aimed(:)
+    end type
+    type(holder) :: h
+    real :: a(4)
+    allocate(h%part(4), h%aimed(2))
+    h%part = a
+    h%aimed = [10, 20]
+    call add_contiguous(h%part(1:4:2), h%aimed)
+    a = h%part
+    deallocate(h%aimed)
+  end
+  subroutine add_contiguous(x, y)
+    real :: x(2), y(2)
+    x = x + y
   end
 end
 program main
@@ -428,12 +448,14 @@ fn fortran_kernels_keep_their_temporaries_and_name_their_variables() {
             project.program("check").pipe(""),
             "device  3.0  2.0 52.0 63.0\nbefore  1.0  2.0  3.0  4.0\nafter  3.0  2.0 52.0 63.0\n"
         );
+        let printed = project.program("check").args(["x"; 6]).pipe("");
+        assert!(printed.ends_with("after 11.0  2.0 23.0  4.0\n"), "{printed}");
         let expected = [
             ["main.f90:20", "`host`"],
             ["main.f90:22", "`host`"],
             ["routines.mlir", "`y`"],
             ["main.f90:26", "`unmapped`"],
-            ["main.f90:33", "`x`"],
+            ["main.f90:35", "`x`"],
         ];
         for (index, parts) in expected.iter().enumerate() {
             let message =
@@ -443,5 +465,17 @@ fn fortran_kernels_keep_their_temporaries_and_name_their_variables() {
                 "{level} {parts:?}: {message}"
             );
         }
+    }
+}
+
+#[cfg(feature = "flang")]
+#[test]
+fn calls_of_flangs_library_raise_no_false_alarm() {
+    let project = Project::new(&[("main.f90", include_str!("../kernels/intrinsics.f90"))]);
+    project.command(format!("{LLVM}/bin/flang")).arg("main.f90").pipe("");
+    let expected = project.program("host").pipe("");
+    for level in ["-O0", "-O2"] {
+        project.build(&format!("{level} --acc-targets=check main.f90"));
+        assert_eq!(project.program("check").pipe(""), expected);
     }
 }

@@ -16,7 +16,7 @@ use std::{
 pub const DEFINE_VERSION: &str = "-D_OPENACC=202211";
 
 /// The flags by which a compilation says what code to write.
-const CODE_ACTIONS: [&str; 5] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc", "-emit-hlfir"];
+const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
 /// Where LLVM's own report of a crash begins.
 const CRASH_MARKERS: [&str; 3] =

@@ -12,7 +12,7 @@ mod support;
 mod workspace;
 
 use crate::driver::native::LLVM_PREFIX;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use arguments::{Arguments, HELP};
 use compile::Compiler;
 use job::{DEFINE_VERSION, Job, Reported};
@@ -69,7 +69,7 @@ fn run(files: &[(&str, &[u8])], digest: &str) -> Result<()> {
         return Ok(());
     }
     if let Some(source) = arguments.fortran_sources().next().filter(|_| !cfg!(feature = "flang")) {
-        anyhow::bail!(
+        bail!(
             "{} is Fortran, which needs acc-build to be built with `--features flang`",
             source.display()
         );
@@ -102,6 +102,7 @@ fn run(files: &[(&str, &[u8])], digest: &str) -> Result<()> {
     // The driver takes no MLIR, so it plans for LLVM IR of the same name.
     let mut stand_ins = Vec::new();
     for (index, source) in arguments.mlir_sources() {
+        ensure!(!arguments.has(&["-E"]), "{} is MLIR, which has no preprocessor", source.display());
         source.metadata().with_context(|| format!("cannot read {}", source.display()))?;
         driver.arguments[index] = workspace.stand_in(index, source)?.into();
         stand_ins.push((driver.arguments[index].clone(), source));

@@ -16,18 +16,31 @@ use melior::ir::Type;
 use std::borrow::Cow;
 
 /// These read a descriptor and not its data, which may be absent from the device, or gone.
-const INQUIRIES: [&str; 11] = [
+const INQUIRIES: [&str; 14] = [
     "ClassIs",
     "CopyAndUpdateDescriptor",
+    "DescriptorAt",
     "ExtendsTypeOf",
     "IsAssumedSize",
     "IsContiguous",
     "Lbound",
     "Pointer",
+    "PopDescriptor",
+    "PushDescriptor",
     "SameTypeAs",
     "Shape",
     "Size",
     "Ubound",
+];
+
+/// These allocate for the argument at that position, which may describe anything until then.
+const ALLOCATIONS: [(&str, usize); 6] = [
+    ("AllocatableAllocate", 0),
+    ("CopyInAssign", 0),
+    ("PointerAllocate", 0),
+    ("PopValue", 1),
+    ("ShallowCopy", 0),
+    ("ValueAt", 2),
 ];
 
 /// The name of the library's function that `op` calls, without the prefix.
@@ -57,21 +70,23 @@ pub fn text_accesses(op: Op<'_>) -> impl Iterator<Item = Access<'_>> {
 pub fn guard_descriptors<'a>(output: &mut Output<'a>, op: Op<'a>) -> Result<()> {
     let Some(name) = function_name(op) else { return Ok(()) };
     let reads_data = !INQUIRIES.iter().any(|inquiry| name.starts_with(inquiry));
-    let may_allocate = reads_data && !name.starts_with("io") || name.starts_with("PointerAllocate");
+    let may_allocate = reads_data && !name.starts_with("io");
     let (before, after) = (Llvm::before(output.acc, op), Llvm(output.acc.after(op)));
     for (index, argument) in op.operands().enumerate() {
         let is_assignment = name.starts_with("Assign") && index < 2;
         let is_item = name.starts_with("io") && name.ends_with("putDescriptor") && index == 1;
-        if !(is_assignment || is_item || is_descriptor(argument)) {
+        let is_allocated =
+            ALLOCATIONS.iter().any(|&(known, at)| at == index && name.starts_with(known));
+        if !(is_assignment || is_item || is_allocated || is_descriptor(argument)) {
             continue;
         }
-        if reads_data {
+        if reads_data && !is_allocated {
             let is_store = is_assignment && index == 0 || is_item && name.starts_with("ioIn");
             let site = output.site(before, &described_name(op, argument))?;
             let arguments = [argument, site, before.integer(32, is_store.into())?];
             output.call(before, "macc.check_described", &arguments)?.build()?;
         }
-        if may_allocate {
+        if may_allocate || is_allocated {
             output.call(after, "macc.adopt_described", &[argument])?.build()?;
         }
     }
@@ -80,7 +95,7 @@ pub fn guard_descriptors<'a>(output: &mut Output<'a>, op: Op<'a>) -> Result<()> 
 
 /// Whether the function allocates or indexes `address` as a descriptor.
 fn is_descriptor(address: Value<'_>) -> bool {
-    let users = address.uses().into_iter().map(|r#use| r#use.user);
+    let users = address.uses().into_iter().filter(|r#use| r#use.index == 0).map(|r#use| r#use.user);
     let offsets = users.filter(|user| user.name() == "llvm.getelementptr");
     let alloca = Op::defining(address).filter(|op| op.name() == "llvm.alloca");
     let mut types =

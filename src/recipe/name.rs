@@ -3,8 +3,11 @@
 use super::RecipeKind;
 use crate::{Acc, Reduction, ffi::types::TypeKey};
 use melior::ir::Type;
-use rustc_hash::FxHashMap;
-use std::sync::{Mutex, PoisonError};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::{
+    hash::BuildHasher,
+    sync::{Mutex, PoisonError},
+};
 
 /// How the names of recipes spell each type.
 #[derive(Default)]
@@ -27,9 +30,21 @@ pub fn stem(
 }
 
 fn spell(r#type: Type<'_>) -> String {
-    let source = r#type.to_string().replace('?', "U");
+    let text = r#type.to_string();
+    let source = text.replace('?', "U");
     let words = source.split(|character: char| !character.is_ascii_alphanumeric());
     let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<&str>>().join("_");
+    if name.len() <= LONGEST_TYPE && quoted_words_survive(&text) {
+        return name;
+    }
+    // Recipes of one name are compared one by one, so many types must not share a name.
     name.truncate(LONGEST_TYPE);
-    name
+    format!("{name}_{:08x}", FxBuildHasher.hash_one(&text) as u32)
+}
+
+/// False for `"a.b"` or `"a__b"`, which would both be spelled `a_b`.
+fn quoted_words_survive(text: &str) -> bool {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    text.split('"').skip(1).step_by(2).all(|quoted| quoted.split('_').all(is_word))
 }

@@ -75,6 +75,29 @@ fn check_reductions(cases: &[Case]) {
     }
 }
 
+#[cfg(feature = "firlike")]
+#[test]
+fn types_that_are_spelled_alike_get_names_of_their_own() {
+    let context = Context::new();
+    let acc = set_up(&context);
+    let long = "a_long_name".repeat(9);
+    for names in [[format!("{long}1"), format!("{long}2")], ["a.b".into(), "a-b".into()]] {
+        let [first, second] = names.map(|name| {
+            let module = module_with(
+                acc,
+                &format!("!firlike.ref<!firlike.record<{name:?}, [\"x\"], [i64]>>"),
+            );
+            acc.recipes(&module)
+                .unwrap()
+                .private(marked(&module, "v")[0])
+                .unwrap()
+                .name()
+                .into_owned()
+        });
+        assert_ne!(first, second);
+    }
+}
+
 #[test]
 fn reductions_of_integers() {
     let mut cases = Vec::new();

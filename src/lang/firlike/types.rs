@@ -2,6 +2,7 @@
 
 use crate::{Acc, DynamicType, Error, ErrorKind, Parameter, Result, lang::fortran::is_number};
 use melior::ir::Type;
+use rustc_hash::FxHashSet;
 
 /// A type of the dialect, taken apart. Numbers are MLIR's own integer, index, float and complex types.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +44,7 @@ const NESTING_LIMIT: usize = 100;
 impl<'a> FirType<'a> {
     /// Returns none for a type of another dialect, and for a malformed one.
     pub fn of(r#type: Type<'a>) -> Option<Self> {
-        Self::read_checked(r#type, 0).ok()?
+        Self::read_checked(r#type, 0, &mut FxHashSet::default()).ok()?
     }
 
     /// Fails if the parts do not fit, as in an array of references, or nest more than 100 deep.
@@ -74,17 +75,25 @@ impl<'a> FirType<'a> {
             Self::Field => ("field", Vec::new()),
         };
         let built = acc.dynamic_type("firlike", name, &parameters)?;
-        Self::read_checked(built, 0)?.map(|_| built).ok_or_else(|| malformed(built))
+        Self::read_checked(built, 0, &mut FxHashSet::default())?
+            .map(|_| built)
+            .ok_or_else(|| malformed(built))
     }
 
-    fn read_checked(r#type: Type<'a>, depth: usize) -> Result<Option<Self>> {
+    /// `seen` keeps a type that many fields share to one visit at each depth.
+    fn read_checked(
+        r#type: Type<'a>,
+        depth: usize,
+        seen: &mut FxHashSet<(Type<'a>, usize)>,
+    ) -> Result<Option<Self>> {
         if depth > NESTING_LIMIT {
             let message = format!("a type is nested more than {NESTING_LIMIT} deep");
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
         let Some(parts) = Self::read(r#type) else { return Ok(None) };
         for inner in parts.inner_types() {
-            if Self::read_checked(inner, depth + 1)?.is_none() && !is_number(inner) {
+            let is_new = !is_number(inner) && seen.insert((inner, depth));
+            if is_new && Self::read_checked(inner, depth + 1, seen)?.is_none() {
                 return Ok(None);
             }
         }
@@ -160,9 +169,9 @@ impl<'a> FirType<'a> {
                     && extents.iter().flatten().all(|&extent| extent >= 0)
             }
             Self::Record(_, ref fields) => {
-                fields.iter().enumerate().all(|(index, (name, r#type))| {
-                    Self::holds(*r#type, Self::has_static_size)
-                        && fields[..index].iter().all(|(earlier, _)| earlier != name)
+                let mut names = FxHashSet::default();
+                fields.iter().all(|(name, r#type)| {
+                    Self::holds(*r#type, Self::has_static_size) && names.insert(name)
                 })
             }
             Self::Logical(bytes) => matches!(bytes, 1 | 2 | 4 | 8),

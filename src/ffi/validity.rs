@@ -47,10 +47,6 @@ pub fn malformed_source<'a>(values: impl Iterator<Item = Value<'a>>) -> Option<O
         let Some(op) = Op::defining(value).filter(|&op| seen.insert(op)) else { continue };
         let r#type = value.r#type();
         let is_number = r#type.is_integer() || r#type.is_index() || r#type.is_float();
-        // One with regions may be under construction, and is no view.
-        if op.regions().len() > 0 {
-            continue;
-        }
         if !is_well_formed(op) {
             return Some(op);
         }

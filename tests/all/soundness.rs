@@ -64,7 +64,8 @@ fn a_malformed_operation_reaches_no_native_model() {
     let element = builder.op("fir.array_coor").value(r#type).unwrap();
     let cast = builder.op("fir.convert").operands(&[element]).value(r#type).unwrap();
     let native = acc.pointer_like(r#type).unwrap().native().unwrap();
-    for value in [element, cast] {
+    let with_region = builder.op("fir.array_coor").regions(1).value(r#type).unwrap();
+    for value in [element, cast, with_region] {
         assert_fails(native.category(value), ErrorKind::InvalidArgument, "fir.array_coor");
     }
 }

@@ -13,7 +13,7 @@ mod model;
 mod outline;
 mod recipe;
 
-pub use driver::{acc_build_main, acc_opt_main, passes};
+pub use driver::{JitOptions, acc_build_main, acc_opt_main, acc_opt_without_flang, passes};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
 pub use ffi::{DataLayout, Op, Value, types::element_of};
 pub use ir::{Acc, Builder, Comparison, OpBuilder, constant_integer};

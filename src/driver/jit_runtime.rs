@@ -4,21 +4,17 @@ use super::{
     check::{self, Scope},
     emit::{self, Llvm},
 };
-use crate::{
-    Acc, Builder, Op, Result,
-    dialect::module,
-    ffi::{attribute, runtime},
-    ir::symbols::Symbols,
-};
-use melior::{ExecutionEngine, ir::Location};
+use crate::{Acc, Builder, Op, Result, dialect::module, ffi::attribute, ir::symbols::Symbols};
+use melior::ir::Location;
 use rustc_hash::FxHashSet;
 
 /// The library's functions that a module declares.
 pub struct Imports(FxHashSet<String>);
 
 impl Imports {
-    pub fn register_with(&self, engine: &ExecutionEngine) {
-        runtime::register_symbols(engine, |name| self.0.contains(name));
+    pub fn addresses(&self) -> impl Iterator<Item = (&str, *mut ())> {
+        let library = melior_acc_runtime::symbols().into_iter();
+        library.filter_map(|(name, address)| Some((self.0.get(name)?.as_str(), address.cast_mut())))
     }
 }
 

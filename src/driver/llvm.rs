@@ -1,21 +1,52 @@
 //! Takes host code the rest of the way, with MLIR's own passes.
 
+use super::expand::Expand;
 use crate::{Acc, Error, Op, Result, dialect::module, model::guard};
 use melior::{
-    ir::Module,
+    ir::{Module, TypeLike, ValueLike},
     pass::PassManager,
     utility::{parse_pass_pipeline, register_all_llvm_translations, register_all_passes},
 };
 
-const PIPELINE: &str = "builtin.module(expand-strided-metadata, lower-affine, convert-scf-to-cf, \
-    finalize-memref-to-llvm, convert-to-llvm, convert-openmp-to-llvm, reconcile-unrealized-casts)";
+/// Whether an operation calls for some passes.
+type Need = fn(Op<'_>) -> bool;
+
+/// The passes in order. Each group runs only if the module has an operation that needs it.
+const PASSES: [(Need, &str); 8] = [
+    (|op| dialect_of(op) == "linalg", "convert-linalg-to-loops"),
+    (
+        |op| dialect_of(op) == "vector",
+        "func.func(lower-vector-mask, lower-vector-multi-reduction), convert-vector-to-scf",
+    ),
+    // The direct conversion has the shorter code, for the operations that it knows.
+    (
+        |op| dialect_of(op) == "complex",
+        "convert-to-llvm{filter-dialects=complex}, convert-complex-to-standard",
+    ),
+    (is_power_without_intrinsic, "convert-math-to-funcs{min-width-of-fpowi-exponent=1}"),
+    (|op| op.name() == "math.clampf", "math-expand-ops{ops=clampf}"),
+    (
+        |op| matches!(dialect_of(op), "math" | "complex"),
+        "convert-math-to-llvm, convert-math-to-libm",
+    ),
+    (
+        |op| dialect_of(op) == "vector" || dialect_of(op) == "math" && has_vector_operand(op),
+        "convert-vector-to-llvm",
+    ),
+    // Functions come before memrefs, whose conversion shares `malloc` only with an `llvm.func`.
+    (
+        |_| true,
+        "expand-strided-metadata, lower-affine, convert-scf-to-cf, convert-func-to-llvm, \
+         finalize-memref-to-llvm, convert-to-llvm, convert-openmp-to-llvm, reconcile-unrealized-casts",
+    ),
+];
 
 impl Acc<'_> {
     /// Converts what [`Self::lower_to_host`] gives to the `llvm` and `omp` dialects, ready for
     /// melior's `ExecutionEngine`, or leaves the module as it was.
     ///
-    /// This runs MLIR's passes for `arith`, `math`, `complex`, `memref`, `scf`, `cf` and `func`.
-    /// A compiler that has a pipeline of its own can use that instead.
+    /// This converts `affine`, `arith`, `cf`, `complex`, `func`, `math`, `memref`, `scf`, `vector`,
+    /// and `linalg` on memrefs. A compiler that has a pipeline of its own can use that instead.
     pub fn lower_to_llvm(self, module: &mut Module<'_>) -> Result<()> {
         self.lower_to_llvm_and(module, |_| Ok(()))
     }
@@ -31,18 +62,47 @@ impl Acc<'_> {
         module::check(self, op)?;
         register_all_passes();
         register_all_llvm_translations(self.context());
-        let manager = PassManager::new(self.context());
-        parse_pass_pipeline(manager.as_operation_pass_manager(), PIPELINE)?;
+        self.context().get_or_load_dialect("vector");
         module::change_or_restore(self, op, || {
+            self.run_lowering(op, &Expand)?;
+            let manager = PassManager::new(self.context());
+            parse_pass_pipeline(manager.as_operation_pass_manager(), &pipeline_for(op))?;
             Error::capture(self.context(), "cannot convert to LLVM", || manager.run(module).ok())?;
             // The JIT would fail on what the passes skip, and melior does not report that.
-            let is_left = |op: &Op| {
-                !matches!(op.name().split_once('.'), Some(("llvm" | "omp", _)))
-                    && op.name() != "builtin.module"
-            };
-            let Some(left) = op.descendants_where(is_left).next() else { return finish(module) };
+            let Some(left) = first_unconverted(op) else { return finish(module) };
             let message = format!("`{}` has no conversion to LLVM: lower it first", left.name());
             Err(Error::unsupported(message).at(left.location()))
         })
     }
+}
+
+fn pipeline_for(module: Op<'_>) -> String {
+    let ops = module.descendants();
+    let needed = PASSES.iter().filter(|(needs, _)| ops.iter().copied().any(needs));
+    format!("builtin.module({})", Vec::from_iter(needed.map(|&(_, passes)| passes)).join(", "))
+}
+
+/// What has no conversion keeps the casts, calls and branches around it from theirs.
+fn first_unconverted(module: Op<'_>) -> Option<Op<'_>> {
+    let is_left =
+        |&op: &Op| !matches!(dialect_of(op), "llvm" | "omp") && op.name() != "builtin.module";
+    module.descendants_where(is_left).min_by_key(|&op| match dialect_of(op) {
+        "builtin" => 2,
+        "cf" | "func" => 1,
+        _ => 0,
+    })
+}
+
+fn dialect_of(op: Op<'_>) -> &str {
+    op.name().split('.').next().unwrap_or_default()
+}
+
+fn has_vector_operand(op: Op<'_>) -> bool {
+    op.operands().any(|operand| operand.r#type().is_vector())
+}
+
+/// LLVM raises only a float, and only to one 32-bit integer.
+fn is_power_without_intrinsic(op: Op<'_>) -> bool {
+    let width = || op.operand(1).and_then(|power| crate::ir::integer_width(power.r#type()));
+    op.name() == "math.ipowi" || op.name() == "math.fpowi" && width() != Some(32)
 }

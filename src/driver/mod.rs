@@ -3,6 +3,7 @@
 mod build;
 mod check;
 mod emit;
+mod expand;
 mod jit;
 mod jit_runtime;
 mod llvm;
@@ -12,4 +13,5 @@ mod setup;
 mod tool;
 
 pub use build::acc_build_main;
-pub use tool::acc_opt_main;
+pub use jit::JitOptions;
+pub use tool::{acc_opt_main, acc_opt_without_flang};

@@ -22,6 +22,16 @@ pub fn acc_opt_main() -> anyhow::Result<ExitCode> {
     let arguments: Vec<CString> = env::args_os()
         .map(|argument| CString::new(argument.into_encoded_bytes()))
         .collect::<Result<_, _>>()?;
+    Ok(run(arguments, register_flang))
+}
+
+/// `acc-opt` as it is without the `flang` feature, so that a build with it can test that too.
+#[doc(hidden)]
+pub fn acc_opt_without_flang(arguments: Vec<CString>) -> ExitCode {
+    run(arguments, refuse_flang)
+}
+
+fn run(arguments: Vec<CString>, register_flang: fn(&DialectRegistry)) -> ExitCode {
     let registry = DialectRegistry::new();
     register_all_dialects(&registry);
     ACC.run_after_load(&registry);
@@ -31,7 +41,7 @@ pub fn acc_opt_main() -> anyhow::Result<ExitCode> {
     register_all_passes();
     passes::register();
     let succeeded = pass::opt_main(arguments, "OpenACC optimizer driver\n", &registry);
-    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn set_up(context: &Context, load: impl FnOnce(Acc<'_>) -> Result<()>) {
@@ -63,7 +73,9 @@ fn register_flang(registry: &DialectRegistry) {
 }
 
 #[cfg(not(feature = "flang"))]
-fn register_flang(registry: &DialectRegistry) {
+use refuse_flang as register_flang;
+
+fn refuse_flang(registry: &DialectRegistry) {
     fn explain(context: &Context) {
         // The parser asks for the dialect at each mention of it.
         static ONCE: std::sync::Once = std::sync::Once::new();

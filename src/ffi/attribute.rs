@@ -75,6 +75,15 @@ pub fn i32_array(attribute: Attribute<'_>) -> Vec<i32> {
     )
 }
 
+pub fn i64_array(attribute: Attribute<'_>) -> Vec<i64> {
+    elements(
+        attribute,
+        mlirAttributeIsADenseI64Array,
+        mlirDenseArrayGetNumElements,
+        mlirDenseI64ArrayGetElement,
+    )
+}
+
 pub fn bool_array(attribute: Attribute<'_>) -> Vec<bool> {
     elements(
         attribute,

@@ -199,7 +199,6 @@ impl DialectHook {
     }
 
     /// Runs to load the dialect, which the registry must not know otherwise.
-    #[cfg(any(feature = "firlike", not(feature = "flang")))]
     pub fn run_to_load(&'static self, registry: &DialectRegistry) {
         // SAFETY: the registry is live, and the name and hook are static.
         unsafe {

@@ -1,6 +1,9 @@
 //! Sizes of types.
 
-use super::{Op, diagnostics, sys, types::TypeKey};
+use super::{
+    Op, diagnostics, sys,
+    types::{TypeKey, vector_shape},
+};
 use melior::ir::{Type, TypeLike};
 use mlir_sys::*;
 use rustc_hash::FxHashMap;
@@ -119,14 +122,8 @@ fn parts_of(r#type: Type<'_>) -> Option<(SmallVec<[Type<'_>; 4]>, u64)> {
         let has_layout = r#type.is_complex() || facts.hasLayoutInterface && !facts.isOpaque;
         return has_layout.then_some((parts, facts.repeats));
     }
-    // SAFETY: a vector is shaped, and each index is in range.
-    let sizes = unsafe {
-        Vec::from_iter(
-            (0..mlirShapedTypeGetRank(raw)).map(|at| mlirShapedTypeGetDimSize(raw, at as isize)),
-        )
-    };
     // MLIR reads the last size, whether or not there is one.
-    sizes.last().filter(|_| !r#type.is_scalable_vector())?;
+    let sizes = vector_shape(r#type).filter(|sizes| !sizes.is_empty())?;
     Some((parts, sizes.into_iter().try_fold(1, |count: u64, size| count.checked_mul(size as u64))?))
 }
 

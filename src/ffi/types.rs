@@ -129,6 +129,17 @@ pub fn element_of(r#type: Type<'_>) -> Option<Type<'_>> {
     }
 }
 
+/// The sizes of a vector, unless it is scalable.
+pub fn vector_shape(r#type: Type<'_>) -> Option<Vec<i64>> {
+    let raw = r#type.to_raw();
+    // SAFETY: a vector is shaped, and each index is in range.
+    (r#type.is_vector() && !r#type.is_scalable_vector()).then(|| unsafe {
+        (0..mlirShapedTypeGetRank(raw))
+            .map(|at| mlirShapedTypeGetDimSize(raw, at as isize))
+            .collect()
+    })
+}
+
 /// The dialect, name and parameters of a type that was defined at run time.
 pub fn dynamic_parts(r#type: Type<'_>) -> Option<(Cow<'_, str>, Cow<'_, str>, Vec<Attribute<'_>>)> {
     // SAFETY: zeroes are valid for the outputs, which are read only once they are set. The context

@@ -31,19 +31,6 @@ fn data_clauses_get_their_entry_and_exit_operations() {
                 .build(|builder| array.store(builder, &[1], builder.i64(9)?))
                 .map(drop)
         })?;
-        for clause in [
-            CopyIn,
-            CopyInReadOnly,
-            CopyOut,
-            CopyOutZero,
-            Create,
-            CreateZero,
-            NoCreate,
-            DevicePointer,
-            Attach,
-        ] {
-            builder.serial().data(clause, array.value).build(|_| Ok(()))?;
-        }
         builder.update().data(UpdateHost, section.clone()).build()?;
         for clause in [CopyOut, Detach, Delete] {
             builder.exit_data().data(clause, section.clone()).finalize().build()?;
@@ -65,6 +52,52 @@ fn data_clauses_get_their_entry_and_exit_operations() {
            CHECK: acc.exit_data {{.*}}finalize"#,
     );
     assert_eq!(run(acc, module, HostOptions::new()).values, [9]);
+}
+
+#[test]
+fn each_data_clause_of_a_construct_has_its_own_operations() {
+    use DataClause::*;
+    let context = Context::new();
+    let acc = set_up(&context);
+    for (clause, keyword, entry, exit) in [
+        (CopyIn, "copyin", "copyin", Some("delete")),
+        (CopyInReadOnly, "copyin_readonly", "copyin", Some("delete")),
+        (CopyOut, "copyout", "create", Some("copyout")),
+        (CopyOutZero, "copyout_zero", "create", Some("copyout")),
+        (Create, "create", "create", Some("delete")),
+        (CreateZero, "create_zero", "create", Some("delete")),
+        (NoCreate, "no_create", "nocreate", Some("delete")),
+        (DevicePointer, "deviceptr", "deviceptr", None),
+        (Attach, "attach", "attach", Some("detach")),
+    ] {
+        let module = program(acc, |builder| {
+            let cell = builder.cell(1)?;
+            let construct = builder.serial().data(clause, cell);
+            let construct = construct.build(|builder| builder.set(cell, builder.i64(2)?))?;
+            let is_around =
+                |op: &Op| op.name().starts_with("acc.") && op.parent() == builder.parent();
+            let ops = Vec::from_iter(
+                builder.parent().unwrap().descendants().into_iter().filter(is_around),
+            );
+            let names = Vec::from_iter(ops.iter().map(|op| op.name().trim_start_matches("acc.")));
+            assert_eq!(names, [&[entry, "serial"], exit.as_slice()].concat());
+
+            let mapped = ops[0].result(0).unwrap();
+            assert_eq!(ops[0].operand(0), Some(cell));
+            assert_eq!(Vec::from_iter(construct.operands()), [mapped]);
+            for op in ops.iter().filter(|&&op| op != construct) {
+                let said = op.attribute("dataClause").unwrap().to_string();
+                assert_eq!(said, format!("#acc<data_clause acc_{keyword}>"));
+            }
+            if let Some(op) = ops.get(2) {
+                let operands =
+                    if exit == Some("copyout") { vec![mapped, cell] } else { vec![mapped] };
+                assert_eq!(Vec::from_iter(op.operands()), operands);
+            }
+            builder.record(builder.get(cell)?)
+        });
+        assert_eq!(run(acc, module, HostOptions::new()).values, [2], "{clause:?}");
+    }
 }
 
 #[test]

@@ -157,6 +157,10 @@ fn common_forms_of_loops_run_on_threads() {
         );
         let lowered =
             acc_opt().arg("--acc-lower-to-host=threads=true").pipe(flang_to_mlir(&source).stdout);
-        assert!(lowered.contains("omp.parallel"), "{directive}");
+        // A construct that keeps to one gang has no need to ask for the number of threads.
+        assert!(
+            lowered.contains("omp.parallel") && lowered.contains("call @omp_get_max_threads"),
+            "{directive}"
+        );
     }
 }

@@ -26,6 +26,7 @@ mod recipes;
 mod soundness;
 mod support;
 mod threads;
+mod to_llvm;
 mod tool;
 
 // Compiling the dialect here, where `crate::` holds just the public API, proves that it needs no more.

@@ -15,6 +15,25 @@ fn thread_number<'a>(builder: &Builder<'a>) -> Result<Value<'a>> {
         .unwrap())
 }
 
+fn set_thread_count(builder: &Builder<'_>, count: i64) -> Result<()> {
+    let count = builder.integer(builder.integer_type(32), count)?;
+    builder.call_external("omp_set_num_threads", &[count], &[]).map(drop)
+}
+
+/// Notes the thread of one iteration in 64, which is too few to keep threads from racing.
+fn note_thread<'a>(builder: &Builder<'a>, iteration: Value<'a>) -> Result<()> {
+    let number = |value| builder.integer(iteration.r#type(), value);
+    let low_bits = builder.binary("arith.andi", iteration, number(63)?)?;
+    builder.if_then(builder.compare(low_bits, Comparison::Equal, number(0)?)?, |builder| {
+        builder.call_external("note_thread", &[], &[]).map(drop)
+    })
+}
+
+/// Records how many threads were noted since the last time.
+fn record_threads(builder: &Builder<'_>) -> Result<()> {
+    builder.call_external("record_threads", &[], &[]).map(drop)
+}
+
 #[test]
 fn the_gang_count_follows_num_gangs_and_the_loops() {
     let values = on_threads(|builder| {
@@ -36,16 +55,10 @@ fn the_gang_count_follows_num_gangs_and_the_loops() {
         count(builder.parallel().num_gangs(builder.index(7)?).condition(no), true)?;
         count(builder.parallel(), false)?;
         count(builder.serial(), true)?;
-        count(builder.parallel(), true)?;
-        builder.record(
-            builder
-                .call_external("omp_get_max_threads", &[], &[builder.integer_type(32)])?
-                .result(0)
-                .unwrap(),
-        )
+        set_thread_count(builder, 3)?;
+        count(builder.parallel(), true)
     });
-    assert_eq!(values[..4], [7, 1, 1, 1]);
-    assert_eq!(values[4], values[5]);
+    assert_eq!(values, [7, 1, 1, 1, 3]);
 }
 
 #[test]
@@ -56,13 +69,7 @@ fn a_collapsed_nest_is_divided_as_one_space_and_only_if_independent() {
         let module = program(acc, |builder| {
             let owners = Array::new(builder, Storage::Static, builder.integer_type(32), &[4])?;
             let zero = builder.index(0)?;
-            builder.call_external(
-                "omp_set_num_threads",
-                &[builder.integer(builder.integer_type(32), 2)?],
-                &[],
-            )?;
-            // Gives libomp a use in every mode.
-            builder.parallel().num_gangs(builder.index(2)?).build(|_| Ok(()))?;
+            set_thread_count(builder, 2)?;
             builder.kernels().build(|builder| {
                 let nest = builder.loop_over([zero..builder.index(1)?, zero..builder.index(4)?]);
                 let nest = match mode {
@@ -91,9 +98,7 @@ fn loops_without_gang_that_write_one_array_run_as_one_gang() {
         let owners = on_threads(|builder| {
             let i32 = builder.integer_type(32);
             let owners = Array::new(builder, Storage::Static, i32, &[4])?;
-            builder.call_external("omp_set_num_threads", &[builder.integer(i32, 2)?], &[])?;
-            // Gives libomp a use in every case.
-            builder.parallel().num_gangs(builder.index(2)?).build(|_| Ok(()))?;
+            set_thread_count(builder, 2)?;
             builder.parallel().build(|builder| {
                 for _ in 0..loops {
                     builder.loop_over([builder.index(0)?..builder.index(4)?]).build(
@@ -113,6 +118,7 @@ fn a_float_sum_combines_in_gang_order() {
     const COUNT: i64 = 1003;
     const GANGS: i64 = 5;
     let values = on_threads(|builder| {
+        set_thread_count(builder, GANGS)?;
         let real = ty(builder.acc(), "f32");
         let sum = Array::new(builder, Storage::Static, real, &[])?.value;
         builder.for_range(builder.index(0)?, builder.index(20)?, |builder, _| {
@@ -124,6 +130,7 @@ fn a_float_sum_combines_in_gang_order() {
                 .build(|builder| {
                     let terms = builder.loop_over([builder.i64(1)?..=builder.i64(COUNT)?]).gang();
                     let add = terms.build(|builder, at| {
+                        note_thread(builder, at[0])?;
                         let term = builder.binary(
                             "arith.divf",
                             builder.float(real, 1.0)?,
@@ -133,6 +140,7 @@ fn a_float_sum_combines_in_gang_order() {
                     });
                     add.map(drop)
                 })?;
+            record_threads(builder)?;
             builder.record(builder.get(sum)?)
         })
     });
@@ -140,7 +148,8 @@ fn a_float_sum_combines_in_gang_order() {
     let partial =
         |gang: i64| (start(gang)..start(gang + 1)).fold(0.0, |sum, term| sum + 1.0 / term as f32);
     let expected = (0..GANGS).fold(0.1, |sum, gang| sum + partial(gang));
-    assert_eq!(values, [f64::from(expected).to_bits() as i64; 20]);
+    assert_ne!(expected, 0.1 + (1..=COUNT).fold(0.0, |sum, term| sum + 1.0 / term as f32));
+    assert_eq!(values, [GANGS, f64::from(expected).to_bits() as i64].repeat(20));
 }
 
 #[test]
@@ -151,6 +160,7 @@ fn atomics_lose_no_update() {
         let pair = |value| {
             builder.op("complex.create").operands(&[builder.float(real, value)?; 2]).value(complex)
         };
+        set_thread_count(builder, 4)?;
         // One instruction, compare and swap, and a lock.
         let rows = [
             ("arith.addi", builder.i64(0)?, builder.i64(1)?),
@@ -165,7 +175,8 @@ fn atomics_lose_no_update() {
                     let range = builder.index(0)?..builder.index(COUNT)?;
                     builder
                         .loop_over([range])
-                        .build(|builder, _| {
+                        .build(|builder, at| {
+                            note_thread(builder, at[0])?;
                             builder
                                 .atomic_update(counter, |builder, old| {
                                     builder.binary(add, old, one)
@@ -175,12 +186,13 @@ fn atomics_lose_no_update() {
                         .map(drop)
                 },
             )?;
+            record_threads(builder)?;
             builder.record(builder.get(counter)?)?;
         }
         Ok(())
     });
     let real = (COUNT as f64).to_bits() as i64;
-    assert_eq!(values, [COUNT, real, real, real]);
+    assert_eq!(values, [4, COUNT, 4, real, 4, real, real]);
 }
 
 #[test]
@@ -192,14 +204,18 @@ fn each_nest_of_kernels_finishes_before_the_next() {
             builder.cell(0)?,
         );
         let (zero, last) = (builder.index(0)?, builder.index(COUNT - 1)?);
+        set_thread_count(builder, 3)?;
         builder.kernels().build(|builder| {
             builder.loop_over([zero..=last]).build(|builder, at| {
+                note_thread(builder, at[0])?;
                 builder.op("memref.store").operands(&[at[0], array, at[0]]).build().map(drop)
             })?;
+            record_threads(builder)?;
             let backwards = builder
                 .loop_over([zero..=last])
                 .reduction(sum, ReductionOperator::Add)
                 .build(|builder, at| {
+                    note_thread(builder, at[0])?;
                     let element = builder
                         .op("memref.load")
                         .operands(&[array, builder.subtract(last, at[0])?])
@@ -208,9 +224,10 @@ fn each_nest_of_kernels_finishes_before_the_next() {
                 });
             backwards.map(drop)
         })?;
+        record_threads(builder)?;
         builder.record(builder.get(sum)?)
     });
-    assert_eq!(values, [(0..COUNT).sum()]);
+    assert_eq!(values, [3, 3, (0..COUNT).sum()]);
 }
 
 const SCALE: &str = "
@@ -242,6 +259,7 @@ fn a_kernel_takes_its_gang_and_llvm_vectorizes_it() {
     file_check(
         &text(&module),
         "CHECK: func.func private @acc_kernel_scale_0(%arg0: index, %arg1: index,
+         CHECK: call @omp_get_max_threads
          CHECK: omp.loop_nest (%[[GANG:.*]]) : index = (%{{.*}}) to (%[[COUNT:[0-9]+]])
          CHECK-NEXT: call @acc_kernel_scale_0(%[[GANG]], %[[COUNT]],",
     );

@@ -1,7 +1,10 @@
 //! `acc-opt`.
 
 use crate::support::*;
-use std::fs;
+use std::{
+    env, fs,
+    process::{Command, ExitCode},
+};
 
 const INPUT: &str = "func.func @f(%a: memref<4xf32>, %s: memref<f32>) {
   %p = acc.private varPtr(%a : memref<4xf32>) -> memref<4xf32> {name = \"größe\"}
@@ -86,12 +89,16 @@ fn every_form_of_the_input_gives_the_same_result() {
     }
 }
 
-#[cfg(not(feature = "flang"))]
 #[test]
 fn flang_s_ir_gets_a_message_that_names_the_feature() {
-    let output = acc_opt().feed("func.func private @f(!fir.ref<i32>)");
-    assert!(
-        output.status.code() == Some(1)
-            && String::from_utf8_lossy(&output.stderr).contains("--features flang")
-    );
+    // The tool takes over its process, so this test runs again in one of its own.
+    if env::var_os("MELIOR_ACC_TEST_ALONE").is_some() {
+        return assert_eq!(acc_opt_without_flang(vec![c"acc-opt".into()]), ExitCode::FAILURE);
+    }
+    for input in ["func.func private @f(!fir.ref<i32>)", "func.func private @f(!hlfir.expr<i32>)"] {
+        let mut alone = Command::new(env::current_exe().unwrap());
+        let output = alone.arg("flang_s_ir_gets").env("MELIOR_ACC_TEST_ALONE", "1").feed(input);
+        let messages = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && messages.contains("--features flang"), "{messages}");
+    }
 }

@@ -6,7 +6,7 @@ mod project;
 mod tools;
 
 pub use arrays::{Array, Storage};
-pub use jit::{run, run_lowered};
+pub use jit::{run, run_at, run_lowered};
 pub use melior_acc::{
     directive::{Bounds, Capture, DataClause, LoopRange},
     melior::{

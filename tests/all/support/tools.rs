@@ -78,6 +78,13 @@ pub fn flang_to_mlir(source: &str) -> Output {
 #[cfg(feature = "flang")]
 #[track_caller]
 pub fn run_fir(lowered: &str, c_source: &str) -> String {
+    link_and_run_fir(lowered, c_source, "")
+}
+
+/// Each of `flags` follows a space.
+#[cfg(feature = "flang")]
+#[track_caller]
+pub fn link_and_run_fir(lowered: &str, c_source: &str, flags: &str) -> String {
     let directory = tempfile::tempdir().unwrap();
     let tool = |name: &str, arguments: &str, input: &str| {
         llvm_tool(name).current_dir(&directory).args(arguments.split(' ')).pipe(input)
@@ -89,21 +96,8 @@ pub fn run_fir(lowered: &str, c_source: &str) -> String {
         "",
     );
     tool("clang", "-c -xc - -o support.o", c_source);
-    tool("flang", &format!("-fopenmp host.o support.o -Wl,-rpath,{LLVM}/lib -o main"), "");
+    tool("flang", &format!("-fopenmp host.o support.o -Wl,-rpath,{LLVM}/lib -o main{flags}"), "");
     // `make sanitize` names a memory checker here.
     let checker = std::env::var("MELIOR_ACC_TEST_RUNNER").unwrap_or_default();
     Command::new("env").args(checker.split_whitespace()).arg(directory.path().join("main")).pipe("")
-}
-
-/// Runs a FIR module whose `main` calls `record`.
-#[cfg(feature = "flang")]
-#[track_caller]
-pub fn run_with_flang(lowered: &str) -> Vec<i64> {
-    let support = r#"int printf(const char *, ...); void test_main(void);
-        void record(long long value) { printf("%lld\n", value); }
-        int main(void) { test_main(); }"#;
-    run_fir(&lowered.replace("@main(", "@test_main("), support)
-        .lines()
-        .map(|line| line.parse().unwrap())
-        .collect()
 }

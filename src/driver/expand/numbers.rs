@@ -1,0 +1,63 @@
+//! Operations of `math` and `complex`.
+
+use super::vectors::{flat_type, flatten, reshape};
+use crate::{Op, Result, Rewriter, Value, element_of};
+use melior::ir::{Type, TypeLike, ValueLike, attribute::IntegerAttribute};
+
+/// The first operand, and the type of the result.
+fn signature(op: Op<'_>) -> (Value<'_>, Type<'_>) {
+    let (operand, result) = op.operand(0).zip(op.result(0)).expect("the operation was verified");
+    (operand, result.r#type())
+}
+
+pub fn classify<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
+    // The bits of LLVM's classes: two of NaN, then from minus infinity up to plus infinity.
+    let classes = match op.name() {
+        "math.isnan" => 0b00_0000_0011,
+        "math.isinf" => 0b10_0000_0100,
+        "math.isnormal" => 0b01_0000_1000,
+        _ => 0b01_1111_1000,
+    };
+    let (number, result) = signature(op);
+    let test = with.op("llvm.intr.is.fpclass").operands(&[flatten(with, number)?]);
+    let test = test.attribute("bit", IntegerAttribute::new(with.integer_type(32), classes));
+    Ok(vec![reshape(with, test.value(flat_type(result))?, result)?])
+}
+
+pub fn power_of_index<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
+    let wide = with.integer_type(64);
+    let operands: Vec<_> =
+        op.operands().map(|index| with.index_cast(index, wide)).collect::<Result<_>>()?;
+    let power = with.op(op.name()).operands(&operands).value(wide)?;
+    Ok(vec![with.index_cast(power, with.index_type())?])
+}
+
+pub fn is_wide_float(r#type: Type<'_>) -> bool {
+    r#type.is_float() && r#type.float_width() > 64
+}
+
+/// MLIR knows libm's functions of `float` and `double` alone.
+pub fn call_wide_libm<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
+    let (number, result) = signature(op);
+    let suffix = if result.float_width() == 128 { "f128" } else { "l" };
+    let name = [op.name().trim_start_matches("math."), suffix].concat();
+    Ok(with.call_external(&name, &[number], &[result])?.results().collect())
+}
+
+/// Goes through vectors, whose elements lie in memory as the parts of a complex number do.
+pub fn bitcast<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
+    let (value, result) = signature(op);
+    let parts_of = |r#type: Type<'a>| element_of(r#type).map_or((r#type, 1), |part| (part, 2));
+    let ((from, count), (to, new_count)) = (parts_of(value.r#type()), parts_of(result));
+    let read = |name| with.op(name).operands(&[value]).value(from);
+    let parts =
+        if count == 2 { vec![read("complex.re")?, read("complex.im")?] } else { vec![value] };
+    let bits =
+        with.op("vector.from_elements").operands(&parts).value(Type::vector(&[count], from))?;
+    let bits = with.op("vector.bitcast").operands(&[bits]).value(Type::vector(&[new_count], to))?;
+    let parts = super::vectors::elements(with, bits)?;
+    if new_count == 1 {
+        return Ok(parts);
+    }
+    Ok(vec![with.op("complex.create").operands(&parts).value(result)?])
+}

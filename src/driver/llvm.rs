@@ -3,7 +3,7 @@
 use super::expand::Expand;
 use crate::{Acc, Error, Op, Result, dialect::module, model::guard};
 use melior::{
-    ir::{Module, TypeLike, ValueLike},
+    ir::{Module, TypeLike, ValueLike, attribute::TypeAttribute},
     pass::PassManager,
     utility::{parse_pass_pipeline, register_all_llvm_translations, register_all_passes},
 };
@@ -65,6 +65,7 @@ impl Acc<'_> {
         self.context().get_or_load_dialect("vector");
         module::change_or_restore(self, op, || {
             self.run_lowering(op, &Expand)?;
+            self.set_allocators_aside(op)?;
             let manager = PassManager::new(self.context());
             parse_pass_pipeline(manager.as_operation_pass_manager(), &pipeline_for(op))?;
             Error::capture(self.context(), "cannot convert to LLVM", || manager.run(module).ok())?;
@@ -73,6 +74,30 @@ impl Acc<'_> {
             let message = format!("`{}` has no conversion to LLVM: lower it first", left.name());
             Err(Error::unsupported(message).at(left.location()))
         })
+    }
+
+    /// The conversion of memrefs declares `malloc` and `free`, and refuses other types for them. To
+    /// the linker, LLVM's `\x01malloc` is the same function.
+    fn set_allocators_aside(self, module: Op<'_>) -> Result<()> {
+        for (name, user, usual) in [
+            ("malloc", "memref.alloc", "(i64) -> !llvm.ptr"),
+            ("free", "memref.dealloc", "(!llvm.ptr) -> ()"),
+        ] {
+            let usual = Some(TypeAttribute::new(self.own_type(usual)).into());
+            let clashes = |op: &Op| {
+                op.name() == "func.func"
+                    && op.region(0).entry().is_none()
+                    && op.attribute("function_type") != usual
+                    && module.descendants_where(|op| op.name() == user).len() > 0
+            };
+            if let Some(own) = module.lookup_symbol(name).filter(clashes)
+                && !own.rename_symbol(&format!("\x01{name}"))
+            {
+                let message = format!("`{user}` needs {name:?} to have another type");
+                return Err(Error::unsupported(message).at(own.location()));
+            }
+        }
+        Ok(())
     }
 }
 

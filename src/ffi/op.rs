@@ -369,6 +369,19 @@ impl<'a> Op<'a> {
         unsafe { mlirOperationRemoveAttributeByName(self.raw(), string_ref(name)) };
     }
 
+    /// Renames a symbol in a table, along with the references to it there. Returns whether it could.
+    pub(crate) fn rename_symbol(self, name: &str) -> bool {
+        let (Some(table), Some(old)) = (self.parent(), self.text("sym_name")) else { return false };
+        // SAFETY: the operations are live, the names outlive the calls, and the context owns the
+        // new string.
+        unsafe {
+            let (old, new) = (string_ref(&old), string_ref(name));
+            let context = mlirOperationGetContext(self.raw());
+            self.set_attribute("sym_name", Attribute::from_raw(mlirStringAttrGet(context, new)));
+            mlirSymbolTableReplaceAllSymbolUses(old, new, table.raw()).value != 0
+        }
+    }
+
     /// Removes an operand of an operation that has `operandSegmentSizes`.
     pub(crate) fn remove_grouped_operand(self, mut index: usize) {
         for group in 0..self.group_sizes().len() {

@@ -63,7 +63,8 @@ impl<'a> Builder<'a> {
         Ok(declaration)
     }
 
-    /// Lets melior's `ExecutionEngine::invoke_packed` call a `func.func`; see [`Acc::jit`].
+    /// Lets melior's `ExecutionEngine::invoke_packed` call a `func.func`; see
+    /// [`Acc::jit`](crate::Acc::jit).
     ///
     /// The call is given a pointer to each argument, and then one to the result if that is a single
     /// number. A memref argument is itself a pointer, to its descriptor. Several results, or a memref,

@@ -13,7 +13,12 @@ use melior::{
     },
     pass::{ExternalPass, PassManager, create_external},
 };
-use std::sync::{Arc, Mutex};
+use std::{
+    cell::RefCell,
+    ptr,
+    rc::Rc,
+    sync::atomic::{AtomicPtr, Ordering},
+};
 
 fn refusal<T>() -> Result<T> {
     Err(Error::new(ErrorKind::Other, "mine"))
@@ -243,10 +248,15 @@ fn a_language_s_step_is_verified_before_the_next_runs() {
 #[test]
 fn a_lowered_type_is_of_the_same_context() {
     struct ToForeign;
-    thread_local!(static OTHER: &'static Context = Box::leak(Box::default()));
+    // The other context must live for good, which is no leak while this points to it.
+    static KEPT: AtomicPtr<Context> = AtomicPtr::new(ptr::null_mut());
     impl Lowering for ToForeign {
         fn lower_type<'a>(&self, _: Acc<'a>, r#type: Type<'a>) -> Result<Option<Type<'a>>> {
-            Ok(r#type.is_index().then(|| Type::index(OTHER.with(|other| *other))))
+            Ok(r#type.is_index().then(|| {
+                let other = Box::leak(Box::default());
+                KEPT.store(other, Ordering::Relaxed);
+                Type::index(other)
+            }))
         }
     }
     let context = Context::new();
@@ -428,12 +438,18 @@ fn nothing_is_attached_or_loaded_during_a_foreign_pass() {
     struct Identity;
     static IDENTITY: Identity = Identity;
 
-    let context = Context::new();
+    // melior never frees a pass that captures anything.
+    thread_local!(static CONTEXT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) });
+    thread_local!(static RESULTS: RefCell<Vec<Result<()>>> = const { RefCell::new(Vec::new()) });
+
+    let context = Rc::new(Context::new());
     let (acc, cell) = load_toy(&context);
-    let results = Arc::new(Mutex::new(Vec::new()));
+    CONTEXT.set(Some(context.clone()));
     let meddle = |_: OperationRef, _: ExternalPass| {
-        results.lock().unwrap().extend([
-            acc.attach_pointer_like(cell, Cell::default()),
+        let context = CONTEXT.take().unwrap();
+        let acc = Acc::new(&context).unwrap();
+        RESULTS.set(vec![
+            acc.attach_pointer_like(ty(acc, "!toy.cell<i64>"), Cell::default()),
             acc.describe_op("toy.same", OpModel::new()),
             acc.load_irdl("irdl.dialect @late {}"),
         ]);
@@ -441,7 +457,7 @@ fn nothing_is_attached_or_loaded_during_a_foreign_pass() {
     let manager = PassManager::new(&context);
     manager.add_pass(create_external(meddle, TypeId::create(&IDENTITY), "meddle", "", "", "", &[]));
     manager.run(&mut acc.parse(&functions(1)).unwrap()).unwrap();
-    let results = results.lock().unwrap().clone();
+    let results = RESULTS.take();
     assert_eq!(results.len(), 3);
     for result in results {
         assert_fails(result, ErrorKind::InvalidArgument, "inside a model or a pass");

@@ -283,6 +283,17 @@ fn a_module_may_declare_malloc_and_free_itself() {
          func.call @free(%raw) : (!llvm.ptr) -> ()",
         &[0.5],
     );
+    assert_shows(
+        "func.func private @malloc(index) -> i64\nfunc.func private @free(i64)",
+        "%raw = func.call @malloc(%c2) : (index) -> i64
+         %cell = memref.alloc() : memref<f64>
+         memref.store %half, %cell[] : memref<f64>
+         %loaded = memref.load %cell[] : memref<f64>
+         SHOW %loaded f64
+         memref.dealloc %cell : memref<f64>
+         func.call @free(%raw) : (i64) -> ()",
+        &[0.5],
+    );
 }
 
 #[test]

@@ -148,3 +148,17 @@ fn synthetic_values_are_rebuilt_in_a_kernel_that_runs() {
     assert!(!lowered.contains("firlike"));
     assert_eq!(run_lowered(acc, acc.parse(&lowered).unwrap()).values, [42, 42, 0]);
 }
+
+#[test]
+fn a_wide_record_is_not_taken_for_one_of_an_earlier_context() {
+    for last in ["last", "f0", "last", "f0"] {
+        let context = Context::new();
+        let acc = set_up(&context);
+        let names = (0..99).map(|index| format!("f{index}")).chain([last.into()]);
+        let fields = names.map(|name| (name, Type::index(&context))).collect();
+        let record = firlike::FirType::Record("wide".into(), fields);
+        for _ in 0..2 {
+            assert_eq!(record.build(acc).is_ok(), last == "last");
+        }
+    }
+}

@@ -29,6 +29,7 @@ mod representation;
 mod to_llvm;
 mod types;
 mod verify;
+mod wide_records;
 
 pub use ops::Ops;
 pub(crate) use to_llvm::ToLlvm;
@@ -42,6 +43,7 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
     if acc.is_described("firlike.declare") {
         return Ok(());
     }
+    wide_records::forget_all();
     acc.load_irdl(include_str!("firlike.irdl.mlir"))?;
     describe_ops(acc)?;
 

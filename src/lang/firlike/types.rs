@@ -1,5 +1,6 @@
 //! The dialect's types.
 
+use super::wide_records;
 use crate::{Acc, DynamicType, Error, ErrorKind, Parameter, Result, lang::fortran::is_number};
 use melior::ir::Type;
 use rustc_hash::FxHashSet;
@@ -91,13 +92,22 @@ impl<'a> FirType<'a> {
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
         let Some(parts) = Self::read(r#type) else { return Ok(None) };
+        if wide_records::is_known(r#type, depth) {
+            return Ok(Some(parts));
+        }
         for inner in parts.inner_types() {
-            let is_new = !is_number(inner) && seen.insert((inner, depth));
+            let is_new = !is_number(inner)
+                && !wide_records::is_known(inner, depth + 1)
+                && seen.insert((inner, depth));
             if is_new && Self::read_checked(inner, depth + 1, seen)?.is_none() {
                 return Ok(None);
             }
         }
-        Ok(parts.fits_together().then_some(parts))
+        let fits = parts.fits_together();
+        if fits && let Self::Record(_, fields) = &parts {
+            wide_records::remember(r#type, fields.len(), depth);
+        }
+        Ok(fits.then_some(parts))
     }
 
     fn inner_types(&self) -> Vec<Type<'a>> {
@@ -180,8 +190,12 @@ impl<'a> FirType<'a> {
         }
     }
 
-    /// Whether `inner` is a number, or a type of the dialect that `accepts` does.
+    /// Whether `inner` is a number, or a type of the dialect that `accepts` does. That treats all
+    /// records alike.
     pub(super) fn holds(inner: Type<'a>, accepts: impl FnOnce(&Self) -> bool) -> bool {
+        if wide_records::is_known(inner, 0) {
+            return accepts(&Self::Record(String::new(), Vec::new()));
+        }
         is_number(inner) || Self::read(inner).is_some_and(|inner| accepts(&inner))
     }
 
@@ -235,7 +249,7 @@ impl<'a> Contents<'a> {
     }
 
     pub fn of_data(data: Type<'a>) -> Self {
-        match FirType::of(data) {
+        match Some(data).filter(|&data| !wide_records::is_known(data, 0)).and_then(FirType::of) {
             Some(FirType::Array(element, extents)) => {
                 Self { is_boxed: false, data, element, extents }
             }

@@ -249,6 +249,17 @@ MlirStringRef maccAccEnumKeyword(MlirAttribute attribute);
 // False for an attribute that holds no data clause's modifiers.
 bool maccAccModifiersContain(MlirAttribute attribute, MlirStringRef keyword);
 
+// debug_info.cpp
+
+// The subprogram that a function's location holds, or null.
+MlirAttribute maccLocationSubprogram(MlirLocation location);
+// A distinct subprogram for a local function, like `subprogram` but for `name`.
+MlirAttribute maccSubprogramDerive(MlirAttribute subprogram,
+                                   MlirStringRef name);
+// Reaches attributes and locations, in `op` and all that it holds.
+void maccOperationReplaceAttribute(MlirOperation op, MlirAttribute from,
+                                   MlirAttribute to);
+
 // dynamic.cpp
 
 // Returns null, with a diagnostic if the parameters are at fault.

@@ -1,18 +1,21 @@
 #![doc = include_str!("../README.md")]
 #![deny(unsafe_code)]
 
-mod dialect;
+mod analysis;
+pub mod dialect;
 pub mod directive;
 mod driver;
 mod error;
 mod ffi;
 mod ir;
 mod lang;
-mod lower;
 mod model;
 mod outline;
 mod recipe;
+mod target;
+mod transform;
 
+pub use driver::HostOptions;
 pub use driver::{JitOptions, acc_build_main, acc_opt_main, acc_opt_without_flang, passes};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
 pub use ffi::{DataLayout, Op, Value, types::element_of};
@@ -21,12 +24,13 @@ pub use ir::{Acc, Builder, Comparison, OpBuilder, constant_integer};
 pub use lang::firlike;
 #[cfg(feature = "flang")]
 pub use lang::flang;
-pub use lower::{HostOptions, HostStage};
 pub use melior;
 pub use model::{
     Allocation, AllocationRequest, DynamicType, Effect, KernelPassing, Lowering, Mappable,
     MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization, Reduction,
     ReductionOperator, Rewriter, Section, StaticSection, TypeCategory, Variable, View,
 };
+pub use model::{Behavior, MemoryModel, Provenance};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};
+pub use transform::HostStage;

@@ -1,7 +1,7 @@
 //! Checks and undo for changes to a whole module.
 
 use crate::{
-    Acc, Error, ErrorKind, Op, Result, dialect,
+    Acc, Error, ErrorKind, Op, Result,
     ffi::{Region, validity},
 };
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -40,8 +40,8 @@ pub fn check_nesting<'a>(root: Op<'a>, mut visit: impl FnMut(Op<'a>, usize)) -> 
         visit(op, depth);
         let Some(body) = op.regions().find_map(Region::entry) else { return };
         levels.truncate(depth);
-        let level = levels[depth - 1]
-            + if dialect::is_loop(op) { body.arguments().len().max(1) } else { 1 };
+        let level =
+            levels[depth - 1] + if super::is_loop(op) { body.arguments().len().max(1) } else { 1 };
         levels.push(level);
         if level > NESTING_LIMIT {
             too_deep.get_or_insert(op);

@@ -1,6 +1,9 @@
 //! `acc.atomic`.
 
-use crate::{Builder, Op, Result, Value, Variable};
+use crate::{
+    Builder, Op, Result, Value, Variable,
+    dialect::{AtomicOp, Group, Kind},
+};
 use melior::ir::{Type, ValueLike};
 
 /// Which value [`Builder::atomic_capture`] keeps.
@@ -22,8 +25,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Op<'a>> {
         let source: Variable = source.into();
         self.verified(|| {
-            let read = self.op("acc.atomic.read").operands(&[source.value, destination]);
-            read.type_attribute("element_type", self.pointee(&source)?).build()
+            AtomicOp::build_read(self, source.value, destination, self.pointee(&source)?)
         })
     }
 
@@ -34,7 +36,10 @@ impl<'a> Builder<'a> {
         value: Value<'a>,
     ) -> Result<Op<'a>> {
         self.verified(|| {
-            self.op("acc.atomic.write").operands(&[target.into().value, value]).build()
+            let target = [target.into().value];
+            Kind::AtomicWrite
+                .start(self, &[(Group::Variable, &target), (Group::Stored, &[value])])
+                .build()
         })
     }
 
@@ -46,9 +51,12 @@ impl<'a> Builder<'a> {
     ) -> Result<Op<'a>> {
         let target: Variable = target.into();
         self.verified(|| {
-            let op = self.op("acc.atomic.update").operands(&[target.value]).regions(1).build()?;
+            let op = Kind::AtomicUpdate
+                .start(self, &[(Group::Variable, &[target.value])])
+                .regions(1)
+                .build()?;
             let (inside, old) = self.add_block(op, 0, &[self.pointee(&target)?])?;
-            inside.op("acc.yield").operands(&[update(&inside, old[0])?]).build()?;
+            Kind::Yield.start(&inside, &[(Group::Stored, &[update(&inside, old[0])?])]).build()?;
             Ok(op)
         })
     }
@@ -63,8 +71,8 @@ impl<'a> Builder<'a> {
     ) -> Result<Op<'a>> {
         let target: Variable = target.into();
         self.verified(|| {
-            let op = self.op("acc.atomic.capture").regions(1).build()?;
-            let (inside, _) = self.open_block(op, &[], "acc.terminator")?;
+            let op = Kind::AtomicCapture.start(self, &[]).regions(1).build()?;
+            let (inside, _) = self.open_block(op, &[], Kind::Terminator.name())?;
             let update = inside.atomic_update(target.clone(), update)?;
             let reader =
                 if capture == Capture::Old { inside.moved_to(update.before()) } else { inside };

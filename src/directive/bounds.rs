@@ -1,6 +1,9 @@
 //! `acc.bounds`.
 
-use crate::{Builder, Result, Value};
+use crate::{
+    Builder, Result, Value,
+    dialect::{BoundsOp, Group},
+};
 
 /// A range of one dimension. It is zero-based and inclusive, whatever the language's subscripts are.
 #[derive(Clone, Copy, Debug)]
@@ -64,19 +67,13 @@ impl<'a> Builder<'a> {
     /// Builds bounds, for [`Variable::bounds`](crate::Variable::bounds).
     pub fn bounds(&self, bounds: Bounds<'a>) -> Result<Value<'a>> {
         let Bounds { lower, upper, extent, stride, start_index, .. } = bounds;
-        let in_bytes =
-            melior::ir::attribute::BoolAttribute::new(self.context(), bounds.is_stride_in_bytes);
-        self.verified(|| {
-            self.op("acc.bounds")
-                .operand_groups(&[
-                    &[lower],
-                    upper.as_slice(),
-                    extent.as_slice(),
-                    stride.as_slice(),
-                    start_index.as_slice(),
-                ])
-                .attribute("strideInBytes", in_bytes)
-                .value(self.acc().bounds_type())
-        })
+        let groups = [
+            (Group::Start, &[lower][..]),
+            (Group::End, upper.as_slice()),
+            (Group::Extent, extent.as_slice()),
+            (Group::Step, stride.as_slice()),
+            (Group::StartIndex, start_index.as_slice()),
+        ];
+        self.verified(|| BoundsOp::build(self, &groups, bounds.is_stride_in_bytes))
     }
 }

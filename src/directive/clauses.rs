@@ -2,31 +2,24 @@
 
 use super::DataClause;
 use crate::{
-    Builder, Error, Op, OpBuilder, Recipe, RecipeKind, Recipes, Reduction, Result, Value, Variable,
-    dialect::ANY_DEVICE,
+    Acc, Builder, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Value, Variable,
+    dialect::{self, DirectiveOp, Group, Mapping, PrivateClause, Queues, marks::Mark},
     ffi::{Block, Position},
-    recipe::rebind,
+    recipe::rebind_body,
 };
-use melior::ir::{Module, Type, ValueLike, attribute::BoolAttribute};
+use melior::ir::{Module, Type, ValueLike};
 
 /// A directive that is being given its clauses. A clause that it does not take fails `build`.
 #[must_use = "a directive is inserted by `build`"]
 pub struct Directive<'a, Kind> {
     pub(super) builder: Builder<'a>,
-    pub(super) name: &'static str,
+    pub(super) op: dialect::Kind,
     pub(super) kind: Kind,
-    pub(super) schedule: Schedule<'a>,
+    pub(super) condition: Option<Value<'a>>,
+    pub(super) queues: Queues<'a>,
     data: Vec<(DataClause, Variable<'a>)>,
     copies: Vec<(Source<'a>, Variable<'a>)>,
     recipe_module: Option<Op<'a>>,
-}
-
-/// The clauses that say whether and when a directive runs.
-#[derive(Default)]
-pub(super) struct Schedule<'a> {
-    pub condition: Option<Value<'a>>,
-    pub queue: Option<Option<Value<'a>>>,
-    pub waits: Option<Vec<Value<'a>>>,
 }
 
 enum Source<'a> {
@@ -34,22 +27,14 @@ enum Source<'a> {
     Given(Recipe<'a>),
 }
 
-/// The results of a directive's entry operations.
-#[derive(Default)]
-pub(super) struct Entries<'a> {
-    pub data: Vec<Value<'a>>,
-    pub private: Vec<Value<'a>>,
-    pub firstprivate: Vec<Value<'a>>,
-    pub reduction: Vec<Value<'a>>,
-}
-
 impl<'a, Kind> Directive<'a, Kind> {
-    pub(super) fn new(builder: &Builder<'a>, name: &'static str, kind: Kind) -> Self {
+    pub(super) fn new(builder: &Builder<'a>, op: dialect::Kind, kind: Kind) -> Self {
         Self {
             builder: *builder,
-            name,
+            op,
             kind,
-            schedule: Schedule::default(),
+            condition: None,
+            queues: Queues::default(),
             data: Vec::new(),
             copies: Vec::new(),
             recipe_module: None,
@@ -94,19 +79,19 @@ impl<'a, Kind> Directive<'a, Kind> {
 
     /// Adds `if`, with an `i1`.
     pub fn condition(mut self, condition: Value<'a>) -> Self {
-        self.schedule.condition = Some(condition);
+        self.condition = Some(condition);
         self
     }
 
     /// Adds `async`, on the given queue or the default one.
     pub fn asynchronous(mut self, queue: Option<Value<'a>>) -> Self {
-        self.schedule.queue = Some(queue);
+        self.queues.queue = Some(queue);
         self
     }
 
     /// Adds `wait`, for the given queues or else for all.
     pub fn wait(mut self, queues: &[Value<'a>]) -> Self {
-        self.schedule.waits = Some(queues.to_vec());
+        self.queues.waits = Some(queues.to_vec());
         self
     }
 
@@ -116,14 +101,15 @@ impl<'a, Kind> Directive<'a, Kind> {
     }
 
     pub(super) fn refuse<T>(&self, clause: &str) -> Result<T> {
-        Err(Error::invalid(format!("`{}` takes no {clause} clause", self.name))
+        Err(Error::invalid(format!("`{}` takes no {clause} clause", self.op.name()))
             .at(self.builder.location()))
     }
 
-    /// Builds the entry operations, then the directive through `build`, then the exit operations.
+    /// Builds the entry operations, the directive and its body, and then the exit operations.
     pub(super) fn insert(
         &self,
-        build: impl FnOnce(&Entries<'a>) -> Result<Op<'a>>,
+        header: impl FnOnce() -> Result<DirectiveOp<'a>>,
+        body: impl FnOnce(Op<'a>) -> Result<()>,
     ) -> Result<Op<'a>> {
         let (builder, acc) = (&self.builder, self.builder.acc());
         let top = match self.recipe_module {
@@ -133,24 +119,32 @@ impl<'a, Kind> Directive<'a, Kind> {
             None => builder.module_top(),
         };
         let inserted = builder.or_undo(|| {
-            let mut entries = Entries::default();
-            for (clause, variable) in &self.data {
-                entries.data.push(self.data_entry(*clause, variable)?);
-            }
-            for (source, variable) in &self.copies {
-                self.private_entry(source, variable, top, &mut entries)?;
-            }
-            let op = build(&entries)?;
+            let waits = self.queues.waits.iter().flatten().copied();
+            let mut values = waits.chain(self.condition).chain(self.queues.queue.flatten());
+            values.try_for_each(|value| acc.check_value(value))?;
+            let data =
+                self.data.iter().map(|(clause, variable)| self.data_entry(*clause, variable));
+            let data: Vec<Value> = data.collect::<Result<_>>()?;
+            let copies = self
+                .copies
+                .iter()
+                .map(|(source, variable)| self.private_entry(source, variable, top));
+            let copies: Vec<PrivateClause> = copies.collect::<Result<_>>()?;
+
+            let directive = header()?;
+            directive.extend(Group::Condition, self.condition.as_slice());
+            directive.set_queues(acc.context(), &self.queues);
+            directive.extend(Group::Data, &data);
+            directive.add_private_clauses(&copies);
+            body(directive.op)?;
             Error::capture(acc.context(), "invalid directive", || {
-                op.verify_own_invariants().then_some(())
+                directive.op.verify_own_invariants().then_some(())
             })?;
-            if op.regions().len() > 0 {
-                rebind(acc, op)?;
-            }
-            self.data.iter().zip(entries.data).try_for_each(|((clause, variable), entry)| {
+            rebind_body(acc, directive)?;
+            self.data.iter().zip(data).try_for_each(|((clause, variable), entry)| {
                 self.data_exit(*clause, variable, entry)
             })?;
-            Ok(op)
+            Ok(directive.op)
         });
         inserted.inspect_err(|_| top.into_iter().for_each(|top| top.erase_after(None)))
     }
@@ -160,8 +154,7 @@ impl<'a, Kind> Directive<'a, Kind> {
         source: &Source<'a>,
         variable: &Variable<'a>,
         top: Option<Position<'a>>,
-        entries: &mut Entries<'a>,
-    ) -> Result<()> {
+    ) -> Result<PrivateClause<'a>> {
         let acc = self.builder.acc();
         let variable = &match source {
             Source::New(..) => self.builder.with_known_extents(variable.clone())?,
@@ -182,22 +175,20 @@ impl<'a, Kind> Directive<'a, Kind> {
                 ));
             }
         };
-        if !matches!(self.name, "acc.parallel" | "acc.serial" | "acc.loop") {
-            return self.refuse(recipe.kind().keyword());
+        if !matches!(self.op, dialect::Kind::Parallel | dialect::Kind::Serial | dialect::Kind::Loop)
+        {
+            return self.refuse(recipe.kind().clause_name());
         }
-        let entry = entry_op(&self.builder, recipe.kind().clause_op(), variable, &[])?
-            .symbol("recipe", &recipe.name());
-        let list = match recipe.kind() {
-            RecipeKind::Private => &mut entries.private,
-            RecipeKind::Firstprivate => &mut entries.firstprivate,
-            RecipeKind::Reduction => &mut entries.reduction,
-        };
-        list.push(entry.value(variable.value.r#type())?);
-        Ok(())
+        let clause = acc.mapping(variable)?.privatize(&self.builder, recipe.kind())?;
+        clause.set_recipe(acc.context(), &recipe.name());
+        if matches!(source, Source::New(..)) {
+            Mark::DefaultRecipe.set_text(acc.context(), clause.op(), &recipe.name());
+        }
+        Ok(clause)
     }
 
     fn data_entry(&self, clause: DataClause, variable: &Variable<'a>) -> Result<Value<'a>> {
-        let Some((name, _)) = clause.operations(self.name) else {
+        let Some((kind, _)) = clause.operations(self.op) else {
             return self.refuse(&format!("{clause:?}"));
         };
         if !variable.bounds.is_empty() {
@@ -207,9 +198,7 @@ impl<'a, Kind> Directive<'a, Kind> {
                 .any_mappable(variable.value.r#type())?
                 .size_in_bytes(variable.clone())?;
         }
-        let entry =
-            entry_op(&self.builder, name, variable, self.schedule.queue.flatten().as_slice())?;
-        self.describe(entry, clause).value(variable.value.r#type())
+        Ok(self.data_mapping(clause, variable)?.enter(&self.builder, kind)?.result())
     }
 
     fn data_exit(
@@ -218,65 +207,44 @@ impl<'a, Kind> Directive<'a, Kind> {
         variable: &Variable<'a>,
         entry: Value<'a>,
     ) -> Result<()> {
-        let Some((_, Some(name))) = clause.operations(self.name) else {
-            return Ok(());
+        let Some((_, Some(kind))) = clause.operations(self.op) else { return Ok(()) };
+        self.data_mapping(clause, variable)?.exit(&self.builder, kind, entry).map(drop)
+    }
+
+    fn data_mapping<'r>(
+        &self,
+        clause: DataClause,
+        variable: &'r Variable<'a>,
+    ) -> Result<Mapping<'r, 'a>> {
+        Ok(Mapping {
+            clause: Some(clause.kind()),
+            queues: self.queues.clone(),
+            is_structured: self.op.has_region(),
+            ..self.builder.acc().mapping(variable)?
+        })
+    }
+}
+
+impl<'a> Acc<'a> {
+    /// What any clause says of a variable.
+    pub(crate) fn mapping<'r>(self, variable: &'r Variable<'a>) -> Result<Mapping<'r, 'a>> {
+        self.check_variable(variable)?;
+        let r#type = variable.value.r#type();
+        let variable_type = match self.pointer_like(r#type) {
+            Ok(pointer) => {
+                pointer.element_type()?.or(variable.pointee).unwrap_or(Type::none(self.context()))
+            }
+            Err(_) => self.any_mappable(r#type).map(|_| r#type)?,
         };
-        let mut exit = self.builder.op(name).operand_groups(&[&[entry]]);
-        if matches!(name, "acc.copyout" | "acc.update_host") {
-            exit = exit
-                .operand_groups(&[&[variable.value]])
-                .type_attribute("varType", variable_type(&self.builder, variable)?);
-        }
-        let exit =
-            exit.operand_groups(&[&variable.bounds, self.schedule.queue.flatten().as_slice()]);
-        self.describe(named(exit, variable), clause).build().map(drop)
-    }
-
-    fn describe(&self, op: OpBuilder<'a, 'static>, clause: DataClause) -> OpBuilder<'a, 'static> {
-        let is_structured = !matches!(self.name, "acc.enter_data" | "acc.exit_data" | "acc.update");
-        self.schedule
-            .mark_async(op.own_attribute("dataClause", clause.attribute_source()))
-            .attribute("structured", BoolAttribute::new(self.builder.context(), is_structured))
-    }
-}
-
-impl<'a> Schedule<'a> {
-    pub fn mark_async(&self, op: OpBuilder<'a, 'static>) -> OpBuilder<'a, 'static> {
-        match self.queue {
-            Some(Some(_)) => op.own_attribute("asyncOperandsDeviceType", ANY_DEVICE),
-            Some(None) => op.own_attribute("asyncOnly", ANY_DEVICE),
-            None => op,
-        }
-    }
-}
-
-/// Starts the entry operation of any clause.
-pub fn entry_op<'a>(
-    builder: &Builder<'a>,
-    name: &'static str,
-    variable: &Variable<'a>,
-    queue: &[Value<'a>],
-) -> Result<OpBuilder<'a, 'static>> {
-    builder.acc().check_variable(variable)?;
-    let entry = builder.op(name).operand_groups(&[&[variable.value], &[], &variable.bounds, queue]);
-    Ok(named(entry, variable).type_attribute("varType", variable_type(builder, variable)?))
-}
-
-fn named<'a>(op: OpBuilder<'a, 'static>, variable: &Variable<'a>) -> OpBuilder<'a, 'static> {
-    match &variable.name {
-        Some(name) => op.text("name", name),
-        None => op,
-    }
-}
-
-/// What a pointer points to, or else the variable's own type.
-fn variable_type<'a>(builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Type<'a>> {
-    let r#type = variable.value.r#type();
-    match builder.acc().pointer_like(r#type) {
-        Ok(pointer) => Ok(pointer
-            .element_type()?
-            .or(variable.pointee)
-            .unwrap_or(Type::none(builder.context()))),
-        Err(_) => builder.acc().any_mappable(r#type).map(|_| r#type),
+        Ok(Mapping {
+            variable: variable.value,
+            variable_type,
+            bounds: &variable.bounds,
+            name: variable.name.as_deref(),
+            clause: None,
+            queues: Queues::default(),
+            is_structured: true,
+            is_implicit: false,
+        })
     }
 }

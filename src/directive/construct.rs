@@ -1,11 +1,10 @@
 //! Compute and data constructs, and the data directives that have no body.
 
-use super::{Directive, clauses::Entries};
+use super::Directive;
 use crate::{
-    Builder, Op, OpBuilder, Result, Value,
-    dialect::{self, ANY_DEVICE},
+    Builder, Op, Result, Value,
+    dialect::{DefaultClause, DirectiveOp, Group, Kind},
 };
-use melior::ir::attribute::DenseI32ArrayAttribute;
 
 /// The kind of a [`Directive`] that is `parallel`, `serial`, `kernels` or `data`.
 #[derive(Default)]
@@ -13,7 +12,7 @@ pub struct Construct<'a> {
     num_gangs: Option<Value<'a>>,
     num_workers: Option<Value<'a>>,
     vector_length: Option<Value<'a>>,
-    default: Option<&'static str>,
+    default: Option<DefaultClause>,
 }
 
 /// The kind of a [`Directive`] that is `enter data`, `exit data` or `update`.
@@ -26,37 +25,37 @@ pub struct Standalone {
 impl<'a> Builder<'a> {
     /// Starts `acc.parallel`.
     pub fn parallel(&self) -> Directive<'a, Construct<'a>> {
-        Directive::new(self, "acc.parallel", Construct::default())
+        Directive::new(self, Kind::Parallel, Construct::default())
     }
 
     /// Starts `acc.serial`.
     pub fn serial(&self) -> Directive<'a, Construct<'a>> {
-        Directive::new(self, "acc.serial", Construct::default())
+        Directive::new(self, Kind::Serial, Construct::default())
     }
 
     /// Starts `acc.kernels`.
     pub fn kernels(&self) -> Directive<'a, Construct<'a>> {
-        Directive::new(self, "acc.kernels", Construct::default())
+        Directive::new(self, Kind::Kernels, Construct::default())
     }
 
     /// Starts `acc.data`.
     pub fn data_region(&self) -> Directive<'a, Construct<'a>> {
-        Directive::new(self, "acc.data", Construct::default())
+        Directive::new(self, Kind::Data, Construct::default())
     }
 
     /// Starts `acc.enter_data`.
     pub fn enter_data(&self) -> Directive<'a, Standalone> {
-        Directive::new(self, "acc.enter_data", Standalone::default())
+        Directive::new(self, Kind::EnterData, Standalone::default())
     }
 
     /// Starts `acc.exit_data`.
     pub fn exit_data(&self) -> Directive<'a, Standalone> {
-        Directive::new(self, "acc.exit_data", Standalone::default())
+        Directive::new(self, Kind::ExitData, Standalone::default())
     }
 
     /// Starts `acc.update`.
     pub fn update(&self) -> Directive<'a, Standalone> {
-        Directive::new(self, "acc.update", Standalone::default())
+        Directive::new(self, Kind::Update, Standalone::default())
     }
 }
 
@@ -81,72 +80,39 @@ impl<'a> Directive<'a, Construct<'a>> {
 
     /// Adds `default(present)`.
     pub fn default_present(mut self) -> Self {
-        self.kind.default = Some("#acc<defaultvalue present>");
+        self.kind.default = Some(DefaultClause::Present);
         self
     }
 
     /// Adds `default(none)`.
     pub fn default_none(mut self) -> Self {
-        self.kind.default = Some("#acc<defaultvalue none>");
+        self.kind.default = Some(DefaultClause::None);
         self
     }
 
     /// Inserts the construct. `body` fills it, and need not terminate it. Its result is ignored.
     pub fn build<T>(self, body: impl FnOnce(&Builder<'a>) -> Result<T>) -> Result<Op<'a>> {
-        self.insert(|entries| {
-            let op = self.header(entries)?.regions(1).build()?;
-            let (inside, _) = self.builder.add_block(op, 0, &[])?;
-            body(&inside)?;
-            inside.op(dialect::terminator_of(self.name)).build()?;
-            Ok(op)
-        })
+        self.insert(
+            || self.header(),
+            |op| {
+                let (inside, _) = self.builder.add_block(op, 0, &[])?;
+                body(&inside)?;
+                self.op.terminator().start(&inside, &[]).build().map(drop)
+            },
+        )
     }
 
-    fn header(&self, entries: &Entries<'a>) -> Result<OpBuilder<'a, 'static>> {
+    fn header(&self) -> Result<DirectiveOp<'a>> {
         let Construct { num_gangs, num_workers, vector_length, default } = &self.kind;
-        let condition = self.schedule.condition.as_slice();
-        let mut op = self.builder.op(self.name);
-        if let Some(default) = default {
-            op = op.own_attribute("defaultAttr", default);
-        }
-        if matches!(self.name, "acc.parallel" | "acc.kernels") {
-            op = self.with_queues(op).operand_groups(&[
-                num_gangs.as_slice(),
-                num_workers.as_slice(),
-                vector_length.as_slice(),
-            ]);
-        } else if num_gangs.or(*num_workers).or(*vector_length).is_some() {
+        let sizes = [num_gangs, num_workers, vector_length].map(Option::as_slice);
+        if !self.op.has(Group::NumGangs) && sizes.iter().any(|size| !size.is_empty()) {
             return self.refuse("num_gangs, num_workers or vector_length");
-        } else if self.name == "acc.serial" {
-            op = self.with_queues(op);
-        } else {
-            return Ok(self
-                .with_queues(op.operand_groups(&[condition]))
-                .operand_groups(&[&entries.data]));
         }
-        for (value, devices) in [
-            (num_gangs, "numGangsDeviceType"),
-            (num_workers, "numWorkersDeviceType"),
-            (vector_length, "vectorLengthDeviceType"),
-        ] {
-            if value.is_some() {
-                op = op.own_attribute(devices, ANY_DEVICE);
-            }
-        }
-        if num_gangs.is_some() {
-            op = op.attribute(
-                "numGangsSegments",
-                DenseI32ArrayAttribute::new(self.builder.context(), &[1]),
-            );
-        }
-        Ok(op.operand_groups(&[
-            condition,
-            &[],
-            &entries.reduction,
-            &entries.private,
-            &entries.firstprivate,
-            &entries.data,
-        ]))
+        sizes.concat().into_iter().try_for_each(|size| self.builder.acc().check_value(size))?;
+        let directive = DirectiveOp::build(&self.builder, self.op, &[])?;
+        directive.set_sizes(self.builder.context(), sizes);
+        directive.set_default_clause(self.builder.context(), *default);
+        Ok(directive)
     }
 }
 
@@ -166,50 +132,18 @@ impl<'a> Directive<'a, Standalone> {
     /// Inserts the directive.
     pub fn build(self) -> Result<Op<'a>> {
         let Standalone { finalize, if_present } = self.kind;
-        if finalize && self.name != "acc.exit_data" {
+        if finalize && self.op != Kind::ExitData {
             return self.refuse("finalize");
         }
-        if if_present && self.name != "acc.update" {
+        if if_present && self.op != Kind::Update {
             return self.refuse("if_present");
         }
-        self.insert(|entries| {
-            let (queue, waits) = (self.schedule.queue, self.schedule.waits.as_deref());
-            let op =
-                self.builder.op(self.name).operand_groups(&[self.schedule.condition.as_slice()]);
-            let op = match self.name {
-                "acc.update" => self.with_queues(op),
-                // These two take no `device_type`, and so spell their queues without one.
-                _ => op
-                    .operand_groups(&[queue.flatten().as_slice(), &[], waits.unwrap_or_default()])
-                    .flag("async", queue == Some(None))
-                    .flag("wait", waits.is_some_and(<[Value]>::is_empty)),
-            };
-            op.operand_groups(&[&entries.data])
-                .flag("finalize", finalize)
-                .flag("ifPresent", if_present)
-                .build()
-        })
-    }
-}
-
-impl<'a, Kind> Directive<'a, Kind> {
-    /// Adds the operand groups and attributes of `async` and `wait`.
-    fn with_queues(&self, op: OpBuilder<'a, 'static>) -> OpBuilder<'a, 'static> {
-        let waits = self.schedule.waits.as_deref();
-        let op = self
-            .schedule
-            .mark_async(op)
-            .operand_groups(&[self.schedule.queue.flatten().as_slice(), waits.unwrap_or_default()]);
-        match waits {
-            None => op,
-            Some([]) => op.own_attribute("waitOnly", ANY_DEVICE),
-            Some(waits) => op
-                .own_attribute("waitOperandsDeviceType", ANY_DEVICE)
-                .own_attribute("hasWaitDevnum", "[false]")
-                .attribute(
-                    "waitOperandsSegments",
-                    DenseI32ArrayAttribute::new(self.builder.context(), &[waits.len() as i32]),
-                ),
-        }
+        let header = || {
+            let directive = DirectiveOp::build(&self.builder, self.op, &[])?;
+            directive.set_finalize(self.builder.context(), finalize);
+            directive.set_if_present(self.builder.context(), if_present);
+            Ok(directive)
+        };
+        self.insert(header, |_| Ok(()))
     }
 }

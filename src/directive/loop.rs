@@ -1,11 +1,11 @@
 //! `acc.loop`.
 
 use super::Directive;
-use crate::{Builder, Error, Op, Result, Value, dialect::ANY_DEVICE, ffi::attribute, ir::types_of};
-use melior::ir::{
-    ValueLike,
-    attribute::{ArrayAttribute, IntegerAttribute},
+use crate::{
+    Builder, Error, Op, Result, Value,
+    dialect::{Kind, Level, LoopMode, LoopOp, LoopRangeValues},
 };
+use melior::ir::{Type, ValueLike};
 use std::ops::{Range, RangeInclusive};
 
 /// The values of one induction variable. `start..end` and `start..=end` convert into it.
@@ -35,13 +35,19 @@ impl<'a> LoopRange<'a> {
     pub fn step(self, step: Value<'a>) -> Self {
         Self { step: Some(step), ..self }
     }
+
+    fn values(self, builder: &Builder<'a>) -> Result<LoopRangeValues<'a>> {
+        let Self { start, end, is_inclusive, .. } = self;
+        let step = self.step.map_or_else(|| builder.integer(start.r#type(), 1), Ok)?;
+        Ok(LoopRangeValues { start, end, step, is_inclusive })
+    }
 }
 
 /// The kind of a [`Directive`] that is `loop`.
 pub struct Loop<'a> {
     ranges: Vec<LoopRange<'a>>,
-    mode: &'static str,
-    levels: Vec<&'static str>,
+    mode: LoopMode,
+    levels: Vec<Level>,
 }
 
 impl<'a> Builder<'a> {
@@ -51,39 +57,43 @@ impl<'a> Builder<'a> {
         ranges: impl IntoIterator<Item = impl Into<LoopRange<'a>>>,
     ) -> Directive<'a, Loop<'a>> {
         let ranges: Vec<LoopRange> = ranges.into_iter().map(Into::into).collect();
-        Directive::new(self, "acc.loop", Loop { ranges, mode: "independent", levels: Vec::new() })
+        Directive::new(
+            self,
+            Kind::Loop,
+            Loop { ranges, mode: LoopMode::Independent, levels: Vec::new() },
+        )
     }
 }
 
 impl<'a> Directive<'a, Loop<'a>> {
     /// Adds `gang`.
     pub fn gang(self) -> Self {
-        self.level("gang")
+        self.level(Level::Gang)
     }
 
     /// Adds `worker`.
     pub fn worker(self) -> Self {
-        self.level("worker")
+        self.level(Level::Worker)
     }
 
     /// Adds `vector`.
     pub fn vector(self) -> Self {
-        self.level("vector")
+        self.level(Level::Vector)
     }
 
     /// Makes the loop `seq`.
     pub fn sequential(mut self) -> Self {
-        self.kind.mode = "seq";
+        self.kind.mode = LoopMode::Sequential;
         self
     }
 
     /// Makes the loop `auto`.
     pub fn auto(mut self) -> Self {
-        self.kind.mode = "auto_";
+        self.kind.mode = LoopMode::Auto;
         self
     }
 
-    fn level(mut self, level: &'static str) -> Self {
+    fn level(mut self, level: Level) -> Self {
         self.kind.levels.push(level);
         self
     }
@@ -94,45 +104,26 @@ impl<'a> Directive<'a, Loop<'a>> {
         body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<T>,
     ) -> Result<Op<'a>> {
         let (builder, Loop { ranges, mode, levels }) = (&self.builder, &self.kind);
-        if self.schedule.condition.is_some()
-            || self.schedule.queue.is_some()
-            || self.schedule.waits.is_some()
-        {
+        if self.condition.is_some() || self.queues.queue.is_some() || self.queues.waits.is_some() {
             return self.refuse("if, async or wait");
         }
         if ranges.is_empty() {
             return Err(Error::invalid("a loop needs at least one range").at(builder.location()));
         }
-        self.insert(|entries| {
-            let (starts, ends): (Vec<Value>, Vec<Value>) =
-                ranges.iter().map(|range| (range.start, range.end)).unzip();
-            let step_of = |range: &LoopRange<'a>| {
-                range.step.map_or_else(|| builder.integer(range.start.r#type(), 1), Ok)
-            };
-            let steps: Vec<Value> = ranges.iter().map(step_of).collect::<Result<_>>()?;
-            let inclusive: Vec<bool> = ranges.iter().map(|range| range.is_inclusive).collect();
-            let mut header = builder
-                .op("acc.loop")
-                .operand_groups(&[&starts, &ends, &steps, &[], &[], &[], &[], &[]])
-                .operand_groups(&[&entries.private, &entries.firstprivate, &entries.reduction])
-                .attribute(
-                    "inclusiveUpperbound",
-                    attribute::new_bool_array(builder.context(), &inclusive),
-                );
-            for name in levels.iter().chain([mode]) {
-                header = header.own_attribute(name, ANY_DEVICE);
-            }
+        let header = || {
+            let values = ranges.iter().map(|range| range.values(builder));
+            let r#loop = LoopOp::build(builder, &values.collect::<Result<Vec<_>>>()?, *mode)?;
+            levels.iter().for_each(|&level| r#loop.add_level(builder.context(), level));
             if ranges.len() > 1 {
-                let depth = IntegerAttribute::new(builder.integer_type(64), ranges.len() as i64);
-                header = header
-                    .attribute("collapse", ArrayAttribute::new(builder.context(), &[depth.into()]))
-                    .own_attribute("collapseDeviceType", ANY_DEVICE);
+                r#loop.set_collapse(builder.context(), ranges.len());
             }
-            let op = header.regions(1).build()?;
-            let (inside, indices) = builder.add_block(op, 0, &types_of(&starts))?;
+            Ok(r#loop.directive())
+        };
+        self.insert(header, |op| {
+            let types: Vec<Type> = ranges.iter().map(|range| range.start.r#type()).collect();
+            let (inside, indices) = builder.add_block(op, 0, &types)?;
             body(&inside, &indices)?;
-            inside.op("acc.yield").build()?;
-            Ok(op)
+            Kind::Loop.terminator().start(&inside, &[]).build().map(drop)
         })
     }
 }

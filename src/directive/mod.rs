@@ -15,7 +15,6 @@ mod r#loop;
 pub use atomic::Capture;
 pub use bounds::Bounds;
 pub use clauses::Directive;
-pub(crate) use clauses::entry_op;
 pub use construct::{Construct, Standalone};
 pub use data_clause::DataClause;
 pub use r#loop::{Loop, LoopRange};

@@ -9,9 +9,11 @@ mod jit_runtime;
 mod llvm;
 mod native;
 pub mod passes;
+mod pipeline;
 mod setup;
 mod tool;
 
 pub use build::acc_build_main;
 pub use jit::JitOptions;
+pub use pipeline::HostOptions;
 pub use tool::{acc_opt_main, acc_opt_without_flang};

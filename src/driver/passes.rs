@@ -11,6 +11,7 @@ use crate::{
         pass::{PassDefinition, PassOption},
     },
     model::{DEFAULT_STACK_LIMIT, guard},
+    transform::Stage,
 };
 use melior::{
     Context,
@@ -45,12 +46,14 @@ pub fn firlike_to_llvm() -> Pass {
     FIRLIKE_TO_LLVM.create(&[])
 }
 
-/// Makes the passes known by name, for `melior::utility::parse_pass_pipeline`.
+/// Makes the passes known by name, for `melior::utility::parse_pass_pipeline`. That includes one for
+/// each stage of lowering, such as `acc-schedule`.
 pub fn register() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST]
             .into_iter()
+            .chain(&STAGES)
             .for_each(PassDefinition::register);
         #[cfg(feature = "firlike")]
         FIRLIKE_TO_LLVM.register();
@@ -100,13 +103,40 @@ static OUTLINE: PassDefinition = PassDefinition {
 static LOWER_TO_HOST: PassDefinition = PassDefinition {
     argument: "acc-lower-to-host",
     description: "Replace OpenACC by code for the host",
-    options: &[flag("threads", "Run gangs on OpenMP's threads"), STACK_LIMIT],
+    options: HOST_OPTIONS,
     initialize,
     run: |context, module, values| {
-        let options = HostOptions::new().threads(values[0] != 0).stack_limit(values[1]);
-        run(context, module, |acc| acc.lower_to_host_in(module, &options))
+        run(context, module, |acc| acc.lower_to_host_in(module, &host_options(values)))
     },
 };
+
+const HOST_OPTIONS: &[PassOption] =
+    &[flag("threads", "Run gangs on OpenMP's threads"), STACK_LIMIT];
+
+fn host_options(values: &[u64]) -> HostOptions {
+    HostOptions::new().threads(values[0] != 0).stack_limit(values[1])
+}
+
+static STAGES: [PassDefinition; 5] = [
+    stage::<0>("Undo outlining, rebind bodies and write out implicit OpenACC clauses"),
+    stage::<1>("Choose among OpenACC device types and fill recipes for the target"),
+    stage::<2>("Mark each OpenACC loop as divided among gangs, or as sequential"),
+    stage::<3>("Lower OpenACC data clauses and directives"),
+    stage::<4>("Lower OpenACC private copies, loops, atomics and compute constructs"),
+];
+
+const fn stage<const INDEX: usize>(description: &'static str) -> PassDefinition {
+    PassDefinition {
+        argument: Stage::ALL[INDEX].name(),
+        description,
+        options: HOST_OPTIONS,
+        initialize,
+        run: |context, module, values| {
+            let (target, stage) = (host_options(values).target(), Stage::ALL[INDEX]);
+            run(context, module, |acc| acc.run_stages(module, target.as_ref(), Some(stage)))
+        },
+    }
+}
 
 #[cfg(feature = "firlike")]
 static FIRLIKE_TO_LLVM: PassDefinition = PassDefinition {

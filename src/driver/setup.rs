@@ -50,7 +50,7 @@ impl<'a> Acc<'a> {
             return Ok(acc);
         }
         let acc = Self::from_parts(context, context::install(context, Slots::default()));
-        for r#type in [acc.bounds_type(), acc.own_type("!acc.declare_token")] {
+        for r#type in [acc.bounds_type(), acc.declare_token_type()] {
             acc.set_kernel_passing(r#type, KernelPassing::Rebuilt)?;
         }
         attach_models(acc).map(|()| acc)

@@ -101,6 +101,21 @@ pub fn array(attribute: Attribute<'_>) -> Vec<Attribute<'_>> {
         .collect()
 }
 
+pub fn array_element(attribute: Attribute<'_>, index: usize) -> Option<Attribute<'_>> {
+    let (raw, index) = (attribute.to_raw(), isize::try_from(index).ok()?);
+    // SAFETY: the kind and the length are checked first, and the context owns the element.
+    unsafe {
+        (mlirAttributeIsAArray(raw) && index < mlirArrayAttrGetNumElements(raw))
+            .then(|| Attribute::from_raw(mlirArrayAttrGetElement(raw, index)))
+    }
+}
+
+pub fn dictionary_entry<'a>(attribute: Attribute<'a>, name: &str) -> Option<Attribute<'a>> {
+    let raw = attribute.is_dictionary().then(|| attribute.to_raw())?;
+    // SAFETY: this is a dictionary, and the result is null or owned by the context.
+    unsafe { Attribute::from_option_raw(mlirDictionaryAttrGetElementByName(raw, string_ref(name))) }
+}
+
 pub fn new_bool_array<'a>(context: &'a melior::Context, values: &[bool]) -> Attribute<'a> {
     let values: Vec<i32> = values.iter().map(|&value| value.into()).collect();
     // SAFETY: the context is live and the array outlives the call.

@@ -57,6 +57,17 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Removes the first `count` arguments, which must be unused.
+    pub fn erase_leading_arguments(self, count: usize) {
+        assert!(
+            !self.arguments()[..count].iter().any(|&argument| super::ValueExt::is_used(argument))
+        );
+        for index in (0..count).rev() {
+            // SAFETY: the index is in range and the argument has no uses.
+            unsafe { mlirBlockEraseArgument(self.raw(), index as u32) }
+        }
+    }
+
     pub fn first(self) -> Option<Op<'a>> {
         // SAFETY: the block is live.
         Op::wrap(unsafe { mlirBlockGetFirstOperation(self.raw()) })

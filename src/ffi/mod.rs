@@ -8,6 +8,7 @@
 pub mod attribute;
 mod block;
 pub mod context;
+pub mod debug_info;
 pub mod diagnostics;
 #[cfg(feature = "flang")]
 pub mod flang;

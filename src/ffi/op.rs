@@ -242,12 +242,23 @@ impl<'a> Op<'a> {
         // SAFETY: the operation is live, each index is in range, and the context owns both parts.
         unsafe {
             (0..mlirOperationGetNumDiscardableAttributes(self.raw()))
-                .map(|index| mlirOperationGetDiscardableAttribute(self.raw(), index))
-                .map(|named| {
-                    (text_of(mlirIdentifierStr(named.name)), Attribute::from_raw(named.attribute))
-                })
+                .map(|index| named(mlirOperationGetDiscardableAttribute(self.raw(), index)))
                 .collect()
         }
+    }
+
+    /// The inherent and the discardable ones.
+    pub(crate) fn attributes(self) -> Vec<(Cow<'a, str>, Attribute<'a>)> {
+        // SAFETY: the operation is live, each index is in range, and the context owns both parts.
+        unsafe {
+            (0..mlirOperationGetNumAttributes(self.raw()))
+                .map(|index| named(mlirOperationGetAttribute(self.raw(), index)))
+                .collect()
+        }
+    }
+
+    pub(crate) fn is_symbol_table(self) -> bool {
+        self.has_trait(Trait::SymbolTable)
     }
 
     /// The position just ahead of this operation, which must be in a block.
@@ -284,6 +295,13 @@ impl<'a> Op<'a> {
         // SAFETY: the operation is live.
         unsafe { sys::maccOperationVerifyRegionInvariants(self.raw()) }
     }
+}
+
+/// # Safety
+/// The context of `raw` outlives `'a`.
+unsafe fn named<'a>(raw: MlirNamedAttribute) -> (Cow<'a, str>, Attribute<'a>) {
+    // SAFETY: the caller's promise.
+    unsafe { (text_of(mlirIdentifierStr(raw.name)), Attribute::from_raw(raw.attribute)) }
 }
 
 /// Mutation within the crate.

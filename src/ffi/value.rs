@@ -32,6 +32,7 @@ pub trait ValueExt<'a>: Copy {
     fn key(self) -> ValueKey;
     /// The block that defines the value; none for a result of a detached operation.
     fn block(self) -> Option<Block<'a>>;
+    fn argument_number(self) -> Option<usize>;
     fn uses(self) -> Vec<Use<'a>>;
     fn is_used(self) -> bool;
     fn replace_with(self, replacement: Value<'a>);
@@ -48,6 +49,12 @@ impl<'a> ValueExt<'a> for Value<'a> {
             // SAFETY: a live value that is no result is a block argument.
             None => Block::wrap(unsafe { mlirBlockArgumentGetOwner(self.to_raw()) }),
         }
+    }
+
+    fn argument_number(self) -> Option<usize> {
+        // SAFETY: the value is live and is a block argument.
+        self.is_block_argument()
+            .then(|| unsafe { mlirBlockArgumentGetArgNumber(self.to_raw()) } as usize)
     }
 
     fn uses(self) -> Vec<Use<'a>> {

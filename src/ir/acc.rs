@@ -67,10 +67,6 @@ impl<'a> Acc<'a> {
         melior::dialect::llvm::r#type::pointer(self.context, 0)
     }
 
-    pub(crate) fn bounds_type(self) -> Type<'a> {
-        self.own_type("!acc.data_bounds_ty")
-    }
-
     #[inline]
     pub(crate) fn check_context(self, context: ContextRef<'_>, what: &str) -> Result<()> {
         if *self.context == context {

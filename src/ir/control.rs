@@ -139,8 +139,12 @@ impl<'a> Builder<'a> {
 
 /// The terminators that return control to the region's owner.
 pub(crate) fn exits_of(region: Region<'_>) -> Vec<Op<'_>> {
-    let is_exit =
-        |op: &Op| matches!(op.name(), "acc.yield" | "acc.terminator" | "scf.yield" | "func.return");
+    let is_exit = |op: &Op| {
+        op.has_trait(Trait::Terminator)
+            && (op.name().ends_with(".yield")
+                || op.name().ends_with(".terminator")
+                || op.name() == "func.return")
+    };
     region.blocks().filter_map(Block::last).filter(is_exit).collect()
 }
 

@@ -7,6 +7,7 @@ use melior::ir::{
     attribute::{StringAttribute, TypeAttribute},
     r#type::FunctionType,
 };
+use melior::{dialect::llvm, ir::attribute::DenseI32ArrayAttribute};
 
 impl<'a> Builder<'a> {
     /// Defines a `func.func`. `body` is given the arguments and returns the results.
@@ -113,6 +114,43 @@ impl<'a> Builder<'a> {
             }
         }
         self.op("func.call").symbol("callee", name).operands(arguments).results(results).build()
+    }
+
+    /// Calls a function of the C library, such as `malloc`. It is declared in the `llvm` dialect, as
+    /// MLIR's own lowerings declare it, unless the module has it already.
+    pub fn call_libc(
+        &self,
+        name: &str,
+        arguments: &[Value<'a>],
+        result: Option<Type<'a>>,
+    ) -> Result<Op<'a>> {
+        match self.parent().and_then(|parent| parent.lookup_symbol(name)).map(Op::name) {
+            Some("llvm.func") => {}
+            None if let Some(top) = self.module_top() => {
+                result.map_or(Ok(()), |result| self.acc().check_type(result))?;
+                arguments.iter().try_for_each(|&argument| self.acc().check_value(argument))?;
+                let result = result.unwrap_or(llvm::r#type::void(self.context()));
+                let signature = llvm::r#type::function(result, &super::types_of(arguments), false);
+                let header = self.moved_to(top).op("llvm.func").text("sym_name", name);
+                header.type_attribute("function_type", signature).regions(1).build()?;
+            }
+            _ => return self.call_external(name, arguments, result.as_slice()),
+        }
+        self.call_llvm(name, arguments, result.as_slice())
+    }
+
+    pub(crate) fn call_llvm(
+        &self,
+        name: &str,
+        arguments: &[Value<'a>],
+        results: &[Type<'a>],
+    ) -> Result<Op<'a>> {
+        self.op("llvm.call")
+            .symbol("callee", name)
+            .operand_groups(&[arguments, &[]])
+            .results(results)
+            .attribute("op_bundle_sizes", DenseI32ArrayAttribute::new(self.context(), &[]))
+            .build()
     }
 
     pub(crate) fn function_header(

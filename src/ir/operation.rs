@@ -93,12 +93,8 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
         if is_set { self.attribute(name, unit) } else { self }
     }
 
-    /// Records the name of the variable that the operation allocates, as `acc.var_name`.
-    pub fn variable_name(self, name: Option<&str>) -> Self {
-        match name.map(|name| attribute::new_variable_name(self.builder.context(), name)) {
-            Some(name) => self.attribute("acc.var_name", name),
-            None => self,
-        }
+    pub(crate) fn context(&self) -> &'a melior::Context {
+        self.builder.context()
     }
 
     /// Adds an attribute that the C API cannot build. `source` is the crate's own text.

@@ -1,6 +1,9 @@
 //! Walks over nested operations, without recursion.
 
-use crate::{Op, ffi::Region};
+use crate::{
+    Op, Result,
+    ffi::{Block, Region},
+};
 use smallvec::SmallVec;
 use std::vec;
 
@@ -10,6 +13,11 @@ impl<'a> Op<'a> {
         let mut found = Vec::new();
         self.walk(|op, _| found.push(op));
         found
+    }
+
+    /// The operations directly in its regions.
+    pub(crate) fn children(self) -> impl Iterator<Item = Self> {
+        self.regions().flat_map(Region::blocks).flat_map(Block::ops)
     }
 
     /// Visits the nested operations in pre-order with their depth.
@@ -28,6 +36,17 @@ impl<'a> Op<'a> {
             pending.extend(op.next().map(|next| (next, depth)));
             enter(op, depth, &mut pending);
         }
+    }
+
+    /// Like [`Self::walk`], but visits nothing more after an error.
+    pub(crate) fn try_walk(self, mut visit: impl FnMut(Self, usize) -> Result<()>) -> Result<()> {
+        let mut result = Ok(());
+        self.walk(|op, depth| {
+            if result.is_ok() {
+                result = visit(op, depth);
+            }
+        });
+        result
     }
 
     /// Selects from [`Self::descendants`] at once, while each is in the cache, and so that the
@@ -60,6 +79,11 @@ impl<'a> PostOrder<'a> {
     pub fn visit(&mut self, op: Op<'a>, depth: usize, is_wanted: bool) {
         self.close_from(depth);
         self.open.extend(is_wanted.then_some((op, depth)));
+    }
+
+    /// The wanted operations around the last one that was visited, outermost first.
+    pub fn open(&self) -> impl DoubleEndedIterator<Item = Op<'a>> {
+        self.open.iter().map(|&(op, _)| op)
     }
 
     pub fn finish(mut self) -> Vec<Op<'a>> {

@@ -52,12 +52,14 @@ impl<'a> Acc<'a> {
         module::change_or_restore(self, module, || self.rewrite(module, lowering).map(drop))
     }
 
-    /// For a step among others, the next of which takes a valid module for granted.
-    pub(crate) fn run_lowering(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<()> {
-        if self.rewrite(module, lowering)? {
+    /// For a step among others, the next of which takes a valid module for granted. Returns whether
+    /// it applied.
+    pub(crate) fn run_lowering(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<bool> {
+        let applies = self.rewrite(module, lowering)?;
+        if applies {
             module::verify(self, module, "a lowering left invalid IR")?;
         }
-        Ok(())
+        Ok(applies)
     }
 
     /// Returns whether the lowering applied.

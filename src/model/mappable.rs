@@ -161,6 +161,7 @@ impl<'a> Mappable<'a> {
             bounds: variable.bounds,
             reduction: None,
             fill: None,
+            alignment: None,
             stack_limit: DEFAULT_STACK_LIMIT,
             label: variable.name.clone(),
             allocation: None,

@@ -93,6 +93,7 @@ pub trait MappableModel: Send + Sync + 'static {
         let allocation = AllocationRequest {
             name: request.label.clone(),
             stack_limit: request.stack_limit,
+            alignment: request.alignment,
             ..AllocationRequest::like(original)
         };
         let copy = pointer.allocate(builder, &allocation)?;
@@ -194,6 +195,8 @@ pub struct Privatization<'a> {
     pub fill: Option<Value<'a>>,
     /// The most bytes to take from the stack.
     pub stack_limit: u64,
+    /// The alignment in bytes that the region may assume, if more than its elements need.
+    pub alignment: Option<u64>,
     /// The name to record on the allocation. Recipes are shared, so they record none.
     pub label: Option<String>,
     /// For destroy, what init returned, possibly in another region: look but do not use it.

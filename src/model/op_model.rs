@@ -3,6 +3,7 @@
 use super::guard;
 use crate::{
     Acc, Error, ErrorKind, Op, Result, Value, View,
+    dialect::marks,
     ffi::{
         Trait,
         op_interface::{self, EffectKind, EffectOn, Interface},
@@ -231,7 +232,7 @@ impl<'a> Acc<'a> {
         self.check_op(folded)?;
         self.check_value(replacement)?;
         let mut attributes = folded.discardable_attributes();
-        attributes.retain(|(name, _)| name.starts_with("acc."));
+        attributes.retain(|(name, _)| marks::is_acc_attribute(name));
         let Some(target) = Op::defining(replacement) else {
             return Ok(attributes.is_empty());
         };

@@ -140,6 +140,8 @@ pub struct AllocationRequest<'a> {
     pub name: Option<String>,
     /// The most bytes to take from the stack.
     pub stack_limit: u64,
+    /// The alignment in bytes that is wanted, if more than the pointee needs.
+    pub alignment: Option<u64>,
 }
 
 impl<'a> AllocationRequest<'a> {
@@ -151,6 +153,7 @@ impl<'a> AllocationRequest<'a> {
             original: None,
             name: None,
             stack_limit: DEFAULT_STACK_LIMIT,
+            alignment: None,
         }
     }
 

@@ -2,7 +2,8 @@
 
 use crate::{
     Builder, Comparison, Error, Result, Value,
-    ffi::types,
+    dialect::Spelled,
+    ffi::{attribute::AccEnum, types},
     ir::{integer_width, is_integer, is_unsigned},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
@@ -62,28 +63,29 @@ impl ReductionOperator {
 
     /// How the `acc` dialect spells the operator.
     pub fn keyword(self) -> &'static str {
-        self.attribute_source().trim_start_matches("#acc.reduction_operator<").trim_end_matches('>')
-    }
-
-    pub(crate) fn attribute_source(self) -> &'static str {
-        match self {
-            Add => "#acc.reduction_operator<add>",
-            Mul => "#acc.reduction_operator<mul>",
-            Max => "#acc.reduction_operator<max>",
-            Min => "#acc.reduction_operator<min>",
-            BitAnd => "#acc.reduction_operator<iand>",
-            BitOr => "#acc.reduction_operator<ior>",
-            BitXor => "#acc.reduction_operator<xor>",
-            Equivalent => "#acc.reduction_operator<eqv>",
-            NotEquivalent => "#acc.reduction_operator<neqv>",
-            LogicalAnd => "#acc.reduction_operator<land>",
-            LogicalOr => "#acc.reduction_operator<lor>",
-        }
+        self.spelling()
     }
 
     fn is_logical(self) -> bool {
         matches!(self, Equivalent | NotEquivalent | LogicalAnd | LogicalOr)
     }
+}
+
+impl Spelled for ReductionOperator {
+    const ENUM: AccEnum = AccEnum::ReductionOperator;
+    const KEYWORDS: &[(Self, &str)] = &[
+        (Add, "add"),
+        (Mul, "mul"),
+        (Max, "max"),
+        (Min, "min"),
+        (BitAnd, "iand"),
+        (BitOr, "ior"),
+        (BitXor, "xor"),
+        (Equivalent, "eqv"),
+        (NotEquivalent, "neqv"),
+        (LogicalAnd, "land"),
+        (LogicalOr, "lor"),
+    ];
 }
 
 /// An operator, and how it compares integers. A [`ReductionOperator`] converts into it.

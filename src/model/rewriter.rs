@@ -37,7 +37,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Only what is inside the module is restored if the lowering fails.
-    fn check_inside(&self, op: Op<'a>) -> Result<()> {
+    pub(super) fn check_inside(&self, op: Op<'a>) -> Result<()> {
         self.acc().check_op(op)?;
         if op.ancestors().any(|ancestor| ancestor == self.module) {
             return Ok(());
@@ -49,6 +49,13 @@ impl<'a> Rewriter<'a> {
     pub fn copy(&self, op: Op<'a>) -> Result<Op<'a>> {
         self.acc().check_op(op)?;
         self.insert(op.copy())
+    }
+
+    /// Like [`Self::copy`], but ahead of another operation.
+    pub fn copy_before(&self, op: Op<'a>, next: Op<'a>) -> Result<Op<'a>> {
+        self.check_inside(next)?;
+        self.acc().check_op(op)?;
+        self.acc().builder_before(next)?.insert(op.copy())
     }
 
     /// Sets an inherent or discardable attribute.

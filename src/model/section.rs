@@ -1,6 +1,9 @@
 //! Section arithmetic and element loops, for the models of arrays.
 
-use crate::{Builder, Error, ErrorKind, Op, Result, Value, constant_integer, dialect::BoundsParts};
+use crate::{
+    Builder, Error, ErrorKind, Result, Value,
+    dialect::{BoundsOp, BoundsPart},
+};
 use std::ops::Range;
 
 /// The elements that bounds select, as `index` values.
@@ -22,9 +25,9 @@ impl<'a> Section<'a> {
         }
         let one = builder.index(1)?;
         let range = |&bound: &Value<'a>| {
-            let read = |name: &str| builder.op(name).operands(&[bound]).value(builder.index_type());
+            let read = |part: BoundsPart| part.read(builder, bound);
             // Front ends give the whole array's extent beside an upper bound, so the latter counts.
-            Ok(read("acc.get_lowerbound")?..builder.add(read("acc.get_upperbound")?, one)?)
+            Ok(read(BoundsPart::Lower)?..builder.add(read(BoundsPart::Upper)?, one)?)
         };
         bounds.iter().map(range).collect::<Result<_>>().map(Self)
     }
@@ -140,18 +143,24 @@ impl StaticSection {
 }
 
 fn constant_range(bound: Value<'_>) -> (Option<i64>, Option<i64>) {
-    let Some(parts) = Op::defining(bound).and_then(BoundsParts::of) else {
-        return (None, None);
+    let Some(bounds) = BoundsOp::defining(bound) else { return (None, None) };
+    let constant = |part: BoundsPart| bounds.complete(part).to_constant();
+    let start = constant(BoundsPart::Lower);
+    let length = match bounds.given(BoundsPart::Upper) {
+        Some(_) => constant(BoundsPart::Upper).zip(start).map(|(last, first)| last - first + 1),
+        None => constant(BoundsPart::Extent),
     };
-    let start = parts.lower.map_or(Some(0), constant_integer);
-    let length = || match parts.upper {
-        Some(upper) => Some(constant_integer(upper)?.saturating_sub(start?).saturating_add(1)),
-        None => constant_integer(parts.extent?),
-    };
-    (start, length().map(|length| length.max(0)))
+    (start.map(|start| start as i64), length.map(|length| length.clamp(0, i64::MAX.into()) as i64))
 }
 
+/// The most dimensions of a variable that is copied. Its loops nest as deep.
+const RANK_LIMIT: usize = 255;
+
 fn check_rank(bound_count: usize, rank: usize) -> Result<()> {
+    if rank > RANK_LIMIT {
+        let message = format!("it has rank {rank}, and the limit is {RANK_LIMIT}");
+        return Err(Error::new(ErrorKind::LimitExceeded, message));
+    }
     if bound_count == 0 || bound_count == rank {
         return Ok(());
     }

@@ -1,7 +1,11 @@
 //! Follows a value back to the variable that it is, or is a part of.
 
 use super::guard;
-use crate::{Acc, Op, Value, dialect, ffi::op_interface};
+use crate::{
+    Acc, Op, Value,
+    dialect::{DataEntry, PrivateClause, marks},
+    ffi::op_interface,
+};
 use melior::ir::ValueLike;
 use std::iter;
 
@@ -45,8 +49,8 @@ impl<'a> Acc<'a> {
     }
 
     pub(crate) fn view(self, op: Op<'a>) -> Option<View<'a>> {
-        if dialect::is_data_entry(op) {
-            return op.operand(0).map(View::whole);
+        if let Some(entry) = DataEntry::of(op) {
+            return entry.given_variable().map(View::whole);
         }
         if let Some(model) = self.registry().ops.get(op.name()).filter(|model| model.has_view()) {
             let view = guard::catch(|| Ok(model.view_of_op(op)));
@@ -65,21 +69,11 @@ impl<'a> Acc<'a> {
     /// `value` and the other values that are the same storage, nearest first. A private copy is
     /// storage of its own.
     pub(crate) fn aliases(self, value: Value<'a>) -> Vec<Value<'a>> {
-        self.bases_while(value, |view| view.is_whole)
-    }
-
-    /// Like [`Self::aliases`], but goes on to the variables that `value` is a part of.
-    pub(crate) fn bases(self, value: Value<'a>) -> Vec<Value<'a>> {
-        self.bases_while(value, |_| true)
-    }
-
-    fn bases_while(self, value: Value<'a>, follows: impl Fn(&View<'a>) -> bool) -> Vec<Value<'a>> {
+        let bases = self.views(value).take_while(|view| view.is_whole).map(|view| view.base);
         let mut chain = Vec::new();
-        for base in
-            iter::once(value).chain(self.views(value).take_while(follows).map(|view| view.base))
-        {
+        for base in iter::once(value).chain(bases) {
             chain.push(base);
-            if Op::defining(base).is_some_and(dialect::is_privatizing) {
+            if PrivateClause::defining(base).is_some() {
                 break;
             }
         }
@@ -90,7 +84,7 @@ impl<'a> Acc<'a> {
     pub(crate) fn variable_name(self, variable: Value<'a>) -> Option<String> {
         let chain = iter::once(variable).chain(self.views(variable).map(|view| view.base));
         chain.filter_map(Op::defining).find_map(|op| {
-            let name = ["acc.var_name", "name", "bindc_name", "uniq_name"]
+            let name = [marks::VARIABLE_NAME, "name", "bindc_name", "uniq_name"]
                 .into_iter()
                 .find_map(|key| op.text(key))?;
             (!name.is_empty()).then(|| name.into_owned())

@@ -1,17 +1,18 @@
 //! Turns one construct's body into a function.
 
-use super::live_ins::{Operand, analyze, inputs_of};
+use super::{
+    debug_info,
+    live_ins::{Operand, analyze, inputs_of},
+};
 use crate::{
-    Acc, Builder, Op, Result, Value, dialect,
-    ffi::{ValueExt, ValueKey},
+    Acc, Builder, Error, Op, Result, Value,
+    dialect::{DataEntry, Kind, marks::Mark},
+    ffi::{Block, ValueExt, ValueKey},
     ir::{exits_of, symbols::Symbols, types_of},
 };
 use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashMap;
 use std::iter;
-
-/// The unit attribute that marks a kernel function.
-pub const OUTLINED: &str = "acc.outlined";
 
 /// A function that [`Acc::outline`] created.
 #[derive(Clone, Debug)]
@@ -47,22 +48,57 @@ pub struct Rebuilt<'a> {
 
 pub struct Outlined<'a> {
     pub function: Op<'a>,
+    pub call: Op<'a>,
     arguments: Vec<Value<'a>>,
     rebuilt: Vec<Rebuilt<'a>>,
 }
 
 impl<'a> Outlined<'a> {
     pub fn describe(&self, acc: Acc<'a>) -> Kernel<'a> {
-        let describe = |&value: &Value<'a>| KernelArgument {
+        let parameters = self.function.region(0).entry().map(Block::arguments).unwrap_or_default();
+        let describe = |(&value, parameter): (&Value<'a>, Value<'a>)| KernelArgument {
             r#type: value.r#type(),
-            name: acc.variable_name(value),
+            name: acc.variable_name(value).or_else(|| name_in_clause(acc, parameter)),
         };
         Kernel {
             name: self.function.text("sym_name").unwrap_or_default().into_owned(),
-            arguments: self.arguments.iter().map(describe).collect(),
+            arguments: self.arguments.iter().zip(parameters).map(describe).collect(),
             rebuilt: self.rebuilt.clone(),
         }
     }
+}
+
+/// The name that a clause inside a kernel gives to one of its arguments.
+fn name_in_clause<'a>(acc: Acc<'a>, parameter: Value<'a>) -> Option<String> {
+    let mut pending = vec![parameter];
+    while let Some(value) = pending.pop() {
+        for user in value.uses().into_iter().map(|r#use| r#use.user) {
+            if acc.view(user).is_some_and(|view| view.is_whole && view.base == value) {
+                match DataEntry::of(user).and_then(DataEntry::name) {
+                    Some(name) => return Some(name.into_owned()),
+                    None => pending.extend(user.results()),
+                }
+            }
+        }
+    }
+    None
+}
+
+/// MLIR takes an unregistered operation for a symbol table, through which no call can be resolved.
+pub fn check_callable<'a>(acc: Acc<'a>, construct: Op<'a>) -> Result<()> {
+    let context = acc.context();
+    if context.allow_unregistered_dialects()
+        && let Some(unknown) = construct
+            .ancestors()
+            .find(|op| op.regions().len() == 1 && !context.is_registered_operation(op.name()))
+    {
+        let message = format!(
+            "a kernel cannot be called from inside `{}`, which no loaded dialect defines",
+            unknown.name()
+        );
+        return Err(Error::unsupported(message).at(construct.location()));
+    }
+    Ok(())
 }
 
 pub struct Outliner<'a> {
@@ -79,6 +115,7 @@ impl<'a> Outliner<'a> {
 
     /// `leading` become the kernel's first arguments.
     pub fn outline(&mut self, construct: Op<'a>, leading: &[Value<'a>]) -> Result<Outlined<'a>> {
+        check_callable(self.acc, construct)?;
         let (live_ins, mut uses) = analyze(self.acc, construct, leading)?;
         let (name, function) = self.declare(construct, &live_ins.arguments)?;
 
@@ -110,13 +147,15 @@ impl<'a> Outliner<'a> {
             inside.insert(value.key(), entry.add_argument(value.r#type(), value.location()));
         }
         redirect(&uses, &inside);
+        debug_info::give_own_scope(self.acc, function, construct);
 
         let (caller, _) = self.acc.before(construct).open_block(
             construct,
             &[],
-            dialect::terminator_of(construct.name()),
+            Kind::of(construct).map_or(Kind::Yield, Kind::terminator).name(),
         )?;
-        caller.op("func.call").symbol("callee", &name).operands(&live_ins.arguments).build()?;
+        let call =
+            caller.op("func.call").symbol("callee", &name).operands(&live_ins.arguments).build()?;
 
         // Erasing an unused original makes its clone a move, at no cost in counting uses.
         let mut rebuilt = Vec::with_capacity(live_ins.rebuilt.len());
@@ -129,7 +168,7 @@ impl<'a> Outliner<'a> {
         }
         rebuilt.reverse();
         self.symbols.add(name, function);
-        Ok(Outlined { function, arguments: live_ins.arguments, rebuilt })
+        Ok(Outlined { function, call, arguments: live_ins.arguments, rebuilt })
     }
 
     /// Adds an empty function ahead of the one that holds `construct`.
@@ -147,9 +186,11 @@ impl<'a> Outliner<'a> {
                 break name;
             }
         };
-        let builder = Builder::new(self.acc, host.before(), construct.location());
+        let builder =
+            Builder::new(self.acc, host.before(), debug_info::plain_location(self.acc, construct));
         let header = builder.function_header(&name, &types_of(arguments), &[]);
-        let function = header.text("sym_visibility", "private").flag(OUTLINED, true).build()?;
+        let function = header.text("sym_visibility", "private").build()?;
+        Mark::Outlined.set(self.acc.context(), function);
         Ok((name, function))
     }
 }

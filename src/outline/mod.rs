@@ -1,20 +1,21 @@
 //! Moves the bodies of compute constructs into functions.
 
+mod debug_info;
+mod inline;
 mod kernel;
 mod live_ins;
 
+pub(crate) use inline::inline_kernels;
+pub(crate) use kernel::Outliner;
 pub use kernel::{Kernel, KernelArgument, Rebuilt};
-pub(crate) use kernel::{OUTLINED, Outliner};
 pub use live_ins::LiveIns;
-pub(crate) use live_ins::outside_uses;
 
 use crate::{
-    Acc, Op, Result,
-    dialect::module,
-    dialect::{self, is_compute},
-    ir::PostOrder,
+    Acc, Error, Op, Result,
+    dialect::{DataEntry, is_compute, marks::Mark, module},
+    ir::{PostOrder, symbols::Symbols},
     model::DEFAULT_STACK_LIMIT,
-    recipe::{Replace, assign_recipes, bring_clauses_near, rebind},
+    recipe::{Replace, assign_recipes, rebind_all},
 };
 use melior::ir::Module;
 use std::sync::Arc;
@@ -46,6 +47,7 @@ impl<'a> Acc<'a> {
     ///
     /// First, clauses that lack a sound recipe get one, and bodies are made to use their clauses'
     /// results. The kernels are returned in source order, but a nested one ahead of its parent.
+    /// A construct that is outlined already stays as it is.
     pub fn outline(
         self,
         module: &mut Module<'_>,
@@ -62,13 +64,19 @@ impl<'a> Acc<'a> {
         options: &OutlineOptions,
         mut kernels: Option<&mut Vec<Kernel<'a>>>,
     ) -> Result<()> {
+        if let Some(stage) = Mark::Stage.text_on(module) {
+            let message = format!("the module is half lowered: it has been through `{stage}`");
+            return Err(Error::invalid(message).at(module.location()));
+        }
         let (mut order, mut has_clauses): (PostOrder, bool) = Default::default();
         module::check_and_visit(self, module, |op, depth| {
-            has_clauses |= dialect::is_data_entry(op);
+            has_clauses |= DataEntry::of(op).is_some();
             order.visit(op, depth, is_compute(op));
         })?;
         let mut constructs = order.finish();
         constructs.retain(|&op| options.selector.as_ref().is_none_or(|selects| selects(op)));
+        let mut symbols = Symbols::default();
+        constructs.retain(|&op| inline::kernel_of(op, &mut symbols).is_none());
         let mut outliner = Outliner::new(self);
         let mut outline_all = || {
             constructs.iter().try_for_each(|&construct| {
@@ -79,24 +87,15 @@ impl<'a> Acc<'a> {
         };
         if !has_clauses {
             // Only the analysis can fail then, so checking it ahead of the first change saves a copy.
-            constructs
-                .iter()
-                .skip(1)
-                .try_for_each(|&construct| live_ins::analyze(self, construct, &[]).map(drop))?;
+            for &construct in constructs.iter().skip(1) {
+                kernel::check_callable(self, construct)?;
+                live_ins::analyze(self, construct, &[])?;
+            }
             return outline_all();
         }
         module::change_or_restore(self, module, || {
             assign_recipes(self, module, Replace::Rejected, DEFAULT_STACK_LIMIT)?;
-            for &construct in constructs.iter().rev() {
-                // A clause's result cannot reach its directive as an argument.
-                construct
-                    .descendants_where(|&op| dialect::takes_clauses(op))
-                    .try_for_each(bring_clauses_near)?;
-                rebind(self, construct)?;
-                construct
-                    .descendants_where(|&op| dialect::is_loop(op))
-                    .try_for_each(|op| rebind(self, op))?;
-            }
+            constructs.iter().rev().try_for_each(|&construct| rebind_all(self, construct))?;
             outline_all()
         })
     }

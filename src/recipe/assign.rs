@@ -1,18 +1,14 @@
 //! Gives the clauses of a module their recipes.
 
-use super::{Recipe, RecipeKind, Recipes};
+use super::{Recipe, RecipeKind, Recipes, alignment::alignment_of, budget::stack_limits, rebuild};
 use crate::{
-    Acc, Error, Op, Reduction, ReductionOperator, Result, Variable,
-    dialect::module,
-    dialect::{Clause, is_compute, is_loop},
+    Acc, Error, Op, Reduction, Result, Variable,
+    dialect::{DataEntry, DirectiveOp, PrivateClause, marks::Mark, module},
     ffi::ValueExt,
     ir::symbols::Symbols,
     model::DEFAULT_STACK_LIMIT,
 };
-use melior::ir::{
-    Module, ValueLike,
-    attribute::{FlatSymbolRefAttribute, TypeAttribute},
-};
+use melior::ir::{Module, ValueLike};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Options of [`Acc::create_recipes`].
@@ -35,23 +31,27 @@ impl RecipeOptions {
         Self::default()
     }
 
-    /// Also replaces the recipes that clauses already name, but for reductions with no operator.
+    /// Also replaces the recipes that clauses already name, but for reductions whose operator or
+    /// signedness cannot be told.
     pub fn rebuild(self, rebuild: bool) -> Self {
         Self { rebuild, ..self }
     }
 
-    /// Puts copies of more than `bytes` on the heap. The default is 64 KiB.
+    /// Puts copies of more than `bytes` on the heap. With the default, 64 KiB, lowering may fill
+    /// the recipes anew under its own limit.
     pub fn stack_limit(self, bytes: u64) -> Self {
         Self { stack_limit: bytes, ..self }
     }
 }
 
 /// Which of the recipes that clauses already name are replaced.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Replace {
     None,
     /// Those that the variable's model rejects.
     Rejected,
+    /// Those too that no one chose. The limit is then for each kernel's copies together.
+    ForTarget,
     All,
 }
 
@@ -71,6 +71,14 @@ impl<'a> Acc<'a> {
     }
 }
 
+/// A clause, and the symbol table and the kernel or function that it is in.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
+    pub clause: PrivateClause<'a>,
+    pub table: Op<'a>,
+    pub frame: Op<'a>,
+}
+
 /// The caller must restore the module if this fails.
 pub fn assign_recipes<'a>(
     acc: Acc<'a>,
@@ -78,52 +86,116 @@ pub fn assign_recipes<'a>(
     replace: Replace,
     stack_limit: u64,
 ) -> Result<()> {
-    let mut symbols = Symbols::default();
-    let mut tables = FxHashMap::default();
-    let (mut replaced, mut used): (FxHashSet<Op>, FxHashSet<Op>) = Default::default();
-    for clause in Clause::all_in(module) {
-        let mut assign = || -> Result<()> {
-            let given = named_recipe(clause, &mut symbols)?;
-            let reduction = given.and_then(reduction_of);
-            if let Some(given) = given {
-                let can_rebuild = clause.kind != RecipeKind::Reduction || reduction.is_some();
-                if !(can_rebuild && replace.applies_to(acc, clause, given)?) {
-                    used.insert(given.op());
-                    return given.check_type(clause.private().r#type());
-                }
-                replaced.insert(given.op());
-            }
-            let table = clause.op.symbol_table().expect("the clause is in a module");
-            let recipes = tables.entry(table).or_insert_with(|| {
-                let body = table.region(0).entry().expect("the clause is in the module's block");
-                Recipes::new(acc, body).stack_limit(stack_limit).exclusive()
-            });
-            let variable = acc.before(clause.op).with_known_extents(variable_of(clause))?;
-            clause.set_bounds(&variable.bounds);
-            give_type_of_original(clause)?;
-            let recipe = recipes.get(clause.kind, variable, reduction)?;
-            used.insert(recipe.op());
-            clause.op.set_attribute(
-                "recipe",
-                FlatSymbolRefAttribute::new(acc.context(), &recipe.name()).into(),
-            );
-            Ok(())
-        };
-        assign().map_err(|error| error.moved_to(clause.op.location()))?;
+    let sites = sites_in(module);
+    let limits = match replace {
+        Replace::ForTarget => stack_limits(acc, &sites, stack_limit),
+        _ => vec![stack_limit; sites.len()],
+    };
+    let mut assigner = Assigner {
+        acc,
+        replace,
+        symbols: Symbols::default(),
+        tables: FxHashMap::default(),
+        reductions: FxHashMap::default(),
+        replaced: FxHashSet::default(),
+        used: FxHashSet::default(),
+    };
+    for (site, limit) in sites.into_iter().zip(limits) {
+        assigner
+            .assign(site, limit)
+            .map_err(|error| error.moved_to(site.clause.op().location()))?;
     }
-    replaced.difference(&used).for_each(|recipe| recipe.erase());
+    assigner.replaced.difference(&assigner.used).for_each(|recipe| recipe.erase());
     Ok(())
 }
 
-/// MLIR does not check the name where the variable is mappable.
-fn named_recipe<'a>(clause: Clause<'a>, symbols: &mut Symbols<'a>) -> Result<Option<Recipe<'a>>> {
-    let Some(name) = clause.op.text("recipe") else { return Ok(None) };
-    match symbols.lookup(clause.op, &name).and_then(Recipe::of) {
-        Some(recipe) if recipe.kind() == clause.kind => Ok(Some(recipe)),
-        _ => Err(Error::invalid(format!(
-            "there is no {} recipe named {name:?}",
-            clause.kind.keyword()
-        ))),
+fn sites_in(module: Op<'_>) -> Vec<Site<'_>> {
+    let mut sites = Vec::new();
+    // For each depth: the table, the frame, and whether that is a kernel.
+    let mut scopes = vec![(module, module, false)];
+    module.walk(|op, depth| {
+        let (table, frame, is_kernel) = scopes[depth - 1];
+        if let Some(clause) = PrivateClause::of(op) {
+            let mut users = clause.private().uses().into_iter().map(|r#use| r#use.user);
+            let kernel = users.find(|&user| !is_kernel && crate::dialect::is_compute(user));
+            sites.push(Site { clause, table, frame: kernel.unwrap_or(frame) });
+        } else if op.regions().len() > 0 {
+            scopes.truncate(depth);
+            let starts_kernel = !is_kernel && crate::dialect::is_compute(op);
+            let starts_frame = starts_kernel || op.parent() == Some(table);
+            scopes.push((
+                if op.is_symbol_table() { op } else { table },
+                if starts_frame { op } else { frame },
+                is_kernel || starts_kernel,
+            ));
+        }
+    });
+    sites
+}
+
+struct Assigner<'a> {
+    acc: Acc<'a>,
+    replace: Replace,
+    symbols: Symbols<'a>,
+    tables: FxHashMap<Op<'a>, Recipes<'a>>,
+    reductions: FxHashMap<Op<'a>, Option<Reduction>>,
+    replaced: FxHashSet<Op<'a>>,
+    used: FxHashSet<Op<'a>>,
+}
+
+impl<'a> Assigner<'a> {
+    fn assign(&mut self, Site { clause, table, .. }: Site<'a>, stack_limit: u64) -> Result<()> {
+        let (acc, mut reduction) = (self.acc, None);
+        if let Some(given) = self.named_recipe(clause, table)? {
+            let is_outdated = || {
+                stack_limit != DEFAULT_STACK_LIMIT
+                    || alignment_of(acc, clause, table, &mut self.symbols).is_some()
+            };
+            let is_replaced = self.replace.applies_to(acc, clause, given, is_outdated)?;
+            if is_replaced && clause.kind() == RecipeKind::Reduction {
+                let read = || rebuild::reduction_of(given);
+                reduction = *self.reductions.entry(given.op()).or_insert_with(read);
+            }
+            if !is_replaced || clause.kind() == RecipeKind::Reduction && reduction.is_none() {
+                self.used.insert(given.op());
+                return given.check_type(clause.private().r#type());
+            }
+            self.replaced.insert(given.op());
+        }
+        let variable = acc.before(clause.op()).with_known_extents(variable_of(clause.entry()))?;
+        clause.entry().set_bounds(&variable.bounds);
+        give_type_of_original(clause)?;
+        let alignment = alignment_of(acc, clause, table, &mut self.symbols);
+        let recipes = self.tables.entry(table).or_insert_with(|| {
+            let body = table.region(0).entry().expect("the clause is in the module's block");
+            Recipes::new(acc, body).exclusive()
+        });
+        recipes.set_limits(stack_limit, alignment);
+        let recipe = recipes.get(clause.kind(), variable, reduction)?;
+        self.used.insert(recipe.op());
+        clause.set_recipe(acc.context(), &recipe.name());
+        if stack_limit == DEFAULT_STACK_LIMIT && self.replace != Replace::ForTarget {
+            Mark::DefaultRecipe.set_text(acc.context(), clause.op(), &recipe.name());
+        } else {
+            Mark::DefaultRecipe.remove(clause.op());
+        }
+        Ok(())
+    }
+
+    /// MLIR does not check the name where the variable is mappable.
+    fn named_recipe(
+        &mut self,
+        clause: PrivateClause<'a>,
+        table: Op<'a>,
+    ) -> Result<Option<Recipe<'a>>> {
+        let Some(name) = clause.recipe_name() else { return Ok(None) };
+        match self.symbols.lookup(table, &name).and_then(Recipe::of) {
+            Some(recipe) if recipe.kind() == clause.kind() => Ok(Some(recipe)),
+            _ => Err(Error::invalid(format!(
+                "there is no {} recipe named {name:?}",
+                clause.kind().clause_name()
+            ))),
+        }
     }
 }
 
@@ -131,26 +203,42 @@ impl Replace {
     fn applies_to<'a>(
         self,
         acc: Acc<'a>,
-        clause: Clause<'a>,
+        clause: PrivateClause<'a>,
         recipe: Recipe<'a>,
-    ) -> Result<bool, Error> {
+        is_outdated: impl FnOnce() -> bool,
+    ) -> Result<bool> {
+        let is_default = || Mark::DefaultRecipe.text_on(clause.op()) == Some(recipe.name());
         match self {
             Self::None => Ok(false),
-            Self::Rejected => {
-                acc.any_mappable(clause.original().r#type())?.rejects_recipe(&recipe.name())
-            }
+            Self::ForTarget if is_default() => Ok(is_outdated()),
+            Self::Rejected | Self::ForTarget => has_rejected_recipe(acc, clause),
             Self::All => Ok(true),
         }
     }
 }
 
-/// Flang gives the copy of a constant section the section's type, and then does not use it.
-fn give_type_of_original(clause: Clause<'_>) -> Result<()> {
+fn has_rejected_recipe<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
+    let Some(name) = clause.recipe_name() else { return Ok(false) };
+    acc.any_mappable(clause.original().r#type())?.rejects_recipe(&name)
+}
+
+/// Flang gives the copy of a constant section the section's type, and then does not use it. A
+/// recipe of ours gives it the original's.
+pub fn retype_if_rebuilt<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<()> {
+    if clause.private().r#type() != clause.original().r#type()
+        && (clause.recipe_name().is_none() || has_rejected_recipe(acc, clause)?)
+    {
+        give_type_of_original(clause).map_err(|error| error.at(clause.op().location()))?;
+    }
+    Ok(())
+}
+
+fn give_type_of_original(clause: PrivateClause<'_>) -> Result<()> {
     let (private, r#type) = (clause.private(), clause.original().r#type());
     if private.r#type() == r#type {
         return Ok(());
     }
-    if !private.uses().iter().all(|r#use| is_compute(r#use.user) || is_loop(r#use.user)) {
+    if !private.uses().iter().all(|r#use| DirectiveOp::of(r#use.user).is_some()) {
         return Err(Error::unsupported(format!(
             "the region uses the copy of a `{type}` as a `{}`",
             private.r#type()
@@ -160,24 +248,11 @@ fn give_type_of_original(clause: Clause<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn variable_of(clause: Clause<'_>) -> Variable<'_> {
-    let pointee: Option<TypeAttribute> =
-        clause.op.attribute("varType").and_then(|r#type| r#type.try_into().ok());
+pub fn variable_of(entry: DataEntry<'_>) -> Variable<'_> {
     Variable {
-        name: clause.op.text("name").filter(|name| !name.is_empty()).map(Into::into),
-        bounds: clause.bounds(),
-        // For an opaque pointer with no type given, the parser fills in `none`.
-        pointee: pointee
-            .map(|pointee| pointee.value())
-            .filter(|pointee| !melior::ir::TypeLike::is_none(pointee)),
-        ..Variable::new(clause.original())
+        name: entry.name().map(Into::into),
+        bounds: entry.bounds(),
+        pointee: entry.pointee(),
+        ..Variable::new(entry.variable())
     }
-}
-
-fn reduction_of(recipe: Recipe<'_>) -> Option<Reduction> {
-    let source = recipe.op().attribute("reductionOperator")?.to_string();
-    ReductionOperator::ALL
-        .iter()
-        .find(|operator| operator.attribute_source() == source)
-        .map(|&operator| operator.into())
 }

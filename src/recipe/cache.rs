@@ -1,59 +1,16 @@
 //! Creates recipes, names them, and shares equal ones.
 
-use super::{RecipeKind, name, regions};
+use super::{Recipe, RecipeKind, name, regions};
 use crate::{
     Acc, Builder, Error, ErrorKind, Op, Reduction, Result, Variable,
-    dialect::module,
+    dialect::{RecipeRegion, module},
     ffi::Block,
     ir::symbols::Symbols,
     model::{DEFAULT_STACK_LIMIT, Info},
 };
-use melior::ir::{
-    Location, Module, Type, ValueLike,
-    attribute::{StringAttribute, TypeAttribute},
-};
+use melior::ir::{Location, Module, Type, ValueLike, attribute::StringAttribute};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-
-/// A recipe in a module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Recipe<'a> {
-    op: Op<'a>,
-    kind: RecipeKind,
-}
-
-impl<'a> Recipe<'a> {
-    /// Returns none if `op` is no recipe.
-    pub fn of(op: Op<'a>) -> Option<Self> {
-        RecipeKind::of_recipe(op).map(|kind| Self { op, kind })
-    }
-
-    /// The recipe's operation.
-    pub fn op(self) -> Op<'a> {
-        self.op
-    }
-
-    /// The kind of copy that it makes.
-    pub fn kind(self) -> RecipeKind {
-        self.kind
-    }
-
-    /// Its symbol name.
-    pub fn name(self) -> Cow<'a, str> {
-        self.op.text("sym_name").unwrap_or_default()
-    }
-
-    /// Checks that the recipe is for variables of this type, which MLIR's verifier does not.
-    pub(crate) fn check_type(self, r#type: Type<'a>) -> Result<()> {
-        match self.op.attribute("type") {
-            Some(own) if own != TypeAttribute::new(r#type).into() => Err(Error::invalid(format!(
-                "the recipe {:?} is for `{own}`, not `{type}`",
-                self.name()
-            ))),
-            _ => Ok(()),
-        }
-    }
-}
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key<'a> {
@@ -62,12 +19,14 @@ struct Key<'a> {
     pointee: Option<Type<'a>>,
     reduction: Option<Reduction>,
     bound_count: usize,
+    stack_limit: u64,
+    alignment: Option<u64>,
 }
 
 /// What a pass remembers. Elsewhere the caller's code runs between requests, and may add symbols
 /// or undo a recipe along with a failed directive.
 #[derive(Default)]
-struct Memory<'a> {
+struct PassCache<'a> {
     recipes: FxHashMap<Key<'a>, Vec<(Info, Recipe<'a>)>>,
     symbols: Symbols<'a>,
 }
@@ -80,7 +39,8 @@ pub struct Recipes<'a> {
     acc: Acc<'a>,
     body: Block<'a>,
     stack_limit: u64,
-    memory: Option<Memory<'a>>,
+    alignment: Option<u64>,
+    cache: Option<PassCache<'a>>,
 }
 
 impl<'a> Acc<'a> {
@@ -93,12 +53,16 @@ impl<'a> Acc<'a> {
 
 impl<'a> Recipes<'a> {
     pub(crate) fn new(acc: Acc<'a>, body: Block<'a>) -> Self {
-        Self { acc, body, stack_limit: DEFAULT_STACK_LIMIT, memory: None }
+        Self { acc, body, stack_limit: DEFAULT_STACK_LIMIT, alignment: None, cache: None }
     }
 
     /// For a pass, which has the module to itself.
     pub(crate) fn exclusive(self) -> Self {
-        Self { memory: Some(Memory::default()), ..self }
+        Self { cache: Some(PassCache::default()), ..self }
+    }
+
+    pub(super) fn set_limits(&mut self, stack_limit: u64, alignment: Option<u64>) {
+        (self.stack_limit, self.alignment) = (stack_limit, alignment);
     }
 
     /// Puts copies of more than `bytes` on the heap. The default is 64 KiB.
@@ -128,18 +92,16 @@ impl<'a> Recipes<'a> {
 
     /// A private recipe with the init and destroy regions of a firstprivate one.
     pub fn private_from_firstprivate(&mut self, firstprivate: Recipe<'a>) -> Result<Recipe<'a>> {
-        let source = firstprivate.op;
+        let source = firstprivate.op();
         module::check(self.acc, source)?;
-        let r#type =
-            source.attribute("type").filter(|_| firstprivate.kind == RecipeKind::Firstprivate);
-        let wrong_kind = || {
+        let is_firstprivate = firstprivate.kind() == RecipeKind::Firstprivate;
+        let r#type = firstprivate.variable_type().filter(|_| is_firstprivate).ok_or_else(|| {
             Error::invalid(format!("{:?} is no firstprivate recipe", firstprivate.name()))
                 .at(source.location())
-        };
-        let r#type = TypeAttribute::try_from(r#type.ok_or_else(wrong_kind)?)?.value();
+        })?;
         self.create(RecipeKind::Private, r#type, None, source.location(), |_, recipe| {
-            for (from, to) in [(0, 0), (2, 1)] {
-                source.region(from).with_copy(|copy| recipe.region(to).take_body(copy));
+            for region in [RecipeRegion::Init, RecipeRegion::Destroy] {
+                firstprivate.region(region).with_copy(|copy| recipe.region(region).take_body(copy));
             }
             Ok(())
         })
@@ -160,34 +122,37 @@ impl<'a> Recipes<'a> {
             pointee: variable.pointee,
             reduction,
             bound_count: variable.bounds.len(),
+            stack_limit: self.stack_limit,
+            alignment: self.alignment,
         };
         let value = variable.value;
         let mut request = model.privatization(variable)?;
-        let mut known = self.memory.iter().filter_map(|memory| memory.recipes.get(&key)).flatten();
+        let mut known = self.cache.iter().filter_map(|cache| cache.recipes.get(&key)).flatten();
         if let Some((_, recipe)) = known.find(|(info, _)| model.is_same_info(info, &request.info)) {
             return Ok(*recipe);
         }
         request.reduction = reduction;
         request.stack_limit = self.stack_limit;
+        request.alignment = self.alignment;
         request.label = None;
         if request.name.is_none() {
             request.name = acc.variable_name(value);
         }
         let info = request.info.clone();
         let recipe = self.create(kind, r#type, reduction, location, |builder, recipe| {
-            regions::fill(builder, recipe, kind, model, request)?;
+            regions::fill(builder, recipe, model, request)?;
             if model.is_trusted() {
                 return Ok(());
             }
             // Each method's operations were verified alone; this adds dominance and isolation.
-            module::verify(acc, recipe, "invalid recipe").map_err(|error| {
+            module::verify(acc, recipe.op(), "invalid recipe").map_err(|error| {
                 error
                     .with_kind(ErrorKind::Model)
                     .within(format_args!("the model failed for {}", acc.describe(value)))
             })
         })?;
-        if let Some(memory) = &mut self.memory {
-            memory.recipes.entry(key).or_default().push((info, recipe));
+        if let Some(cache) = &mut self.cache {
+            cache.recipes.entry(key).or_default().push((info, recipe));
         }
         Ok(recipe)
     }
@@ -198,28 +163,24 @@ impl<'a> Recipes<'a> {
         r#type: Type<'a>,
         reduction: Option<Reduction>,
         location: Location<'a>,
-        fill: impl FnOnce(&Builder<'a>, Op<'a>) -> Result<()>,
+        fill: impl FnOnce(&Builder<'a>, Recipe<'a>) -> Result<()>,
     ) -> Result<Recipe<'a>> {
         let stem = name::stem(self.acc, kind, r#type, reduction);
         // This comes first, since the new recipe holds the same name until it gets its own.
         let mut namesake = self.lookup(&stem);
         let builder = Builder::new(self.acc, self.body.start(), location);
-        let op = builder.or_undo(|| {
-            let mut header = builder.op(kind.recipe_op()).text("sym_name", &stem);
-            if let Some(reduction) = reduction {
-                header = header
-                    .own_attribute("reductionOperator", reduction.operator.attribute_source());
-            }
-            let op =
-                header.type_attribute("type", r#type).regions(kind.destroy_region() + 1).build()?;
-            fill(&builder, op).map(|()| op)
+        let recipe = builder.or_undo(|| {
+            let operator = reduction.map(|reduction| reduction.operator);
+            let recipe = Recipe::build(&builder, kind, &stem, r#type, operator)?;
+            fill(&builder, recipe).map(|()| recipe)
         })?;
+        let op = recipe.op();
 
         let (mut name, mut suffix): (Cow<str>, usize) = (Cow::Borrowed(&stem), 0);
         while let Some(other) = namesake {
-            if is_same_recipe(other, op) {
+            if let Some(other) = Recipe::of(other).filter(|other| other.is_equivalent_to(recipe)) {
                 op.erase();
-                return Ok(Recipe { op: other, kind });
+                return Ok(other);
             }
             suffix += 1;
             name = format!("{stem}_{suffix}").into();
@@ -228,28 +189,17 @@ impl<'a> Recipes<'a> {
         if suffix > 0 {
             op.set_attribute("sym_name", StringAttribute::new(builder.context(), &name).into());
         }
-        if let Some(memory) = &mut self.memory {
-            memory.symbols.add(name.into(), op);
+        if let Some(cache) = &mut self.cache {
+            cache.symbols.add(name.into(), op);
         }
-        Ok(Recipe { op, kind })
+        Ok(recipe)
     }
 
     fn lookup(&mut self, name: &str) -> Option<Op<'a>> {
         let table = self.body.parent()?;
-        match &mut self.memory {
-            Some(memory) => memory.symbols.lookup(table, name),
+        match &mut self.cache {
+            Some(cache) => cache.symbols.lookup(table, name),
             None => table.lookup_symbol(name),
         }
     }
-}
-
-fn is_same_recipe<'a>(first: Op<'a>, second: Op<'a>) -> bool {
-    first.name() == second.name()
-        && ["type", "reductionOperator"]
-            .into_iter()
-            .all(|name| first.attribute(name) == second.attribute(name))
-        && first
-            .regions()
-            .zip(second.regions())
-            .all(|(first, second)| first.is_equivalent_to(second))
 }

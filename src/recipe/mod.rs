@@ -1,13 +1,18 @@
 //! Recipes: how a region gets its own copy of a variable.
 
+mod alignment;
 mod assign;
+mod budget;
 mod cache;
+mod copy_views;
+mod element_pointer;
 mod name;
 mod rebind;
+mod rebuild;
 mod regions;
 
-pub use crate::dialect::RecipeKind;
+pub use crate::dialect::{Recipe, RecipeKind};
 pub use assign::RecipeOptions;
-pub(crate) use assign::{Replace, assign_recipes, variable_of};
-pub use cache::{Recipe, Recipes};
-pub(crate) use rebind::{Storage, bring_clauses_near, rebind, replace_inside};
+pub(crate) use assign::{Replace, assign_recipes, retype_if_rebuilt, variable_of};
+pub use cache::Recipes;
+pub(crate) use rebind::{rebind_all, rebind_body};

@@ -22,7 +22,7 @@ pub fn stem(
     r#type: Type<'_>,
     reduction: Option<Reduction>,
 ) -> String {
-    let purpose = reduction.map_or(kind.keyword(), |reduction| reduction.operator.keyword());
+    let purpose = reduction.map_or(kind.clause_name(), |reduction| reduction.operator.keyword());
     // Each clause asks again, and printing a type takes a quarter of a recipe's time.
     let mut known = acc.state::<Spellings>().0.lock().unwrap_or_else(PoisonError::into_inner);
     let name = known.entry(TypeKey::of(r#type)).or_insert_with(|| spell(r#type));

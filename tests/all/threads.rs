@@ -269,8 +269,7 @@ fn a_kernel_takes_its_gang_and_llvm_vectorizes_it() {
     let optimized = llvm_tool("opt")
         .args(["-O3", "-S", &target])
         .pipe(llvm_tool("mlir-translate").arg("--mlir-to-llvmir").pipe(text(&module)));
-    assert!(
-        optimized.contains("fmul <4 x float>") && !optimized.contains("alloca float"),
-        "{optimized}"
-    );
+    // The launcher keeps one copy of `s`, which `a` may overlap. The gangs keep theirs in registers.
+    let (_, gangs) = optimized.split_once("define internal").unwrap();
+    assert!(gangs.contains("fmul <4 x float>") && !gangs.contains("alloca float"), "{optimized}");
 }

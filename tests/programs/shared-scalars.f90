@@ -1,7 +1,8 @@
-! A scalar is shared if a clause names its COMMON block, and a shared DO variable keeps its value.
+! A scalar is shared if a clause names its COMMON block. A DO variable is private to its construct
+! unless a clause shares it.
 ! EXPECT: 8 9 2
 ! EXPECT: 8
-! EXPECT: 6
+! EXPECT: 8
 program shared_scalars
   implicit none
   integer :: mapped, declared, unnamed, i, a(7)

@@ -12,7 +12,7 @@ pub enum Target {
 /// Replaces all of OpenACC, in the language's own dialect. For [`Target::Check`], the caller runs
 /// [`check::finish`](crate::driver::check::finish) once the language has lowered that to LLVM.
 pub fn lower_for_targets(acc: Acc<'_>, module: &mut Module<'_>, targets: &[Target]) -> Result<()> {
-    let is_openacc = |op: &Op| op.name().starts_with("acc.");
+    let is_openacc = |op: &Op| crate::dialect::is_acc_op(*op);
     let Some(first) = Op::of_module(module).descendants_where(is_openacc).next() else {
         return Ok(());
     };

@@ -35,7 +35,10 @@ pub use ops::Ops;
 pub(crate) use to_llvm::ToLlvm;
 pub use types::FirType;
 
-use crate::{Acc, Effect, KernelPassing, Op, OpModel, Result, Value, View, lang::fortran};
+use crate::{
+    Acc, Effect, KernelPassing, MemoryModel, Op, OpModel, Provenance, Result, Value, View,
+    lang::fortran,
+};
 use melior::ir::{Module, Type, ValueLike};
 
 /// Loads the dialect with its models. A second call does nothing.
@@ -46,6 +49,7 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
     wide_records::forget_all();
     acc.load_irdl(include_str!("firlike.irdl.mlir"))?;
     describe_ops(acc)?;
+    acc.add_memory_model(Fields);
 
     let element = Type::index(acc.context());
     let [reference, heap, pointer, descriptor] =
@@ -90,6 +94,17 @@ fn describe_ops(acc: Acc<'_>) -> Result<()> {
     models.into_iter().try_for_each(|(name, model)| {
         acc.describe_op(&format!("firlike.{name}"), model.verify(verify::op))
     })
+}
+
+/// Tells the fields of a record apart.
+struct Fields;
+
+impl MemoryModel for Fields {
+    fn provenance<'a>(&self, op: Op<'a>) -> Option<Provenance<'a>> {
+        let record = op.operand(0).filter(|_| op.name() == "firlike.field")?;
+        let name = Op::defining(op.operand(1)?)?.text("name")?;
+        Some(Provenance::Field { record: types::pointee_of(record.r#type()).ok()?, name })
+    }
 }
 
 fn converted(convert: Op<'_>) -> Option<View<'_>> {

@@ -10,10 +10,9 @@ use super::{
 };
 use crate::{Acc, Builder, Comparison, Lowering, Op, Result, Value};
 use melior::{
-    dialect::llvm::r#type::{function, pointer, void},
+    dialect::llvm::r#type::pointer,
     ir::{Type, TypeLike, ValueLike, attribute::DenseI32ArrayAttribute},
 };
-use std::iter;
 
 pub struct ToLlvm;
 
@@ -136,50 +135,13 @@ impl<'a> Emitter<'a> {
         Ok(self.call_libc("malloc", bytes, Some(self.pointer()))?[0])
     }
 
-    /// Declares the function as memref's lowering does, so that the two can share it.
     fn call_libc(
         &self,
         name: &str,
         argument: Value<'a>,
         result: Option<Type<'a>>,
     ) -> Result<Vec<Value<'a>>> {
-        let (builder, context) = (&self.builder, self.builder.context());
-        match self.op.lookup_symbol(name).map(Op::name) {
-            Some("llvm.func") => {}
-            Some(_) => {
-                return Ok(builder
-                    .call_external(name, &[argument], result.as_slice())?
-                    .results()
-                    .collect());
-            }
-            None => {
-                let is_in_module =
-                    |op: &Op| op.parent().is_some_and(|parent| parent.name() == "builtin.module");
-                let host = iter::successors(Some(self.op), |op| op.parent())
-                    .find(is_in_module)
-                    .unwrap_or(self.op);
-                let signature =
-                    function(result.unwrap_or(void(context)), &[argument.r#type()], false);
-                builder
-                    .acc()
-                    .builder_before(host)?
-                    .op("llvm.func")
-                    .text("sym_name", name)
-                    .type_attribute("function_type", signature)
-                    .regions(1)
-                    .build()?;
-            }
-        }
-        let call = builder
-            .op("llvm.call")
-            .symbol("callee", name)
-            .operand_groups(&[&[argument], &[]])
-            .results(result.as_slice());
-        Ok(call
-            .attribute("op_bundle_sizes", DenseI32ArrayAttribute::new(context, &[]))
-            .build()?
-            .results()
-            .collect())
+        Ok(self.builder.call_libc(name, &[argument], result)?.results().collect())
     }
 
     fn convert(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {

@@ -1,51 +1,89 @@
-//! Turns the loops, conditions and calls of lowered code into FIR's. Flang fails on its own
-//! operations inside those of `scf`, and applies its calling convention to `fir.call` alone.
+//! Fits lowered code to Flang's back end.
 
-use crate::{Builder, Lowering, Op, Result, Value, ffi::Block, ir::types_of};
+use crate::{Lowering, Op, Result, Rewriter, Value, dialect::KernelOp};
+use melior::ir::{
+    Attribute, Identifier, Type, TypeLike, ValueLike,
+    attribute::{ArrayAttribute, DictionaryAttribute, TypeAttribute},
+    r#type::FunctionType,
+};
 
-pub struct UseFirControlFlow;
+pub struct FitToFlang;
 
-impl Lowering for UseFirControlFlow {
+impl Lowering for FitToFlang {
     fn applies_to(&self, module: Op<'_>) -> bool {
         super::holds_fir(module)
     }
 
-    fn lower_op<'a>(&self, builder: &Builder<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
-        if !matches!(op.name(), "scf.for" | "scf.if" | "func.call") {
-            return Ok(None);
+    fn rewrite_op<'a>(
+        &self,
+        rewriter: &Rewriter<'a>,
+        op: Op<'a>,
+    ) -> Result<Option<Vec<Value<'a>>>> {
+        match KernelOp::of(op) {
+            Some(kernel) => mark_targets(rewriter, op, kernel).map(|()| None),
+            None => use_fir_control_flow(rewriter, op),
         }
-        let operands: Vec<Value> = op.operands().collect();
-        let results = types_of(&op.results().collect::<Vec<Value>>());
-        let header = match (op.name(), &operands[..]) {
-            ("scf.for", &[start, end, step, ref carried @ ..])
-                if types_of(&[start]) == [builder.index_type()] =>
-            {
-                let last = builder.subtract(end, builder.index(1)?)?;
-                builder
-                    .op("fir.do_loop")
-                    .operand_groups(&[&[start], &[last], &[step], &[], carried])
-                    .regions(1)
-            }
-            ("scf.if", _) => builder.op("fir.if").operands(&operands).regions(2),
-            ("func.call", _) => builder
+    }
+}
+
+/// Flang takes each argument as a dummy that overlaps no other, unless it is a TARGET.
+fn mark_targets<'a>(rewriter: &Rewriter<'a>, function: Op<'a>, kernel: KernelOp<'a>) -> Result<()> {
+    let context = rewriter.context();
+    let Some(signature) = function.attribute("function_type") else { return Ok(()) };
+    let signature = FunctionType::try_from(TypeAttribute::try_from(signature)?.value())?;
+    let target = [(Identifier::new(context, "fir.target"), Attribute::unit(context))];
+    let attributes_of = |(index, is_unaliased): (usize, bool)| {
+        let may_alias = !is_unaliased && rewriter.acc().is_variable_type(signature.input(index)?);
+        Ok(DictionaryAttribute::new(context, if may_alias { &target } else { &[] }).into())
+    };
+    let attributes: Vec<Attribute> = kernel
+        .unaliased_arguments()
+        .into_iter()
+        .enumerate()
+        .map(attributes_of)
+        .collect::<Result<_>>()?;
+    rewriter.set_attribute(function, "arg_attrs", ArrayAttribute::new(context, &attributes))
+}
+
+fn has_fir_form(op: Op<'_>) -> bool {
+    op.name() == "scf.if"
+        || op.name() == "scf.for" && op.operand(0).is_some_and(|start| start.r#type().is_index())
+}
+
+/// Flang fails on its own operations inside those of `scf`, and applies its calling convention to
+/// `fir.call` alone.
+fn use_fir_control_flow<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
+    let is_exit = op.name() == "scf.yield" && op.parent().is_some_and(has_fir_form);
+    if !is_exit && !has_fir_form(op) && op.name() != "func.call" {
+        return Ok(None);
+    }
+    let operands: Vec<Value> = op.operands().collect();
+    let (header, regions) = match (op.name(), &operands[..]) {
+        ("scf.for", &[start, end, step, ref carried @ ..]) => {
+            let last = rewriter.subtract(end, rewriter.index(1)?)?;
+            (
+                rewriter.op("fir.do_loop").operand_groups(&[
+                    &[start],
+                    &[last],
+                    &[step],
+                    &[],
+                    carried,
+                ]),
+                1,
+            )
+        }
+        ("scf.if", _) => (rewriter.op("fir.if").operands(&operands), 2),
+        ("scf.yield", _) => (rewriter.op("fir.result").operands(&operands), 0),
+        _ => (
+            rewriter
                 .op("fir.call")
                 .symbol("callee", &op.text("callee").unwrap_or_default())
                 .operands(&operands),
-            _ => return Ok(None),
-        };
-        let new = header.results(&results).build()?;
-        for (from, to) in op.regions().zip(new.regions()) {
-            to.take_body(from);
-            if let Some(exit) = to.entry().and_then(Block::last) {
-                builder
-                    .acc()
-                    .before(exit)
-                    .op("fir.result")
-                    .operands(&exit.operands().collect::<Vec<Value>>())
-                    .build()?;
-                exit.erase();
-            }
-        }
-        Ok(Some(new.results().collect()))
-    }
+            0,
+        ),
+    };
+    let results: Vec<Type> = op.results().map(|result| result.r#type()).collect();
+    let new = header.results(&results).regions(regions).build()?;
+    (0..regions).try_for_each(|region| rewriter.move_region(op, region, new, region))?;
+    Ok(Some(new.results().collect()))
 }

@@ -1,8 +1,13 @@
 //! Flang's FIR and HLFIR dialects, as `flang -fc1 -fopenacc -emit-hlfir` writes them.
 
-mod clauses;
+mod complete;
+mod components;
 mod control;
+mod designator;
 mod dialect;
+mod elements;
+mod loops;
+mod memory;
 mod ops;
 
 use crate::{
@@ -42,8 +47,9 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
         acc.set_kernel_passing(acc.own_type(source), KernelPassing::Rebuilt)?;
     }
     acc.set_kernel_passing(acc.own_type("!fir.dscope"), KernelPassing::Dropped)?;
-    acc.add_host_lowering(HostStage::Before, clauses::CompleteClauses);
-    acc.add_host_lowering(HostStage::After, control::UseFirControlFlow);
+    acc.add_host_lowering(HostStage::Before, complete::CompleteClauses);
+    acc.add_host_lowering(HostStage::After, control::FitToFlang);
+    acc.add_memory_model(memory::FortranRules);
     Ok(())
 }
 

@@ -49,7 +49,7 @@ fn whole_unless_sliced(op: Op<'_>) -> Option<View<'_>> {
     if op.operand_group(SLICE).is_empty() { whole(op) } else { part(op) }
 }
 
-fn is_variable(value: Value<'_>) -> bool {
+pub fn is_variable(value: Value<'_>) -> bool {
     matches!(Fir::form(value.r#type()), Form::Address(..) | Form::Descriptor(_) | Form::Unsized(..))
 }
 

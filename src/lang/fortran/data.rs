@@ -4,7 +4,7 @@ use super::{
     AddressKind, Dialect, Form, definitions,
     layout::{Holder, Layout},
 };
-use crate::{Acc, Builder, Comparison, Error, Op, Result, Section, Value};
+use crate::{Acc, Builder, Comparison, Error, Op, Result, Section, Value, dialect::BoundsPart};
 use melior::ir::{Type, ValueLike};
 
 #[derive(Clone)]
@@ -53,9 +53,7 @@ impl<'a> Data<'a> {
                     bounds.get(dimension),
                 ) {
                     (&Some(extent), _) => builder.index(extent),
-                    (None, Some(&bound)) => {
-                        builder.op("acc.get_extent").operands(&[bound]).value(builder.index_type())
-                    }
+                    (None, Some(&bound)) => BoundsPart::Extent.read(builder, bound),
                     (None, None) => Err(unknown_extents()),
                 };
                 let extents: Vec<Value> =

@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     Acc, Allocation, Builder, DataLayout, Error, MappableModel, Op, Privatization, Result,
-    StaticSection, TypeCategory, Value, Variable, constant_integer, directive::Bounds,
+    StaticSection, TypeCategory, Value, Variable, constant_integer,
+    dialect::{BoundsOp, BoundsPart},
+    directive::Bounds,
 };
 use melior::ir::{Type, ValueLike};
 
@@ -222,8 +224,6 @@ fn check_extents<'a, D: Dialect>(
     variable: &Variable<'a>,
     layout: &Layout<'a>,
 ) -> Result<()> {
-    /// The operand group of `acc.bounds`.
-    const EXTENT: usize = 2;
     let declared = DeclaredShape::of::<D>(acc, variable.value, layout)
         .map(|shape| shape.extents)
         .unwrap_or_default();
@@ -244,9 +244,15 @@ fn check_extents<'a, D: Dialect>(
     for dimension in inner.filter(|&dimension| {
         layout.holder == Holder::Address && layout.extents[dimension].is_none()
     }) {
-        let given = Op::defining(variable.bounds[dimension])
-            .and_then(|bound| bound.operand_group(EXTENT).pop());
-        if given.is_none() || given.as_ref() != declared.get(dimension) {
+        let given = BoundsOp::defining(variable.bounds[dimension])
+            .and_then(|bounds| bounds.given(BoundsPart::Extent));
+        // Outlining gives a kernel constants of its own.
+        let is_equal = |(given, &declared): (Value<'a>, &Value<'a>)| {
+            given == declared
+                || constant_integer(given)
+                    .is_some_and(|own| constant_integer(declared) == Some(own))
+        };
+        if !given.zip(declared.get(dimension)).is_some_and(is_equal) {
             let message = format!(
                 "the bounds of dimension {} must give, as their extent, the value that the array was declared with",
                 dimension + 1

@@ -11,9 +11,7 @@ mod pointer_like;
 mod private;
 
 pub use dialect::{AddressKind, Dialect, Form};
-#[cfg(feature = "firlike")]
-pub use layout::is_number;
-pub use layout::owns_memory;
+pub use layout::{is_number, owns_memory};
 
 use crate::{Acc, Op, Result, Value};
 use melior::ir::Type;

@@ -43,10 +43,15 @@ pub fn allocate<'a>(
     bounds: &[Value<'a>],
 ) -> Result<Allocation<'a>> {
     let is_on_stack = is_on_stack(r#type, request.stack_limit)?;
+    // A shifted base would not be aligned.
+    let bounds = if request.alignment.is_some() { &[] } else { bounds };
     let reserve = |buffer: MemRef<'a>, sizes: &[Value<'a>]| {
-        start_allocation(builder, is_on_stack, sizes)
-            .variable_name(request.name.as_deref())
-            .value(buffer.r#type())
+        let mut op =
+            start_allocation(builder, is_on_stack, sizes).variable_name(request.name.as_deref());
+        if let Some(alignment) = request.alignment {
+            op = op.number("alignment", alignment as i64);
+        }
+        op.value(buffer.r#type())
     };
     let value = if r#type.has_identity_layout() {
         let dynamic = r#type.shape().into_iter().enumerate().filter(|(_, known)| known.is_none());

@@ -67,6 +67,7 @@ impl MappableModel for MemRefModel {
         let r#type = memref(original.r#type())?;
         let mut wanted = AllocationRequest::like(original);
         (wanted.name, wanted.stack_limit) = (request.label.clone(), request.stack_limit);
+        wanted.alignment = request.alignment;
         let copy = allocation::allocate(builder, r#type, &wanted, &request.bounds)?;
         if let Some(value) = request.initial_value(builder, r#type.element())? {
             for_each_element(builder, original, &request.bounds, |builder, indices| {

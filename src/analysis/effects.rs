@@ -1,0 +1,281 @@
+//! What one operation does to memory, apart from what the operations in its regions do.
+
+use super::{
+    Analysis,
+    place::{Access, Action, Content, Place, Places, Root, Step},
+};
+use crate::{
+    Behavior, Op, RecipeKind, Result, Value,
+    dialect::{AtomicOp, Change, KEEPS_TO_ARGUMENTS, Kind, PrivateClause},
+    ffi::{
+        Block, Region, Trait,
+        op_interface::{self, EffectKind, EffectOn},
+        types::TypeKey,
+    },
+    ir::bit_width,
+};
+use melior::ir::{TypeLike, ValueLike};
+
+/// Functions from libraries that touch no memory of the program's.
+const HARMLESS_FUNCTIONS: [&str; 8] = [
+    "acc_on_device",
+    "omp_get_max_threads",
+    "omp_get_num_threads",
+    "omp_get_thread_num",
+    "omp_get_wtime",
+    "omp_in_parallel",
+    "pthread_self",
+    "sched_getcpu",
+];
+
+/// An access, and how the operation came to make it.
+#[derive(Clone, Copy)]
+pub struct Effect<'a> {
+    pub access: Access<'a>,
+    /// The operand that leads there, if one does.
+    pub value: Option<Value<'a>>,
+    /// The clause that it is for, of a loop or construct.
+    pub clause: Option<PrivateClause<'a>>,
+}
+
+/// The callee of a call.
+#[derive(Clone, Copy)]
+pub(super) enum Callee<'a> {
+    /// Its body tells the rest.
+    Defined(Op<'a>),
+    /// It is in another file.
+    Declared,
+    /// It is chosen at run time.
+    Indirect,
+}
+
+impl<'a> Analysis<'a> {
+    /// Adds the effects of `op`, but for those of a callee that is defined.
+    pub(super) fn own_effects(
+        &mut self,
+        op: Op<'a>,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<Option<Callee<'a>>> {
+        if let Some(kind) = Kind::of(op) {
+            return self.directive_effects(op, kind, effects).map(|()| None);
+        }
+        let is_call = matches!(op.name(), "func.call" | "func.call_indirect" | "llvm.call");
+        let behavior = self.acc.behavior(op)?.or(is_call.then(|| vec![Behavior::Call]));
+        let Some(behavior) = behavior else {
+            match op_interface::effects(op) {
+                _ if op.results().any(|result| self.is_synthetic(result)) => {}
+                Some(listed) => self.listed_effects(op, &listed, effects)?,
+                None if op.has_trait(Trait::Terminator) || self.acc.view(op).is_some() => {}
+                None => self.opaque_effects(op, &[Action::Read, Action::Write], true, effects)?,
+            }
+            return Ok(None);
+        };
+        let mut callee = None;
+        for behavior in behavior {
+            match behavior {
+                Behavior::Read(value) => self.reach(Action::Read, value, effects)?,
+                Behavior::Write(value) => self.reach(Action::Write, value, effects)?,
+                Behavior::Output => effects.push(anywhere_in(Root::Output, Action::Write)),
+                Behavior::Call => callee = Some(self.call_effects(op, true, effects)?),
+                Behavior::PureCall => callee = Some(self.call_effects(op, false, effects)?),
+            }
+        }
+        Ok(callee)
+    }
+
+    /// Whether a value exists only at compile time. Flang's scopes claim to write, to keep their place.
+    fn is_synthetic(&self, value: Value<'a>) -> bool {
+        self.acc.kernel_passing(value.r#type()).is_some()
+    }
+
+    fn directive_effects(
+        &mut self,
+        op: Op<'a>,
+        kind: Kind,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        if let Some(atomic) = AtomicOp::of(op) {
+            let action =
+                if matches!(atomic.change, Change::None) { Action::Read } else { Action::Atomic };
+            self.touch(action, atomic.target, false, effects)?;
+            return atomic
+                .destination
+                .map_or(Ok(()), |to| self.touch(Action::Write, to, false, effects));
+        }
+        for clause in if kind.takes_clauses() { PrivateClause::all_on(op) } else { Vec::new() } {
+            let action = match clause.kind() {
+                RecipeKind::Private => continue,
+                RecipeKind::Firstprivate => Action::Read,
+                RecipeKind::Reduction => Action::Reduce,
+            };
+            let start = effects.len();
+            if action == Action::Reduce && self.content_of(clause.original()) == Content::Address {
+                self.reduce_data(clause.original(), effects)?;
+            } else {
+                self.reach(action, clause.original(), effects)?;
+            }
+            effects[start..].iter_mut().for_each(|effect| effect.clause = Some(clause));
+        }
+        Ok(())
+    }
+
+    fn listed_effects(
+        &mut self,
+        op: Op<'a>,
+        listed: &[EffectOn<'a>],
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        for &(kind, on) in listed {
+            let action = match kind {
+                EffectKind::Read => Action::Read,
+                EffectKind::Write | EffectKind::Release => Action::Write,
+                EffectKind::AllocateHeap | EffectKind::AllocateStack => continue,
+            };
+            // Loading a descriptor only finds the data.
+            let finds_data = action == Action::Read
+                && op.results().any(|result| self.acc.is_variable_type(result.r#type()));
+            match on {
+                Some(value) => self.touch(action, value, finds_data, effects)?,
+                None => self.opaque_effects(op, &[action], true, effects)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn call_effects(
+        &mut self,
+        call: Op<'a>,
+        may_write_globals: bool,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<Callee<'a>> {
+        let name = call.text("callee");
+        let function = name.as_ref().and_then(|name| self.symbols.lookup(call, name));
+        let entry = function.and_then(|function| function.regions().next()?.entry());
+        if let Some((function, entry)) = function.zip(entry)
+            && entry.arguments().len() == call.operand_count()
+        {
+            return Ok(Callee::Defined(function));
+        }
+        let is_harmless =
+            name.as_ref().is_some_and(|name| HARMLESS_FUNCTIONS.contains(&name.as_ref()))
+                || function.is_some_and(|function| function.attribute("llvm.readnone").is_some());
+        if !is_harmless {
+            let is_external =
+                function.is_none_or(|function| function.attribute(KEEPS_TO_ARGUMENTS).is_none());
+            self.opaque_effects(call, &[Action::Read], is_external, effects)?;
+            self.opaque_effects(call, &[Action::Write], is_external && may_write_globals, effects)?;
+        }
+        Ok(if name.is_some() { Callee::Declared } else { Callee::Indirect })
+    }
+
+    /// All that `op` is given, and with `is_external` all that it can find by itself.
+    fn opaque_effects(
+        &mut self,
+        op: Op<'a>,
+        actions: &[Action],
+        is_external: bool,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        let exits = op.regions().flat_map(Region::blocks).filter_map(Block::last);
+        let given: Vec<Value> = op.operands().chain(exits.flat_map(Op::operands)).collect();
+        for &action in actions {
+            for &value in &given {
+                if self.may_hold_address(value) {
+                    self.reach(action, value, effects)?;
+                }
+            }
+            effects.extend(is_external.then(|| anywhere_in(Root::External, action)));
+        }
+        Ok(())
+    }
+
+    /// A variable, and what it points to if it holds an address.
+    fn reach(
+        &mut self,
+        action: Action,
+        value: Value<'a>,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        let mut places = self.places_of(value)?;
+        if self.content_of(value) == Content::Address {
+            let holders: Places = places.clone();
+            let points_away =
+                |holder: &&Place| !holder.rules.is_declared || !self.acc.owns_data(value.r#type());
+            places.extend(holders.iter().filter(points_away).map(|holder| holder.pointee()));
+        }
+        let content = Some(self.content_of(value)).filter(|&content| content != Content::Address);
+        for place in
+            places.into_iter().filter(|place| action == Action::Read || !place.rules.is_read_only)
+        {
+            let place = Place { path: place.path.opened(), ..place };
+            let access = Access { action, place, content: content.unwrap_or(Content::Any) };
+            effects.push(Effect { access, value: Some(value), clause: None });
+        }
+        Ok(())
+    }
+
+    /// A reduction of an allocatable or a pointer only reads the descriptor.
+    fn reduce_data(&mut self, holder: Value<'a>, effects: &mut Vec<Effect<'a>>) -> Result<()> {
+        self.touch(Action::Read, holder, true, effects)?;
+        for place in self.places_of(holder)? {
+            let data = if self.acc.owns_data(holder.r#type()) {
+                place.then(Step::Owned)
+            } else {
+                place.pointee()
+            };
+            // Reductions are of numbers, and so never of another descriptor.
+            let access = Access { action: Action::Reduce, place: data, content: Content::Numbers };
+            effects.push(Effect { access, value: Some(holder), clause: None });
+        }
+        Ok(())
+    }
+
+    /// Whether `access` may reach `variable`, which is known to have the same root.
+    pub fn is_within(&mut self, variable: Value<'a>, access: Access<'a>) -> Result<bool> {
+        let overlaps = |place: &Place<'a>| {
+            place.root == access.place.root && place.path.may_overlap(access.place.path)
+        };
+        Ok(self.places_of(variable)?.iter().any(overlaps))
+    }
+
+    /// A variable, with the data that it owns unless `is_shallow`.
+    fn touch(
+        &mut self,
+        action: Action,
+        value: Value<'a>,
+        is_shallow: bool,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        let content = match self.content_of(value) {
+            Content::Address if !is_shallow => Content::Any,
+            content => content,
+        };
+        for place in self.places_of(value)? {
+            let path = if is_shallow { place.path } else { place.path.opened() };
+            let access = Access { action, place: Place { path, ..place }, content };
+            effects.push(Effect { access, value: Some(value), clause: None });
+        }
+        Ok(())
+    }
+
+    fn content_of(&mut self, variable: Value<'a>) -> Content {
+        let (acc, r#type) = (self.acc, variable.r#type());
+        *self.contents.entry(TypeKey::of(r#type)).or_insert_with(|| {
+            let pointer =
+                acc.is_variable_type(r#type).then(|| acc.pointer_like(r#type).ok()).flatten();
+            match pointer.and_then(|pointer| pointer.element_type().ok()?) {
+                Some(element) if acc.is_variable_type(element) => Content::Address,
+                // Bytes may be a view of anything.
+                Some(element) if element.is_index() || bit_width(element) > Some(8) => {
+                    Content::Number(TypeKey::of(element))
+                }
+                _ => Content::Any,
+            }
+        })
+    }
+}
+
+fn anywhere_in(root: Root<'_>, action: Action) -> Effect<'_> {
+    let access = Access { action, place: Place::new(root), content: Content::Any };
+    Effect { access, value: None, clause: None }
+}

@@ -1,0 +1,264 @@
+//! All that a region does to memory, in order, and which of it may overlap.
+
+use super::{
+    Analysis,
+    effects::{Callee, Effect},
+    place::{Access, Action, Class, Path, Root},
+};
+use crate::{
+    Op, RecipeKind, Result, Value,
+    dialect::{DirectiveOp, PrivateClause, is_loop},
+    ffi::{Block, Region},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::ops::RangeInclusive;
+
+/// An access in a region. Positions count its operations in pre-order, and its owner's is 0.
+#[derive(Clone, Copy)]
+pub struct Touch<'a> {
+    pub access: Access<'a>,
+    /// The operand that leads there, if one does.
+    pub value: Option<Value<'a>>,
+    /// The clause of `op` that makes the access, if one does.
+    pub clause: Option<PrivateClause<'a>>,
+    pub op: Op<'a>,
+    pub position: usize,
+    /// The one of the gangs' common loops that it is in.
+    pub common_loop: Option<Op<'a>>,
+    class: Class,
+}
+
+/// Where a loop is in its region.
+#[derive(Clone)]
+pub struct Extent {
+    pub positions: RangeInclusive<usize>,
+    /// Whether the region may run it more than once.
+    pub may_repeat: bool,
+}
+
+pub struct RegionAccesses<'a> {
+    pub touches: Vec<Touch<'a>>,
+    /// What the owner's own clauses do to their originals.
+    pub of_clauses: Vec<Touch<'a>>,
+    /// The calls outside the common loops, and whether each is indirect.
+    pub redundant_calls: Vec<(Op<'a>, bool)>,
+    pub index: Index<'a>,
+    extents: FxHashMap<Op<'a>, Extent>,
+    /// The position of each operation that has a result. A clause has that of its directive.
+    origins: FxHashMap<Op<'a>, usize>,
+}
+
+impl<'a> Analysis<'a> {
+    /// `common` are the loops that gangs share. In those, all that is done to the copy of one of the
+    /// owner's reductions is a part of that reduction.
+    pub fn region(
+        &mut self,
+        owner: Op<'a>,
+        common: &FxHashSet<Op<'a>>,
+    ) -> Result<RegionAccesses<'a>> {
+        let mut region = RegionAccesses {
+            touches: Vec::new(),
+            of_clauses: Vec::new(),
+            redundant_calls: Vec::new(),
+            index: Index::default(),
+            extents: FxHashMap::default(),
+            origins: FxHashMap::default(),
+        };
+        let mut effects = Vec::new();
+        self.effects(owner, &mut effects)?;
+        region
+            .of_clauses
+            .extend(effects.drain(..).map(|effect| Touch::new(effect, owner, 0, None)));
+        region.note_clauses(owner, 0);
+
+        // For each depth, whether the operations there may repeat.
+        let mut repeats = vec![false];
+        let mut open_loops: Vec<(Op, usize)> = Vec::new();
+        let (mut position, mut common_loop) = (0, None);
+        owner.try_walk(|op, depth| {
+            region.close_loops(&mut open_loops, depth, position);
+            position += 1;
+            common_loop = common_loop.filter(|&(_, own)| own < depth);
+            if op.regions().len() > 0 {
+                let may_repeat = repeats[depth - 1] || !is_in_entry_block(op);
+                repeats.truncate(depth);
+                repeats.push(may_repeat || !op.name().ends_with(".if"));
+                if is_loop(op) {
+                    region
+                        .extents
+                        .insert(op, Extent { positions: position..=position, may_repeat });
+                    open_loops.push((op, depth));
+                    common_loop = common_loop.or(common.contains(&op).then_some((op, depth)));
+                }
+                region.note_clauses(op, position);
+            }
+            if op.results().any(|result| self.may_hold_address(result)) {
+                region.origins.entry(op).or_insert(position);
+            }
+            let callee = self.effects(op, &mut effects)?;
+            if let Some(callee) = callee.filter(|_| common_loop.is_none()) {
+                region.redundant_calls.push((op, matches!(callee, Callee::Indirect)));
+            }
+            let common_loop = common_loop.map(|(r#loop, _)| r#loop);
+            region.touches.extend(
+                effects.drain(..).map(|effect| Touch::new(effect, op, position, common_loop)),
+            );
+            Ok(())
+        })?;
+        region.close_loops(&mut open_loops, 0, position);
+        self.classify(&mut region)?;
+        Ok(region)
+    }
+
+    fn classify(&mut self, region: &mut RegionAccesses<'a>) -> Result<()> {
+        let RegionAccesses { touches, of_clauses, index, origins, .. } = region;
+        // Only an address that was lost sight of can lead to local memory.
+        let has_vague =
+            touches.iter().chain(&*of_clauses).any(|touch| !touch.root().is_identified());
+        for touch in touches.iter_mut().chain(of_clauses) {
+            let Root::Local(origin) = touch.root() else { continue };
+            let is_partial = || {
+                origins.get(&origin) == Some(&0)
+                    && PrivateClause::of(origin)
+                        .is_some_and(|clause| clause.kind() == RecipeKind::Reduction)
+            };
+            if touch.common_loop.is_some() && is_partial() {
+                touch.access.action = Action::Reduce;
+            }
+            touch.class = Class::of(touch.access, has_vague && self.escapes(origin)?);
+        }
+        touches.iter().for_each(|touch| index.insert(touch));
+        Ok(())
+    }
+}
+
+fn is_in_entry_block(op: Op<'_>) -> bool {
+    op.block().and_then(Block::region).and_then(Region::entry) == op.block()
+}
+
+impl<'a> RegionAccesses<'a> {
+    fn note_clauses(&mut self, op: Op<'a>, position: usize) {
+        let entries = DirectiveOp::of(op).into_iter().flat_map(DirectiveOp::entries);
+        self.origins.extend(entries.map(|entry| (entry.op, position)));
+    }
+
+    fn close_loops(&mut self, open: &mut Vec<(Op<'a>, usize)>, depth: usize, last: usize) {
+        while let Some((op, _)) = open.pop_if(|&mut (_, own)| own >= depth) {
+            self.extents
+                .entry(op)
+                .and_modify(|extent| extent.positions = *extent.positions.start()..=last);
+        }
+    }
+
+    pub fn extent(&self, r#loop: Op<'a>) -> &Extent {
+        &self.extents[&r#loop]
+    }
+
+    /// Where the region, or a clause of its owner, makes this memory, if either does.
+    pub fn origin(&self, root: Root<'a>) -> Option<usize> {
+        let Root::Local(op) = root else { return None };
+        self.origins.get(&op).copied()
+    }
+}
+
+impl<'a> Touch<'a> {
+    fn new(effect: Effect<'a>, op: Op<'a>, position: usize, common_loop: Option<Op<'a>>) -> Self {
+        let Effect { access, value, clause } = effect;
+        Self { access, value, clause, op, position, common_loop, class: Class::of(access, true) }
+    }
+
+    pub fn root(&self) -> Root<'a> {
+        self.access.place.root
+    }
+
+    pub fn action(&self) -> Action {
+        self.access.action
+    }
+
+    /// The same access, as if it were elsewhere.
+    pub fn moved_to(self, position: usize) -> Self {
+        Self { position, ..self }
+    }
+}
+
+/// The first and the last position of some touches.
+#[derive(Clone, Copy)]
+pub struct Span {
+    first: usize,
+    last: usize,
+}
+
+impl Span {
+    const EMPTY: Self = Self { first: usize::MAX, last: 0 };
+
+    fn join(self, other: Self) -> Self {
+        Self { first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.first > self.last
+    }
+
+    pub fn goes_past(self, positions: &RangeInclusive<usize>) -> bool {
+        self.last > *positions.end()
+    }
+
+    pub fn leaves(self, positions: &RangeInclusive<usize>) -> bool {
+        self.first < *positions.start() || self.goes_past(positions)
+    }
+}
+
+type Entry<Key> = (Key, Action, Span);
+
+/// Finds the touches that may overlap a given one, in time that does not grow with their number.
+#[derive(Default)]
+pub struct Index<'a> {
+    by_root: FxHashMap<Root<'a>, SmallVec<[Entry<Path>; 2]>>,
+    by_class: Vec<Entry<Class>>,
+}
+
+impl<'a> Index<'a> {
+    /// Past this many, the parts of a variable are not told apart.
+    const PATH_LIMIT: usize = 64;
+
+    pub fn insert(&mut self, touch: &Touch<'a>) {
+        let (action, span) = (touch.action(), Span { first: touch.position, last: touch.position });
+        if touch.root().is_identified() {
+            let paths = self.by_root.entry(touch.root()).or_default();
+            let path = if paths.len() < Self::PATH_LIMIT {
+                touch.access.place.path
+            } else {
+                Path::ANYWHERE
+            };
+            if !widen(paths, path, action, span) {
+                paths.push((path, action, span));
+            }
+        }
+        if !widen(&mut self.by_class, touch.class, action, span) {
+            self.by_class.push((touch.class, action, span));
+        }
+    }
+
+    /// Those that are certainly in the same variable.
+    pub fn in_same_variable(&self, touch: &Touch<'a>, counts: impl Fn(Action) -> bool) -> Span {
+        let paths = self.by_root.get(&touch.root()).map_or(&[][..], |paths| paths);
+        span_of(paths, |path, action| counts(action) && path.may_overlap(touch.access.place.path))
+    }
+
+    pub fn overlapping(&self, touch: &Touch<'a>, counts: impl Fn(Action) -> bool) -> Span {
+        span_of(&self.by_class, |class, action| counts(action) && class.may_overlap(touch.class))
+            .join(self.in_same_variable(touch, counts))
+    }
+}
+
+/// Returns whether there was an entry to widen.
+fn widen<Key: PartialEq>(entries: &mut [Entry<Key>], key: Key, action: Action, span: Span) -> bool {
+    let entry = entries.iter_mut().find(|entry| entry.0 == key && entry.1 == action);
+    entry.map(|entry| entry.2 = entry.2.join(span)).is_some()
+}
+
+fn span_of<Key: Copy>(entries: &[Entry<Key>], counts: impl Fn(Key, Action) -> bool) -> Span {
+    let counted = entries.iter().filter(|&&(key, action, _)| counts(key, action));
+    counted.fold(Span::EMPTY, |all, &(_, _, span)| all.join(span))
+}

@@ -1,0 +1,201 @@
+//! What a call does to memory, from the body of its callee.
+
+use super::{
+    Analysis,
+    effects::{Callee, Effect},
+    place::{Access, Action, Content, Path, Place, Places, Root},
+};
+use crate::{
+    Op, Provenance, Result, Value,
+    ffi::{Block, Trait, ValueExt, ValueKey},
+};
+use melior::ir::{Attribute, attribute::StringAttribute};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::smallvec;
+use std::mem;
+
+/// Past this many accesses, a summary stops telling globals and fields apart.
+const DETAIL_LIMIT: usize = 256;
+
+/// What a function does to memory that is not its own.
+#[derive(Default)]
+pub struct Summary<'a> {
+    accesses: FxHashSet<Access<'a>>,
+    parameters: FxHashMap<ValueKey, usize>,
+    /// The parameters that a pointer inside may reach, though none outside can.
+    targets: Vec<usize>,
+    is_coarse: bool,
+}
+
+impl<'a> Summary<'a> {
+    /// Returns whether that was news.
+    fn add(&mut self, mut access: Access<'a>) -> bool {
+        if matches!(access.place.root, Root::Local(_)) {
+            return false;
+        }
+        if access.action == Action::Reduce {
+            access.action = Action::Write;
+        }
+        if self.is_coarse {
+            access.content = Content::Any;
+            access.place = match access.place.root {
+                Root::Global(_) => Place::new(Root::External),
+                _ => Place { path: Path::ANYWHERE, ..access.place },
+            };
+        }
+        let is_new = self.accesses.insert(access);
+        if !self.is_coarse && self.accesses.len() > DETAIL_LIMIT {
+            self.is_coarse = true;
+            mem::take(&mut self.accesses).into_iter().for_each(|access| _ = self.add(access));
+        }
+        is_new
+    }
+
+    pub(super) fn accesses(&self) -> impl Iterator<Item = Access<'a>> {
+        self.accesses.iter().copied()
+    }
+}
+
+impl<'a> Analysis<'a> {
+    /// Adds all that `op` itself does, a callee's part included.
+    pub(super) fn effects(
+        &mut self,
+        op: Op<'a>,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<Option<Callee<'a>>> {
+        let callee = self.own_effects(op, effects)?;
+        if let Some(Callee::Defined(function)) = callee {
+            self.summarize(function)?;
+            self.effects_of_call(op, function, effects)?;
+        }
+        Ok(callee)
+    }
+
+    /// Also summarizes all that `function` calls. Recursion settles, since summaries only grow.
+    pub(super) fn summarize(&mut self, function: Op<'a>) -> Result<()> {
+        // For each new function, the calls of it and the functions that they are in.
+        let mut callers: FxHashMap<Op, Vec<(Op, Op)>> = FxHashMap::default();
+        let (mut pending, mut changed) = (vec![function], Vec::new());
+        while let Some(function) = pending.pop() {
+            if self.summaries.contains_key(&function) {
+                continue;
+            }
+            let mut summary = self.start_summary(function)?;
+            let mut effects = Vec::new();
+            function.try_walk(|op, _| {
+                if let Some(Callee::Defined(callee)) = self.own_effects(op, &mut effects)? {
+                    let calls = callers.entry(callee).or_default();
+                    changed.extend(calls.is_empty().then_some(callee));
+                    calls.push((op, function));
+                    pending.push(callee);
+                }
+                effects.drain(..).for_each(|effect| _ = summary.add(effect.access));
+                Ok(())
+            })?;
+            self.summaries.insert(function, summary);
+        }
+        let mut is_queued: FxHashSet<Op> = changed.iter().copied().collect();
+        let mut effects = Vec::new();
+        while let Some(callee) = changed.pop() {
+            is_queued.remove(&callee);
+            for &(call, caller) in callers.get(&callee).into_iter().flatten() {
+                self.effects_of_call(call, callee, &mut effects)?;
+                let summary = self.summaries.get_mut(&caller).expect("the caller was summarized");
+                let news = effects.drain(..).filter(|effect| summary.add(effect.access)).count();
+                changed.extend((news > 0 && is_queued.insert(caller)).then_some(caller));
+            }
+        }
+        Ok(())
+    }
+
+    fn start_summary(&mut self, function: Op<'a>) -> Result<Summary<'a>> {
+        let parameters = function.region(0).entry().map(Block::arguments).unwrap_or_default();
+        let mut summary = Summary::default();
+        summary.parameters.extend(parameters.iter().map(|parameter| parameter.key()).zip(0..));
+        for (_, places) in self.declarations_in(function)? {
+            for place in places.into_iter().filter(|place| !place.rules.is_exclusive) {
+                if let Root::Argument(key) = place.root {
+                    summary.targets.extend(summary.parameters.get(&key));
+                }
+            }
+        }
+        Ok(summary)
+    }
+
+    /// The variables that a function's own blocks declare, with their shared names.
+    fn declarations_in(
+        &mut self,
+        function: Op<'a>,
+    ) -> Result<Vec<(Option<Attribute<'a>>, Places<'a>)>> {
+        let mut declarations = Vec::new();
+        for op in function.region(0).blocks().flat_map(Block::ops) {
+            if let Some(Provenance::Variable { shared_name, .. }) = self.acc.provenance(op)?
+                && let Some(variable) = op.result(0)
+            {
+                let name =
+                    shared_name.map(|name| StringAttribute::new(self.acc.context(), &name).into());
+                declarations.push((name, self.places_of(variable)?));
+            }
+        }
+        Ok(declarations)
+    }
+
+    /// Restates a callee's summary in the terms of the function that holds `call`.
+    fn effects_of_call(
+        &mut self,
+        call: Op<'a>,
+        callee: Op<'a>,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        let summary = &self.summaries[&callee];
+        let mut accesses: Vec<(Access, Option<Value>)> = Vec::new();
+        for access in summary.accesses() {
+            let parameter = match access.place.root {
+                Root::Argument(key) => summary.parameters.get(&key),
+                _ => None,
+            };
+            accesses.push((access, parameter.and_then(|&index| call.operand(index))));
+            if matches!(access.place.root, Root::Target | Root::External) {
+                let anywhere =
+                    Access { place: Place { path: Path::ANYWHERE, ..access.place }, ..access };
+                accesses
+                    .extend(summary.targets.iter().map(|&index| (anywhere, call.operand(index))));
+            }
+        }
+        for (access, value) in accesses {
+            let bases = match (value, access.place.root) {
+                (Some(argument), _) => self.places_of(argument)?,
+                (None, Root::Named(name))
+                    if let Some(own) = self.shared_variable(call, name)? =>
+                {
+                    own
+                }
+                (None, _) => {
+                    effects.push(Effect { access, value, clause: None });
+                    continue;
+                }
+            };
+            for base in bases {
+                let place = access.place.path.steps().fold(base, Place::then);
+                let path =
+                    if access.place.path.is_open() { place.path.opened() } else { place.path };
+                let access = Access { place: Place { path, ..place }, ..access };
+                effects.push(Effect { access, value, clause: None });
+            }
+        }
+        Ok(())
+    }
+
+    /// What the function that holds `user` declares under a shared name.
+    fn shared_variable(&mut self, user: Op<'a>, name: Attribute<'a>) -> Result<Option<Places<'a>>> {
+        let Some(function) = user.ancestors().find(|op| op.has_trait(Trait::Isolated)) else {
+            return Ok(Some(smallvec![Place::new(Root::Anything)]));
+        };
+        if !self.shared_variables.contains_key(&function) {
+            let declarations = self.declarations_in(function)?.into_iter();
+            let named = declarations.filter_map(|(name, places)| Some((name?, places)));
+            self.shared_variables.insert(function, named.collect());
+        }
+        Ok(self.shared_variables[&function].get(&name).cloned())
+    }
+}

@@ -1,0 +1,182 @@
+//! Compute constructs, and what all directives share.
+
+use super::{
+    DataEntry, DefaultClause, DeviceType, Group, Kind, PrivateClause, RecipeKind, Spelled,
+    device_type::{ASYNC, Entry, NUM_GANGS, NUM_WORKERS, VECTOR_LENGTH, WAIT},
+};
+use crate::{Builder, Op, Result, Value};
+use melior::{
+    Context,
+    ir::{Attribute, attribute::BoolAttribute},
+};
+
+const DEFAULT: &str = "defaultAttr";
+
+/// The clauses `async` and `wait`. One that is given with no argument holds nothing.
+#[derive(Clone, Default)]
+pub struct Queues<'a> {
+    pub queue: Option<Option<Value<'a>>>,
+    pub waits: Option<Vec<Value<'a>>>,
+}
+
+impl<'a> Queues<'a> {
+    pub(super) fn set_async(&self, context: &'a Context, op: Op<'a>) {
+        if let Some(queue) = self.queue {
+            ASYNC.set(context, op, Some(Entry::new(queue.as_slice())));
+        }
+    }
+}
+
+/// A construct, a loop or a data directive: whatever takes clauses that name variables.
+#[derive(Clone, Copy)]
+pub struct DirectiveOp<'a> {
+    pub op: Op<'a>,
+    pub kind: Kind,
+}
+
+impl<'a> DirectiveOp<'a> {
+    pub fn of(op: Op<'a>) -> Option<Self> {
+        Kind::of(op).filter(|kind| kind.takes_clauses()).map(|kind| Self { op, kind })
+    }
+
+    /// Its region, if it has one, is left empty.
+    pub fn build(
+        builder: &Builder<'a>,
+        kind: Kind,
+        groups: &[(Group, &[Value<'a>])],
+    ) -> Result<Self> {
+        Ok(Self {
+            op: kind.start(builder, groups).regions(kind.has_region().into()).build()?,
+            kind,
+        })
+    }
+
+    pub fn get(self, group: Group) -> Vec<Value<'a>> {
+        self.kind.read(self.op, group)
+    }
+
+    pub fn set(self, group: Group, values: &[Value<'a>]) {
+        self.kind.write(self.op, group, values);
+    }
+
+    pub fn extend(self, group: Group, values: &[Value<'a>]) {
+        if !values.is_empty() {
+            self.set(group, &[&self.get(group), values].concat());
+        }
+    }
+
+    pub fn add_private_clauses(self, clauses: &[PrivateClause<'a>]) {
+        for kind in RecipeKind::ALL {
+            let of_kind = clauses.iter().filter(|clause| clause.kind() == kind);
+            self.extend(kind.group(), &of_kind.map(|clause| clause.private()).collect::<Vec<_>>());
+        }
+    }
+
+    /// The operations of all its clauses that name a variable.
+    pub fn entries(self) -> impl Iterator<Item = DataEntry<'a>> {
+        self.op.operands().filter_map(DataEntry::defining)
+    }
+
+    pub fn default_clause(self) -> Option<DefaultClause> {
+        DefaultClause::from_attribute(self.op.attribute(DEFAULT)?)
+    }
+
+    pub fn set_default_clause(self, context: &'a Context, default: Option<DefaultClause>) {
+        match default {
+            Some(default) => self.op.set_attribute(DEFAULT, default.to_attribute(context)),
+            None => self.op.remove_attribute(DEFAULT),
+        }
+    }
+
+    /// Its `async` alone, which is what its clauses' operations repeat.
+    pub fn queues(self) -> Queues<'a> {
+        Queues {
+            queue: ASYNC.get(self.op, DeviceType::None).map(|mut entry| entry.values.pop()),
+            waits: None,
+        }
+    }
+
+    pub fn set_queues(self, context: &'a Context, queues: &Queues<'a>) {
+        let waits = queues.waits.as_deref();
+        // These two take no `device_type`, and so spell their queues without one.
+        if matches!(self.kind, Kind::EnterData | Kind::ExitData) {
+            self.set(Group::Async, queues.queue.flatten().as_slice());
+            self.set(Group::Wait, waits.unwrap_or_default());
+            self.set_flag(context, "async", queues.queue == Some(None));
+            return self.set_flag(context, "wait", waits.is_some_and(<[Value]>::is_empty));
+        }
+        queues.set_async(context, self.op);
+        if let Some(waits) = waits {
+            let names_device =
+                (!waits.is_empty()).then(|| BoolAttribute::new(context, false).into());
+            WAIT.set(context, self.op, Some(Entry { detail: names_device, ..Entry::new(waits) }));
+        }
+    }
+
+    pub fn set_finalize(self, context: &'a Context, is_set: bool) {
+        self.set_flag(context, "finalize", is_set);
+    }
+
+    pub fn set_if_present(self, context: &'a Context, is_set: bool) {
+        self.set_flag(context, "ifPresent", is_set);
+    }
+
+    /// Gives a construct `num_gangs`, `num_workers` and `vector_length`, where there are values.
+    pub fn set_sizes(self, context: &'a Context, sizes: [&[Value<'a>]; 3]) {
+        for (clause, values) in [NUM_GANGS, NUM_WORKERS, VECTOR_LENGTH].iter().zip(sizes) {
+            if !values.is_empty() {
+                clause.set(context, self.op, Some(Entry::new(values)));
+            }
+        }
+    }
+
+    fn set_flag(self, context: &'a Context, name: &str, is_set: bool) {
+        if is_set {
+            self.op.set_attribute(name, Attribute::unit(context));
+        }
+    }
+}
+
+/// `acc.parallel`, `acc.serial` or `acc.kernels`.
+#[derive(Clone, Copy)]
+pub struct ComputeOp<'a>(DirectiveOp<'a>);
+
+impl<'a> ComputeOp<'a> {
+    /// Returns none for any other operation.
+    pub fn of(op: Op<'a>) -> Option<Self> {
+        DirectiveOp::of(op).filter(|directive| directive.kind.is_compute()).map(Self)
+    }
+
+    /// The operation.
+    pub fn op(self) -> Op<'a> {
+        self.0.op
+    }
+
+    /// Its `private`, `firstprivate` and `reduction` clauses.
+    pub fn private_clauses(self) -> Vec<PrivateClause<'a>> {
+        PrivateClause::all_on(self.op())
+    }
+
+    /// Whether it is `acc.serial`.
+    pub fn is_serial(self) -> bool {
+        self.kind() == Kind::Serial
+    }
+
+    pub(crate) fn directive(self) -> DirectiveOp<'a> {
+        self.0
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        self.0.kind
+    }
+
+    /// One value for each dimension, or none without the clause.
+    pub(crate) fn num_gangs(self) -> Vec<Value<'a>> {
+        NUM_GANGS.get(self.op(), DeviceType::None).map(|entry| entry.values).unwrap_or_default()
+    }
+
+    /// Whether it says `self` with no condition.
+    pub(crate) fn is_always_self(self) -> bool {
+        self.op().attribute("selfAttr").is_some()
+    }
+}

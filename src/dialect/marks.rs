@@ -1,0 +1,91 @@
+//! The attributes in which languages and stages leave what they know for later stages.
+
+use crate::Op;
+use melior::{
+    Context,
+    ir::{Attribute, attribute::StringAttribute},
+};
+use std::borrow::Cow;
+
+/// A unit attribute for a global that another file may name in a `declare` directive.
+pub const MAY_BE_DECLARED: &str = "acc.may_be_declared";
+
+/// A unit attribute for a function from another file that may hold a gang loop.
+pub const MAY_HOLD_GANG_LOOP: &str = "acc.may_hold_gang_loop";
+
+/// A unit attribute for a function from another file that touches nothing but its arguments.
+pub const KEEPS_TO_ARGUMENTS: &str = "acc.keeps_to_arguments";
+
+/// The dialect's own mark of a variable that a `declare` directive names.
+pub const DECLARE: &str = "acc.declare";
+
+/// The dialect's own mark of a function that a `routine` directive names.
+pub const ROUTINE_INFO: &str = "acc.routine_info";
+
+pub const VARIABLE_NAME: &str = "acc.var_name";
+
+/// Whether an attribute of this name belongs to OpenACC.
+pub fn is_acc_attribute(name: &str) -> bool {
+    name.starts_with("acc.")
+}
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// On a function that outlining made.
+    Outlined,
+    /// On a module: the last stage that it went through.
+    Stage,
+    /// On a clause: the name of its recipe, which no one chose, and a target may fill anew.
+    DefaultRecipe,
+    /// On a construct that runs as many gangs.
+    ManyGangs,
+    /// On any other construct: the reason.
+    OneGang,
+    /// On a loop of which each gang runs a part.
+    Divided,
+    /// On a loop that is the gangs' common work, and that the first runs: the reason.
+    FirstGang,
+    /// On a loop that whoever meets it runs in full: the reason.
+    Sequential,
+    /// On a loop that combines its reductions under a lock.
+    Locked,
+    /// On a clause whose region may touch the original. One more copy stands in for that.
+    Isolated,
+}
+
+impl Mark {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Outlined => "acc.outlined",
+            Self::Stage => "acc.stage",
+            Self::DefaultRecipe => "acc.default_recipe",
+            Self::ManyGangs => "acc.many_gangs",
+            Self::OneGang => "acc.one_gang",
+            Self::Divided => "acc.divided",
+            Self::FirstGang => "acc.first_gang",
+            Self::Sequential => "acc.sequential",
+            Self::Locked => "acc.locked",
+            Self::Isolated => "acc.isolated",
+        }
+    }
+
+    pub fn is_on(self, op: Op<'_>) -> bool {
+        op.attribute(self.name()).is_some()
+    }
+
+    pub fn text_on(self, op: Op<'_>) -> Option<Cow<'_, str>> {
+        op.text(self.name())
+    }
+
+    pub fn set<'a>(self, context: &'a Context, op: Op<'a>) {
+        op.set_attribute(self.name(), Attribute::unit(context));
+    }
+
+    pub fn set_text<'a>(self, context: &'a Context, op: Op<'a>, text: &str) {
+        op.set_attribute(self.name(), StringAttribute::new(context, text).into());
+    }
+
+    pub fn remove(self, op: Op<'_>) {
+        op.remove_attribute(self.name());
+    }
+}

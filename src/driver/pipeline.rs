@@ -1,0 +1,92 @@
+//! Runs the stages for a target.
+
+use crate::{
+    Acc, Error, Op, Result,
+    dialect::{marks::Mark, module},
+    model::DEFAULT_STACK_LIMIT,
+    target::{Host, Threads},
+    transform::{Stage, Target},
+};
+use melior::ir::Module;
+
+/// Options of [`Acc::lower_to_host`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct HostOptions {
+    pub(crate) threads: bool,
+    pub(crate) stack_limit: u64,
+}
+
+impl Default for HostOptions {
+    fn default() -> Self {
+        Self { threads: false, stack_limit: DEFAULT_STACK_LIMIT }
+    }
+}
+
+impl HostOptions {
+    /// The defaults, which run one gang.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs gangs on threads, through the `omp` dialect. The program then needs `libomp`.
+    pub fn threads(self, threads: bool) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Lets the private copies of one kernel take `bytes` of stack together, and puts the rest on the
+    /// heap. The default is 64 KiB.
+    pub fn stack_limit(self, bytes: u64) -> Self {
+        Self { stack_limit: bytes, ..self }
+    }
+
+    pub(super) fn target(&self) -> Box<dyn Target> {
+        let host = Host { stack_limit: self.stack_limit };
+        if self.threads { Box::new(Threads(host)) } else { Box::new(host) }
+    }
+}
+
+impl<'a> Acc<'a> {
+    /// Replaces all of OpenACC in `module` by code for the host, or leaves the module as it was.
+    pub fn lower_to_host(self, module: &mut Module<'_>, options: &HostOptions) -> Result<()> {
+        self.lower_to_host_in(Op::of_module(module), options)
+    }
+
+    pub(crate) fn lower_to_host_in(self, module: Op<'a>, options: &HostOptions) -> Result<()> {
+        self.run_stages(module, options.target().as_ref(), None)
+    }
+
+    /// Runs the stages that the module has not been through, or `only` the next one.
+    pub(super) fn run_stages(
+        self,
+        module: Op<'a>,
+        target: &dyn Target,
+        only: Option<Stage>,
+    ) -> Result<()> {
+        module::check(self, module)?;
+        let done = Mark::Stage.text_on(module);
+        let done = Stage::ALL.into_iter().find(|stage| done.as_deref() == Some(stage.name()));
+        let mut stages: Vec<Stage> =
+            Stage::ALL.into_iter().filter(|&stage| Some(stage) > done).collect();
+        if let Some(stage) = only {
+            let next = stages.first().copied().unwrap_or(Stage::Prepare);
+            if next != stage {
+                let message =
+                    format!("the module's next stage is `{}`, not `{}`", next.name(), stage.name());
+                return Err(Error::invalid(message).at(module.location()));
+            }
+            stages = vec![stage];
+        }
+        let last = stages.last().copied();
+        let result = module::change_or_restore(self, module, || {
+            stages
+                .iter()
+                .try_for_each(|&stage| stage.run(self, module, target, Some(stage) == last))
+        });
+        match if result.is_ok() { last } else { done } {
+            None | Some(Stage::Compute) => Mark::Stage.remove(module),
+            Some(stage) => Mark::Stage.set_text(self.context(), module, stage.name()),
+        }
+        result
+    }
+}

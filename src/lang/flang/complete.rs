@@ -1,0 +1,55 @@
+//! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
+
+use super::{components, elements, loops};
+use crate::{
+    Lowering, Op, Result, Rewriter, Value,
+    dialect::{ComputeOp, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP},
+};
+use melior::ir::Attribute;
+
+pub struct CompleteClauses;
+
+impl Lowering for CompleteClauses {
+    fn applies_to(&self, module: Op<'_>) -> bool {
+        super::holds_fir(module)
+    }
+
+    fn rewrite_op<'a>(
+        &self,
+        rewriter: &Rewriter<'a>,
+        op: Op<'a>,
+    ) -> Result<Option<Vec<Value<'a>>>> {
+        let clauses = if let Some(construct) = ComputeOp::of(op) {
+            // Flang has checked it, and the IR also holds variables that no program could name.
+            rewriter.remove_default_none(construct)?;
+            construct.private_clauses()
+        } else if let Some(r#loop) = LoopOp::of(op) {
+            loops::repair_collapse(rewriter, r#loop)?;
+            r#loop.private_clauses()
+        } else {
+            if op.name() == "func.func" {
+                loops::set_final_values(rewriter, op)?;
+            }
+            return mark_external(rewriter, op).map(|()| None);
+        };
+        components::select_from_copies(rewriter, op, &clauses)?;
+        elements::narrow_clauses(rewriter, op, &clauses).map(|()| None)
+    }
+}
+
+/// Flang drops the `routine` of an EXTERNAL procedure, and the `declare` of a module that is compiled
+/// apart.
+fn mark_external<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
+    let is_defined = || op.attribute("initVal").is_some() || !op.descendants().is_empty();
+    let has_prefix =
+        |prefix: &str| op.text("sym_name").is_some_and(|name| name.starts_with(prefix));
+    let mark = match op.name() {
+        "func.func" if op.attribute("fir.runtime").is_some() || has_prefix("llvm.") => {
+            KEEPS_TO_ARGUMENTS
+        }
+        "func.func" if has_prefix("_QP") && !is_defined() => MAY_HOLD_GANG_LOOP,
+        "fir.global" if has_prefix("_QM") && !is_defined() => MAY_BE_DECLARED,
+        _ => return Ok(()),
+    };
+    rewriter.set_attribute(op, mark, Attribute::unit(rewriter.context()))
+}

@@ -1,0 +1,168 @@
+//! For `reduction(+:a(1))`, Flang names all of `a` with bounds, so the body would look for `a(2)` in
+//! the copy too. Such a clause is made to name just the element.
+
+use super::{
+    components::replace_operands,
+    designator::{DESIGNATE, SUBSCRIPTS, Step, designator, key, whole_variable},
+    dialect::Fir,
+};
+use crate::{
+    Acc, Builder, Comparison, Op, Result, Rewriter, Value, constant_integer,
+    dialect::{BoundsOp, BoundsPart, LoopOp, PrivateClause},
+    lang::fortran::{Dialect, Form, is_number},
+};
+use melior::ir::{Attribute, Type, ValueLike};
+use rustc_hash::FxHashMap;
+
+/// One subscript of the clause's element.
+struct Subscript<'a> {
+    lower: Value<'a>,
+    start: Value<'a>,
+    /// As the program wrote it.
+    steps: Vec<Step<'a>>,
+}
+
+pub fn narrow_clauses<'a>(
+    rewriter: &Rewriter<'a>,
+    owner: Op<'a>,
+    clauses: &[PrivateClause<'a>],
+) -> Result<()> {
+    let acc = rewriter.acc();
+    let single = |&clause: &PrivateClause<'a>| Some((clause, single_element(acc, clause)?));
+    let narrow: Vec<_> = clauses.iter().filter_map(single).collect();
+    if narrow.is_empty() {
+        return Ok(());
+    }
+    let body = owner.descendants();
+    let mut users: FxHashMap<Vec<Step>, Vec<Op>> = FxHashMap::default();
+    for &op in &body {
+        for operand in op.operands().filter(|&operand| is_real_use(acc, op, operand)) {
+            users.entry(array_of(acc, operand)).or_default().push(op);
+        }
+    }
+    let mut replacements = FxHashMap::default();
+    for (clause, subscripts) in narrow {
+        let selections =
+            users.get(&array_of(acc, clause.original())).map_or(&[][..], Vec::as_slice);
+        let Some(r#type) = element_selected_by_all(selections) else { continue };
+        if users.contains_key(&array_of(acc, clause.private())) {
+            continue;
+        }
+        let element =
+            select(&acc.builder_before(clause.op())?, clause.original(), &subscripts, r#type)?;
+        rewriter.narrow_clause(clause, element)?;
+        for &op in selections {
+            let address = op.result(0).expect("a designator has a result");
+            let given = op
+                .operand_group(SUBSCRIPTS)
+                .into_iter()
+                .map(|subscript| designator(acc, subscript));
+            let is_same = given.eq(subscripts.iter().map(|subscript| subscript.steps.clone()));
+            let replacement = if is_same {
+                clause.private()
+            } else {
+                choose(rewriter, op, element, clause.private())?
+            };
+            replacements.insert(key(address), replacement);
+        }
+    }
+    replace_operands(rewriter, &body, &replacements)
+}
+
+fn single_element<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Option<Vec<Subscript<'a>>> {
+    let subscript = |bounds: Value<'a>| {
+        let bounds = BoundsOp::defining(bounds)?;
+        let (lower, start) = (bounds.given(BoundsPart::Lower)?, bounds.start_index()?);
+        let steps =
+            match (constant_integer(lower).zip(constant_integer(start)), Op::defining(lower)) {
+                (Some((lower, start)), _) => vec![Step::Constant(lower.wrapping_add(start))],
+                (_, Some(op)) if op.name() == "arith.subi" && op.operand(1) == Some(start) => {
+                    designator(acc, op.operand(0)?)
+                }
+                _ => return None,
+            };
+        (bounds.given(BoundsPart::Upper) == Some(lower)).then_some(Subscript {
+            lower,
+            start,
+            steps,
+        })
+    };
+    let mut chain = std::iter::once(clause.original())
+        .chain(acc.views(clause.original()).map(|view| view.base));
+    if clause.bounds().is_empty()
+        || chain.any(|value| Op::defining(value).is_some_and(Fir::is_optional))
+    {
+        return None;
+    }
+    clause.bounds().into_iter().map(subscript).collect()
+}
+
+/// Leaves out what only leads to the array, or lists it.
+fn is_real_use<'a>(acc: Acc<'a>, op: Op<'a>, operand: Value<'a>) -> bool {
+    let leads_on = |result: Value<'a>| {
+        acc.is_variable_type(result.r#type())
+            && (op.name() == "fir.load"
+                || PrivateClause::of(op).is_none()
+                    && whole_variable(acc, result) == whole_variable(acc, operand))
+    };
+    acc.is_variable_type(operand.r#type())
+        && LoopOp::of(op).is_none()
+        && !op.result(0).is_some_and(leads_on)
+}
+
+/// The same for an allocatable and for the descriptor that is loaded from it.
+fn array_of<'a>(acc: Acc<'a>, variable: Value<'a>) -> Vec<Step<'a>> {
+    designator(acc, variable).into_iter().skip_while(|step| *step == Step::Load).collect()
+}
+
+/// The type of the address, if each of `users` selects one number or logical.
+fn element_selected_by_all<'a>(users: &[Op<'a>]) -> Option<Type<'a>> {
+    let selected = |op: &Op<'a>| {
+        let r#type = op.result(0).filter(|_| op.name() == DESIGNATE)?.r#type();
+        let Form::Address(_, element) = Fir::form(r#type) else { return None };
+        let is_plain = op.attribute("component").or(op.attribute("complex_part")).is_none();
+        (is_plain && (is_number(element) || matches!(Fir::form(element), Form::Logical(_))))
+            .then_some(r#type)
+    };
+    users.iter().map(selected).collect::<Option<Vec<Type>>>()?.pop()
+}
+
+fn select<'a>(
+    builder: &Builder<'a>,
+    mut array: Value<'a>,
+    subscripts: &[Subscript<'a>],
+    r#type: Type<'a>,
+) -> Result<Value<'a>> {
+    if let Form::Address(_, held) = Fir::form(array.r#type())
+        && matches!(Fir::form(held), Form::Descriptor(_))
+    {
+        array = Fir::load(builder, array, held)?;
+    }
+    // melior cannot build an array of this kind.
+    let is_triplet = format!("array<i1: {}>", vec!["false"; subscripts.len()].join(", "));
+    let is_triplet = Attribute::parse(builder.context(), &is_triplet).expect("the text is valid");
+    let indices = subscripts.iter().map(|subscript| builder.add(subscript.lower, subscript.start));
+    builder
+        .op(DESIGNATE)
+        .operand_groups(&[&[array], &[], &indices.collect::<Result<Vec<_>>>()?, &[], &[], &[]])
+        .attribute("is_triplet", is_triplet)
+        .value(r#type)
+}
+
+/// Whether other subscripts come to the clause's element is known only at run time.
+fn choose<'a>(
+    rewriter: &Rewriter<'a>,
+    selection: Op<'a>,
+    element: Value<'a>,
+    private: Value<'a>,
+) -> Result<Value<'a>> {
+    let builder = rewriter.acc().builder_before(selection)?;
+    let address =
+        rewriter.copy_before(selection, selection)?.result(0).expect("a designator has a result");
+    let number = |address: Value<'a>| Fir::convert(&builder, address, builder.index_type());
+    builder.select(
+        builder.compare(number(address)?, Comparison::Equal, number(element)?)?,
+        private,
+        address,
+    )
+}

@@ -1,0 +1,39 @@
+//! The changes that a lowering may make to directives.
+
+use crate::{
+    Error, Result, Rewriter, Value,
+    dialect::{ComputeOp, DefaultClause, LoopOp, LoopRangeValues, PrivateClause},
+};
+use melior::ir::ValueLike;
+
+impl<'a> Rewriter<'a> {
+    /// Leaves a collapsed loop with one iteration of a range, the first.
+    pub fn keep_first_iteration(&self, r#loop: LoopOp<'a>, range: usize) -> Result<()> {
+        self.check_inside(r#loop.op())?;
+        let mut ranges = r#loop.ranges();
+        let missing = || Error::invalid(format!("the loop has no range {range}"));
+        let values = ranges.get_mut(range).ok_or_else(missing)?;
+        *values = LoopRangeValues { end: values.start, is_inclusive: true, ..*values };
+        r#loop.set_ranges(self.context(), &ranges);
+        Ok(())
+    }
+
+    /// Makes a clause on a section name all of `part` instead. Its region must not use the copy yet,
+    /// and its recipe must be one that lowering replaces.
+    pub fn narrow_clause(&self, clause: PrivateClause<'a>, part: Value<'a>) -> Result<()> {
+        self.check_inside(clause.op())?;
+        self.acc().check_value(part)?;
+        let pointee = self.acc().pointer_like(part.r#type())?.pointee()?;
+        clause.entry().rename(part, pointee);
+        Ok(())
+    }
+
+    /// Removes `default(none)`, for a front end that has checked it on its own variables.
+    pub fn remove_default_none(&self, construct: ComputeOp<'a>) -> Result<()> {
+        self.check_inside(construct.op())?;
+        if construct.directive().default_clause() == Some(DefaultClause::None) {
+            construct.directive().set_default_clause(self.context(), None);
+        }
+        Ok(())
+    }
+}

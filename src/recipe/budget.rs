@@ -1,0 +1,38 @@
+//! Shares a stack limit among the copies of one kernel.
+
+use super::{assign::Site, variable_of};
+use crate::{Acc, DataLayout, Op, Variable};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashMap;
+
+/// The limit for each clause: `limit`, or 0 once its frame is full. The smallest copies gain most
+/// from the stack, so they come first.
+pub fn stack_limits<'a>(acc: Acc<'a>, sites: &[Site<'a>], limit: u64) -> Vec<u64> {
+    let layout = DataLayout::at(None);
+    let mut known = FxHashMap::default();
+    let mut frames: FxHashMap<Op, Vec<(u64, usize)>> = FxHashMap::default();
+    for (index, site) in sites.iter().enumerate() {
+        let (entry, r#type) = (site.clause.entry(), site.clause.original().r#type());
+        // A section on the stack takes its whole variable. A fault shows when the recipe is filled.
+        let size = *known.entry((r#type, entry.pointee())).or_insert_with(|| {
+            let whole = Variable { bounds: Vec::new(), ..variable_of(entry) };
+            let size = acc.any_mappable(r#type).ok()?.size_in(&whole, &layout).ok()?;
+            size.or_else(|| layout.size_of(entry.pointee()?))
+        });
+        if let Some(size) = size.filter(|&size| size <= limit) {
+            frames.entry(site.frame).or_default().push((size, index));
+        }
+    }
+    let mut limits = vec![limit; sites.len()];
+    for copies in frames.values_mut() {
+        copies.sort_unstable();
+        let mut total = 0_u64;
+        for &(size, index) in &*copies {
+            total = total.saturating_add(size);
+            if total > limit {
+                limits[index] = 0;
+            }
+        }
+    }
+    limits
+}

@@ -1,0 +1,31 @@
+//! A lock that needs only the C library, and that a thread may take again while it holds it.
+
+use crate::{Builder, Error, Op, Result, Value};
+
+const LOCK: &str = "acc_support_lock";
+const UNLOCK: &str = "acc_support_unlock";
+
+/// Returns a builder for the code between taking the lock and giving it up. Passing it `address`
+/// keeps LLVM from moving accesses there past either.
+pub fn hold<'a>(builder: &Builder<'a>, address: Option<Value<'a>>) -> Result<Builder<'a>> {
+    define(builder)?;
+    let null = || builder.op("llvm.mlir.zero").value(builder.acc().llvm_pointer_type());
+    let taken =
+        builder.call_llvm(LOCK, &[address.map_or_else(null, Ok)?], &[builder.integer_type(64)])?;
+    let release = builder.call_llvm(UNLOCK, &taken.results().collect::<Vec<_>>(), &[])?;
+    Ok(builder.moved_to(release.before()))
+}
+
+fn define(builder: &Builder<'_>) -> Result<()> {
+    let top = builder.module_top().ok_or_else(|| Error::invalid("a lock needs a module"))?;
+    let lookup = |name: &str| builder.parent()?.lookup_symbol(name);
+    if lookup(LOCK).is_none() {
+        let support = builder.acc().parse(include_str!("lock.mlir"))?;
+        for op in Op::from(&support).children() {
+            if op.text("sym_name").is_some_and(|name| lookup(&name).is_none()) {
+                builder.moved_to(top).insert(op.copy())?;
+            }
+        }
+    }
+    Ok(())
+}

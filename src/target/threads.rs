@@ -1,0 +1,114 @@
+//! The host, running gangs on OpenMP's threads.
+
+use super::Host;
+use crate::{
+    Acc, Builder, Comparison, Op, RecipeKind, Result, Value,
+    dialect::{ComputeOp, DeviceType, Group, marks::Mark},
+    transform::{Gang, Target},
+};
+
+/// A program that asks for more gangs than this gets one for each thread.
+const GANG_LIMIT: i64 = i32::MAX as i64;
+
+pub struct Threads(pub Host);
+
+impl Target for Threads {
+    fn device_types(&self) -> &'static [DeviceType] {
+        self.0.device_types()
+    }
+
+    fn stack_limit(&self) -> u64 {
+        self.0.stack_limit()
+    }
+
+    fn shares_memory(&self) -> bool {
+        true
+    }
+
+    fn has_many_gangs(&self) -> bool {
+        true
+    }
+
+    fn lower_data<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+        self.0.lower_data(acc, module)
+    }
+
+    fn launch<'a>(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Option<Gang<'a>>> {
+        let builder = acc.before(construct.op());
+        if Mark::ManyGangs.is_on(construct.op()) {
+            return wrap_in_gang_loop(&builder, construct).map(Some);
+        }
+        Ok(Some(Gang { number: builder.index(0)?, count: builder.index(1)? }))
+    }
+
+    fn in_gang_order<'a>(&self, builder: &Builder<'a>) -> Result<Builder<'a>> {
+        let ordered = builder.op("omp.ordered.region").regions(1).build()?;
+        Ok(builder.open_block(ordered, &[], "omp.terminator")?.0)
+    }
+
+    fn under_lock<'a>(
+        &self,
+        builder: &Builder<'a>,
+        address: Option<Value<'a>>,
+    ) -> Result<Builder<'a>> {
+        self.0.under_lock(builder, address)
+    }
+}
+
+fn gang_count<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Value<'a>> {
+    let one = builder.index(1)?;
+    let threads = || {
+        let call =
+            builder.call_external("omp_get_max_threads", &[], &[builder.integer_type(32)])?;
+        builder.to_index(call.result(0).expect("the call was given a result"))
+    };
+    let mut count = match &construct.num_gangs()[..] {
+        [] => threads()?,
+        factors => {
+            // Capping each factor and each product keeps the next product from wrapping.
+            let too_many = builder.index(GANG_LIMIT + 1)?;
+            let capped = |count: Value<'a>| builder.binary("arith.minsi", count, too_many);
+            let product = factors.iter().try_fold(one, |product, &factor| {
+                let factor = builder.binary("arith.maxsi", builder.to_index(factor)?, one)?;
+                capped(builder.multiply(product, capped(factor)?)?)
+            })?;
+            builder.select(
+                builder.compare(product, Comparison::Less, too_many)?,
+                product,
+                threads()?,
+            )?
+        }
+    };
+    // Where `if` is false or `self` is true, the thread that meets the construct runs it alone.
+    for condition in construct.directive().get(Group::Condition) {
+        count = builder.select(condition, count, one)?;
+    }
+    for is_self in construct.directive().get(Group::SelfCondition) {
+        count = builder.select(is_self, one, count)?;
+    }
+    Ok(count)
+}
+
+fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Gang<'a>> {
+    let count = gang_count(builder, construct)?;
+    let range = [builder.index(0)?, count, builder.index(1)?];
+    let chunk = builder.integer(builder.integer_type(64), 1)?;
+    let parallel = builder.op("omp.parallel").operand_groups(&[&[][..]; 6]).regions(1).build()?;
+    let (team, _) = builder.open_block(parallel, &[], "omp.terminator")?;
+
+    // Dealing gangs out one at a time lets threads work on while they take turns to combine.
+    let mut sharing = team
+        .op("omp.wsloop")
+        .operand_groups(&[&[][..]; 6])
+        .operand_groups(&[&[chunk]])
+        .own_attribute("schedule_kind", "#omp<schedulekind static>")
+        .flag("nowait", true);
+    if construct.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Reduction) {
+        sharing = sharing.number("ordered", 0);
+    }
+    let (wrapper, _) = team.add_block(sharing.regions(1).build()?, 0, &[])?;
+    let nest = wrapper.op("omp.loop_nest").operands(&range).regions(1).build()?;
+    let (body, number) = wrapper.open_block(nest, &[builder.index_type()], "omp.yield")?;
+    construct.op().move_to(body.position());
+    Ok(Gang { number: number[0], count })
+}

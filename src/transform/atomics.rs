@@ -1,0 +1,265 @@
+//! Lowers `acc.atomic`: to LLVM's atomic instructions where the type allows, and otherwise to a
+//! lock. One gang needs that too, since the program may have threads of its own.
+
+use super::Target;
+use crate::{
+    Acc, Builder, Error, ErrorKind, Op, PointerLike, Result, Value,
+    dialect::{AtomicOp, Change},
+    ffi::op_interface,
+    ir::{bit_width, integer_width, is_integer},
+};
+use melior::ir::{Type, TypeLike, ValueLike};
+use std::cmp::Ordering;
+
+/// LLVM's `seq_cst` ordering.
+const ORDERING: i64 = 7;
+
+pub fn lower<'a>(acc: Acc<'a>, atomic: AtomicOp<'a>, target: &dyn Target) -> Result<()> {
+    let AtomicOp { op, change, destination, reads_old, .. } = atomic;
+    let lowered = || {
+        let pointer = acc.pointer_like(atomic.target.r#type())?.with_pointee(atomic.element)?;
+        let capture = destination.map(|destination| (destination, reads_old));
+        Atomic { variable: atomic.target, pointer, change, capture }.lower(&acc.before(op), target)
+    };
+    lowered().map_err(|error| error.moved_to(op.location()))?;
+    op.erase();
+    Ok(())
+}
+
+struct Atomic<'a> {
+    variable: Value<'a>,
+    pointer: PointerLike<'a>,
+    change: Change<'a>,
+    /// Where a value is captured, and whether it is the one from before the change.
+    capture: Option<(Value<'a>, bool)>,
+}
+
+impl<'a> Atomic<'a> {
+    fn lower(&self, builder: &Builder<'a>, target: &dyn Target) -> Result<()> {
+        let address = match self.pointer.address(builder, self.variable) {
+            Err(error) if error.kind() == ErrorKind::NoModel => None,
+            address => Some(address?),
+        };
+        if let Change::Update(update) = self.change {
+            hoist_invariants(update, builder);
+        }
+        let Some((address, bits)) = address.zip(bits_of(builder, self.pointer.pointee()?)) else {
+            return self.lower_plainly(&target.under_lock(builder, address)?);
+        };
+        // An address says nothing of what is there, so ask whether the model would load it.
+        let previous = builder.position().previous();
+        self.pointer.load(builder, self.variable)?;
+        builder.position().ops_after(previous).into_iter().rev().for_each(Op::erase);
+        self.lower_to_instructions(builder, address, bits)
+    }
+
+    fn lower_plainly(&self, builder: &Builder<'a>) -> Result<()> {
+        if let (Change::Write(value), None) = (self.change, self.capture) {
+            return self.pointer.store(builder, value, self.variable);
+        }
+        let old = self.pointer.load(builder, self.variable)?;
+        let new = self.changed(builder, old)?;
+        if !matches!(self.change, Change::None) {
+            self.pointer.store(builder, new, self.variable)?;
+        }
+        self.store_capture(builder, old, new)
+    }
+
+    fn lower_to_instructions(
+        &self,
+        builder: &Builder<'a>,
+        address: Value<'a>,
+        bits: Type<'a>,
+    ) -> Result<()> {
+        let r#type = self.pointer.pointee()?;
+        let load = || {
+            let bytes = integer_width(bits).map_or(0, i64::from) / 8;
+            builder
+                .op("llvm.load")
+                .operands(&[address])
+                .number("ordering", ORDERING)
+                .number("alignment", bytes)
+                .value(bits)
+        };
+        let modify = |operator: i64, operand: Value<'a>| {
+            let operands = [address, convert(builder, operand, bits)?];
+            builder
+                .op("llvm.atomicrmw")
+                .operands(&operands)
+                .number("bin_op", operator)
+                .number("ordering", ORDERING)
+                .value(bits)
+        };
+        let old = match self.change {
+            Change::None => load()?,
+            Change::Write(value) => modify(EXCHANGE, value)?,
+            Change::Update(update) => match as_instruction(update) {
+                Some((operator, operand)) => modify(operator, operand)?,
+                None => self.compare_and_swap(builder, address, load()?)?,
+            },
+        };
+        let old = convert(builder, old, r#type)?;
+        match self.capture {
+            Some((_, false)) => self.store_capture(builder, old, self.changed(builder, old)?),
+            _ => self.store_capture(builder, old, old),
+        }
+    }
+
+    /// Retries until no other thread came between. Returns the bits that were replaced.
+    fn compare_and_swap(
+        &self,
+        builder: &Builder<'a>,
+        address: Value<'a>,
+        guess: Value<'a>,
+    ) -> Result<Value<'a>> {
+        let bits = guess.r#type();
+        // Branches, since Flang cannot lower its own operations inside an `scf.while`.
+        let region = builder.op("scf.execute_region").results(&[bits]).regions(1).build()?;
+        let (entry, _) = builder.add_block(region, 0, &[])?;
+        let (attempt, expected) = builder.add_block(region, 0, &[bits])?;
+        let (done, _) = builder.add_block(region, 0, &[])?;
+        let (attempt_block, done_block) = (attempt.position().block(), done.position().block());
+        entry.op("cf.br").operands(&[guess]).successors(&[attempt_block]).build()?;
+
+        let new =
+            self.changed(&attempt, convert(&attempt, expected[0], self.pointer.pointee()?)?)?;
+        let fields = [bits, builder.integer_type(1)];
+        let outcome = attempt
+            .op("llvm.cmpxchg")
+            .operands(&[address, expected[0], convert(&attempt, new, bits)?])
+            .number("success_ordering", ORDERING)
+            .number("failure_ordering", ORDERING)
+            .value(melior::dialect::llvm::r#type::r#struct(builder.context(), &fields, false))?;
+        let field = |index: usize| {
+            let position = melior::ir::attribute::DenseI64ArrayAttribute::new(
+                builder.context(),
+                &[index as i64],
+            );
+            attempt
+                .op("llvm.extractvalue")
+                .operands(&[outcome])
+                .attribute("position", position)
+                .value(fields[index])
+        };
+        attempt
+            .op("cf.cond_br")
+            .operand_groups(&[&[field(1)?], &[], &[field(0)?]])
+            .successors(&[done_block, attempt_block])
+            .build()?;
+        done.op("scf.yield").operands(&expected).build()?;
+        Ok(region.result(0).expect("the region was given a result"))
+    }
+
+    fn changed(&self, builder: &Builder<'a>, old: Value<'a>) -> Result<Value<'a>> {
+        match self.change {
+            Change::None => Ok(old),
+            Change::Write(value) => Ok(value),
+            Change::Update(update) => builder
+                .inline_region(update, 0, &[old])?
+                .pop()
+                .ok_or_else(|| Error::invalid("the update yields no value")),
+        }
+    }
+
+    fn store_capture(&self, builder: &Builder<'a>, old: Value<'a>, new: Value<'a>) -> Result<()> {
+        let Some((destination, is_old)) = self.capture else { return Ok(()) };
+        let pointer = builder.acc().pointer_like(destination.r#type())?;
+        let value = if is_old { old } else { new };
+        let value =
+            pointer.element_type()?.map_or(Ok(value), |to| convert_number(builder, value, to))?;
+        pointer.store(builder, value, destination)
+    }
+}
+
+/// A read may store to a variable of another type, as an assignment does. Integers are signed, and
+/// any other pair of types is left to the variable's model.
+fn convert_number<'a>(builder: &Builder<'a>, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+    let from = value.r#type();
+    let is_plain = |r#type: Type<'a>| {
+        r#type.is_float() || is_integer(r#type) && builder.signless(r#type) == r#type
+    };
+    let name = match (from.is_float(), to.is_float(), bit_width(from).cmp(&bit_width(to))) {
+        _ if from == to || !is_plain(from) || !is_plain(to) => return Ok(value),
+        (false, false, _) if from.is_index() || to.is_index() => {
+            return builder.index_cast(value, to);
+        }
+        (false, false, Ordering::Less) if integer_width(from) == Some(1) => "arith.extui",
+        (false, false, Ordering::Less) => "arith.extsi",
+        (false, false, _) => "arith.trunci",
+        (true, true, Ordering::Less) => "arith.extf",
+        (true, true, Ordering::Greater) => "arith.truncf",
+        (true, true, Ordering::Equal) => {
+            return convert_number(
+                builder,
+                convert_number(builder, value, Type::float64(builder.context()))?,
+                to,
+            );
+        }
+        _ => return builder.float_cast(value, to),
+    };
+    builder.op(name).operands(&[value]).value(to)
+}
+
+fn old_value_of(update: Op<'_>) -> Option<Value<'_>> {
+    update.region(0).entry()?.arguments().pop()
+}
+
+/// The integer type that holds `type`'s bits, if processors can swap that many.
+fn bits_of<'a>(builder: &Builder<'a>, r#type: Type<'a>) -> Option<Type<'a>> {
+    let width = match r#type {
+        _ if r#type.is_index() => 64,
+        _ if r#type.is_float() => r#type.float_width(),
+        _ => integer_width(r#type).filter(|_| builder.signless(r#type) == r#type)?,
+    };
+    matches!(width, 8 | 16 | 32 | 64).then(|| builder.integer_type(width as u16))
+}
+
+fn convert<'a>(builder: &Builder<'a>, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
+    if value.r#type().is_float() || to.is_float() {
+        builder.op("arith.bitcast").operands(&[value]).value(to)
+    } else {
+        builder.index_cast(value, to)
+    }
+}
+
+/// What does not depend on the old value is not part of the atomic access, and must not be retried.
+fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
+    let Some(body) = update.region(0).entry() else { return };
+    let mut may_reorder = true;
+    for op in body.ops().filter(|&op| Some(op) != body.last()) {
+        let is_pure = op.regions().len() == 0
+            && op_interface::effects(op).is_some_and(|effects| effects.is_empty());
+        let is_invariant =
+            op.regions().len() == 0 && !op.operands().any(|operand| update.defines_inside(operand));
+        if is_invariant && (is_pure || may_reorder) {
+            op.move_to(builder.position());
+        } else {
+            may_reorder &= is_pure;
+        }
+    }
+}
+
+/// The numbers are those of `llvm.atomicrmw`'s operators.
+const EXCHANGE: i64 = 0;
+const COMMUTATIVE_INSTRUCTIONS: [(&str, i64); 8] = [
+    ("arith.addi", 1),
+    ("arith.andi", 3),
+    ("arith.ori", 5),
+    ("arith.xori", 6),
+    ("arith.maxsi", 7),
+    ("arith.minsi", 8),
+    ("arith.maxui", 9),
+    ("arith.minui", 10),
+];
+
+/// The operator and operand of an update that is one instruction.
+fn as_instruction(update: Op<'_>) -> Option<(i64, Value<'_>)> {
+    let (body, old) = (update.region(0).entry()?, old_value_of(update)?);
+    let (op, exit) = (body.first()?, body.last()?);
+    let &(_, operator) = COMMUTATIVE_INSTRUCTIONS.iter().find(|(name, _)| *name == op.name())?;
+    let operand = op.operands().find(|&operand| operand != old)?;
+    (op.next() == Some(exit)
+        && exit.operand(0) == op.result(0)
+        && op.operands().any(|operand| operand == old))
+    .then_some((operator, operand))
+}

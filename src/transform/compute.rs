@@ -1,0 +1,159 @@
+//! The compute stage. It takes a scheduled module with no data clauses, and leaves no OpenACC:
+//! copies are made, loops and atomics are lowered, and each construct is a call of its kernel.
+
+use super::{
+    Gang, HostStage, Target, atomics, cleanup, loops,
+    privatize::Privatizer,
+    stack::{Frames, allocates_on_stack},
+};
+use crate::{
+    Acc, Error, Op, Recipe, Result,
+    analysis::Analysis,
+    dialect::{
+        AtomicOp, BoundsOp, BoundsPart, ComputeOp, KernelOp, LoopOp, is_acc_op, is_compute,
+        is_loop, marks::Mark,
+    },
+    ffi::ValueExt,
+    ir::PostOrder,
+    outline::Outliner,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+type Gangs<'a> = FxHashMap<Op<'a>, Gang<'a>>;
+
+pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
+    let gangs = launch_and_privatize(acc, module, target)?;
+    let (constructs, with_locks) = lower_bodies(acc, module, target, &gangs)?;
+    let launches = call_kernels(acc, constructs, &gangs)?;
+    cleanup::remove_the_rest(acc, module)?;
+
+    let mut kernels = Vec::new();
+    if acc.has_memory_model() {
+        let mut analysis = Analysis::new(acc);
+        for Launch { construct, call, kernel } in launches {
+            // LLVM would move an access of an unaliased argument out of its lock.
+            let mut unaliased = analysis.unaliased_arguments(call, kernel)?;
+            unaliased
+                .iter_mut()
+                .for_each(|is_proved| *is_proved &= !with_locks.contains(&construct));
+            kernels.push(KernelOp::mark(acc.context(), kernel, &unaliased));
+        }
+    }
+    if acc.run_language_steps(module, HostStage::After)? && !kernels.is_empty() {
+        // A language's step may have replaced any of them.
+        kernels = module.descendants().into_iter().filter_map(KernelOp::of).collect();
+    }
+    kernels.into_iter().for_each(KernelOp::unmark);
+    Ok(())
+}
+
+/// Goes from the outside in, so that an inner clause's original is the outer one's copy.
+fn launch_and_privatize<'a>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    target: &dyn Target,
+) -> Result<Gangs<'a>> {
+    let (mut owners, mut allocations, mut recipes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut loop_depth = None;
+    module.walk(|op, depth| {
+        loop_depth = loop_depth.filter(|&own| own < depth);
+        if !is_acc_op(op) {
+            allocations.extend((loop_depth.is_some() && allocates_on_stack(op)).then_some(op));
+        } else if is_compute(op) || is_loop(op) {
+            loop_depth = loop_depth.or(is_loop(op).then_some(depth));
+            owners.push(op);
+        } else {
+            recipes.extend(Recipe::of(op));
+        }
+    });
+    let mut frames = Frames::default();
+    frames.bound_loops(acc, &allocations)?;
+    let (mut privatizer, mut gangs) = (Privatizer::new(acc, target, frames), Gangs::default());
+    for owner in owners {
+        privatizer.isolate(owner)?;
+        if let Some(construct) = ComputeOp::of(owner) {
+            gangs.extend(target.launch(acc, construct)?.map(|gang| (owner, gang)));
+        }
+        privatizer.apply_recipes(owner)?;
+    }
+    recipes.into_iter().rev().for_each(|recipe| recipe.op().erase());
+    Ok(gangs)
+}
+
+/// Returns the constructs, each after those in it, and those of them that take a lock.
+fn lower_bodies<'a>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    target: &dyn Target,
+    gangs: &Gangs<'a>,
+) -> Result<(Vec<Op<'a>>, FxHashSet<Op<'a>>)> {
+    let (mut reads, mut all_atomics, mut all_loops) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut constructs, mut with_locks) = (PostOrder::default(), FxHashSet::default());
+    module.walk(|op, depth| {
+        constructs.visit(op, depth, is_compute(op));
+        if let Some(r#loop) = LoopOp::of(op) {
+            if Mark::Locked.is_on(op) {
+                with_locks.extend(constructs.open());
+            }
+            all_loops.push((
+                r#loop,
+                constructs.open().next_back().and_then(|op| gangs.get(&op).copied()),
+            ));
+        } else if is_acc_op(op) {
+            reads.extend(BoundsPart::read_by(op).map(|_| op));
+            all_atomics.extend(AtomicOp::of(op).map(|_| op));
+        }
+    });
+    reads.into_iter().try_for_each(|op| read_bounds(acc, op))?;
+    // Lowering one replaces operands of others, so each is read only when its turn comes.
+    for atomic in all_atomics.into_iter().rev().filter_map(AtomicOp::of) {
+        atomics::lower(acc, atomic, target)?;
+    }
+    all_loops.into_iter().try_for_each(|(r#loop, gang)| loops::lower(acc, r#loop, gang))?;
+    Ok((constructs.finish(), with_locks))
+}
+
+/// Replaces a read of bounds by the value read.
+pub fn read_bounds<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<()> {
+    let Some((part, Some(bounds))) =
+        BoundsPart::read_by(op).map(|(part, bounds)| (part, BoundsOp::defining(bounds)))
+    else {
+        return Err(Error::unsupported(
+            "only bounds that come straight from `acc.bounds` can be read",
+        )
+        .at(op.location()));
+    };
+    let value = bounds.complete(part).build(&acc.before(op))?;
+    op.results().for_each(|result| result.replace_with(value));
+    op.erase();
+    Ok(())
+}
+
+struct Launch<'a> {
+    /// It is erased by now, and serves as a key alone.
+    construct: Op<'a>,
+    call: Op<'a>,
+    kernel: Op<'a>,
+}
+
+/// Replaces each construct by a call of its outlined body.
+fn call_kernels<'a>(
+    acc: Acc<'a>,
+    constructs: Vec<Op<'a>>,
+    gangs: &Gangs<'a>,
+) -> Result<Vec<Launch<'a>>> {
+    let mut outliner = Outliner::new(acc);
+    let internal = acc.own_attribute("#llvm.linkage<internal>");
+    let launch = |construct: Op<'a>| {
+        let leading = gangs.get(&construct).map(|gang| [gang.number, gang.count]);
+        let outlined =
+            outliner.outline(construct, leading.as_ref().map_or(&[], |leading| leading))?;
+        Mark::Outlined.remove(outlined.function);
+        // LLVM then inlines the kernel at its only call, and other files cannot clash with it.
+        outlined.function.set_attribute("llvm.linkage", internal);
+        outlined.call.move_to(construct.before());
+        construct.erase();
+        Ok(Launch { construct, call: outlined.call, kernel: outlined.function })
+    };
+    constructs.into_iter().map(launch).collect()
+}

@@ -1,0 +1,322 @@
+//! Writes out the clauses that a construct implies for the variables that no clause names.
+//!
+//! A scalar is `firstprivate`, except in `kernels` and as a loop's reduction, where it is `copy`. An
+//! aggregate is `copy`, or `present` under `default(present)`.
+
+use crate::{
+    Acc, Error, Op, RecipeKind, Result, TypeCategory, Value, Variable,
+    dialect::{
+        AtomicOp, Change, ComputeOp, DataEntry, DefaultClause, DirectiveOp, Group, Kind, LoopMode,
+        LoopOp, Mapping, PrivateClause, is_compute,
+        marks::{DECLARE, MAY_BE_DECLARED},
+    },
+    directive::DataClause,
+    ffi::{
+        Block, Region, ValueExt, attribute,
+        op_interface::{self, EffectKind},
+    },
+    ir::symbols::Symbols,
+    model::{Identity, ViewRoots, addressed_global},
+    recipe::rebind_all,
+};
+use melior::ir::ValueLike;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::iter;
+
+/// `ops` are the module's `acc` operations, in order.
+pub fn add_clauses<'a>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    ops: &[Op<'a>],
+    with_data_clauses: bool,
+) -> Result<()> {
+    let mut scopes = Scopes {
+        acc,
+        with_data_clauses,
+        symbols: Symbols::default(),
+        aliases: ViewRoots::of_aliases(acc),
+        parts: ViewRoots::of_parts(acc),
+        named: FxHashMap::default(),
+    };
+    for directive in ops.iter().filter_map(|&op| DirectiveOp::of(op)) {
+        match directive.kind {
+            // A `declare` directive lasts for the rest of its function.
+            Kind::DeclareEnter => {
+                directive.op.parent().into_iter().for_each(|scope| scopes.record(scope, directive))
+            }
+            Kind::Loop | Kind::HostData => {}
+            kind if kind.has_region() => scopes.record(directive.op, directive),
+            _ => {}
+        }
+    }
+    let mut has_added = false;
+    for construct in ops.iter().filter_map(|&op| ComputeOp::of(op)) {
+        has_added |=
+            scopes.complete(construct).map_err(|error| error.at(construct.op().location()))?;
+    }
+    if has_added { rebind_all(acc, module) } else { Ok(()) }
+}
+
+enum Implied {
+    Firstprivate,
+    Data(DataClause),
+}
+
+/// How a region uses one variable, through any view of it or of a part.
+#[derive(Default)]
+struct Usage {
+    /// Apart from making private copies, and from reductions.
+    is_used: bool,
+    is_reduced: bool,
+    /// Whether a reduction gives the region's result, and not one iteration's temporary.
+    is_result: bool,
+}
+
+#[derive(Default)]
+struct Survey<'a> {
+    /// Of several views of one variable, that nearest to its definition, since the others can be
+    /// taken from its copy.
+    variables: Vec<(Identity<'a>, Value<'a>, usize)>,
+    usages: FxHashMap<Identity<'a>, Usage>,
+    has_construct: bool,
+}
+
+struct Scopes<'a> {
+    acc: Acc<'a>,
+    with_data_clauses: bool,
+    symbols: Symbols<'a>,
+    aliases: ViewRoots<'a>,
+    parts: ViewRoots<'a>,
+    /// The variables that clauses name for the code in each operation.
+    named: FxHashMap<Op<'a>, FxHashSet<Identity<'a>>>,
+}
+
+impl<'a> Scopes<'a> {
+    fn record(&mut self, scope: Op<'a>, directive: DirectiveOp<'a>) {
+        for entry in directive.entries() {
+            self.named.entry(scope).or_default().insert(self.aliases.identity(entry.result()));
+        }
+    }
+
+    /// Returns whether it added a clause.
+    fn complete(&mut self, construct: ComputeOp<'a>) -> Result<bool> {
+        let (acc, op) = (self.acc, construct.op());
+        let scopes: Vec<Op> = iter::once(op).chain(op.ancestors()).collect();
+        let default = scopes.iter().find_map(|&op| DirectiveOp::of(op)?.default_clause());
+        let needs_all = self.with_data_clauses || default == Some(DefaultClause::None);
+        if construct.kind() == Kind::Kernels && !needs_all {
+            return Ok(false);
+        }
+        let survey = self.survey(op);
+        let (mut privates, mut data) = (Vec::new(), Vec::new());
+        for &(identity, value, _) in &survey.variables {
+            let Some(usage) = survey.usages.get(&self.parts.identity(value)) else { continue };
+            // A view that only a clause's result leads to needs no category.
+            if self.has_clause(&scopes, value) {
+                continue;
+            }
+            let global = self.global(op, identity);
+            let is_constant = global.is_some_and(|global| global.attribute("constant").is_some());
+            if default == Some(DefaultClause::None) && usage.is_used && !is_constant {
+                let message =
+                    format!("{} needs a clause, because of `default(none)`", acc.describe(value));
+                return Err(Error::invalid(message));
+            }
+            match self.implied(construct, value, usage, default)? {
+                Some(Implied::Firstprivate) => {
+                    self.check_not_declared_elsewhere(op, value, global)?;
+                    let variable = Variable::new(self.outside(op, value)?);
+                    let mapping = Mapping { is_implicit: true, ..acc.mapping(&variable)? };
+                    privates.push(mapping.privatize(&acc.before(op), RecipeKind::Firstprivate)?);
+                }
+                Some(Implied::Data(clause)) if self.with_data_clauses && !is_constant => {
+                    data.push(self.add_data_clause(construct, clause, value)?);
+                }
+                _ => {}
+            }
+        }
+        construct.directive().add_private_clauses(&privates);
+        construct.directive().extend(Group::Data, &data);
+        let has_added = !privates.is_empty() || !data.is_empty();
+        if has_added && survey.has_construct {
+            rebind_all(acc, op)?;
+            (self.aliases, self.parts) = (ViewRoots::of_aliases(acc), ViewRoots::of_parts(acc));
+        }
+        Ok(has_added)
+    }
+
+    fn implied(
+        &self,
+        construct: ComputeOp<'a>,
+        value: Value<'a>,
+        usage: &Usage,
+        default: Option<DefaultClause>,
+    ) -> Result<Option<Implied>> {
+        let category = self.acc.category(value)?;
+        let is_shared = construct.kind() == Kind::Kernels
+            || usage.is_result
+            || usage.is_reduced && !usage.is_used;
+        Ok(Some(match category {
+            _ if category.intersects(TypeCategory::AGGREGATE) => Implied::Data(match default {
+                Some(DefaultClause::Present) => DataClause::Present,
+                _ => DataClause::Copy,
+            }),
+            TypeCategory::SCALAR if is_shared => Implied::Data(DataClause::Copy),
+            TypeCategory::SCALAR => Implied::Firstprivate,
+            _ if is_shared => return Ok(None),
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "{} is uncategorized, so it has no implicit data attribute: name it in a data clause",
+                    self.acc.describe(value)
+                )));
+            }
+        }))
+    }
+
+    fn add_data_clause(
+        &self,
+        construct: ComputeOp<'a>,
+        clause: DataClause,
+        value: Value<'a>,
+    ) -> Result<Value<'a>> {
+        let (acc, op) = (self.acc, construct.op());
+        let variable =
+            Variable { name: acc.variable_name(value), ..Variable::new(self.outside(op, value)?) };
+        let mapping = Mapping {
+            clause: Some(clause.kind()),
+            queues: construct.directive().queues(),
+            is_implicit: true,
+            ..acc.mapping(&variable)?
+        };
+        let Some((entry, Some(exit))) = clause.operations(construct.kind()) else {
+            unreachable!("a construct takes `copy` and `present`")
+        };
+        let mapped = mapping.enter(&acc.before(op), entry)?.result();
+        mapping.exit(&acc.after(op), exit, mapped).map(|_| mapped)
+    }
+
+    /// The address of a global may have been taken inside the region.
+    fn outside(&self, construct: Op<'a>, value: Value<'a>) -> Result<Value<'a>> {
+        match Op::defining(value)
+            .filter(|&op| addressed_global(op).is_some() && construct.defines_inside(value))
+        {
+            Some(address) => {
+                Ok(self.acc.before(construct).insert(address.copy())?.result(0).unwrap_or(value))
+            }
+            None => Ok(value),
+        }
+    }
+
+    fn survey(&mut self, construct: Op<'a>) -> Survey<'a> {
+        let acc = self.acc;
+        let mut survey = Survey::default();
+        let mut inside: FxHashSet<Block> = construct.regions().flat_map(Region::blocks).collect();
+        let mut positions: FxHashMap<Identity, usize> = FxHashMap::default();
+        let mut parallel_depth = None;
+        construct.walk(|user, depth| {
+            inside.extend(user.regions().flat_map(Region::blocks));
+            parallel_depth = parallel_depth.filter(|&own| own < depth);
+            survey.has_construct |= is_compute(user);
+            if let Some(r#loop) = LoopOp::of(user) {
+                parallel_depth =
+                    parallel_depth.or((r#loop.mode() == LoopMode::Independent).then_some(depth));
+                return;
+            }
+            let kind = PrivateClause::of(user).map(PrivateClause::kind);
+            for value in user.operands().filter(|value| acc.is_variable_type(value.r#type())) {
+                let is_outside = !value.block().is_some_and(|block| inside.contains(&block));
+                if is_outside || Op::defining(value).and_then(addressed_global).is_some() {
+                    let (root, distance) = self.aliases.find(value);
+                    let variable = (Identity::of_root(root), value, distance);
+                    let position = *positions.entry(variable.0).or_insert(survey.variables.len());
+                    match survey.variables.get_mut(position) {
+                        Some(known) if known.2 > distance => *known = variable,
+                        Some(_) => {}
+                        None => survey.variables.push(variable),
+                    }
+                }
+                if kind == Some(RecipeKind::Private) || kind.is_none() && acc.view(user).is_some() {
+                    continue;
+                }
+                let usage = survey.usages.entry(self.parts.identity(value)).or_default();
+                let is_reduction = kind == Some(RecipeKind::Reduction);
+                usage.is_used |= !is_reduction;
+                usage.is_reduced |= is_reduction;
+                usage.is_result |= is_reduction && parallel_depth.is_none();
+            }
+        });
+        survey
+    }
+
+    /// Whether a clause names the variable, or memory that it lies in.
+    fn has_clause(&mut self, scopes: &[Op<'a>], variable: Value<'a>) -> bool {
+        let is_declared = |op: Op| op.attribute(DECLARE).is_some();
+        let is_mapped = |op: Op| DataEntry::of(op).is_some() && PrivateClause::of(op).is_none();
+        origins(self.acc, variable).into_iter().any(|origin| {
+            let identity = Identity::of_root(origin);
+            scopes
+                .iter()
+                .any(|scope| self.named.get(scope).is_some_and(|named| named.contains(&identity)))
+                || Op::defining(origin).is_some_and(|op| is_mapped(op) || is_declared(op))
+                || self.global(scopes[0], identity).is_some_and(is_declared)
+        })
+    }
+
+    fn global(&mut self, user: Op<'a>, identity: Identity<'a>) -> Option<Op<'a>> {
+        let Identity::Global(symbol) = identity else { return None };
+        self.symbols.lookup(user, &attribute::text(symbol)?)
+    }
+
+    fn check_not_declared_elsewhere(
+        &mut self,
+        construct: Op<'a>,
+        value: Value<'a>,
+        global: Option<Op<'a>>,
+    ) -> Result<()> {
+        if global.is_none_or(|global| global.attribute(MAY_BE_DECLARED).is_none()) {
+            return Ok(());
+        }
+        let identity = self.parts.identity(value);
+        let mut stored = construct.descendants().into_iter().flat_map(stored_by);
+        if stored.any(|target| self.parts.identity(target) == identity) {
+            return Err(Error::unsupported(format!(
+                "{} is assigned here, and whether another file names it in `declare` is unknown: name it in `present`, `private` or `firstprivate`",
+                self.acc.describe(value)
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// What `op` certainly writes.
+fn stored_by(op: Op<'_>) -> Vec<Value<'_>> {
+    match AtomicOp::of(op) {
+        Some(AtomicOp { change: Change::None, .. }) => Vec::new(),
+        Some(atomic) => vec![atomic.target],
+        None if Kind::of(op).is_some() => Vec::new(),
+        None => {
+            let effects = op_interface::effects(op).into_iter().flatten();
+            effects.filter_map(|(kind, on)| on.filter(|_| kind == EffectKind::Write)).collect()
+        }
+    }
+}
+
+/// `value` and what it is a view of, and then the address that this is computed from, as for a
+/// variable in a COMMON block. A private copy is a variable of its own.
+fn origins<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Value<'a>> {
+    let source_of = |op: Op<'a>| {
+        let mut variables = op.operands().filter(|operand| acc.is_variable_type(operand.r#type()));
+        let only = variables.next().filter(|_| variables.next().is_none());
+        let is_pure = || {
+            op.regions().len() == 0
+                && op_interface::effects(op).is_some_and(|effects| effects.is_empty())
+        };
+        acc.view(op).map(|view| view.base).or_else(|| only.filter(|_| is_pure()))
+    };
+    let mut seen = FxHashSet::default();
+    let next = |value: &Value<'a>| {
+        let op = Op::defining(*value).filter(|&op| PrivateClause::of(op).is_none())?;
+        source_of(op).filter(|source| seen.insert(source.key()))
+    };
+    iter::successors(Some(value), next).collect()
+}

@@ -1,0 +1,203 @@
+//! Turns `acc.loop` into `scf.for`, over all iterations or over one gang's share.
+
+use super::Gang;
+use crate::{
+    Acc, Builder, Comparison, Error, Result, Value, constant_integer,
+    dialect::{Iterations, LoopOp, marks::Mark},
+    ffi::ValueExt,
+    ir::{is_unsigned, types_of},
+};
+use melior::ir::{Type, TypeLike, ValueLike};
+use std::ops::Range;
+
+/// `gang` is that which runs the loop's construct.
+pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, gang: Option<Gang<'a>>) -> Result<()> {
+    let op = r#loop.op();
+    let [divided_among, first_of] =
+        [Mark::Divided, Mark::FirstGang].map(|mark| gang.filter(|_| mark.is_on(op)));
+    let lowered = || -> Result<()> {
+        let mut builder = acc.before(op);
+        if let Some(gang) = first_of {
+            builder = builder.open_condition(builder.compare(
+                gang.number,
+                Comparison::Equal,
+                builder.index(0)?,
+            )?)?;
+        }
+        let dimension = |(induction, range): (Value<'a>, _)| {
+            Iterations::check_type(induction.r#type())?;
+            Ok(Dimension {
+                r#type: induction.r#type(),
+                iterations: Iterations::of(&builder, range)?,
+            })
+        };
+        let dimensions: Vec<Dimension> =
+            r#loop.checked_ranges()?.into_iter().map(dimension).collect::<Result<_>>()?;
+        if op.results().any(ValueExt::is_used) && (first_of.is_some() || !dimensions.is_empty()) {
+            return Err(Error::unsupported(
+                "a loop that iterates cannot have results: use a reduction",
+            ));
+        }
+        let (body, inductions) = match divided_among.filter(|_| !dimensions.is_empty()) {
+            Some(gang) => open_share(&builder, &dimensions, gang, r#loop.gang_chunk())?,
+            None => open_nest(&builder, &dimensions)?,
+        };
+        let results = body.splice_region(op.region(0), &inductions)?;
+        if dimensions.is_empty() && op.results().len() > 0 {
+            if types_of(&results) != types_of(&op.results().collect::<Vec<Value>>()) {
+                return Err(Error::invalid("the loop does not yield the types of its results"));
+            }
+            op.results().zip(results).for_each(|(result, value)| result.replace_with(value));
+        }
+        Ok(())
+    };
+    lowered().map_err(|error| error.at(op.location()))?;
+    op.erase();
+    Ok(())
+}
+
+/// One induction variable.
+struct Dimension<'a> {
+    r#type: Type<'a>,
+    iterations: Iterations<'a>,
+}
+
+impl<'a> Dimension<'a> {
+    /// Adds a loop over some iterations. Returns a builder for its body, and the variable.
+    fn open(
+        &self,
+        builder: &Builder<'a>,
+        iterations: Range<Value<'a>>,
+    ) -> Result<(Builder<'a>, Value<'a>)> {
+        if self.r#type.is_index() || is_unsigned(self.r#type) {
+            let (body, k) = builder.open_loop(iterations.start, iterations.end)?;
+            return Ok((body, body.index_cast(self.iterations.value_at(&body, k)?, self.r#type)?));
+        }
+        // LLVM vectorizes over a narrow variable only if it is carried, and known not to wrap.
+        let narrow = builder.signless(self.r#type);
+        let first =
+            builder.index_cast(self.iterations.value_at(builder, iterations.start)?, narrow)?;
+        let step = builder.index_cast(self.iterations.step, narrow)?;
+        let operands = [iterations.start, iterations.end, builder.index(1)?, first];
+        let op = builder.op("scf.for").operands(&operands).results(&[narrow]).regions(1).build()?;
+        let (end, arguments) = builder.add_block(op, 0, &[builder.index_type(), narrow])?;
+        let next = end
+            .op("arith.addi")
+            .operands(&[arguments[1], step])
+            .own_attribute("overflowFlags", "#arith.overflow<nsw>")
+            .value(narrow)?;
+        end.op("scf.yield").operands(&[next]).build()?;
+        let body = end.moved_to(end.position().block().start());
+        Ok((body, body.reinterpret(arguments[1], self.r#type)?))
+    }
+}
+
+fn open_nest<'a>(
+    builder: &Builder<'a>,
+    dimensions: &[Dimension<'a>],
+) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
+    let (mut body, mut inductions) = (*builder, Vec::new());
+    for dimension in dimensions {
+        let (nested, induction) =
+            dimension.open(&body, body.index(0)?..dimension.iterations.count)?;
+        body = nested;
+        inductions.push(induction);
+    }
+    Ok((body, inductions))
+}
+
+/// One contiguous run of `total` iterations for each gang.
+fn even_run<'a>(
+    builder: &Builder<'a>,
+    total: Value<'a>,
+    gang: Gang<'a>,
+) -> Result<Range<Value<'a>>> {
+    let each = builder.binary("arith.divui", total, gang.count)?;
+    let spare = builder.binary("arith.remui", total, gang.count)?;
+    let start_of = |number: Value<'a>| {
+        builder.add(builder.multiply(number, each)?, builder.binary("arith.minui", number, spare)?)
+    };
+    Ok(start_of(gang.number)?..start_of(builder.add(gang.number, builder.index(1)?)?)?)
+}
+
+/// `gang(static:)` deals runs of `size` iterations to the gangs in turn. Adds a loop over one gang's.
+fn open_chunks<'a>(
+    builder: &Builder<'a>,
+    total: Value<'a>,
+    size: Value<'a>,
+    gang: Gang<'a>,
+) -> Result<(Builder<'a>, Range<Value<'a>>)> {
+    let (zero, one) = (builder.index(0)?, builder.index(1)?);
+    let divide_up = |dividend: Value<'a>, divisor: Value<'a>| {
+        let has_rest = builder.binary(
+            "arith.minui",
+            builder.binary("arith.remui", dividend, divisor)?,
+            one,
+        )?;
+        builder.add(builder.binary("arith.divui", dividend, divisor)?, has_rest)
+    };
+    let size = builder.to_index(size)?;
+    let is_given = builder.compare(size, Comparison::Greater, zero)?;
+    let size = builder.select(is_given, size, divide_up(total, gang.count)?)?;
+    let size = builder.binary("arith.maxui", size, one)?;
+    let chunks = divide_up(total, size)?;
+    let later =
+        builder.subtract(builder.binary("arith.maxui", chunks, gang.number)?, gang.number)?;
+    let (inside, round) = builder.open_loop(zero, divide_up(later, gang.count)?)?;
+    let start =
+        inside.multiply(inside.add(inside.multiply(round, gang.count)?, gang.number)?, size)?;
+    let length = inside.binary("arith.minui", size, inside.subtract(total, start)?)?;
+    Ok((inside, start..inside.add(start, length)?))
+}
+
+/// Gives each gang runs of the collapsed space. A run is walked row by row, so that the innermost
+/// loop stays a plain one.
+fn open_share<'a>(
+    builder: &Builder<'a>,
+    dimensions: &[Dimension<'a>],
+    gang: Gang<'a>,
+    chunk: Option<Value<'a>>,
+) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
+    let (inner, outer) = dimensions.split_last().expect("a divided loop has an induction variable");
+    let one = builder.index(1)?;
+    let total = outer.iter().try_fold(inner.iterations.count, |total, dimension| {
+        builder.multiply(total, dimension.iterations.count)
+    })?;
+    let (builder, run) =
+        match chunk.filter(|&size| constant_integer(size).is_none_or(|size| size > 0)) {
+            Some(size) => open_chunks(builder, total, size, gang)?,
+            None => (*builder, even_run(builder, total, gang)?),
+        };
+    let builder = &builder;
+    if outer.is_empty() {
+        return inner.open(builder, run).map(|(body, induction)| (body, vec![induction]));
+    }
+
+    // An empty space runs no row, but its counts must still be safe to divide by.
+    let divisor =
+        |dimension: &Dimension<'a>| builder.binary("arith.maxui", dimension.iterations.count, one);
+    let (width, divisors): (Value, Vec<Value>) =
+        (divisor(inner)?, outer.iter().map(divisor).collect::<Result<_>>()?);
+    let end_row = builder.binary(
+        "arith.divui",
+        builder.add(run.end, builder.subtract(width, one)?)?,
+        width,
+    )?;
+    let (rows, row) =
+        builder.open_loop(builder.binary("arith.divui", run.start, width)?, end_row)?;
+
+    let (mut rest, mut inductions) = (row, Vec::new());
+    for (dimension, divisor) in outer.iter().zip(divisors).rev() {
+        let k = rows.binary("arith.remui", rest, divisor)?;
+        inductions
+            .push(rows.index_cast(dimension.iterations.value_at(&rows, k)?, dimension.r#type)?);
+        rest = rows.binary("arith.divui", rest, divisor)?;
+    }
+    inductions.reverse();
+    let row_start = rows.multiply(row, width)?;
+    let first = rows.subtract(rows.binary("arith.maxui", run.start, row_start)?, row_start)?;
+    let end = rows.binary("arith.minui", rows.subtract(run.end, row_start)?, width)?;
+    let (body, induction) = inner.open(&rows, first..end)?;
+    inductions.push(induction);
+    Ok((body, inductions))
+}

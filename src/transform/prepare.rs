@@ -1,0 +1,53 @@
+//! The prepare stage. It takes any valid module, and leaves one in which:
+//!
+//! - no construct is outlined;
+//! - each construct and loop has private clauses of its own, whose results its body uses;
+//! - each variable that a construct uses is named in a clause, implicit ones being marked so.
+
+use super::{HostStage, Target, coverage, implicit};
+use crate::{
+    Acc, Op, Result,
+    dialect::{DataEntry, PrivateClause, is_acc_op, marks::Mark},
+    model::DEFAULT_STACK_LIMIT,
+    outline::inline_kernels,
+    recipe::{Replace, assign_recipes, rebind_all, retype_if_rebuilt},
+};
+
+pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target, is_last: bool) -> Result<()> {
+    let kernels = kernels_in(module);
+    if !kernels.is_empty() {
+        inline_kernels(acc, module, &kernels)?;
+    }
+    let acc_ops = || module.descendants_where(|&op| is_acc_op(op)).collect::<Vec<Op>>();
+    let mut ops = acc_ops();
+    ops.iter()
+        .filter_map(|&op| PrivateClause::of(op))
+        .try_for_each(|clause| retype_if_rebuilt(acc, clause))?;
+    let has_clauses = ops.iter().any(|&op| DataEntry::of(op).is_some());
+    if acc.run_language_steps(module, HostStage::Before)? || has_clauses {
+        rebind_all(acc, module)?;
+        ops = acc_ops();
+        coverage::check(acc, &ops)?;
+    }
+    // On shared memory, the data stage would erase an implicit `copy` without a trace.
+    implicit::add_clauses(acc, module, &ops, is_last || !target.shares_memory())?;
+    if is_last {
+        // A clause of a type that is only pointer-like does not verify without a recipe.
+        assign_recipes(acc, module, Replace::Rejected, DEFAULT_STACK_LIMIT)?;
+    }
+    Ok(())
+}
+
+fn kernels_in(module: Op<'_>) -> Vec<Op<'_>> {
+    let (mut kernels, mut tables) = (Vec::new(), vec![module]);
+    while let Some(table) = tables.pop() {
+        for op in table.children() {
+            if op.is_symbol_table() {
+                tables.push(op);
+            } else if Mark::Outlined.is_on(op) {
+                kernels.push(op);
+            }
+        }
+    }
+    kernels
+}

@@ -1,0 +1,67 @@
+//! Puts each outermost independent loop of `kernels` in a parallel construct of its own, so that it
+//! finishes before the next starts.
+
+use super::shares::{Share, visit_outside_in};
+use crate::{
+    Op, Result, TypeCategory,
+    analysis::{Action, Analysis},
+    dialect::{ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp},
+};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashSet;
+
+/// Returns the new constructs.
+pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<Vec<Op<'a>>> {
+    if kernels.kind() != Kind::Kernels || kernels.is_always_self() {
+        return Ok(Vec::new());
+    }
+    let (acc, mut loops) = (analysis.acc(), Vec::new());
+    visit_outside_in(kernels.op(), |r#loop| {
+        let verdict = match Share::of(r#loop) {
+            Share::Divided => {
+                writes_shared_scalar(analysis, r#loop).map(|writes| (!writes).then_some(r#loop))
+            }
+            Share::FirstGang(_) => Ok(None),
+        };
+        verdict.transpose().map(|found| loops.push(found)).is_some()
+    });
+    let [condition, is_self] =
+        [Group::Condition, Group::SelfCondition].map(|group| kernels.directive().get(group));
+    let wrap = |r#loop: Result<LoopOp<'a>>| {
+        let (r#loop, groups) =
+            (r#loop?, [(Group::Condition, &condition[..]), (Group::SelfCondition, &is_self)]);
+        let builder = acc.before(r#loop.op());
+        let parallel = DirectiveOp::build(&builder, Kind::Parallel, &groups)?;
+        parallel.set_sizes(acc.context(), [&kernels.num_gangs(), &[], &[]]);
+        let (body, _) = builder.open_block(parallel.op, &[], Kind::Parallel.terminator().name())?;
+        r#loop
+            .private_clauses()
+            .into_iter()
+            .for_each(|clause| clause.op().move_to(body.position()));
+        r#loop.op().move_to(body.position());
+        r#loop.add_level(acc.context(), Level::Gang);
+        Ok(parallel.op)
+    };
+    loops.into_iter().map(wrap).collect()
+}
+
+/// Scalars are shared in `kernels`, so a temporary with no `private` would be raced for.
+fn writes_shared_scalar<'a>(analysis: &mut Analysis<'a>, r#loop: LoopOp<'a>) -> Result<bool> {
+    let (acc, region) = (analysis.acc(), analysis.region(r#loop.op(), &FxHashSet::default())?);
+    for touch in region.touches.iter().filter(|touch| region.origin(touch.root()).is_none()) {
+        let is_temporary = match touch.action() {
+            Action::Write => true,
+            Action::Reduce => {
+                !region.index.in_same_variable(touch, |other| other != Action::Reduce).is_empty()
+            }
+            Action::Read | Action::Atomic => false,
+        };
+        if is_temporary
+            && let Some(value) = touch.value.filter(|value| acc.is_variable_type(value.r#type()))
+            && !acc.category(value)?.intersects(TypeCategory::AGGREGATE)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,122 @@
+//! The schedule stage. It takes a resolved module, and leaves one in which each construct is marked
+//! as one gang or many, and each loop as divided or not, with the reason.
+//!
+//! Fewer gangs than were asked for are always allowed, so every doubt ends in one gang.
+
+mod hazards;
+mod isolation;
+mod kernels;
+mod reductions;
+mod shares;
+
+use super::Target;
+use crate::{
+    Acc, Op, Result,
+    analysis::{Analysis, GangRoutines, RegionAccesses},
+    dialect::{ComputeOp, Kind, LoopMode, LoopOp, is_compute, is_loop, marks::Mark},
+};
+use rustc_hash::FxHashSet;
+use shares::Share;
+
+/// Why a construct runs as one gang.
+type Reason = &'static str;
+
+pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
+    let mut scheduler = Scheduler { analysis: Analysis::new(acc), module, gang_routines: None };
+    let mut ops: Vec<Op> = module.descendants_where(|&op| is_compute(op) || is_loop(op)).collect();
+    let loops: Vec<LoopOp> = ops.iter().filter_map(|&op| LoopOp::of(op)).collect();
+    loops
+        .iter()
+        .try_for_each(|&r#loop| isolation::isolate_for_loop(&mut scheduler.analysis, r#loop))?;
+    if target.has_many_gangs() {
+        for construct in ops.clone().into_iter().filter_map(ComputeOp::of) {
+            ops.extend(kernels::split(&mut scheduler.analysis, construct)?);
+        }
+    }
+    let mut shared = FxHashSet::default();
+    for construct in ops.into_iter().filter_map(ComputeOp::of) {
+        let plan = match target.has_many_gangs() {
+            true => scheduler.plan(construct)?,
+            false => Err("the target has one gang"),
+        };
+        match plan {
+            Ok(shares) => {
+                Mark::ManyGangs.set(acc.context(), construct.op());
+                for (r#loop, share) in shares {
+                    share.mark(acc.context(), r#loop);
+                    shared.insert(r#loop.op());
+                }
+            }
+            Err(reason) => Mark::OneGang.set_text(acc.context(), construct.op(), reason),
+        }
+    }
+    for r#loop in loops.into_iter().filter(|r#loop| !shared.contains(&r#loop.op())) {
+        let reason = match r#loop.mode() {
+            LoopMode::Sequential => "it is `seq`",
+            LoopMode::Auto => "it is not known to be independent",
+            LoopMode::Independent => "one gang meets it",
+        };
+        Mark::Sequential.set_text(acc.context(), r#loop.op(), reason);
+    }
+    Ok(())
+}
+
+struct Scheduler<'a> {
+    analysis: Analysis<'a>,
+    module: Op<'a>,
+    /// Found when the first call needs them.
+    gang_routines: Option<GangRoutines<'a>>,
+}
+
+impl<'a> Scheduler<'a> {
+    /// The loops that the gangs share. The construct is changed only if there are many gangs.
+    fn plan(
+        &mut self,
+        construct: ComputeOp<'a>,
+    ) -> Result<Result<Vec<(LoopOp<'a>, Share)>, Reason>> {
+        match construct.kind() {
+            Kind::Serial => return Ok(Err("it is `serial`")),
+            Kind::Kernels => {
+                return Ok(Err("each of its parallel loops has a construct of its own"));
+            }
+            _ if construct.is_always_self() => return Ok(Err("it says `self`")),
+            _ => {}
+        }
+        let shares = shares::find(construct);
+        if construct.num_gangs().is_empty()
+            && !shares.iter().any(|&(_, share)| share == Share::Divided)
+        {
+            return Ok(Err("it has no loop to divide"));
+        }
+        let common = shares.iter().map(|(r#loop, _)| r#loop.op()).collect();
+        let region = self.analysis.region(construct.op(), &common)?;
+        if self.calls_gang_routine(&region)? {
+            return Ok(Err("it may call a routine that holds a gang loop"));
+        }
+        let promotions = hazards::check(construct, &shares, &region)
+            .and_then(|()| reductions::plan(self.analysis.acc(), construct, &region));
+        promotions.map_or_else(
+            |reason| Ok(Err(reason)),
+            |promotions| {
+                isolation::isolate_for_gangs(self.analysis.acc(), &region);
+                promotions.apply(self.analysis.acc(), construct).map(|()| Ok(shares))
+            },
+        )
+    }
+
+    /// A routine's loops do not know their gang, so each gang that called it would run them all.
+    fn calls_gang_routine(&mut self, region: &RegionAccesses<'a>) -> Result<bool> {
+        if region.redundant_calls.is_empty() {
+            return Ok(false);
+        }
+        let routines = match self.gang_routines.take() {
+            Some(routines) => routines,
+            None => GangRoutines::of(&mut self.analysis, self.module)?,
+        };
+        let routines = self.gang_routines.insert(routines);
+        Ok(region
+            .redundant_calls
+            .iter()
+            .any(|&(call, is_indirect)| is_indirect || routines.has_callee_of(call)))
+    }
+}

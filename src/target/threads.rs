@@ -35,10 +35,15 @@ impl Target for Threads {
 
     fn launch<'a>(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Option<Gang<'a>>> {
         let builder = acc.before(construct.op());
-        if Mark::ManyGangs.is_on(construct.op()) {
-            return wrap_in_gang_loop(&builder, construct).map(Some);
+        if !Mark::ManyGangs.is_on(construct.op()) {
+            return Ok(Some(Gang { number: builder.index(0)?, count: builder.index(1)? }));
         }
-        Ok(Some(Gang { number: builder.index(0)?, count: builder.index(1)? }))
+        let has_reduction =
+            construct.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Reduction);
+        if construct.num_gangs().is_empty() && !has_reduction {
+            return run_on_each_thread(&builder, construct).map(Some);
+        }
+        wrap_in_gang_loop(&builder, construct, has_reduction).map(Some)
     }
 
     fn in_gang_order<'a>(&self, builder: &Builder<'a>) -> Result<Builder<'a>> {
@@ -55,14 +60,43 @@ impl Target for Threads {
     }
 }
 
+fn ask_openmp<'a>(builder: &Builder<'a>, function: &str) -> Result<Value<'a>> {
+    let call = builder.call_external(function, &[], &[builder.integer_type(32)])?;
+    builder.to_index(call.result(0).expect("the call was given a result"))
+}
+
+/// Where `if` is false or `self` is true, the thread that meets the construct runs it alone.
+fn wants_gangs<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Option<Value<'a>>> {
+    let condition = construct.directive().get(Group::Condition).pop();
+    let Some(is_self) = construct.directive().get(Group::SelfCondition).pop() else {
+        return Ok(condition);
+    };
+    let truth = |value: i64| builder.integer(builder.integer_type(1), value);
+    builder.select(is_self, truth(0)?, condition.map_or_else(|| truth(1), Ok)?).map(Some)
+}
+
+/// Returns a builder for what each thread of a new team runs.
+fn open_team<'a>(builder: &Builder<'a>, condition: Option<Value<'a>>) -> Result<Builder<'a>> {
+    let groups: [&[Value]; 6] = [&[], &[], condition.as_slice(), &[], &[], &[]];
+    let parallel = builder.op("omp.parallel").operand_groups(&groups).regions(1).build()?;
+    Ok(builder.open_block(parallel, &[], "omp.terminator")?.0)
+}
+
+/// LLVM takes twice as long over a kernel that is in a loop over gangs.
+fn run_on_each_thread<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Gang<'a>> {
+    let team = open_team(builder, wants_gangs(builder, construct)?)?;
+    let gang = Gang {
+        number: ask_openmp(&team, "omp_get_thread_num")?,
+        count: ask_openmp(&team, "omp_get_num_threads")?,
+    };
+    construct.op().move_to(team.position());
+    Ok(gang)
+}
+
 fn gang_count<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Value<'a>> {
     let one = builder.index(1)?;
-    let threads = || {
-        let call =
-            builder.call_external("omp_get_max_threads", &[], &[builder.integer_type(32)])?;
-        builder.to_index(call.result(0).expect("the call was given a result"))
-    };
-    let mut count = match &construct.num_gangs()[..] {
+    let threads = || ask_openmp(builder, "omp_get_max_threads");
+    let count = match &construct.num_gangs()[..] {
         [] => threads()?,
         factors => {
             // Capping each factor and each product keeps the next product from wrapping.
@@ -79,22 +113,18 @@ fn gang_count<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Val
             )?
         }
     };
-    // Where `if` is false or `self` is true, the thread that meets the construct runs it alone.
-    for condition in construct.directive().get(Group::Condition) {
-        count = builder.select(condition, count, one)?;
-    }
-    for is_self in construct.directive().get(Group::SelfCondition) {
-        count = builder.select(is_self, one, count)?;
-    }
-    Ok(count)
+    wants_gangs(builder, construct)?.map_or(Ok(count), |wanted| builder.select(wanted, count, one))
 }
 
-fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Gang<'a>> {
+fn wrap_in_gang_loop<'a>(
+    builder: &Builder<'a>,
+    construct: ComputeOp<'a>,
+    is_ordered: bool,
+) -> Result<Gang<'a>> {
     let count = gang_count(builder, construct)?;
     let range = [builder.index(0)?, count, builder.index(1)?];
     let chunk = builder.integer(builder.integer_type(64), 1)?;
-    let parallel = builder.op("omp.parallel").operand_groups(&[&[][..]; 6]).regions(1).build()?;
-    let (team, _) = builder.open_block(parallel, &[], "omp.terminator")?;
+    let team = open_team(builder, None)?;
 
     // Dealing gangs out one at a time lets threads work on while they take turns to combine.
     let mut sharing = team
@@ -103,7 +133,7 @@ fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Res
         .operand_groups(&[&[chunk]])
         .own_attribute("schedule_kind", "#omp<schedulekind static>")
         .flag("nowait", true);
-    if construct.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Reduction) {
+    if is_ordered {
         sharing = sharing.number("ordered", 0);
     }
     let (wrapper, _) = team.add_block(sharing.regions(1).build()?, 0, &[])?;

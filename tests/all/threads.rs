@@ -259,8 +259,11 @@ fn a_kernel_takes_its_gang_and_llvm_vectorizes_it() {
     file_check(
         &text(&module),
         "CHECK: func.func private @acc_kernel_scale_0(%arg0: index, %arg1: index,
-         CHECK: call @omp_get_max_threads
-         CHECK: omp.loop_nest (%[[GANG:.*]]) : index = (%{{.*}}) to (%[[COUNT:[0-9]+]])
+         CHECK: omp.parallel
+         CHECK-NEXT: call @omp_get_thread_num
+         CHECK-NEXT: %[[GANG:.*]] = arith.index_cast
+         CHECK-NEXT: call @omp_get_num_threads
+         CHECK-NEXT: %[[COUNT:.*]] = arith.index_cast
          CHECK-NEXT: call @acc_kernel_scale_0(%[[GANG]], %[[COUNT]],",
     );
     acc.lower_to_llvm(&mut module).unwrap();

@@ -10,13 +10,15 @@ run:
 
 test:
 	@scripts/ensure-llvm test
+	@scripts/ensure-devices
 	cargo test --workspace --all-features
 
 lint:
 	@scripts/ensure-llvm test lint
 	cargo fmt --all --check
 	$(MLIR_SYS_220_PREFIX)/bin/clang-format --dry-run --Werror cpp/* build_script/*.c benches/programs/*.c* \
-	  runtime/include/* runtime/benches/*.c runtime/tests/programs/*.c
+	  runtime/include/* runtime/benches/*.c runtime/tests/programs/*.c \
+	  src/driver/gpu/prelude/*.[ch] tests/gpu/*.c
 	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps
 	cargo check

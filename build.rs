@@ -1,5 +1,7 @@
 //! Finds LLVM 22, compiles the C++ shims and generates their Rust declarations.
 
+#[path = "build_script/prelude.rs"]
+mod prelude;
 #[path = "build_script/support.rs"]
 mod support;
 
@@ -71,6 +73,8 @@ fn build() -> Result<()> {
     println!("cargo::rustc-env=MELIOR_ACC_LLVM_PREFIX={}", llvm_config("--prefix")?);
     println!("cargo::rustc-env=MELIOR_ACC_LLVM_TRIPLE={}", llvm_config("--host-target")?);
     generate_bindings(&include)?;
+    generate_llvm_bindings(&include)?;
+    prelude::build(Path::new(&llvm_config("--bindir")?))?;
     if env::var_os("DOCS_RS").is_none() {
         support::build(Path::new(&llvm_config("--bindir")?))?;
         compile_shims(&include)?;
@@ -149,6 +153,24 @@ fn generate_bindings(include: &Path) -> Result<()> {
         .layout_tests(false)
         .generate()?
         .write_to_file(Path::new(&env::var("OUT_DIR")?).join("shims.rs"))?;
+    Ok(())
+}
+
+/// The parts of LLVM's C API that mlir-sys, which has `Core.h`, leaves out.
+fn generate_llvm_bindings(include: &Path) -> Result<()> {
+    let names =
+        ["Analysis", "BitWriter", "DebugInfo", "IRReader", "Linker", "Transforms/PassBuilder"];
+    let text = names.map(|name| format!("#include <llvm-c/{name}.h>\n")).concat();
+    let parts = "Analysis|BitWriter|DebugInfo|Error|IRReader|Linker|PassBuilder|Target.*";
+    bindgen::builder()
+        .header_contents("llvm.h", &text)
+        .clang_arg(format!("-I{}", include.display()))
+        .allowlist_file(format!(r".*/({parts})\.h"))
+        .allowlist_recursively(false)
+        .generate_comments(false)
+        .layout_tests(false)
+        .generate()?
+        .write_to_file(Path::new(&env::var("OUT_DIR")?).join("llvm.rs"))?;
     Ok(())
 }
 

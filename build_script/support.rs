@@ -8,14 +8,19 @@ use std::{
     process::Command,
 };
 
-const CHECK_TARGET: &str = "build_script/check_target.c";
+const TARGET_SOURCE: &str = "build_script/target.c";
+const TARGETS: [(&str, &[&str]); 3] = [
+    ("check", &["-DTARGET=MACC_DEVICE_CHECK"]),
+    ("opencl", &["-DTARGET=MACC_DEVICE_OPENCL", "-DLINKS_DEVICE_CODE"]),
+    ("nvidia", &["-DTARGET=MACC_DEVICE_NVIDIA", "-DLINKS_DEVICE_CODE"]),
+];
 
 pub fn build(llvm_tools: &Path) -> Result<()> {
     let runtime = PathBuf::from(env::var("DEP_MELIOR_ACC_RUNTIME_ROOT")?);
-    for part in ["src", "include", "fortran"] {
+    for part in ["Cargo.toml", "src", "include", "fortran"] {
         println!("cargo::rerun-if-changed={}", runtime.join(part).display());
     }
-    println!("cargo::rerun-if-changed={CHECK_TARGET}");
+    println!("cargo::rerun-if-changed={TARGET_SOURCE}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let support = out.join("support");
     if support.exists() {
@@ -24,15 +29,7 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
     fs::create_dir(&support)?;
     let tool = |name| Command::new(llvm_tools.join(name));
 
-    // One object that holds the parts of `std` in use. Rust's own archive is many times larger, and
-    // its `fmod` and `cbrt` would take the place of libm's in the user's program. It is made
-    // all the same, since rustc does no LTO otherwise.
-    let object = out.join("melior_acc_runtime.o");
-    run(Command::new(env::var("RUSTC")?)
-        .args(["--crate-name=melior_acc_runtime", "--crate-type=staticlib", "--edition=2024"])
-        .args(["-Copt-level=3", "-Clto", "-Ccodegen-units=1", "-Cpanic=abort", "--cap-lints=allow"])
-        .args(["--target", &env::var("TARGET")?, "--emit=link,obj", "--out-dir"])
-        .args([&out, &runtime.join("src/lib.rs")]))?;
+    let object = build_runtime(&runtime, &out.join("runtime"))?;
     // The program may link another Rust library, with its own `std`.
     run(tool("llvm-objcopy")
         .args(["--strip-debug", "--wildcard", "--localize-symbol=_R*", "--localize-symbol=rust_*"])
@@ -42,9 +39,11 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
     for header in files_in(&runtime.join("include"))? {
         fs::copy(&header, support.join(header.file_name().unwrap_or_default()))?;
     }
-    let mut compiler =
-        cc::Build::new().debug(false).include(&support).try_get_compiler()?.to_command();
-    run(compiler.args(["-c", CHECK_TARGET, "-o"]).arg(support.join("check_target.o")))?;
+    let compiler = cc::Build::new().debug(false).include(&support).try_get_compiler()?;
+    for (name, flags) in TARGETS {
+        let object = support.join(format!("{name}_target.o"));
+        run(compiler.to_command().args(flags).args(["-c", TARGET_SOURCE, "-o"]).arg(object))?;
+    }
     if env::var_os("CARGO_FEATURE_FLANG").is_some() {
         let source = runtime.join("fortran/openacc.f90");
         run(tool("flang").args(["-fsyntax-only", "-J"]).args([&support, &source]))?;
@@ -57,7 +56,44 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
     Ok(fs::write(out.join("support_files.rs"), format!("&[{entries}]"))?)
 }
 
-fn run(command: &mut Command) -> Result<()> {
+/// Builds one object that holds the library and the parts of its dependencies and of `std` in use.
+/// Rust's own archive is many times larger, and its `fmod` and `cbrt` would take the place of libm's
+/// in the user's program. It is made all the same, since rustc does no LTO otherwise.
+fn build_runtime(runtime: &Path, package: &Path) -> Result<PathBuf> {
+    // A package of its own needs only the crates that the outer build has fetched for the library.
+    let manifest = format!(
+        r#"
+        package = {{ name = "melior-acc-runtime-object", edition = "2024" }}
+        lib = {{ path = "lib.rs", crate-type = ["staticlib"] }}
+        dependencies.melior-acc-runtime.path = {runtime:?}
+        profile.release = {{ lto = true, codegen-units = 1, panic = "abort" }}
+        [workspace]
+        "#
+    );
+    fs::create_dir_all(package)?;
+    for (name, text) in [("Cargo.toml", &*manifest), ("lib.rs", "pub use melior_acc_runtime::*;")] {
+        if !fs::read_to_string(package.join(name)).is_ok_and(|old| old == text) {
+            fs::write(package.join(name), text)?;
+        }
+    }
+    let (cargo, target) = (env::var("CARGO")?, env::var("TARGET")?);
+    let build = |flags: &[&str]| {
+        let mut command = Command::new(&cargo);
+        // The outer build holds the lock on its directories, and its flags may instrument code.
+        command.env("CARGO_TARGET_DIR", "target").env("CARGO_BUILD_BUILD_DIR", "target");
+        command.env("CARGO_ENCODED_RUSTFLAGS", "").env_remove("RUSTC_WORKSPACE_WRAPPER");
+        command.current_dir(package).args(["rustc", "--release", "--target", &target]).args(flags);
+        run(command.args(["--", "--emit=obj=built.o", "--cap-lints=allow"]))
+    };
+    // The outer build may have had its crates from a source that only its own settings name.
+    build(&["--offline"]).or_else(|_| build(&[]))?;
+    // Cargo will not make it again while it is fresh, so the caller changes a copy.
+    let object = package.join("melior_acc_runtime.o");
+    fs::copy(package.join("built.o"), &object)?;
+    Ok(object)
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().display().to_string();
     let output = command.output().with_context(|| format!("cannot run {program}"))?;
     ensure!(

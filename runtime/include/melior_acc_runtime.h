@@ -171,6 +171,51 @@ typedef struct {
 void macc_launch(const char *site, int64_t queue, const macc_kernel *kernel,
                  const void *arguments, size_t bytes);
 
+// PTX or SPIR-V. It is loaded when one of its kernels is first launched. Here
+// and below, `loaded` starts as null and belongs to the library.
+typedef struct {
+  void *loaded;
+  const void *code;
+  size_t bytes;
+} macc_gpu_module;
+
+// A global that a kernel names. With a null `name`, no message mentions it.
+// A constant is copied in for good when a kernel first needs it.
+typedef struct {
+  const char *name;
+  void *host;
+  size_t bytes;
+  size_t is_constant;
+} macc_gpu_global;
+
+enum {
+  // The last word points to three: a failure (1 for a full heap, 2 for a STOP,
+  // 3 for anything else), and the used and the total bytes of the heap.
+  MACC_GPU_HAS_STATUS = 1 << 0,
+  // With HAS_STATUS: the heap starts 64 bytes past those three words.
+  MACC_GPU_HAS_HEAP = 1 << 1,
+  // The kernel's one parameter points to the words.
+  MACC_GPU_TAKES_A_BUFFER = 1 << 2,
+};
+
+typedef struct {
+  void *loaded;
+  macc_gpu_module *module;
+  const char *name;
+  const macc_gpu_global *const *globals;
+  size_t global_count;
+  int32_t device_type;
+  uint32_t flags;
+} macc_gpu_kernel;
+
+// Runs a kernel on `nvidia` or `opencl`. The argument block starts with three
+// int64_t: the queue, the gangs, and the threads in each. Either count is
+// lowered to what the kernel allows, and a power of two threads stays one.
+// The kernel's parameters are 64-bit words: the block, with the true counts,
+// then each global's device address, or its host address if it is absent.
+void macc_launch_gpu(const char *site, int64_t queue, macc_gpu_kernel *kernel,
+                     const void *arguments, size_t bytes);
+
 //===--- Device code on `check` -------------------------------------------===//
 
 typedef struct {

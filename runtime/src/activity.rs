@@ -112,6 +112,10 @@ impl Activity {
         std::mem::take(&mut lock(&self.events))
     }
 
+    pub fn is_observed(&self) -> bool {
+        self.is_reporting || self.is_recording.load(Ordering::Relaxed)
+    }
+
     /// Does `work`. The trace comes first, so that its last line names what crashed.
     pub fn observe(
         &self,
@@ -121,10 +125,10 @@ impl Activity {
         bytes: impl FnOnce() -> usize,
         work: impl FnOnce(),
     ) {
-        let is_recording = self.is_recording.load(Ordering::Relaxed);
-        if !self.is_reporting && !is_recording {
+        if !self.is_observed() {
             return work();
         }
+        let is_recording = self.is_recording.load(Ordering::Relaxed);
         let origin = site.origin();
         let (location, name, duration) = (origin.location, origin.variable, Duration::ZERO);
         let mut event = Event { kind, location, name, bytes: bytes(), queue, duration };

@@ -9,11 +9,11 @@ use std::{ffi::CStr, fmt};
 pub enum DeviceType {
     /// The host's own processors and memory.
     Host = 2,
-    /// An NVIDIA GPU. The library drives none.
+    /// An NVIDIA GPU, through CUDA's driver.
     Nvidia = 4,
     /// An AMD GPU. The library drives none.
     Radeon = 5,
-    /// An OpenCL device. The library drives none.
+    /// An OpenCL device that takes SPIR-V and has shared virtual memory.
     OpenCl = 6,
     /// The host's processors, with separate memory and each access checked.
     Check = 7,

@@ -35,7 +35,7 @@ pub enum ErrorKind {
     NoCode,
     /// An argument or an environment variable makes no sense.
     InvalidArgument,
-    /// A kernel made an invalid access, or panicked.
+    /// A kernel made an invalid access or panicked, or a GPU's driver failed.
     Execution,
 }
 

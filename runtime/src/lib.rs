@@ -1,5 +1,5 @@
-//! An OpenACC run-time library: the present table, async queues, device selection, and a device
-//! that checks each access of a kernel.
+//! An OpenACC run-time library: the present table, async queues, device selection, NVIDIA and
+//! OpenCL devices, and a device that checks each access of a kernel.
 //!
 //! Generated code, C and Fortran call it through [`RUNTIME_HEADER`], [`OPENACC_HEADER`] and
 //! [`FORTRAN_MODULE`], where an error ends the program. Rust calls a [`Device`], which returns it.

@@ -1,6 +1,6 @@
 //! Async queues: ordered work on a thread that lives while there is some.
 
-use crate::{fatal, lock};
+use crate::{device::QueuedLaunch, fatal, lock};
 use std::{
     collections::{BTreeMap, VecDeque},
     sync::{
@@ -14,6 +14,8 @@ use std::{
 /// Kernels keep private arrays on the stack. Pages that they do not touch cost nothing.
 const STACK_BYTES: usize = 64 << 20;
 const IDLE_LIFETIME: Duration = Duration::from_millis(20);
+/// How many GPU kernels are started before one wait for them all.
+const LAUNCH_BATCH: usize = 64;
 
 /// When work is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +26,10 @@ pub enum Queue {
     Async(u64),
 }
 
-type Task = Box<dyn FnOnce() + Send>;
+enum Task {
+    Call(Box<dyn FnOnce() + Send>),
+    Launch(QueuedLaunch),
+}
 
 /// One device's queues.
 #[derive(Default)]
@@ -32,8 +37,16 @@ pub(crate) struct Queues(Mutex<BTreeMap<u64, Arc<Stream>>>);
 
 impl Queues {
     pub fn push(&self, number: u64, task: impl FnOnce() + Send + 'static) -> Ticket {
+        self.push_task(number, Task::Call(Box::new(task)))
+    }
+
+    pub fn push_launch(&self, number: u64, launch: QueuedLaunch) -> Ticket {
+        self.push_task(number, Task::Launch(launch))
+    }
+
+    fn push_task(&self, number: u64, task: Task) -> Ticket {
         let stream = lock(&self.0).entry(number).or_default().clone();
-        let position = stream.push(Box::new(task));
+        let position = stream.push(task);
         Ticket { stream, position }
     }
 
@@ -121,11 +134,28 @@ impl Stream {
             (state, _) = (self.arrived)
                 .wait_timeout_while(state, idle_lifetime, |state| state.tasks.is_empty())
                 .unwrap_or_else(PoisonError::into_inner);
-            let Some(task) = state.tasks.pop_front() else { break };
-            drop(state);
-            task();
+            let count = match state.tasks.pop_front() {
+                None => break,
+                Some(Task::Call(call)) => {
+                    drop(state);
+                    call();
+                    1
+                }
+                Some(Task::Launch(first)) => {
+                    let mut batch = vec![first];
+                    let is_launch = |task: &mut Task| matches!(task, Task::Launch(_));
+                    while batch.len() < LAUNCH_BATCH
+                        && let Some(Task::Launch(next)) = state.tasks.pop_front_if(is_launch)
+                    {
+                        batch.push(next);
+                    }
+                    drop(state);
+                    QueuedLaunch::run_all(&mut batch);
+                    batch.len() as u64
+                }
+            };
             state = lock(&self.state);
-            self.finished.fetch_add(1, Ordering::Release);
+            self.finished.fetch_add(count, Ordering::Release);
             self.progressed.notify_all();
         }
         state.has_worker = false;

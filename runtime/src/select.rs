@@ -37,9 +37,16 @@ fn has_code(device_type: DeviceType) -> bool {
 }
 
 pub fn usable_types() -> impl Iterator<Item = DeviceType> {
-    DeviceType::ALL
-        .into_iter()
-        .filter(|&candidate| backend::exists(candidate) && has_code(candidate))
+    DeviceType::ALL.into_iter().filter(|&candidate| is_usable(candidate))
+}
+
+/// A driver is loaded only if the program has a use for it.
+pub fn is_usable(device_type: DeviceType) -> bool {
+    has_code(device_type) && backend::exists(device_type)
+}
+
+fn first_gpu() -> Option<DeviceType> {
+    usable_types().find(|&usable| backend::identity(usable).is_some_and(|found| found.is_gpu))
 }
 
 pub fn opened() -> impl Iterator<Item = &'static Device> {
@@ -50,10 +57,8 @@ fn open(site: Site, device_type: DeviceType) -> Result<&'static Device> {
     let cell = &DEVICES[device_type as usize];
     if let Some(device) = cell.get() {
         return Ok(device);
-    } else if !backend::exists(device_type) {
-        return Err(backend::missing(site, device_type));
     }
-    let device = Device::new(device_type)?;
+    let device = Device::open(site, device_type)?;
     Ok(cell.get_or_init(|| device))
 }
 
@@ -107,9 +112,9 @@ fn from_environment() -> Result<DeviceType> {
     };
     let site = Site::new(TYPE_VARIABLE, "");
     let device_type = match read(TYPE_VARIABLE).as_deref() {
-        None | Some("default") => DeviceType::Host,
+        None | Some("default") => first_gpu().unwrap_or(DeviceType::Host),
         Some("not_host") => resolve(site, NOT_HOST)?,
-        Some(name) => DeviceType::from_name(name).ok_or_else(|| backend::missing(site, name))?,
+        Some(name) => DeviceType::from_name(name).ok_or_else(|| backend::unknown(site, name))?,
     };
     if let Some(text) = read(NUMBER_VARIABLE) {
         let site = Site::new(NUMBER_VARIABLE, "");

@@ -1,6 +1,10 @@
 //! Builds operations of the `llvm` dialect.
 
-use crate::{Acc, Builder, Op, OpBuilder, Result, Value, ffi::Block};
+use crate::{
+    Acc, Builder, Error, Op, OpBuilder, Result, Value,
+    ffi::{Block, llvm},
+    ir::device_code::ROUTINE,
+};
 use melior::{
     dialect::llvm::r#type,
     ir::{
@@ -123,6 +127,18 @@ impl<'a> Llvm<'a> {
         Ok((function, Self(inside), values))
     }
 
+    /// Replaces the body of `function` by a call of `callee`, which has its type.
+    pub fn forward(self, function: Op<'a>, callee: &str) -> Result<()> {
+        let (types, result) = llvm::signature(function).expect("it is a function");
+        let results = Some(result).filter(|&result| result != self.void());
+        let (forwarder, inside, arguments) = self.define("", &types, result)?;
+        let call = inside.call(callee, &arguments).results(results.as_slice()).build()?;
+        inside.r#return(call.result(0).as_slice())?;
+        function.region(0).take_body(forwarder.region(0));
+        forwarder.erase();
+        Ok(())
+    }
+
     /// Starts an internal global.
     pub fn global(self, name: &str, r#type: Type<'a>) -> OpBuilder<'a, 'static> {
         let global = self.0.op("llvm.mlir.global").text("sym_name", name).regions(1);
@@ -187,4 +203,44 @@ pub fn is_local<'a>(acc: Acc<'a>, symbol: Op<'a>) -> bool {
     [INTERNAL, "#llvm.linkage<private>"]
         .into_iter()
         .any(|linkage| symbol.attribute("linkage") == Some(acc.own_attribute(linkage)))
+}
+
+/// Whether other files' device code may call the function.
+pub fn is_exported_routine<'a>(acc: Acc<'a>, function: Op<'a>) -> bool {
+    function.attribute(ROUTINE).is_some() && body(function).is_some() && !is_local(acc, function)
+}
+
+/// What device code calls in place of a routine with `bind`.
+pub fn bound_name(function: Op<'_>) -> Option<String> {
+    function.text(ROUTINE).filter(|name| *name != symbol_name(function)).map(String::from)
+}
+
+pub fn check_stands_in<'a>(stand_in: Op<'a>, function: Op<'a>) -> Result<()> {
+    if stand_in.attribute("function_type") == function.attribute("function_type") {
+        return Ok(());
+    }
+    let (stand_in, name) = (symbol_name(stand_in), symbol_name(function));
+    let message =
+        format!("device code calls `{stand_in}` in place of `{name}`, but their types differ");
+    Err(Error::unsupported(message).at(function.location()))
+}
+
+/// Gives a declaration the type and the ABI of another function.
+pub fn copy_signature<'a>(from: Op<'a>, to: Op<'a>) {
+    copy_attributes(from, to, &["function_type", "arg_attrs", "res_attrs", "CConv"]);
+}
+
+pub fn copy_attributes<'a>(from: Op<'a>, to: Op<'a>, names: &[&str]) {
+    for name in names {
+        from.attribute(name).inspect(|&value| to.set_attribute(name, value));
+    }
+}
+
+/// The user's name in a symbol: Flang writes `g` of module `m` as `_QMmEg`, and a literal as `_QQ…`.
+pub fn user_name(symbol: &str) -> Option<&str> {
+    match symbol.strip_prefix("_Q") {
+        Some(rest) if rest.starts_with('Q') => None,
+        Some(rest) => rest.rsplit(|letter: char| letter.is_ascii_uppercase()).next(),
+        None => Some(symbol),
+    }
 }

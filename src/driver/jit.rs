@@ -49,7 +49,7 @@ impl JitOptions {
 impl Acc<'_> {
     /// Runs [`Self::lower_to_llvm`] and gives the result to the JIT, at an optimization level of 0
     /// to 3. Code on threads gets the `libomp` of the LLVM that this crate was built with.
-    /// Kernels are finished for the `check` device, and `macc_*` and `acc_*` calls reach the run-time
+    /// Kernels are finished for their devices, and `macc_*` and `acc_*` calls reach the run-time
     /// library.
     ///
     /// A symbol that the process lacks is an error, unless the module itself declares it: such a one
@@ -83,7 +83,7 @@ impl Acc<'_> {
         }
         let op = Op::of_module(module);
         self.lower_to_llvm_and(module, |module| {
-            let imports = super::jit_runtime::prepare(self, op)?;
+            let imports = super::jit_runtime::prepare(self, op, options.optimization_level)?;
             let mut given = FxHashMap::from_iter(imports.addresses());
             given.extend(options.symbols.iter().map(|(name, &address)| (name.as_str(), address)));
             let mut needed =

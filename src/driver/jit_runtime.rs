@@ -1,8 +1,10 @@
 //! Connects a module for the JIT to the run-time library.
 
 use super::{
-    check::{self, Scope},
+    check,
     emit::{self, Llvm},
+    gpu,
+    launch::Scope,
 };
 use crate::{Acc, Builder, Op, Result, dialect::module, ffi::attribute, ir::symbols::Symbols};
 use melior::ir::Location;
@@ -19,7 +21,10 @@ impl Imports {
 }
 
 /// Finishes the device code of a module in the `llvm` dialect, and sees to its constructors.
-pub fn prepare<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Imports> {
+pub fn prepare<'a>(acc: Acc<'a>, module: Op<'a>, optimization_level: u8) -> Result<Imports> {
+    if gpu::holds_kernels(module) {
+        gpu::finish(acc, module, &gpu::Options::new(Scope::WholeProgram, optimization_level))?;
+    }
     if check::holds_kernels(module) {
         check::finish(acc, module, Scope::WholeProgram)?;
     }

@@ -1,10 +1,10 @@
 //! The machine that this LLVM compiles for by default.
 
-use crate::{Acc, Error, Op, Result};
+use crate::{Acc, Error, Op, Result, dialect::module, ffi::serialize};
 use melior::{
     ir::Module,
     pass::PassManager,
-    utility::{parse_pass_pipeline, register_all_passes},
+    utility::{parse_pass_pipeline, register_all_llvm_translations, register_all_passes},
 };
 
 pub const LLVM_PREFIX: &str = env!("MELIOR_ACC_LLVM_PREFIX");
@@ -21,6 +21,15 @@ pub fn with_data_layout<'a, T>(
     if module.attribute(DATA_LAYOUT).is_some() {
         return action();
     }
+    set_data_layout(acc, module)?;
+    action().inspect_err(|_| module.remove_attribute(DATA_LAYOUT))
+}
+
+/// Does nothing to a module that has its own.
+pub fn set_data_layout<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+    if module.attribute(DATA_LAYOUT).is_some() {
+        return Ok(());
+    }
     let mut probe = acc.parse(concat!(
         r#"module attributes {llvm.target = #llvm.target<triple = ""#,
         env!("MELIOR_ACC_LLVM_TRIPLE"),
@@ -30,7 +39,14 @@ pub fn with_data_layout<'a, T>(
     let layout = Op::of_module(&mut probe).attribute(DATA_LAYOUT);
     let unknown = || Error::unsupported(format!("LLVM has no data layout for {TRIPLE}"));
     module.set_attribute(DATA_LAYOUT, layout.ok_or_else(unknown)?);
-    action().inspect_err(|_| module.remove_attribute(DATA_LAYOUT))
+    Ok(())
+}
+
+/// Verifies a module of the `llvm` and `omp` dialects, and translates it to text.
+pub fn llvm_ir<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Vec<u8>> {
+    module::verify(acc, module, "the result does not verify")?;
+    register_all_llvm_translations(acc.context());
+    Error::capture(acc.context(), "cannot translate to LLVM IR", || serialize::llvm_ir(module))
 }
 
 /// Runs a pipeline of MLIR's own passes.

@@ -163,3 +163,10 @@ pub fn has_acc_modifier(attribute: Attribute<'_>, keyword: &str) -> bool {
     // SAFETY: the attribute is live and the keyword outlives the call.
     unsafe { sys::maccAccModifiersContain(attribute.to_raw(), string_ref(keyword)) }
 }
+
+/// A string attribute that need not be UTF-8.
+pub fn new_bytes<'a>(context: &'a melior::Context, bytes: &[u8]) -> Attribute<'a> {
+    let bytes = mlir_sys::MlirStringRef { data: bytes.as_ptr().cast(), length: bytes.len() };
+    // SAFETY: the context is live, and copies the bytes.
+    unsafe { Attribute::from_raw(mlir_sys::mlirStringAttrGet(context.to_raw(), bytes)) }
+}

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 pub mod attribute;
+pub mod bitcode;
 mod block;
 pub mod context;
 pub mod debug_info;

@@ -7,6 +7,11 @@ use melior::ir::{Attribute, attribute::FlatSymbolRefAttribute};
 /// `i64` queue. A call of it from host code is a launch.
 pub const KERNEL_PREFIX: &str = "acc_device_kernel_";
 
+/// Start the name of a GPU kernel, whose next two arguments are the `i64` numbers of gangs and of
+/// threads in each.
+pub const NVIDIA_KERNEL_PREFIX: &str = "acc_nvidia_kernel_";
+pub const OPENCL_KERNEL_PREFIX: &str = "acc_opencl_kernel_";
+
 /// Starts the name of a function that device code calls as it is.
 pub const SUPPORT_PREFIX: &str = "acc_support_";
 

@@ -41,8 +41,6 @@ fn mistakes_get_a_message_that_names_them() {
         ("-c marked.mlir", "byte order mark"),
         ("-E good.mlir", "no preprocessor"),
         ("-c absent.mlir", "cannot read absent.mlir"),
-        ("--acc-targets=host,nvidia good.mlir", "`nvidia` is not supported"),
-        ("--acc-targets=opencl good.mlir", "`opencl` is not supported"),
         ("--acc-targets=chek good.mlir", "unknown target `chek`"),
         ("--acc-target=host good.mlir", "unknown flag --acc-target:"),
         ("good.mlir -o", "-o needs a value"),

@@ -12,6 +12,7 @@ mod firlike_dialect;
 mod flang;
 #[cfg(feature = "firlike")]
 mod fortran_models;
+mod gpu;
 mod interfaces;
 mod limits;
 mod lowering;

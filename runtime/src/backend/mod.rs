@@ -1,10 +1,12 @@
 //! What differs between devices.
 
 pub mod check;
+pub mod gpu;
 mod host;
 mod system;
 
-use crate::{DeviceType, Error, ErrorKind, Result, Site, site::Origin, table::Table};
+use crate::{DeviceType, Error, ErrorKind, Queue, Result, Site, site::Origin, table::Table};
+use gpu::{Gpu, Identity, Outcome};
 use std::{
     ops::Range,
     ptr,
@@ -17,6 +19,10 @@ pub const ALIGNMENT: usize = 64;
 /// A device's memory and its way to run a kernel. The table and the queues are common to all.
 pub trait Backend: Send + Sync {
     fn has_separate_memory(&self) -> bool;
+
+    fn as_gpu(&self) -> Option<&Gpu> {
+        None
+    }
 
     /// The total and the free bytes.
     fn memory(&self) -> (usize, usize);
@@ -32,21 +38,33 @@ pub trait Backend: Send + Sync {
     /// `address` is from `allocate`. Dropping the backend frees what is left.
     fn free(&self, address: usize, site: Site);
 
+    /// Gives back what is kept for later allocations.
+    fn release_idle_memory(&self) {}
+
     /// Whether a kernel could use all of `range`.
     fn holds(&self, range: &Range<usize>) -> bool;
 
+    /// Starts a copy.
+    ///
     /// # Safety
-    /// Each range is valid, in host memory or in this device's.
-    unsafe fn copy(&self, to: usize, from: usize, bytes: usize) {
+    /// Each range is valid, in host memory or in this device's, until [`Self::finish`].
+    unsafe fn copy(&self, _: Queue, to: usize, from: usize, bytes: usize) -> Outcome {
         // SAFETY: the caller's promise, and the device's memory is the process's own.
-        unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) }
+        unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) };
+        Ok(())
     }
 
     /// # Safety
-    /// The range is in this device's memory.
-    unsafe fn zero(&self, address: usize, bytes: usize) {
+    /// The range is in this device's memory until [`Self::finish`].
+    unsafe fn zero(&self, _: Queue, address: usize, bytes: usize) -> Outcome {
         // SAFETY: as for `copy`.
-        unsafe { ptr::write_bytes(address as *mut u8, 0, bytes) }
+        unsafe { ptr::write_bytes(address as *mut u8, 0, bytes) };
+        Ok(())
+    }
+
+    /// Waits for what has been started for a queue.
+    fn finish(&self, _: Queue) -> Outcome {
+        Ok(())
     }
 
     /// Runs a kernel to its end.
@@ -70,20 +88,36 @@ pub struct Launch<'a> {
     pub time: u64,
 }
 
+/// Loads the type's driver, if it has one.
+pub fn identity(device_type: DeviceType) -> Option<&'static Identity> {
+    Some(gpu::connect(device_type)?.as_ref().ok()?.identity())
+}
+
 pub fn exists(device_type: DeviceType) -> bool {
-    matches!(device_type, DeviceType::Host | DeviceType::Check)
+    matches!(device_type, DeviceType::Host | DeviceType::Check) || identity(device_type).is_some()
 }
 
 pub fn open(site: Site, device_type: DeviceType) -> Result<Box<dyn Backend>> {
-    match device_type {
-        DeviceType::Host => Ok(Box::<host::Host>::default()),
-        DeviceType::Check => Ok(Box::new(check::Check::new()?)),
-        _ => Err(missing(site, device_type)),
+    match (device_type, gpu::connect(device_type)) {
+        (DeviceType::Host, _) => Ok(Box::<host::Host>::default()),
+        (DeviceType::Check, _) => Ok(Box::new(check::Check::new()?)),
+        (_, Some(Ok(connection))) => Ok(Box::new(Gpu::new(connection))),
+        (_, Some(Err(reason))) => Err(Error::new(ErrorKind::NoSuchDevice, site, |_| {
+            format!("there is no `{device_type}` device: {reason}")
+        })),
+        (_, None) => Err(unknown(site, device_type)),
     }
 }
 
-pub fn missing(site: Site, device_type: impl std::fmt::Display) -> Error {
+pub fn unknown(site: Site, name: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::NoSuchDevice, site, |_| {
-        format!("there is no `{device_type}` device; the devices are `host` and `check`")
+        format!("there is no `{name}` device; the types are `host`, `check`, `opencl` and `nvidia`")
     })
+}
+
+fn parse_size(text: &str) -> Option<usize> {
+    let text = text.trim().to_ascii_uppercase();
+    let (digits, shift) = ([("K", 10), ("M", 20), ("G", 30), ("", 0)].into_iter())
+        .find_map(|(suffix, shift)| Some((text.strip_suffix(suffix)?, shift)))?;
+    digits.parse::<usize>().ok()?.checked_mul(1 << shift)
 }

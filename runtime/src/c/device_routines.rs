@@ -4,7 +4,12 @@ use super::{
     ASYNC_SYNC, DEFAULT_QUEUE, init, list_symbols, on_device, on_queue, queue_from, routine,
     set_default_queue, set_device, shutdown,
 };
-use crate::{Device, DeviceType, Queue, Site, backend::check::kernel, fatal::or_stop, select};
+use crate::{
+    Device, DeviceType, Queue, Site,
+    backend::{self, check::kernel},
+    fatal::or_stop,
+    select,
+};
 use std::{
     ffi::{CStr, c_char, c_int},
     ptr,
@@ -54,7 +59,7 @@ const PROPERTY_DRIVER: c_int = 0x10003;
 fn find(code: c_int, number: c_int) -> Option<&'static Device> {
     let site = Site::new("", "");
     let device_type = select::resolve(site, code).ok()?;
-    let is_usable = select::usable_types().any(|usable| usable == device_type) && number == 0;
+    let is_usable = select::is_usable(device_type) && number == 0;
     is_usable.then(|| or_stop(|| select::usable(site, device_type, number)))
 }
 
@@ -99,11 +104,12 @@ extern "C" fn acc_get_property(number: c_int, code: c_int, property: c_int) -> u
 }
 
 pub fn text_property(number: c_int, code: c_int, property: c_int) -> Option<&'static CStr> {
-    let device = find(code, number)?;
+    let device_type = find(code, number)?.device_type();
+    let gpu = backend::identity(device_type);
     match property {
-        PROPERTY_NAME => Some(device.device_type().c_name()),
-        PROPERTY_VENDOR => Some(c"melior-acc"),
-        PROPERTY_DRIVER => Some(c"melior-acc-runtime"),
+        PROPERTY_NAME => Some(gpu.map_or(device_type.c_name(), |gpu| &gpu.name)),
+        PROPERTY_VENDOR => Some(gpu.map_or(c"melior-acc", |gpu| &gpu.vendor)),
+        PROPERTY_DRIVER => Some(gpu.map_or(c"melior-acc-runtime", |gpu| &gpu.driver)),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ use super::{
     ASYNC_SYNC, init, list_symbols, on_device, on_queue, queue_from, set_default_queue, set_device,
     shutdown,
 };
-use crate::{DeviceType, Flags, Section, Site, fatal, globals, select};
+use crate::{DeviceType, Flags, Section, Site, backend::gpu, fatal, globals, select};
 use std::{
     ffi::{CStr, c_char, c_void},
     ptr,
@@ -34,6 +34,7 @@ list_symbols![
     macc_temporary,
     macc_free_temporary,
     macc_launch,
+    macc_launch_gpu,
 ];
 
 /// A `site` argument. Only C makes one, and promises its form.
@@ -75,7 +76,7 @@ extern "C" fn macc_unregister_global(host: *mut c_void) {
 
 #[unsafe(no_mangle)]
 extern "C" fn macc_device_type() -> i32 {
-    on_device(|device| Ok(device.device_type() as i32))
+    select::ready().unwrap_or_else(|| on_device(Ok)).device_type() as i32
 }
 
 #[unsafe(no_mangle)]
@@ -313,5 +314,24 @@ unsafe extern "C" fn macc_launch(
             drop(block);
         });
         Ok(())
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_launch_gpu(
+    site: PackedSite,
+    queue: i64,
+    kernel: &gpu::kernel::Kernel,
+    arguments: *const c_void,
+    bytes: usize,
+) {
+    let site = site.get();
+    // The queue and the two counts are always there.
+    let mut words = vec![0u64; bytes.div_ceil(8).max(3)];
+    // SAFETY: the arguments are readable, and the words are at least as long.
+    unsafe { ptr::copy_nonoverlapping(arguments.cast::<u8>(), words.as_mut_ptr().cast(), bytes) };
+    // SAFETY: the header's promise.
+    on_queue(site, queue, |device, queue| unsafe {
+        device.launch_on_gpu(site, queue, kernel, words)
     });
 }

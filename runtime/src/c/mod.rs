@@ -48,7 +48,11 @@ fn queue_from(site: Site, argument: i64) -> Result<Queue> {
 /// Does `work` on the current device, and stops the program if it fails.
 #[inline]
 fn on_device<T>(work: impl FnOnce(&'static Device) -> Result<T>) -> T {
-    or_stop(|| work(select::current()?))
+    or_stop(|| {
+        let device = select::current()?;
+        let result = work(device);
+        device.health().and(result)
+    })
 }
 
 #[inline]

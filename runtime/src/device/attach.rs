@@ -91,10 +91,11 @@ impl Device {
     ) {
         let address = table[slot].placement.translate(host);
         self.step(table, slot, Use::PointerWrite, site, queue, move |device, site| {
+            let (from, bytes) = (image.as_ptr() as usize, image.len());
             // SAFETY: the pointer lies inside the mapping, whose memory `step` keeps alive.
-            let write =
-                || unsafe { device.0.backend.copy(address, image.as_ptr() as usize, image.len()) };
-            device.0.activity.observe(kind, site, queue, || image.len(), write);
+            let start = || unsafe { device.0.backend.copy(queue, address, from, bytes) };
+            let write = || device.finish_transfer(site, queue, start());
+            device.0.activity.observe(kind, site, queue, || bytes, write);
         });
     }
 }

@@ -139,9 +139,10 @@ impl Device {
         }
         self.submit(site, queue, move |device, site| {
             // SAFETY: the caller's promise.
-            let copy = || unsafe { device.0.backend.copy(to, from, bytes) };
+            let start = || unsafe { device.0.backend.copy(queue, to, from, bytes) };
+            let copy = || device.finish_transfer(site, queue, start());
             device.0.activity.observe(kind, site, queue, || bytes, copy);
         });
-        Ok(())
+        self.health()
     }
 }

@@ -45,7 +45,7 @@ impl Device {
         } else {
             self.step(table, slot, Use::Clause, site, queue, |_, _| ());
         }
-        Ok(address as *mut c_void)
+        self.health().map(|()| address as *mut c_void)
     }
 
     /// # Safety
@@ -83,14 +83,16 @@ impl Device {
             let copy = move |device: &Self, site: Site| unsafe { whole.run(device, site, queue) };
             self.step(table, slot, Use::Arrival, site, queue, copy);
         } else if flags.contains(Flags::ZERO) {
-            // SAFETY: this is the new memory, which `step` keeps alive.
-            let zero =
-                move |device: &Self, _: Site| unsafe { device.0.backend.zero(start, span.len()) };
+            let zero = move |device: &Self, site: Site| {
+                // SAFETY: this is the new memory, which `step` keeps alive.
+                let started = unsafe { device.0.backend.zero(queue, start, span.len()) };
+                device.finish_transfer(site, queue, started);
+            };
             self.step(table, slot, Use::Arrival, site, queue, zero);
         } else {
             self.note_clause(&mut table[slot], queue);
         }
-        Ok(address as *mut c_void)
+        self.health().map(|()| address as *mut c_void)
     }
 
     /// Leaves a data clause. Nothing happens if the data is absent or its counter is zero.
@@ -127,7 +129,7 @@ impl Device {
             // SAFETY: the caller's promise.
             unsafe { self.transfer(table, slot, EventKind::ToHost, site, queue, section) };
         }
-        Ok(())
+        self.health()
     }
 
     /// # Safety
@@ -187,7 +189,7 @@ impl Device {
             None if flags.contains(Flags::IF_PRESENT) => {}
             None => return Err(self.not_present(site, section)),
         }
-        Ok(())
+        self.health()
     }
 
     /// # Safety

@@ -15,6 +15,7 @@ const POLL_INTERVAL: Duration = Duration::from_micros(50);
 
 impl Device {
     /// Runs `kernel` as device code, in the queue's order. The site's variable is its name.
+    /// On `nvidia` and `opencl` it runs on the host, and cannot use device addresses.
     ///
     /// If a queued kernel panics, the next synchronous wait returns an error.
     pub fn launch(&self, site: Site, queue: Queue, kernel: impl FnOnce() + Send + 'static) {
@@ -67,7 +68,7 @@ impl Device {
     fn wait_for(&self, waiter: Queue, tickets: Vec<Ticket>) -> Result<()> {
         let Queue::Async(number) = waiter else {
             tickets.iter().for_each(Ticket::wait);
-            return lock(&self.0.failure).take().map_or(Ok(()), Err);
+            return lock(&self.0.failure).take().map_or_else(|| self.health(), Err);
         };
         if !tickets.is_empty() {
             self.0.queues.push(number, move || tickets.iter().for_each(Ticket::wait));

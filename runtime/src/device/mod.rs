@@ -3,17 +3,19 @@
 mod attach;
 mod buffers;
 mod clauses;
+mod gpu_launch;
 mod launch;
 mod recount;
 mod slices;
 mod step;
 
+pub(crate) use gpu_launch::QueuedLaunch;
 pub use slices::Plain;
 
 use crate::{
     DeviceType, Error, ErrorKind, Event, Queue, Result, Site,
     activity::Activity,
-    backend::{self, Backend, Owner},
+    backend::{self, Backend, Owner, gpu::Outcome},
     lock,
     queue::Queues,
     select,
@@ -22,7 +24,7 @@ use crate::{
 use std::{
     collections::BTreeMap,
     fmt,
-    sync::{Arc, Mutex, atomic::AtomicU64},
+    sync::{Arc, Mutex, OnceLock, atomic::AtomicU64},
 };
 
 /// A handle to a device. Clones share it, and any thread may use it.
@@ -41,6 +43,8 @@ struct State {
     activity: Activity,
     /// From a queued kernel, for the next wait to return.
     failure: Mutex<Option<Error>>,
+    /// A GPU's first failure, after which its memory cannot be trusted.
+    fault: OnceLock<Error>,
     /// The number of the last `declare`d global that is mapped.
     last_global: AtomicU64,
 }
@@ -48,7 +52,11 @@ struct State {
 impl Device {
     /// A device with a table and queues of its own, apart from the one that generated code uses.
     pub fn new(device_type: DeviceType) -> Result<Self> {
-        let backend = backend::open(Site::new("", ""), device_type)?;
+        Self::open(Site::new("", ""), device_type)
+    }
+
+    pub(crate) fn open(site: Site, device_type: DeviceType) -> Result<Self> {
+        let backend = backend::open(site, device_type)?;
         Ok(Self(Arc::new(State {
             device_type,
             has_separate_memory: backend.has_separate_memory(),
@@ -58,6 +66,7 @@ impl Device {
             queues: Queues::default(),
             activity: Activity::new(),
             failure: Mutex::default(),
+            fault: OnceLock::new(),
             last_global: AtomicU64::new(0),
         })))
     }
@@ -125,7 +134,25 @@ impl Device {
                 self.0.backend.free(address, site);
             }
         });
+        self.0.backend.release_idle_memory();
         waited
+    }
+
+    #[inline]
+    pub(crate) fn health(&self) -> Result<()> {
+        self.0.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+    }
+
+    fn set_fault(&self, site: Site, message: String) {
+        self.0.fault.get_or_init(|| Error::new(ErrorKind::Execution, site, |_| message));
+    }
+
+    /// Waits for the transfers that were started for `queue`.
+    fn finish_transfer(&self, site: Site, queue: Queue, started: Outcome) {
+        if let Err(reason) = started.and(self.0.backend.finish(queue)) {
+            let (subject, device) = (site.origin().subject(), self.device_type());
+            self.set_fault(site, format!("a transfer of {subject} failed on `{device}`: {reason}"));
+        }
     }
 
     pub(crate) fn last_global(&self) -> &AtomicU64 {
@@ -140,7 +167,8 @@ impl Device {
             self.finish_queued_work();
             attempt()
         };
-        attempt().or_else(retry).ok_or_else(|| self.out_of_memory(site, bytes))
+        let error = || self.health().err().unwrap_or_else(|| self.out_of_memory(site, bytes));
+        attempt().or_else(retry).ok_or_else(error)
     }
 
     fn out_of_memory(&self, site: Site, bytes: usize) -> Error {

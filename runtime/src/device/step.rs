@@ -51,15 +51,19 @@ impl Transfer {
             bytes
         };
         device.0.activity.observe(self.kind, site, queue, count, || {
+            let mut started = Ok(());
             self.for_each_piece(|piece| {
                 let on_device = self.device + (piece.start - self.mapped.start);
                 let (to, from) = match self.kind {
                     EventKind::ToHost => (piece.start, on_device),
                     _ => (on_device, piece.start),
                 };
-                // SAFETY: the caller's promise, and each piece is inside the mapping.
-                unsafe { device.0.backend.copy(to, from, piece.len()) }
+                if started.is_ok() {
+                    // SAFETY: the caller's promise, and each piece is inside the mapping.
+                    started = unsafe { device.0.backend.copy(queue, to, from, piece.len()) };
+                }
             });
+            device.finish_transfer(site, queue, started);
         });
     }
 }

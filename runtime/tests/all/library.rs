@@ -1,7 +1,6 @@
-//! The static library, built as a compiler driver builds it.
+//! The static library, built as its manual says.
 
 use std::{
-    env, fs,
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
@@ -11,18 +10,15 @@ pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const SYSTEM_LIBRARIES: [&str; 3] = ["-lpthread", "-ldl", "-lm"];
 
 pub static STATIC_LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("libmelior_acc_runtime.a");
-    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    // Cargo links this executable again whenever the library's source changes.
-    if modified(&library) <= modified(&env::current_exe().unwrap()) {
-        output_of(
-            Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-                .args(["--edition=2024", "--crate-type=staticlib", "-O", "src/lib.rs", "-o"])
-                .arg(&library)
-                .current_dir(ROOT),
-        );
-    }
-    library
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("static-runtime");
+    output_of(
+        Command::new(env!("CARGO"))
+            .args(["rustc", "--quiet", "--offline", "--release", "--crate-type=staticlib"])
+            .env("CARGO_TARGET_DIR", &directory)
+            .env("CARGO_BUILD_BUILD_DIR", &directory)
+            .current_dir(ROOT),
+    );
+    directory.join("release/libmelior_acc_runtime.a")
 });
 
 /// What a command prints. It must succeed, with no warning.

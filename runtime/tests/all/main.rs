@@ -4,6 +4,7 @@ mod data;
 mod errors;
 mod library;
 mod model;
+mod nvidia;
 mod programs;
 mod queues;
 mod threads;

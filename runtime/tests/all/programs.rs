@@ -14,19 +14,27 @@ use tempfile::TempDir;
 
 const ON_CHECK: (&str, &str) = ("ACC_DEVICE_TYPE", "check");
 
-struct Program(TempDir);
+pub struct Program(TempDir);
 
 impl Program {
-    fn build(name: &str) -> Self {
+    pub fn source(name: &str) -> PathBuf {
+        Path::new(ROOT).join("tests/programs").join(name)
+    }
+
+    pub fn directory(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn tool(&self, name: &str) -> Command {
+        let llvm = env::var_os("MLIR_SYS_220_PREFIX").unwrap_or("/usr/lib/llvm-22".into());
+        let mut command = Command::new(Path::new(&llvm).join("bin").join(name));
+        command.current_dir(&self.0).args(["-O2", "-Werror"]);
+        command
+    }
+
+    pub fn build(name: &str) -> Self {
         let program = Self(TempDir::new().unwrap());
-        let source = |name| Path::new(ROOT).join("tests/programs").join(name);
-        let llvm =
-            PathBuf::from(env::var_os("MLIR_SYS_220_PREFIX").unwrap_or("/usr/lib/llvm-22".into()));
-        let tool = |name| {
-            let mut command = Command::new(llvm.join("bin").join(name));
-            command.current_dir(&program.0).args(["-O2", "-Werror"]);
-            command
-        };
+        let tool = |name| program.tool(name);
         let mut compiler = if name.ends_with(".c") {
             let mut clang = tool("clang");
             clang.args(["-Wall", "-Wextra", "-I"]).arg(Path::new(ROOT).join("include"));
@@ -36,11 +44,11 @@ impl Program {
             output_of(tool("flang").args(["-fsyntax-only", "openacc.f90"]));
             tool("flang")
         };
-        output_of(compiler.arg(source(name)).arg(&*STATIC_LIBRARY).args(SYSTEM_LIBRARIES));
+        output_of(compiler.arg(Self::source(name)).arg(&*STATIC_LIBRARY).args(SYSTEM_LIBRARIES));
         program
     }
 
-    fn run(&self, argument: &str, variables: &[(&str, &str)], is_checked: bool) -> Output {
+    pub fn run(&self, argument: &str, variables: &[(&str, &str)], is_checked: bool) -> Output {
         let executable = self.0.path().join("a.out");
         let mut command = match env::var_os("MELIOR_ACC_TEST_RUNNER").filter(|_| is_checked) {
             Some(runner) => {

@@ -1,7 +1,7 @@
 //! The command line: `acc-build`'s own flags, and the little that it must know of the driver's.
 
 use super::lowering::Target;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use std::{
     ffi::{OsStr, OsString},
     fs,
@@ -14,7 +14,8 @@ Compiles and links Fortran and MLIR with OpenACC.
 
 Usage: acc-build [FLAGS] FILE...
 
-  --acc-targets=LIST  The devices to generate code for: host, check. Host code is always included
+  --acc-targets=LIST  The devices to generate code for: host, check, opencl, nvidia.
+                      Host code is always included
   --acc-keep=DIR      Leave the intermediate files in DIR
 ";
 
@@ -128,23 +129,26 @@ impl Arguments {
             return Ok(());
         }
         self.targets.clear();
-        for target in value.to_string_lossy().split(',') {
-            match target {
-                "host" => {}
-                "check" => self.targets.push(Target::Check),
-                "opencl" | "nvidia" => {
-                    bail!("the target `{target}` is not supported: there are host and check")
-                }
-                _ => bail!("unknown target `{target}`: there are host and check"),
+        for name in value.to_string_lossy().split(',').filter(|&name| name != "host") {
+            let target = Target::ALL.into_iter().find(|target| target.name() == name);
+            let unknown =
+                || format!("unknown target `{name}`: there are host, check, opencl and nvidia");
+            let target = target.with_context(unknown)?;
+            if !self.targets.contains(&target) {
+                self.targets.push(target);
             }
         }
-        self.targets.dedup();
         Ok(())
     }
 
     /// Whether any of these flags was given.
     pub fn has(&self, flags: &[&str]) -> bool {
         self.flags.iter().any(|&index| flags.iter().any(|&flag| self.forwarded[index] == flag))
+    }
+
+    /// Whether the driver makes a program or a shared library.
+    pub fn links(&self) -> bool {
+        self.has_inputs() && !self.has(&["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r"])
     }
 
     pub fn has_inputs(&self) -> bool {

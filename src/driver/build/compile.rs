@@ -8,19 +8,20 @@ use super::{
 };
 use crate::{
     Acc, Error, Op,
-    dialect::module::{self, InputIsVerified},
+    dialect::module::InputIsVerified,
     driver::{
-        check::{self, Scope},
+        check,
         emit::{self, Llvm},
+        gpu,
+        launch::Scope,
         native,
     },
-    ffi::{llvm, serialize},
+    ffi::{diagnostics::source_of, llvm, serialize},
 };
 use anyhow::{Context as _, Result, ensure};
 use melior::{
     Context,
-    ir::{Module, attribute::StringAttribute},
-    utility::register_all_llvm_translations,
+    ir::{Module, ValueLike, attribute::StringAttribute},
 };
 use std::{fs, path::Path, sync::atomic::Ordering};
 
@@ -120,7 +121,18 @@ impl<'u> Unit<'u> {
         Ok(module)
     }
 
-    fn compile_fir(&self, module: Module<'u>) -> Result<()> {
+    /// Nothing if no GPU is among the targets.
+    fn gpu_options(&self) -> Option<gpu::Options> {
+        let options = gpu::Options::new(Scope::OneFile, self.job.optimization_level());
+        self.targets.iter().any(|target| target.is_gpu()).then_some(options)
+    }
+
+    fn compile_fir(&self, mut module: Module<'u>) -> Result<()> {
+        let mut gpu_options = self.gpu_options();
+        if let Some(options) = &mut gpu_options {
+            let assignments = Op::of_module(&mut module).descendants_where(is_deep_assignment);
+            options.deep_assignments.extend(assignments.filter_map(|op| source_of(op.location())));
+        }
         let bytecode = self.files.temporary("mlirbc");
         workspace::write(&bytecode, &serialize::bytecode((&module).into()))?;
         drop(module);
@@ -137,10 +149,14 @@ impl<'u> Unit<'u> {
             fs::read(&unoptimized)?
         } else {
             // Only this gives the `llvm` dialect as the user's flags make it, with every location.
-            let flags = [&SKIP_LLVM_PASSES[..], &EXACT_TEXT, &["-save-temps=obj"]].concat();
+            let mut flags = [&SKIP_LLVM_PASSES[..], &EXACT_TEXT, &["-save-temps=obj"]].concat();
+            // Flang then writes loops for most array operations, and not calls of its library.
+            if gpu_options.is_some() && self.job.optimization_level() == 0 {
+                flags.push("-O1");
+            }
             back_end.writing("-emit-llvm-bc", &unoptimized, &flags).run_on(self.source)?;
             let mut module = self.parse(&unoptimized.with_file_name("--llvmir.mlir"))?;
-            self.translate(Op::of_module(&mut module))?
+            self.translate(Op::of_module(&mut module), gpu_options)?
         };
         self.compile_llvm_ir(&name_compile_unit(&text, self.source))
     }
@@ -171,19 +187,21 @@ impl<'u> Unit<'u> {
                 StringAttribute::new(acc.context(), native::TRIPLE).into(),
             );
         }
-        self.compile_llvm_ir(&native::with_data_layout(acc, op, || self.translate(op))?)
+        native::set_data_layout(acc, op)?;
+        self.compile_llvm_ir(&self.translate(op, self.gpu_options())?)
     }
 
     /// Finishes device code, and translates the `llvm` dialect to LLVM IR.
-    fn translate(&self, module: Op<'u>) -> crate::Result<Vec<u8>> {
+    fn translate(&self, module: Op<'u>, gpu_options: Option<gpu::Options>) -> Result<Vec<u8>> {
+        if let Some(options) = gpu_options {
+            for image in gpu::finish(self.acc, module, &options)? {
+                self.files.show(image.gpu.extension(), || &image.code)?;
+            }
+        }
         if self.targets.contains(&Target::Check) {
             check::finish(self.acc, module, Scope::OneFile)?;
         }
-        module::verify(self.acc, module, "the result does not verify")?;
-        register_all_llvm_translations(self.acc.context());
-        Error::capture(self.acc.context(), "cannot translate to LLVM IR", || {
-            serialize::llvm_ir(module)
-        })
+        Ok(native::llvm_ir(self.acc, module)?)
     }
 
     fn compile_llvm_ir(&self, text: &[u8]) -> Result<()> {
@@ -191,6 +209,16 @@ impl<'u> Unit<'u> {
         workspace::write(&file, text)?;
         self.job.reading("ir", &file).run_on(self.source)
     }
+}
+
+/// Whether the variable is polymorphic, or is of a derived type with allocatable components.
+fn is_deep_assignment(op: &Op<'_>) -> bool {
+    let Some(variable) = op.operand(1).filter(|_| op.name() == "hlfir.assign") else {
+        return false;
+    };
+    let text = variable.r#type().to_string();
+    let (outer, components) = text.split_once("!fir.type<").unwrap_or((&text, ""));
+    outer.contains("!fir.class<") || components.contains("!fir.heap<")
 }
 
 /// Flang names the unit of debug information after its input, which was standard input.

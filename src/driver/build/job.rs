@@ -94,6 +94,17 @@ impl Job {
         self.arguments.iter().any(|word| word.as_encoded_bytes().starts_with(b"-debug-info-kind="))
     }
 
+    /// From 0 to 3.
+    pub fn optimization_level(&self) -> u8 {
+        let mut levels = self.arguments.iter().filter_map(|word| word.to_str()?.strip_prefix("-O"));
+        match levels.next_back() {
+            None | Some("0") => 0,
+            Some("" | "1" | "g") => 1,
+            Some("2" | "s" | "z") => 2,
+            Some(_) => 3,
+        }
+    }
+
     /// The source of a compilation of Fortran. The driver puts it last.
     pub fn fortran_input(&self) -> Option<&Path> {
         let [first, .., flag, language, source] = &self.arguments[..] else { return None };
@@ -135,8 +146,12 @@ impl Job {
         self.arguments.windows(2).position(|pair| pair[0] == "-o").map(|index| index + 1)
     }
 
+    pub fn output(&self) -> Option<&Path> {
+        self.output_index().map(|index| Path::new(&self.arguments[index]))
+    }
+
     pub fn remove_output(&self) {
-        let output = self.output_index().map(|index| Path::new(&self.arguments[index]));
+        let output = self.output();
         if let Some(output) =
             output.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file()))
         {

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod compile;
+mod device_link;
 mod job;
 mod lowering;
 mod scan;
@@ -83,7 +84,9 @@ fn run(files: &[(&str, &[u8])], digest: &str) -> Result<()> {
     }
     let only_reads = arguments.has(&["-E", "-fsyntax-only", "-###"]);
     let has_mlir = arguments.mlir_sources().next().is_some();
+    let links_gpu_code = arguments.links() && arguments.targets.iter().any(|one| one.is_gpu());
     if !has_mlir
+        && !links_gpu_code
         && !only_reads
         && !arguments.fortran_sources().any(|file| scanner.needs_openacc(file))
     {
@@ -107,15 +110,17 @@ fn run(files: &[(&str, &[u8])], digest: &str) -> Result<()> {
         driver.arguments[index] = workspace.stand_in(index, source)?.into();
         stand_ins.push((driver.arguments[index].clone(), source));
     }
-    for job in driver.plan(workspace.directory())? {
+    let jobs = driver.plan(workspace.directory())?;
+    for (index, job) in jobs.iter().enumerate() {
         let stand_in = stand_ins.iter().find(|(name, _)| job.arguments.last() == Some(name));
         let result = match (stand_in, job.fortran_input()) {
-            (Some((_, source)), _) if job.is_compilation() => compiler.compile_mlir(&job, source),
+            (Some((_, source)), _) if job.is_compilation() => compiler.compile_mlir(job, source),
             (_, Some(source)) if !job.generates_code() => job.run_on(source),
             (_, Some(source)) if scanner.needs_openacc(source) => {
-                compiler.compile_fortran(&job, source)
+                compiler.compile_fortran(job, source)
             }
             (_, Some(source)) => job.without_openacc().run_on(source),
+            _ if links_gpu_code && index + 1 == jobs.len() => device_link::link(job, &workspace),
             _ => job.run(),
         };
         // `make` would take an earlier build's output for this one's.

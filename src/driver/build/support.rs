@@ -1,6 +1,6 @@
 //! The run-time library, its headers and its Fortran module, which the tool carries inside itself.
 
-use super::{arguments::Arguments, lowering::Target, workspace};
+use super::{arguments::Arguments, workspace};
 use crate::driver::native::LLVM_PREFIX;
 use anyhow::{Context, Result};
 use std::{
@@ -10,9 +10,6 @@ use std::{
     path::{Path, PathBuf},
 };
 use tempfile::TempDir;
-
-/// Flags under which the driver links no program or shared library.
-const NO_LINK: [&str; 7] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r"];
 
 pub enum Support {
     /// CMake remembers the directories that it sees in a link, so they should last.
@@ -43,12 +40,13 @@ impl Support {
         if arguments.has_sources() {
             flags.extend(["-I".into(), self.directory().into()]);
         }
-        if arguments.has(&NO_LINK) {
+        if !arguments.links() {
             return flags;
         }
         // A program that only calls `acc_*` routines has no other constructor for the device.
-        if arguments.targets.contains(&Target::Check) {
-            flags.extend(["-Xlinker".into(), self.directory().join("check_target.o").into()]);
+        for target in &arguments.targets {
+            let object = self.directory().join(format!("{}_target.o", target.name()));
+            flags.extend(["-Xlinker".into(), object.into()]);
         }
         flags.extend(["-L".into(), self.directory().into(), "-lmelior_acc_runtime".into()]);
         // LLVM has no static libomp.

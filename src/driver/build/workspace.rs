@@ -71,11 +71,11 @@ impl Files<'_> {
     }
 
     /// Writes a file that only people read, if `--acc-keep` asks for it.
-    pub fn show(&self, extension: &str, text: impl FnOnce() -> String) -> Result<()> {
+    pub fn show<T: AsRef<[u8]>>(&self, extension: &str, text: impl FnOnce() -> T) -> Result<()> {
         self.workspace
             .keep
             .as_ref()
-            .map_or(Ok(()), |_| write(&self.kept(extension), text().as_bytes()))
+            .map_or(Ok(()), |_| write(&self.kept(extension), text().as_ref()))
     }
 }
 

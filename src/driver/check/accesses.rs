@@ -1,9 +1,12 @@
 //! Checks the accesses of one device function, and reaches globals through their mappings.
 
-use super::{address, flang_library, output::Output};
+use super::{address, flang_library};
 use crate::{
     Error, Op, Result, Value,
-    driver::emit::{self, Llvm},
+    driver::{
+        emit::{self, Llvm},
+        output::Output,
+    },
     ffi::{Use, ValueExt, ValueKey, llvm},
 };
 use melior::{
@@ -221,7 +224,7 @@ fn map_globals<'a>(output: &mut Output<'a>, entry: Llvm<'a>, ops: &[Op<'a>]) -> 
             let arguments = [
                 at.cast("llvm.addrspacecast", host, at.pointer())?,
                 at.integer(64, bytes as i64)?,
-                output.site(at, address::global_name(&symbol).unwrap_or_default())?,
+                output.site(at, emit::user_name(&symbol).unwrap_or_default())?,
             ];
             let call = output.call(at, "macc_check_global", &arguments)?.build()?;
             let device = call.result(0).expect("the function returns an address");

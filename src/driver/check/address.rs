@@ -1,9 +1,8 @@
 //! What can be told of an address from the operations that compute it.
 
-use super::output::Output;
 use crate::{
     Op, Value,
-    driver::emit,
+    driver::{emit, output::Output},
     element_of,
     ffi::{ValueExt, attribute, llvm},
     ir::integer_width,
@@ -61,18 +60,9 @@ fn name_of(value: Value<'_>) -> Option<String> {
         return attribute::text(name).map(String::from);
     };
     match op.text("global_name") {
-        Some(symbol) => global_name(&symbol).map(String::from),
+        Some(symbol) => emit::user_name(&symbol).map(String::from),
         // Flang's temporaries have names such as `.tmp.array`.
         None => op.text("bindc_name").filter(|name| !name.starts_with('.')).map(String::from),
-    }
-}
-
-/// The user's name in a symbol: Flang writes `g` of module `m` as `_QMmEg`, and a literal as `_QQ…`.
-pub fn global_name(symbol: &str) -> Option<&str> {
-    match symbol.strip_prefix("_Q") {
-        Some(rest) if rest.starts_with('Q') => None,
-        Some(rest) => rest.rsplit(|letter: char| letter.is_ascii_uppercase()).next(),
-        None => Some(symbol),
     }
 }
 

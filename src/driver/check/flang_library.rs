@@ -4,11 +4,10 @@
 use super::{
     accesses::{Access, Size},
     address,
-    output::Output,
 };
 use crate::{
     Op, Result, Value,
-    driver::emit::Llvm,
+    driver::{emit::Llvm, output::Output},
     ffi::{ValueExt, llvm},
     ir::integer_width,
 };

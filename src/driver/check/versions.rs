@@ -1,9 +1,12 @@
 //! Which function device code reaches when it names or calls a host function.
 
-use super::{Scope, output::Output};
 use crate::{
-    Error, Op, Result, Value,
-    driver::emit::{self, INTERNAL, Llvm, functions},
+    Op, Result, Value,
+    driver::{
+        emit::{self, INTERNAL, Llvm, bound_name, copy_attributes, functions},
+        launch::Scope,
+        output::Output,
+    },
     ffi::{ValueExt, diagnostics::source_of, llvm},
     ir::device_code::{ROUTINE, SUPPORT_PREFIX},
 };
@@ -111,10 +114,7 @@ impl<'a> Versions<'a> {
     }
 
     fn is_exported(&self, output: &Output<'a>, function: Op<'a>) -> bool {
-        self.scope == Scope::OneFile
-            && function.attribute(ROUTINE).is_some()
-            && emit::body(function).is_some()
-            && !emit::is_local(output.acc, function)
+        self.scope == Scope::OneFile && emit::is_exported_routine(output.acc, function)
     }
 
     fn export(&mut self, output: &mut Output<'a>, routine: Op<'a>) -> Result<()> {
@@ -122,13 +122,7 @@ impl<'a> Versions<'a> {
         let device = self.copy(output, routine);
         if bound_name(routine).is_some() {
             // For a file that does not see the `bind`. This call is redirected as any other is.
-            let (types, result) = llvm::signature(routine).expect("a routine is a function");
-            let results = Some(result).filter(|&result| result != top.void());
-            let (forwarder, inside, arguments) = top.define("", &types, result)?;
-            let call = inside.call(&name, &arguments).results(results.as_slice()).build()?;
-            inside.r#return(call.result(0).as_slice())?;
-            device.region(0).take_body(forwarder.region(0));
-            forwarder.erase();
+            top.forward(device, &name)?;
         }
         let pair =
             top.address_pair(&format!("macc.routine.{name}"), [&name, &version_name(routine)])?;
@@ -233,10 +227,6 @@ fn make_internal<'a>(output: &Output<'a>, function: Op<'a>) {
     function.remove_attribute("comdat");
 }
 
-fn bound_name(function: Op<'_>) -> Option<String> {
-    function.text(ROUTINE).filter(|name| *name != emit::symbol_name(function)).map(String::from)
-}
-
 /// What `bind` puts in the place of `function`, or that itself.
 fn bound_function<'a>(output: &mut Output<'a>, function: Op<'a>) -> Result<Op<'a>> {
     bound_name(function).map_or(Ok(function), |name| declare_like(output, function, &name))
@@ -245,18 +235,11 @@ fn bound_function<'a>(output: &mut Output<'a>, function: Op<'a>) -> Result<Op<'a
 /// The function called `name`, which is declared with the type and the ABI of `model` if it is new.
 fn declare_like<'a>(output: &mut Output<'a>, model: Op<'a>, name: &str) -> Result<Op<'a>> {
     if let Some(existing) = output.lookup(name) {
-        if existing.attribute("function_type") == model.attribute("function_type") {
-            return Ok(existing);
-        }
-        let message = format!(
-            "device code calls `{name}` in place of `{}`, but their types differ",
-            emit::symbol_name(model)
-        );
-        return Err(Error::unsupported(message).at(model.location()));
+        return emit::check_stands_in(existing, model).map(|()| existing);
     }
     let top = output.top();
     let declaration = top.declare(name, &[], top.void())?;
-    copy_attributes(model, declaration, &["function_type", "arg_attrs", "res_attrs", "CConv"]);
+    emit::copy_signature(model, declaration);
     Ok(output.add(declaration))
 }
 
@@ -267,10 +250,4 @@ fn call_through<'a>(call: Op<'a>, address: Value<'a>, callee: Op<'a>) {
     }
     call.remove_attribute("callee");
     call.set_operand_group(0, &[vec![address], call.operand_group(0)].concat());
-}
-
-fn copy_attributes<'a>(from: Op<'a>, to: Op<'a>, names: &[&str]) {
-    for name in names {
-        from.attribute(name).inspect(|&value| to.set_attribute(name, value));
-    }
 }

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod arrays;
+mod devices;
 mod jit;
 mod project;
 mod tools;

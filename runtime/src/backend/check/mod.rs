@@ -6,7 +6,7 @@ mod explain;
 pub mod heap;
 pub mod kernel;
 
-use super::{Backend, Launch, Owner, system};
+use super::{Backend, Launch, Owner, parse_size, system};
 use crate::{Error, Result, Site, lock};
 use blocks::Blocks;
 use constants::Constants;
@@ -37,13 +37,6 @@ impl Check {
         let blocks = Blocks::new(capacity).into();
         Ok(Self { blocks, heap: Mutex::default(), constants: Mutex::default() })
     }
-}
-
-fn parse_size(text: &str) -> Option<usize> {
-    let text = text.trim().to_ascii_uppercase();
-    let (digits, shift) = ([("K", 10), ("M", 20), ("G", 30), ("", 0)].into_iter())
-        .find_map(|(suffix, shift)| Some((text.strip_suffix(suffix)?, shift)))?;
-    digits.parse::<usize>().ok()?.checked_mul(1 << shift)
 }
 
 impl Backend for Check {

@@ -1,4 +1,4 @@
-//! The module's symbols, and what the step adds to them.
+//! The module's symbols, and what a step for device code adds to them.
 
 use crate::{
     Acc, Builder, DataLayout, Error, Op, OpBuilder, Result, Value,
@@ -22,13 +22,13 @@ pub struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub fn new(acc: Acc<'a>, module: Op<'a>) -> Result<Self> {
+    pub fn new(acc: Acc<'a>, module: Op<'a>, prelude: &str) -> Result<Self> {
         let ops = module.region(0).blocks().flat_map(|block| block.ops());
         Ok(Self {
             acc,
             module,
             layout: DataLayout::at(Some(module)),
-            prelude: acc.parse(include_str!("prelude.mlir"))?,
+            prelude: acc.parse(prelude)?,
             symbols: ops.filter_map(|op| Some((op.text("sym_name")?.into_owned(), op))).collect(),
             texts: FxHashMap::default(),
         })
@@ -48,6 +48,11 @@ impl<'a> Output<'a> {
     pub fn add(&mut self, symbol: Op<'a>) -> Op<'a> {
         self.symbols.insert(emit::symbol_name(symbol).into_owned(), symbol);
         symbol
+    }
+
+    pub fn erase(&mut self, symbol: Op<'a>) {
+        self.symbols.remove(&*emit::symbol_name(symbol));
+        symbol.erase();
     }
 
     /// Appends a copy of `symbol` under another name.
@@ -91,7 +96,10 @@ impl<'a> Output<'a> {
         if let Some(name) = self.texts.get(&text) {
             return Ok(name.clone());
         }
-        let (top, name) = (self.top(), format!("macc.text.{}", self.texts.len()));
+        // Another step may have added texts too.
+        let mut names = (self.symbols.len()..).map(|number| format!("macc.text.{number}"));
+        let name = names.find(|name| self.lookup(name).is_none()).expect("there is no last name");
+        let top = self.top();
         let r#type = r#type::array(top.0.integer_type(8), text.len() as u32 + 1);
         let global = top.global(&name, r#type).flag("constant", true);
         self.add(global.text("value", &format!("{text}\0")).build()?);

@@ -1,0 +1,31 @@
+//! Compiles the library that GPU kernels are linked with.
+
+use super::support::run;
+use anyhow::Result;
+use std::{env, fs, path::Path, process::Command};
+
+const SOURCE: &str = "src/driver/gpu/prelude";
+
+/// It is compiled for the host, whose ABI the calls in a kernel follow. No pass runs, since what is
+/// best for the host is not for a device.
+pub fn build(llvm_tools: &Path) -> Result<()> {
+    for name in ["library.c", "memory.h", "atomics.h", "math.h", "flang.h"] {
+        println!("cargo::rerun-if-changed={SOURCE}/{name}");
+    }
+    let output = Path::new(&env::var("OUT_DIR")?).join("device_library.bc");
+    if env::var_os("DOCS_RS").is_some() {
+        return Ok(fs::write(output, "")?);
+    }
+    run(Command::new(llvm_tools.join("clang"))
+        .args([
+            "-std=c23",
+            "-O1",
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-ffreestanding",
+            "-fno-strict-aliasing",
+        ])
+        .args(["-fno-math-errno", "-ffp-contract=off", "-fno-stack-protector", "-emit-llvm", "-c"])
+        .args([&format!("{SOURCE}/library.c"), "-o"])
+        .arg(output))
+}

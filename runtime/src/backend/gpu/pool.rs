@@ -1,0 +1,90 @@
+//! Keeps freed device memory for the next allocation, since a driver's calls are slow and may wait
+//! for the whole device.
+
+use super::Driver;
+use crate::section::covers;
+use std::{collections::BTreeMap, ops::Range};
+
+const SMALLEST_BLOCK: usize = 256;
+/// Other programs may need the device too, so idle blocks take at most its memory over this.
+const IDLE_SHARE: usize = 4;
+
+struct Block {
+    start: usize,
+    size: usize,
+    used: Range<usize>,
+}
+
+pub struct Pool {
+    driver: &'static dyn Driver,
+    /// By the address that was handed out.
+    live: BTreeMap<usize, Block>,
+    /// The starts of the blocks of each size.
+    idle: BTreeMap<usize, Vec<usize>>,
+    idle_bytes: usize,
+}
+
+/// Eight sizes for each power of two, so that near sizes share blocks and little is wasted.
+fn block_size(bytes: usize) -> Option<usize> {
+    bytes.max(1).checked_next_multiple_of(SMALLEST_BLOCK.max((1 << bytes.max(1).ilog2()) / 8))
+}
+
+impl Pool {
+    pub fn new(driver: &'static dyn Driver) -> Self {
+        Self { driver, live: BTreeMap::new(), idle: BTreeMap::new(), idle_bytes: 0 }
+    }
+
+    pub fn idle_bytes(&self) -> usize {
+        self.idle_bytes
+    }
+
+    pub fn allocate(&mut self, bytes: usize, offset: usize) -> Option<usize> {
+        let exact = bytes.max(1).checked_add(offset)?;
+        let rounded = block_size(exact)?;
+        let (start, size) = match self.idle.get_mut(&rounded).and_then(Vec::pop) {
+            Some(start) => {
+                self.idle_bytes -= rounded;
+                (start, rounded)
+            }
+            None => self.driver.allocate(rounded).map(|start| (start, rounded)).or_else(|| {
+                self.release_idle();
+                Some((self.driver.allocate(exact)?, exact))
+            })?,
+        };
+        let address = start + offset;
+        self.live.insert(address, Block { start, size, used: address..address + bytes });
+        Some(address)
+    }
+
+    /// No work uses the memory any more.
+    pub fn free(&mut self, address: usize) {
+        let Some(block) = self.live.remove(&address) else { return };
+        self.idle.entry(block.size).or_default().push(block.start);
+        self.idle_bytes += block.size;
+        if self.idle_bytes > self.driver.identity().memory / IDLE_SHARE {
+            self.release_idle();
+        }
+    }
+
+    pub fn release_idle(&mut self) {
+        self.idle_bytes = 0;
+        for start in std::mem::take(&mut self.idle).into_values().flatten() {
+            // SAFETY: the block is from this driver, and is idle.
+            unsafe { self.driver.free(start) }
+        }
+    }
+
+    pub fn holds(&self, range: &Range<usize>) -> bool {
+        let before = self.live.range(..=range.start).next_back();
+        before.is_some_and(|(_, block)| covers(&block.used, range))
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        for address in Vec::from_iter(self.live.keys().copied()) {
+            self.free(address);
+        }
+        self.release_idle();
+    }
+}

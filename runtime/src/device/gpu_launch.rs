@@ -1,0 +1,145 @@
+//! Launching compiled kernels on `nvidia` and `opencl`.
+
+use super::Device;
+use crate::{
+    DeviceType, Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site,
+    backend::gpu::{
+        Gpu, Outcome,
+        kernel::{Kernel, Loaded},
+    },
+    lock,
+    site::Origin,
+};
+use std::{collections::BTreeSet, ffi::CStr, fmt::Write};
+
+/// A kernel with its arguments.
+struct Launch {
+    kernel: &'static Loaded,
+    words: Vec<u64>,
+    /// A global that the kernel names and the device lacks, which would explain a fault.
+    absent: Option<String>,
+}
+
+/// A launch on an async queue.
+pub(crate) struct QueuedLaunch {
+    device: Device,
+    queue: Queue,
+    origin: Origin,
+    launch: Launch,
+}
+
+impl Device {
+    /// # Safety
+    /// `words` are the kernel's arguments, and what they point to is valid until it ends.
+    pub(crate) unsafe fn launch_on_gpu(
+        &self,
+        site: Site,
+        queue: Queue,
+        kernel: &Kernel,
+        mut words: Vec<u64>,
+    ) -> Result<()> {
+        let error = |kind, text: String| {
+            let name = kernel.name().to_string_lossy();
+            Error::new(kind, site, |_| format!("the kernel `{name}` {text}"))
+        };
+        let current = self.device_type();
+        let gpu = self.0.backend.as_gpu().filter(|_| kernel.device_type == current as i32);
+        let gpu = gpu.ok_or_else(|| {
+            let own = DeviceType::from_code(kernel.device_type).map_or("", DeviceType::name);
+            error(ErrorKind::NoCode, format!("is for `{own}`, but the device is `{current}`"))
+        })?;
+        let loaded = gpu.load(kernel).map_err(|reason| {
+            error(ErrorKind::Execution, format!("cannot be loaded on `{current}`: {reason}"))
+        })?;
+
+        let mut absent = None;
+        for global in kernel.globals() {
+            let section = Section::contiguous(global.host as *const u8, global.bytes);
+            if global.is_constant != 0 && !self.holds(&section) {
+                // SAFETY: the header's promise.
+                unsafe { self.map(site, Queue::Sync, &section, Flags::COPY_IN | Flags::IMPLICIT) }?;
+            }
+            let mut table = lock(&self.0.table);
+            let found = table.find_any(global.host, global.bytes);
+            words.push(found.map_or(global.host, |found| found.translate(global.host)) as u64);
+            if found.is_none() && !global.name.is_null() {
+                // SAFETY: the header's promise.
+                absent = Some(unsafe { CStr::from_ptr(global.name) }.to_string_lossy().into());
+            }
+        }
+        let mut launch = Launch { kernel: loaded, words, absent };
+        match queue {
+            Queue::Sync => self.run_alone(site, queue, &mut launch),
+            Queue::Async(number) => {
+                let (device, origin) = (self.clone(), site.origin());
+                let queued = QueuedLaunch { device, queue, origin, launch };
+                lock(&self.0.table).note_launch(self.0.queues.push_launch(number, queued));
+            }
+        }
+        Ok(())
+    }
+
+    fn gpu(&self) -> &Gpu {
+        self.0.backend.as_gpu().expect("only a GPU is given a launch")
+    }
+
+    fn start(&self, queue: Queue, launch: &mut Launch) -> Outcome {
+        // SAFETY: `launch_on_gpu` was promised that.
+        unsafe { self.gpu().start(queue, launch.kernel, &mut launch.words) }
+    }
+
+    fn run_alone(&self, site: Site, queue: Queue, launch: &mut Launch) {
+        let kernel = launch.kernel;
+        let mut run = || {
+            let outcome = self.start(queue, launch).and(self.0.backend.finish(queue));
+            outcome.unwrap_or_else(|reason| self.blame(site, launch, &reason, &[]));
+        };
+        if self.0.activity.is_observed() {
+            let location = site.origin().location;
+            let site = Site::new(&location, &kernel.name);
+            self.0.activity.observe(EventKind::Launch, site, queue, || 0, run);
+        } else {
+            run();
+        }
+    }
+
+    #[cold]
+    fn blame(&self, site: Site, launch: &Launch, reason: &str, earlier: &[QueuedLaunch]) {
+        let (name, device) = (&launch.kernel.name, self.device_type());
+        let mut text = format!("the kernel `{name}` failed on `{device}`: {reason}");
+        if let Some(global) = &launch.absent {
+            let _ = write!(text, "; it names `{global}`, which is not present");
+        }
+        let mut places: BTreeSet<_> = earlier.iter().map(|one| &*one.origin.location).collect();
+        places.remove(&*site.origin().location);
+        if !places.is_empty() {
+            let places = Vec::from_iter(places).join(", ");
+            let _ = write!(text, "; the cause may be a kernel queued before it, at {places}");
+        }
+        self.set_fault(site, text);
+    }
+}
+
+impl QueuedLaunch {
+    /// Starts one queue's launches back to back and waits once, so that the device is kept busy.
+    pub fn run_all(batch: &mut [Self]) {
+        for index in 0..batch.len() {
+            let (earlier, [Self { device, queue, origin, launch }, later @ ..]) =
+                batch.split_at_mut(index)
+            else {
+                break;
+            };
+            if device.health().is_err() {
+                return;
+            } else if device.0.activity.is_observed() {
+                device.run_alone(origin.site(), *queue, launch);
+                continue;
+            }
+            let mut outcome = device.start(*queue, launch);
+            if later.is_empty() || outcome.is_err() {
+                outcome = outcome.and(device.0.backend.finish(*queue));
+            }
+            outcome.unwrap_or_else(|reason| device.blame(origin.site(), launch, &reason, earlier));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Takes struct and array values apart, since the SPIR-V back end fails on many of them.
+
+use crate::ffi::bitcode::{Kind, Module, Shape, Type, Value};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// Leaves the aggregates unused, for a pass to remove.
+pub fn split<'c>(module: &Module<'c>, function: Value<'c>) {
+    let mut splitter = Splitter { module, known: FxHashMap::default() };
+    let (mut extracts, mut stores) = (Vec::new(), Vec::new());
+    for instruction in function.instructions() {
+        match (instruction.kind(), &instruction.operands()[..]) {
+            (Kind::Extract, _) if !is_aggregate(instruction.r#type()) => {
+                extracts.push((instruction, splitter.scalars(instruction)[0]));
+            }
+            (Kind::Store, &[value, address]) if is_aggregate(value.r#type()) => {
+                let (scalars, at) = (splitter.scalars(value), module.before(instruction));
+                for (scalar, (offset, _)) in scalars.into_iter().zip(layout(module, value.r#type()))
+                {
+                    at.store(scalar, at.offset(address, offset));
+                }
+                stores.push(instruction);
+            }
+            _ => {}
+        }
+    }
+    stores.into_iter().for_each(Value::erase);
+    extracts.into_iter().for_each(|(extract, scalar)| extract.replace_with(scalar));
+}
+
+/// Turns the indexing of aggregates into offsets in bytes, since SPIR-V has no array of length 0.
+pub fn index_by_bytes<'c>(module: &Module<'c>, function: Value<'c>) {
+    let offsets = function.instructions().into_iter().filter(|value| value.kind() == Kind::Offset);
+    for offset in offsets.filter(|offset| is_aggregate(offset.inner_type())) {
+        let (at, operands) = (module.before(offset), offset.operands());
+        let (mut address, mut r#type) = (operands[0], offset.inner_type().array(0));
+        for &index in &operands[1..] {
+            (address, r#type) = match r#type.shape() {
+                Shape::Array(_, element) => {
+                    (at.index(address, index, module.size_of(element)), element)
+                }
+                _ => {
+                    let field = index.as_integer().expect("a field's index is constant");
+                    let (bytes, field) = module.members(r#type)[field as usize];
+                    (at.offset(address, bytes), field)
+                }
+            };
+        }
+        offset.replace_with(address);
+    }
+}
+
+fn is_aggregate(r#type: Type<'_>) -> bool {
+    matches!(r#type.shape(), Shape::Array(..) | Shape::Record(_))
+}
+
+/// The offset and type of each scalar.
+pub fn layout<'c>(module: &Module<'c>, r#type: Type<'c>) -> Vec<(u64, Type<'c>)> {
+    if !is_aggregate(r#type) {
+        return vec![(0, r#type)];
+    }
+    let shifted = |(offset, member)| {
+        layout(module, member).into_iter().map(move |(inner, scalar)| (offset + inner, scalar))
+    };
+    module.members(r#type).into_iter().flat_map(shifted).collect()
+}
+
+struct Splitter<'m, 'c> {
+    module: &'m Module<'c>,
+    known: FxHashMap<Value<'c>, Vec<Value<'c>>>,
+}
+
+impl<'c> Splitter<'_, 'c> {
+    /// Which of an aggregate's scalars an `insertvalue` or `extractvalue` names.
+    fn range(&self, access: Value<'c>) -> Range<usize> {
+        let count = |r#type| layout(self.module, r#type).len();
+        let (mut r#type, mut start) = (access.operands()[0].r#type(), 0);
+        for index in access.indices() {
+            let members = self.module.members(r#type);
+            start += members[..index].iter().map(|&(_, member)| count(member)).sum::<usize>();
+            r#type = members[index].1;
+        }
+        start..start + count(r#type)
+    }
+
+    /// None of them is an `extractvalue` that was there before.
+    fn scalars(&mut self, value: Value<'c>) -> Vec<Value<'c>> {
+        let (module, r#type) = (self.module, value.r#type());
+        if let Some(known) = self.known.get(&value) {
+            return known.clone();
+        } else if !is_aggregate(r#type) && value.kind() != Kind::Extract {
+            return vec![value];
+        } else if value.is_constant() {
+            let members = 0..module.members(r#type).len();
+            return members.flat_map(|index| self.scalars(value.member(index))).collect();
+        }
+        let (operands, parts) = (value.operands(), layout(module, r#type).into_iter());
+        let scalars = match value.kind() {
+            Kind::Extract => self.scalars(operands[0])[self.range(value)].to_vec(),
+            Kind::Insert => {
+                let mut scalars = self.scalars(operands[0]);
+                scalars.splice(self.range(value), self.scalars(operands[1]));
+                scalars
+            }
+            Kind::Load => {
+                let at = module.before(value);
+                parts.map(|(offset, part)| at.load(at.offset(operands[0], offset), part)).collect()
+            }
+            Kind::Select => {
+                let pairs = self.scalars(operands[1]).into_iter().zip(self.scalars(operands[2]));
+                pairs.map(|(yes, no)| module.before(value).select(operands[0], yes, no)).collect()
+            }
+            Kind::Phi => {
+                let phis = Vec::from_iter(parts.map(|(_, part)| module.before(value).phi(part)));
+                self.known.insert(value, phis.clone());
+                for (edge, &operand) in operands.iter().enumerate() {
+                    for (phi, scalar) in phis.iter().zip(self.scalars(operand)) {
+                        phi.add_incoming(scalar, value, edge);
+                    }
+                }
+                phis
+            }
+            _ => self.take_apart(value, value.next().expect("a block ends in no aggregate")),
+        };
+        self.known.insert(value, scalars.clone());
+        scalars
+    }
+
+    fn take_apart(&self, value: Value<'c>, before: Value<'c>) -> Vec<Value<'c>> {
+        if !is_aggregate(value.r#type()) {
+            return vec![value];
+        }
+        let member = |index| self.module.before(before).extract(value, index);
+        let members = 0..self.module.members(value.r#type()).len();
+        members.flat_map(|index| self.take_apart(member(index), before)).collect()
+    }
+}

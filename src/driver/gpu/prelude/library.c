@@ -1,0 +1,41 @@
+// Device versions of library functions, for every target. A kernel gets only
+// those that it calls, inlined. A function named macc_llvm_X stands for the
+// intrinsic llvm.X.
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The compiler gives each kernel its own of these. The first is laid out in
+// melior_acc_runtime.h.
+extern struct {
+  uint64_t failure, used, capacity;
+} macc_status;
+extern char macc_heap[];
+
+// Ends the calling thread.
+_Noreturn void macc_leave(void);
+
+enum failure { HEAP_IS_FULL = 1, STOPPED = 2, CHECK_FAILED = 3 };
+
+static _Noreturn void fail(enum failure failure) {
+  __atomic_store_n(&macc_status.failure, failure, __ATOMIC_RELAXED);
+  macc_leave();
+}
+
+_Noreturn void abort(void) { fail(CHECK_FAILED); }
+_Noreturn void macc_llvm_trap(void) { fail(CHECK_FAILED); }
+
+// Defined by each target.
+int32_t macc_device_type_here(void);
+
+int32_t acc_on_device(int32_t type) {
+  const int32_t not_host = 3;
+  return type == not_host || type == macc_device_type_here();
+}
+
+#include "atomics.h"
+#include "math.h"
+#include "memory.h"
+
+#include "flang.h"

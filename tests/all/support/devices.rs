@@ -1,0 +1,43 @@
+//! Building and running programs for a named device.
+//!
+//! `scripts/ensure-devices` installs what these need, and `.cargo/config.toml` points at it.
+
+use super::{Piped, Project};
+use std::{fs, path::Path, process::Command};
+
+const PTXAS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/devices/cuda/bin/ptxas");
+
+impl Project {
+    /// Builds `a.out` for a device. PTX must assemble, and what `ptxas -v` says of it is returned.
+    #[track_caller]
+    pub fn build_for(&self, device: &str, arguments: &str) -> String {
+        self.build(&format!("--acc-targets={device} --acc-keep=kept {arguments}"));
+        let kept = fs::read_dir(self.path("kept")).into_iter().flatten().flatten();
+        let is_ptx = |path: &Path| path.extension().is_some_and(|extension| extension == "ptx");
+        kept.map(|file| file.path()).filter(|path| is_ptx(path)).map(|ptx| assemble(&ptx)).collect()
+    }
+
+    /// What `a.out` prints on a device. It must succeed, so a missing device fails the test.
+    #[track_caller]
+    pub fn run_on(&self, device: &str) -> String {
+        self.program(device).pipe("")
+    }
+}
+
+/// Without `-c`, an undefined symbol is an error.
+#[track_caller]
+fn assemble(ptx: &Path) -> String {
+    assert!(Path::new(PTXAS).exists(), "{PTXAS} is missing: run scripts/ensure-devices");
+    let mut command = Command::new(PTXAS);
+    let output =
+        command.args(["-v", "-arch=sm_90", "-o"]).arg(ptx.with_extension("cubin")).arg(ptx);
+    let output = output.feed("");
+    let report = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{report}");
+    assert!(
+        !fs::read_to_string(ptx).unwrap().contains(".extern"),
+        "{} is not whole",
+        ptx.display()
+    );
+    report
+}

@@ -10,7 +10,7 @@ use crate::{
     ffi::{
         Block, Region, Trait,
         op_interface::{self, EffectKind, EffectOn},
-        types::TypeKey,
+        types::{TypeKey, element_of},
     },
     ir::bit_width,
 };
@@ -26,6 +26,17 @@ const HARMLESS_FUNCTIONS: [&str; 8] = [
     "omp_in_parallel",
     "pthread_self",
     "sched_getcpu",
+];
+
+/// Operations that claim effects only to keep their place.
+const MARKERS: [&str; 7] = [
+    "llvm.intr.assume",
+    "llvm.intr.dbg.declare",
+    "llvm.intr.dbg.value",
+    "llvm.intr.lifetime.end",
+    "llvm.intr.lifetime.start",
+    "llvm.intr.stackrestore",
+    "llvm.intr.stacksave",
 ];
 
 /// An access, and how the operation came to make it.
@@ -64,6 +75,7 @@ impl<'a> Analysis<'a> {
         let Some(behavior) = behavior else {
             match op_interface::effects(op) {
                 _ if op.results().any(|result| self.is_synthetic(result)) => {}
+                _ if MARKERS.contains(&op.name()) => {}
                 Some(listed) => self.listed_effects(op, &listed, effects)?,
                 None if op.has_trait(Trait::Terminator) || self.acc.view(op).is_some() => {}
                 None => self.opaque_effects(op, &[Action::Read, Action::Write], true, effects)?,
@@ -265,6 +277,10 @@ impl<'a> Analysis<'a> {
                 acc.is_variable_type(r#type).then(|| acc.pointer_like(r#type).ok()).flatten();
             match pointer.and_then(|pointer| pointer.element_type().ok()?) {
                 Some(element) if acc.is_variable_type(element) => Content::Address,
+                // A pointer may lead to one part of a complex number.
+                Some(element) if element.is_complex() => {
+                    element_of(element).map_or(Content::Any, |it| Content::Number(TypeKey::of(it)))
+                }
                 // Bytes may be a view of anything.
                 Some(element) if element.is_index() || bit_width(element) > Some(8) => {
                     Content::Number(TypeKey::of(element))

@@ -162,6 +162,11 @@ impl<'a> ComputeOp<'a> {
         self.kind() == Kind::Serial
     }
 
+    /// Whether it is `acc.kernels`.
+    pub fn is_kernels(self) -> bool {
+        self.kind() == Kind::Kernels
+    }
+
     pub(crate) fn directive(self) -> DirectiveOp<'a> {
         self.0
     }

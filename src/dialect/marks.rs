@@ -51,6 +51,8 @@ pub enum Mark {
     Locked,
     /// On a clause whose region may touch the original. One more copy stands in for that.
     Isolated,
+    /// On a choice, at run time, between an address and its counterpart in a private copy.
+    Redirected,
 }
 
 impl Mark {
@@ -66,6 +68,7 @@ impl Mark {
             Self::Sequential => "acc.sequential",
             Self::Locked => "acc.locked",
             Self::Isolated => "acc.isolated",
+            Self::Redirected => "acc.redirected",
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     Acc, Error, ErrorKind, Op, Result,
-    ffi::{Region, validity},
+    ffi::{Block, Region, validity},
 };
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -70,6 +70,22 @@ pub fn change_or_restore<'a, T>(
             verify(acc, module, "the result does not verify")?;
             Ok(result)
         });
-        changed.inspect_err(|_| module.region(0).take_body(snapshot))
+        changed
+            .inspect(|_| cut_deep_nests(snapshot))
+            .inspect_err(|_| module.region(0).take_body(snapshot))
     })
+}
+
+/// MLIR frees a nest in time that is quadratic in its depth, so this frees it in short pieces.
+fn cut_deep_nests(region: Region<'_>) {
+    const PIECE: usize = 16;
+    let mut cuts = Vec::new();
+    for op in region.blocks().flat_map(Block::ops) {
+        op.walk(|op, depth| {
+            if depth % PIECE == 0 {
+                cuts.extend(op.regions());
+            }
+        });
+    }
+    cuts.into_iter().rev().for_each(Region::clear);
 }

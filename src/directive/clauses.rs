@@ -2,8 +2,9 @@
 
 use super::DataClause;
 use crate::{
-    Acc, Builder, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Value, Variable,
-    dialect::{self, DirectiveOp, Group, Mapping, PrivateClause, Queues, marks::Mark},
+    Acc, Builder, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Rewriter, Value,
+    Variable,
+    dialect::{self, ComputeOp, DirectiveOp, Group, Mapping, PrivateClause, Queues, marks::Mark},
     ffi::{Block, Position},
     recipe::rebind_body,
 };
@@ -246,5 +247,18 @@ impl<'a> Acc<'a> {
             is_structured: true,
             is_implicit: false,
         })
+    }
+}
+
+impl<'a> Rewriter<'a> {
+    /// Gives a construct an implicit `firstprivate`, for a variable that a language makes private.
+    pub fn add_firstprivate(&self, construct: ComputeOp<'a>, variable: Value<'a>) -> Result<()> {
+        self.check_inside(construct.op())?;
+        let (acc, variable) = (self.acc(), Variable::new(variable));
+        let mapping = Mapping { is_implicit: true, ..acc.mapping(&variable)? };
+        let clause =
+            mapping.privatize(&acc.builder_before(construct.op())?, RecipeKind::Firstprivate)?;
+        construct.directive().add_private_clauses(&[clause]);
+        Ok(())
     }
 }

@@ -148,6 +148,12 @@ impl<'a> Region<'a> {
         unsafe { mlirRegionTakeBody(self.raw(), source.raw()) }
     }
 
+    /// Erases all that it holds, whose values nothing outside may use.
+    pub fn clear(self) {
+        let empty = melior::ir::Region::new();
+        self.take_body(Self(melior::ir::RegionLike::to_raw(&empty).ptr, PhantomData));
+    }
+
     /// Lends `use_copy` a copy of this region that no operation owns. Blocks and operations that
     /// are still in the copy afterwards are erased.
     pub fn with_copy<T>(self, use_copy: impl FnOnce(Self) -> T) -> T {

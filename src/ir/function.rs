@@ -1,9 +1,12 @@
 //! Defining, declaring and calling functions.
 
 use super::{Builder, OpBuilder, types_of};
-use crate::{Error, Op, Result, Value};
+use crate::{
+    Acc, Error, Op, Result, Value,
+    ffi::{Position, diagnostics},
+};
 use melior::ir::{
-    Attribute, Type,
+    Attribute, Location, Type,
     attribute::{StringAttribute, TypeAttribute},
     r#type::FunctionType,
 };
@@ -98,7 +101,7 @@ impl<'a> Builder<'a> {
         };
         match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
             None => {
-                let header = self.moved_to(top).function_header(name, &types, results);
+                let header = self.for_declaration(top).function_header(name, &types, results);
                 header.text("sym_visibility", "private").build()?;
             }
             Some(existing)
@@ -131,12 +134,16 @@ impl<'a> Builder<'a> {
                 arguments.iter().try_for_each(|&argument| self.acc().check_value(argument))?;
                 let result = result.unwrap_or(llvm::r#type::void(self.context()));
                 let signature = llvm::r#type::function(result, &super::types_of(arguments), false);
-                let header = self.moved_to(top).op("llvm.func").text("sym_name", name);
+                let header = self.for_declaration(top).op("llvm.func").text("sym_name", name);
                 header.type_attribute("function_type", signature).regions(1).build()?;
             }
             _ => return self.call_external(name, arguments, result.as_slice()),
         }
         self.call_llvm(name, arguments, result.as_slice())
+    }
+
+    fn for_declaration(&self, position: Position<'a>) -> Self {
+        Self::new(self.acc(), position, self.acc().plain_location(self.location()))
     }
 
     pub(crate) fn call_llvm(
@@ -167,6 +174,20 @@ impl<'a> Builder<'a> {
 
     fn signature(&self, arguments: &[Type<'a>], results: &[Type<'a>]) -> TypeAttribute<'a> {
         TypeAttribute::new(FunctionType::new(self.context(), arguments, results).into())
+    }
+}
+
+impl<'a> Acc<'a> {
+    /// The location for a symbol that is made for the code at `location`. A fused one would share
+    /// that function's subprogram, and Flang gives no lines to a function that has one.
+    pub(crate) fn plain_location(self, location: Location<'a>) -> Location<'a> {
+        if location.is_file_line_col_range() {
+            return location;
+        }
+        diagnostics::source_of(location)
+            .map_or(Location::unknown(self.context()), |(file, line, column)| {
+                Location::new(self.context(), &file, line, column)
+            })
     }
 }
 

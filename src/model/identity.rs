@@ -56,6 +56,11 @@ impl<'a> ViewRoots<'a> {
         Self::new(acc, |op, _| PrivateClause::of(op).is_none())
     }
 
+    /// Like [`Self::of_parts`], but goes on from a private copy to its original.
+    pub fn of_all_views(acc: Acc<'a>) -> Self {
+        Self::new(acc, |_, _| true)
+    }
+
     fn new(acc: Acc<'a>, follows: fn(Op<'a>, View<'a>) -> bool) -> Self {
         Self { acc, follows, known: FxHashMap::default() }
     }
@@ -142,8 +147,8 @@ impl<'a> Identities<'a> {
             depth > 0 && matches!(plain, Identity::Value(_)) && self.repeats_its_result(op, root)
         };
         let Some(op) = Op::defining(root).filter(is_computed) else { return plain };
-        let attributes =
-            op.attributes().into_iter().filter(|(name, _)| !marks::is_acc_attribute(name));
+        let is_hint = |name: &str| marks::is_acc_attribute(name) || name == "noWrapFlags";
+        let attributes = op.attributes().into_iter().filter(|(name, _)| !is_hint(name));
         let computation = Computation {
             name: op.name(),
             attributes: attributes.map(|(_, value)| value).collect(),

@@ -62,8 +62,8 @@ impl<'a> Acc<'a> {
         Ok(applies)
     }
 
-    /// Returns whether the lowering applied.
-    fn rewrite(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<bool> {
+    /// Returns whether the lowering applied. The caller must verify the module.
+    pub(crate) fn rewrite(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<bool> {
         if !guard::catch(|| Ok(lowering.applies_to(module)))? {
             return Ok(false);
         }

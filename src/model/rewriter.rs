@@ -37,7 +37,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Only what is inside the module is restored if the lowering fails.
-    pub(super) fn check_inside(&self, op: Op<'a>) -> Result<()> {
+    pub(crate) fn check_inside(&self, op: Op<'a>) -> Result<()> {
         self.acc().check_op(op)?;
         if op.ancestors().any(|ancestor| ancestor == self.module) {
             return Ok(());

@@ -1,23 +1,6 @@
 //! Keeps debug info valid as code moves between a function and its kernel.
 
-use crate::{
-    Acc, Op,
-    ffi::{debug_info::Subprogram, diagnostics},
-};
-use melior::ir::Location;
-
-/// The location for a construct's kernel. A fused one would share its function's subprogram, and
-/// Flang gives no lines to a function that has one.
-pub fn plain_location<'a>(acc: Acc<'a>, construct: Op<'a>) -> Location<'a> {
-    let location = construct.location();
-    if location.is_file_line_col_range() {
-        return location;
-    }
-    diagnostics::source_of(location)
-        .map_or(Location::unknown(acc.context()), |(file, line, column)| {
-            Location::new(acc.context(), &file, line, column)
-        })
-}
+use crate::{Acc, Op, ffi::debug_info::Subprogram};
 
 /// LLVM lets a subprogram describe one function, and all locations in that function lie in it.
 pub fn give_own_scope<'a>(acc: Acc<'a>, kernel: Op<'a>, construct: Op<'a>) {

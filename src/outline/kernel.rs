@@ -187,7 +187,7 @@ impl<'a> Outliner<'a> {
             }
         };
         let builder =
-            Builder::new(self.acc, host.before(), debug_info::plain_location(self.acc, construct));
+            Builder::new(self.acc, host.before(), self.acc.plain_location(construct.location()));
         let header = builder.function_header(&name, &types_of(arguments), &[]);
         let function = header.text("sym_visibility", "private").build()?;
         Mark::Outlined.set(self.acc.context(), function);

@@ -114,7 +114,7 @@ impl<'a> Recipes<'a> {
         reduction: Option<Reduction>,
     ) -> Result<Recipe<'a>> {
         let (acc, r#type, location) =
-            (self.acc, variable.value.r#type(), variable.value.location());
+            (self.acc, variable.value.r#type(), self.acc.plain_location(variable.value.location()));
         let model = acc.any_mappable(r#type).map_err(|error| error.at(location))?;
         let key = Key {
             kind,

@@ -79,6 +79,20 @@ impl<'a> CopyViews<'a> {
         Ok(current)
     }
 
+    /// The same for parts of `whole`. Each of `views` is taken of the next, and the last of `whole`.
+    pub fn parts_like(&mut self, views: &[Value<'a>], whole: Value<'a>) -> Result<Value<'a>> {
+        let (mut base, mut current) = (whole, self.like(whole)?);
+        for &view in views.iter().rev() {
+            current = match self.built.get(&view.key()) {
+                Some(&built) => built,
+                None => self.repeat(view, base, current)?,
+            };
+            self.built.insert(view.key(), current);
+            base = view;
+        }
+        Ok(current)
+    }
+
     fn repeat(&self, view: Value<'a>, base: Value<'a>, new_base: Value<'a>) -> Result<Value<'a>> {
         let op = Op::defining(view).expect("a view is a result");
         if DataEntry::of(op).is_some() {

@@ -1,16 +1,21 @@
 //! `llvm.getelementptr`, which can pass through a field without giving a value for it.
 
 use crate::{
-    Acc, Error, Op, Result, Value,
+    Acc, Builder, DataLayout, Error, Op, Result, Value,
+    dialect::{DataEntry, Kind, PrivateClause, marks::Mark},
     ffi::{Use, attribute},
 };
 use melior::ir::{
-    Type,
+    Type, ValueLike,
     attribute::{DenseI32ArrayAttribute, TypeAttribute},
 };
+use std::iter;
 
 const INDICES: &str = "rawConstantIndices";
 const POINTEE: &str = "elem_type";
+
+/// Stands in the constant indices for one that is an operand.
+const DYNAMIC: i32 = i32::MIN;
 
 #[derive(Clone, Copy)]
 pub struct ElementPointer<'a>(Op<'a>);
@@ -53,5 +58,134 @@ impl<'a> ElementPointer<'a> {
         self.0.set_attribute(INDICES, DenseI32ArrayAttribute::new(acc.context(), &rest).into());
         Use { user: self.0, index: 0 }.set(copy);
         Ok(())
+    }
+
+    /// Builds, for a use of `address`, the choice between its place in the copy of this field and
+    /// `otherwise`. Returns none if there is nothing to choose.
+    pub fn redirect(
+        self,
+        acc: Acc<'a>,
+        clause: PrivateClause<'a>,
+        r#use: Use<'a>,
+        address: Value<'a>,
+        otherwise: Value<'a>,
+    ) -> Result<Option<Value<'a>>> {
+        let (user, selection) = (r#use.user, chain(address).next());
+        let only_computes = acc.view(user).is_some() && DataEntry::of(user).is_none()
+            || matches!(user.name(), "llvm.ptrtoint" | "llvm.icmp")
+            || Mark::Redirected.is_on(user);
+        if only_computes || selection.is_some_and(|other| other.misses(self)) {
+            return Ok(None);
+        }
+        let unsupported = |why: &str| {
+            let field = acc.describe(clause.private());
+            let message = format!("a clause gives the region its own copy of {field}, {why}");
+            Err(Error::unsupported(message).at(user.location()))
+        };
+        let encloses = selection.is_none_or(|outer| self.goes_through(outer));
+        if encloses && !accesses_scalar(r#use) {
+            return match self.pointee().is_some_and(is_struct) && DataEntry::of(user).is_none() {
+                true => unsupported(
+                    "which this may reach through the record: name the whole record in the clause",
+                ),
+                false => Ok(None),
+            };
+        }
+        let pointee = clause.entry().pointee();
+        let Some(size) = pointee.and_then(|pointee| DataLayout::at(Some(user)).size_of(pointee))
+        else {
+            return unsupported("whose size is unknown");
+        };
+        // The parts of a capture must stay alone in it.
+        let is_capture = |op: &Op| Kind::of(*op) == Some(Kind::AtomicCapture);
+        let builder = acc.before(user.parent().filter(is_capture).unwrap_or(user));
+        let field = self.0.result(0).expect("it has a result");
+        let offset =
+            builder.subtract(offset_of(&builder, address)?, offset_of(&builder, field)?)?;
+        let size = builder.integer(offset.r#type(), size as i64)?;
+        let is_inside = builder
+            .op("llvm.icmp")
+            .operands(&[offset, size])
+            .number("predicate", UNSIGNED_LESS)
+            .value(builder.integer_type(1))?;
+        let bytes = builder.integer_type(8);
+        let in_copy = select(&builder, &[clause.private(), offset], bytes, &[DYNAMIC])?;
+        let choice = builder.op("llvm.select").operands(&[is_inside, in_copy, otherwise]);
+        let choice = choice.results(&[address.r#type()]).build()?;
+        Mark::Redirected.set(acc.context(), choice);
+        Ok(choice.result(0))
+    }
+
+    fn pointee(self) -> Option<Type<'a>> {
+        Some(TypeAttribute::try_from(self.0.attribute(POINTEE)?).ok()?.value())
+    }
+
+    /// Whether the two part ways at a constant index.
+    fn misses(self, other: Self) -> bool {
+        let is_first = |own: Self| chain(own.base()).next().is_none();
+        let mut indices = iter::zip(self.indices(), other.indices());
+        is_first(self)
+            && is_first(other)
+            && self.pointee() == other.pointee()
+            && indices
+                .find(|&(own, others)| own != others || own == DYNAMIC)
+                .is_some_and(|(own, others)| own != DYNAMIC && others != DYNAMIC)
+    }
+}
+
+/// The number of that predicate of `llvm.icmp`.
+const UNSIGNED_LESS: i64 = 6;
+
+/// The operations that compute `address`, the last first. Only unreachable code, which may hold a
+/// cycle, needs the limit.
+fn chain(address: Value<'_>) -> impl Iterator<Item = ElementPointer<'_>> {
+    let source = |value| Op::defining(value).and_then(ElementPointer::of);
+    iter::successors(source(address), move |step| source(step.base())).take(1000)
+}
+
+/// The pointer that `address` is computed from.
+pub fn start_of(address: Value<'_>) -> Value<'_> {
+    chain(address).last().map_or(address, ElementPointer::base)
+}
+
+/// The bytes from the start to `address`, as the same steps from null give them.
+fn offset_of<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<'a>> {
+    let mut pointer = builder.op("llvm.mlir.zero").value(address.r#type())?;
+    for step in Vec::from_iter(chain(address)).into_iter().rev() {
+        let operands: Vec<Value> = iter::once(pointer).chain(step.0.operands().skip(1)).collect();
+        let pointee = step.pointee().expect("the operation verifies");
+        pointer = select(builder, &operands, pointee, &step.indices())?;
+    }
+    builder.op("llvm.ptrtoint").operands(&[pointer]).value(builder.integer_type(64))
+}
+
+fn select<'a>(
+    builder: &Builder<'a>,
+    operands: &[Value<'a>],
+    pointee: Type<'a>,
+    indices: &[i32],
+) -> Result<Value<'a>> {
+    builder
+        .op("llvm.getelementptr")
+        .operands(operands)
+        .type_attribute(POINTEE, pointee)
+        .attribute(INDICES, DenseI32ArrayAttribute::new(builder.context(), indices))
+        .value(operands[0].r#type())
+}
+
+fn is_struct(r#type: Type<'_>) -> bool {
+    r#type.to_string().starts_with("!llvm.struct")
+}
+
+fn accesses_scalar(Use { user, index }: Use<'_>) -> bool {
+    let is_scalar = |value: Value| {
+        let r#type = value.r#type();
+        !is_struct(r#type) && !r#type.to_string().starts_with("!llvm.array")
+    };
+    match (user.name(), index) {
+        ("llvm.load", _) => user.results().all(is_scalar),
+        ("llvm.store", 1) => user.operands().all(is_scalar),
+        ("llvm.atomicrmw" | "llvm.cmpxchg", 0) => true,
+        _ => Kind::of(user).is_some_and(Kind::is_atomic),
     }
 }

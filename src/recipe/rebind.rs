@@ -1,14 +1,17 @@
 //! Makes a body that uses a clause's original variable use the clause's result.
 //!
-//! A private copy replaces every whole view of its original, and a field or a global that is
+//! A private copy replaces every view of its original, and a field or a global that is
 //! selected again. The result of a data clause replaces just the value that the clause names.
 
-use super::{copy_views::CopyViews, element_pointer::ElementPointer};
+use super::{
+    copy_views::CopyViews,
+    element_pointer::{ElementPointer, start_of},
+};
 use crate::{
-    Acc, Builder, Error, Op, Result, Value,
+    Acc, Builder, Error, Op, Provenance, Result, Value,
     dialect::{DataEntry, DirectiveOp, Kind, PrivateClause},
     ffi::{Block, Region, Use, ValueExt, ValueKey},
-    model::{Identities, Identity},
+    model::{Identities, Identity, ViewRoots},
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -67,6 +70,7 @@ struct Binding<'a> {
 enum Key<'a> {
     Private(Identity<'a>),
     Mapped(ValueKey),
+    Field(Identity<'a>),
 }
 
 struct Rebinder<'a> {
@@ -76,10 +80,13 @@ struct Rebinder<'a> {
     scopes: Vec<(usize, Key<'a>)>,
     privatized: FxHashMap<Identity<'a>, SmallVec<[Binding<'a>; 1]>>,
     mapped: FxHashMap<ValueKey, SmallVec<[Value<'a>; 1]>>,
+    roots: ViewRoots<'a>,
+    /// The variables of which some clause has named all or a part.
+    named_roots: FxHashSet<Identity<'a>>,
     /// Whether some clause has named a part of a variable.
     has_parts: bool,
-    /// The clauses that have named a `getelementptr`, by its base.
-    fields: FxHashMap<Identity<'a>, Vec<(Identity<'a>, ElementPointer<'a>, PrivateClause<'a>)>>,
+    /// The clauses that name a `getelementptr`, by the start of its chain.
+    fields: FxHashMap<Identity<'a>, Vec<(Identity<'a>, ElementPointer<'a>)>>,
     /// The depth of the operations in each block that has been entered.
     depths: FxHashMap<Block<'a>, usize>,
     claimed: FxHashSet<Op<'a>>,
@@ -94,6 +101,8 @@ impl<'a> Rebinder<'a> {
             scopes: Vec::new(),
             privatized: FxHashMap::default(),
             mapped: FxHashMap::default(),
+            roots: ViewRoots::of_all_views(acc),
+            named_roots: FxHashSet::default(),
             has_parts: false,
             fields: FxHashMap::default(),
             depths: FxHashMap::default(),
@@ -140,11 +149,11 @@ impl<'a> Rebinder<'a> {
                 let identity = self.identities.of(clause.original());
                 self.has_parts |= matches!(identity, Identity::Computed(_));
                 if let Some(field) = Op::defining(clause.original()).and_then(ElementPointer::of) {
-                    let fields = self.fields.entry(self.identities.of(field.base())).or_default();
-                    if fields.iter().all(|&(known, ..)| known != identity) {
-                        fields.push((identity, field, clause));
-                    }
+                    let start = self.identities.of(start_of(field.base()));
+                    self.fields.entry(start).or_default().push((identity, field));
+                    self.scopes.push((depth, Key::Field(start)));
                 }
+                self.named_roots.insert(self.roots.identity(clause.original()));
                 let binding = Binding { depth, views: CopyViews::new(top, clause) };
                 self.privatized.entry(identity).or_default().push(binding);
                 self.scopes.push((depth, Key::Private(identity)));
@@ -164,6 +173,7 @@ impl<'a> Rebinder<'a> {
         while let Some((_, key)) = self.scopes.pop_if(|&mut (own, _)| own >= depth) {
             match key {
                 Key::Private(identity) => drop(self.privatized.entry(identity).or_default().pop()),
+                Key::Field(start) => drop(self.fields.entry(start).or_default().pop()),
                 Key::Mapped(value) => drop(self.mapped.entry(value).or_default().pop()),
             }
         }
@@ -189,7 +199,11 @@ impl<'a> Rebinder<'a> {
                 continue;
             }
             let mapped = self.mapped_value(operand);
-            let value = self.private_value(mapped)?.unwrap_or(mapped);
+            let value = match self.private_value(mapped)? {
+                Some(value) => value,
+                None if self.fields.is_empty() => mapped,
+                None => self.redirect(Use { user, index }, mapped)?,
+            };
             if value != operand {
                 Use { user, index }.set(value);
             }
@@ -208,13 +222,9 @@ impl<'a> Rebinder<'a> {
     }
 
     fn private_value(&mut self, value: Value<'a>) -> Result<Option<Value<'a>>> {
-        let identity = match self.has_parts {
-            true => self.identities.of(value),
-            false => self.identities.of_whole(value),
-        };
-        let Some(depth) = self.innermost_depth(identity) else { return Ok(None) };
-        let is_inside =
-            value.block().and_then(|block| self.depths.get(&block)).is_some_and(|&own| own > depth);
+        let identity = self.identity(value);
+        let Some(depth) = self.innermost_depth(identity) else { return self.part_of_copy(value) };
+        let is_inside = self.is_inside(value, depth);
         if let Some(view) =
             Op::defining(value).filter(|_| is_inside).and_then(|op| self.acc.view(op))
         {
@@ -239,8 +249,61 @@ impl<'a> Rebinder<'a> {
         }
     }
 
+    /// A field or a slice may have been selected ahead of the region, as after CSE. It stays with
+    /// the original if it has a name or a clause of its own, or if the copy is of a section.
+    fn part_of_copy(&mut self, value: Value<'a>) -> Result<Option<Value<'a>>> {
+        let is_local = self.scopes.last().is_none_or(|&(depth, _)| self.is_inside(value, depth));
+        if is_local || !self.named_roots.contains(&self.roots.identity(value)) {
+            return Ok(None);
+        }
+        let (acc, mut views, mut current) = (self.acc, Vec::new(), value);
+        for view in acc.views(value) {
+            let op = Op::defining(current).expect("a view is a result");
+            if DataEntry::of(op).is_some()
+                || matches!(acc.provenance(op)?, Some(Provenance::Variable { .. }))
+            {
+                break;
+            }
+            views.push(current);
+            current = view.base;
+            let identity = self.identity(current);
+            if let Some(depth) = self.innermost_depth(identity) {
+                let is_outside = !self.is_inside(value, depth);
+                let binding = self.privatized.get_mut(&identity).and_then(|all| all.last_mut());
+                let binding =
+                    binding.filter(|it| is_outside && it.views.clause().bounds().is_empty());
+                return binding.map(|it| it.views.parts_like(&views, current)).transpose();
+            }
+        }
+        Ok(None)
+    }
+
+    fn identity(&mut self, value: Value<'a>) -> Identity<'a> {
+        match self.has_parts {
+            true => self.identities.of(value),
+            false => self.identities.of_whole(value),
+        }
+    }
+
+    /// Whether `value` is defined in the region of the directive at `depth`.
+    fn is_inside(&self, value: Value<'a>, depth: usize) -> bool {
+        value.block().and_then(|block| self.depths.get(&block)).is_some_and(|&own| own > depth)
+    }
+
     fn innermost_depth(&self, identity: Identity<'a>) -> Option<usize> {
         Some(self.privatized.get(&identity)?.last()?.depth)
+    }
+
+    /// The private fields of the memory that `address` is computed from, with their innermost clauses.
+    fn fields_around(
+        &mut self,
+        address: Value<'a>,
+    ) -> Vec<(ElementPointer<'a>, PrivateClause<'a>)> {
+        let fields = self.fields.get(&self.identities.of(start_of(address))).into_iter().flatten();
+        let with_clause = |&(identity, field): &(Identity<'a>, ElementPointer<'a>)| {
+            Some((field, self.privatized.get(&identity)?.last()?.views.clause()))
+        };
+        fields.filter_map(with_clause).collect()
     }
 
     /// `getelementptr %r[0, 1, %i]` goes through the field `getelementptr %r[0, 1]` without a value
@@ -248,16 +311,20 @@ impl<'a> Rebinder<'a> {
     fn split_selection(&mut self, op: Op<'a>) -> Result<()> {
         let Some(selection) = ElementPointer::of(op) else { return Ok(()) };
         let base = self.identities.of(selection.base());
-        let mut candidates = self.fields.get(&base).into_iter().flatten().rev();
-        let is_open =
-            |&&(identity, field, _): &&(Identity<'a>, ElementPointer<'a>, PrivateClause<'a>)| {
-                selection.goes_through(field) && self.innermost_depth(identity).is_some()
-            };
-        let Some(&(identity, field, clause)) = candidates.find(is_open) else { return Ok(()) };
-        let private = self.privatized[&identity]
-            .last()
-            .map_or(clause, |binding| binding.views.clause())
-            .private();
-        selection.restart_at(self.acc, field, private, clause.entry().pointee())
+        for (field, clause) in self.fields_around(selection.base()).into_iter().rev() {
+            if selection.goes_through(field) && self.identities.of(field.base()) == base {
+                let pointee = clause.entry().pointee();
+                return selection.restart_at(self.acc, field, clause.private(), pointee);
+            }
+        }
+        Ok(())
+    }
+
+    /// Any other arithmetic may come to a private field too, which shows only at run time.
+    fn redirect(&mut self, r#use: Use<'a>, address: Value<'a>) -> Result<Value<'a>> {
+        let mut fields = self.fields_around(address).into_iter();
+        fields.try_fold(address, |otherwise, (field, clause)| {
+            Ok(field.redirect(self.acc, clause, r#use, address, otherwise)?.unwrap_or(otherwise))
+        })
     }
 }

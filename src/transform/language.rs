@@ -23,9 +23,15 @@ impl<'a> Acc<'a> {
 
     /// Returns whether any applied.
     pub(super) fn run_language_steps(self, module: Op<'a>, stage: HostStage) -> Result<bool> {
-        let mut steps = self.state::<Lowerings>().0.iter().filter(|&(&own, _)| own == stage);
-        steps.try_fold(false, |any, (_, lowering)| {
-            Ok(self.run_lowering(module, lowering.as_ref())? || any)
-        })
+        let steps = self.state::<Lowerings>().0.iter().filter(|&(&own, _)| own == stage);
+        let (mut steps, mut any) = (steps.peekable(), false);
+        while let Some((_, lowering)) = steps.next() {
+            // The pipeline verifies what its very last step leaves.
+            any |= match stage == HostStage::After && steps.peek().is_none() {
+                true => self.rewrite(module, lowering.as_ref())?,
+                false => self.run_lowering(module, lowering.as_ref())?,
+            };
+        }
+        Ok(any)
     }
 }

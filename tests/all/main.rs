@@ -1,10 +1,13 @@
 //! The one test binary, since each links all of LLVM.
 
 mod acc_build;
+mod analysis;
 mod builder;
 mod categories;
 mod check_device;
+mod debug_info;
 mod directives;
+mod faults;
 mod faulty_models;
 #[cfg(feature = "firlike")]
 mod firlike_dialect;
@@ -14,6 +17,7 @@ mod flang;
 mod fortran_models;
 mod gpu;
 mod interfaces;
+mod layout;
 mod limits;
 mod lowering;
 mod memory;
@@ -24,7 +28,10 @@ mod pitfalls;
 mod programs;
 mod properties;
 mod recipes;
+mod region_properties;
 mod soundness;
+mod stages;
+mod stored_formats;
 mod support;
 mod threads;
 mod to_llvm;

@@ -4,39 +4,42 @@
 use crate::support::*;
 use std::fs;
 
-/// Lowering alone, on threads, and after each of the other steps.
-const ROUTES: [&[&str]; 3] = [
-    &["--acc-lower-to-host"],
-    &["--acc-lower-to-host=threads=true"],
-    &["--acc-create-recipes=rebuild=true", "--acc-outline", "--acc-lower-to-host=stack-limit=0"],
+/// Lowering alone, on threads, and after each of the other steps, with a level of optimization.
+const ROUTES: [(&[&str], u8); 4] = [
+    (&["--acc-lower-to-host"], 0),
+    (&["--acc-lower-to-host=threads=true"], 0),
+    (&["--acc-lower-to-host=threads=true"], 2),
+    (
+        &[
+            "--acc-create-recipes=rebuild=true",
+            "--acc-outline",
+            "--acc-lower-to-host=stack-limit=0",
+        ],
+        0,
+    ),
 ];
 
-fn check(extension: &str, translate: impl Fn(&str) -> String, execute: impl Fn(&str) -> String) {
+fn check(
+    extension: &str,
+    translate: impl Fn(&str) -> String,
+    execute: impl Fn(&str, u8) -> String,
+) {
     for path in files("programs", extension) {
         let source = fs::read_to_string(&path).unwrap();
-        let expected: String = source
-            .lines()
-            .filter_map(|line| Some(format!("{}\n", line.split_once(" EXPECT: ")?.1)))
-            .collect();
+        let expected = expected_output(&source);
         let input = translate(&source);
-        for route in ROUTES {
+        for (route, level) in ROUTES {
             let lowered = acc_opt().args(route).pipe(&input);
             assert!(!lowered.contains("acc."), "{lowered}");
-            assert_eq!(execute(&lowered), expected, "{path:?} with {route:?}");
+            assert_eq!(execute(&lowered, level), expected, "{path:?} with {route:?}");
         }
     }
 }
 
 #[test]
 fn memref_programs_print_what_they_expect() {
-    let passes = "--canonicalize --expand-strided-metadata --lower-affine --finalize-memref-to-llvm --convert-scf-to-cf --convert-vector-to-llvm \
-                  --convert-to-llvm --convert-openmp-to-llvm --reconcile-unrealized-casts";
-    check("mlir", str::to_owned, |lowered| {
-        let libraries =
-            format!("--shared-libs={LLVM}/lib/libmlir_c_runner_utils.so,{LLVM}/lib/libomp.so");
-        llvm_tool("mlir-runner")
-            .args(["--entry-point-result=void", &libraries])
-            .pipe(llvm_tool("mlir-opt").args(passes.split(' ')).pipe(lowered))
+    check("mlir", str::to_owned, |lowered, level| {
+        run_with_stock_runner(&stock_to_llvm(lowered), level)
     });
 }
 
@@ -59,6 +62,7 @@ fn fortran_programs_print_what_they_expect() {
     check(
         "f90",
         |source| String::from_utf8(flang_to_mlir(source).stdout).unwrap(),
-        |lowered| run_fir(lowered, ""),
+        // Only the unoptimized runs go under `make sanitize`'s checker.
+        |lowered, level| if level == 0 { run_fir(lowered, "") } else { run_fir_at(lowered, level) },
     );
 }

@@ -308,7 +308,7 @@ impl Program {
     }
 }
 
-fn config(cases: u32) -> Config {
+pub fn config(cases: u32) -> Config {
     let given = Config::default();
     let is_set = |name| std::env::var_os(name).is_some();
     Config {

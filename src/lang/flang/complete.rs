@@ -6,6 +6,10 @@ use crate::{
     dialect::{ComputeOp, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP},
 };
 use melior::ir::Attribute;
+use std::borrow::Cow;
+
+/// Routines of Flang's library that run a type's final procedure or its defined input or output.
+const CALLING_BACK: [&str; 4] = ["Destroy", "Finalize", "DerivedType", "Namelist"];
 
 pub struct CompleteClauses;
 
@@ -43,7 +47,11 @@ fn mark_external<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
     let is_defined = || op.attribute("initVal").is_some() || !op.descendants().is_empty();
     let has_prefix =
         |prefix: &str| op.text("sym_name").is_some_and(|name| name.starts_with(prefix));
+    let calls_back = |name: Cow<str>| CALLING_BACK.iter().any(|part| name.contains(part));
     let mark = match op.name() {
+        "func.func" if has_prefix("_FortranA") && op.text("sym_name").is_some_and(calls_back) => {
+            return Ok(());
+        }
         "func.func" if op.attribute("fir.runtime").is_some() || has_prefix("llvm.") => {
             KEEPS_TO_ARGUMENTS
         }

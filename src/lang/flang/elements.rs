@@ -48,8 +48,9 @@ pub fn narrow_clauses<'a>(
         if users.contains_key(&array_of(acc, clause.private())) {
             continue;
         }
-        let element =
-            select(&acc.builder_before(clause.op())?, clause.original(), &subscripts, r#type)?;
+        let builder = acc.builder_before(clause.op())?;
+        let element = select(&builder, clause.original(), &subscripts, r#type)?;
+        let own: Vec<Value> = Op::defining(element).map(subscripts_of).unwrap_or_default();
         rewriter.narrow_clause(clause, element)?;
         for &op in selections {
             let address = op.result(0).expect("a designator has a result");
@@ -61,7 +62,7 @@ pub fn narrow_clauses<'a>(
             let replacement = if is_same {
                 clause.private()
             } else {
-                choose(rewriter, op, element, clause.private())?
+                choose(rewriter, op, &own, clause.private())?
             };
             replacements.insert(key(address), replacement);
         }
@@ -153,16 +154,21 @@ fn select<'a>(
 fn choose<'a>(
     rewriter: &Rewriter<'a>,
     selection: Op<'a>,
-    element: Value<'a>,
+    subscripts: &[Value<'a>],
     private: Value<'a>,
 ) -> Result<Value<'a>> {
     let builder = rewriter.acc().builder_before(selection)?;
     let address =
         rewriter.copy_before(selection, selection)?.result(0).expect("a designator has a result");
-    let number = |address: Value<'a>| Fir::convert(&builder, address, builder.index_type());
-    builder.select(
-        builder.compare(number(address)?, Comparison::Equal, number(element)?)?,
-        private,
-        address,
-    )
+    let mut is_same = builder.integer(builder.integer_type(1), 1)?;
+    for (given, &own) in subscripts_of(selection).into_iter().zip(subscripts) {
+        let given = Fir::convert(&builder, given, own.r#type())?;
+        let is_equal = builder.compare(given, Comparison::Equal, own)?;
+        is_same = builder.binary("arith.andi", is_same, is_equal)?;
+    }
+    builder.select(is_same, private, address)
+}
+
+fn subscripts_of(selection: Op<'_>) -> Vec<Value<'_>> {
+    selection.operand_group(SUBSCRIPTS)
 }

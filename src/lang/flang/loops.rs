@@ -68,6 +68,7 @@ pub fn repair_collapse<'a>(rewriter: &Rewriter<'a>, r#loop: LoopOp<'a>) -> Resul
 pub fn set_final_values<'a>(rewriter: &Rewriter<'a>, function: Op<'a>) -> Result<()> {
     let acc = rewriter.acc();
     let mut used: FxHashMap<Op, FxHashSet<Vec<Step>>> = FxHashMap::default();
+    let mut named: FxHashMap<Op, FxHashSet<Vec<Step>>> = FxHashMap::default();
     for r#loop in function.descendants().into_iter().filter_map(LoopOp::of) {
         let (&[clause], &[range]) = (&do_variables(r#loop)[..], &r#loop.ranges()[..]) else {
             continue;
@@ -94,9 +95,34 @@ pub fn set_final_values<'a>(rewriter: &Rewriter<'a>, function: Op<'a>) -> Result
             let builder = acc.builder_before(r#loop.op())?;
             let last = Fir::convert(&builder, range.value_after(&builder)?, range.start.r#type())?;
             acc.pointer_like(variable.r#type())?.store(&builder, last, variable)?;
+            // Other constructs make each scalar firstprivate that no clause names.
+            let whole = whole_variable(acc, variable);
+            if let Some(kernels) = construct.filter(|construct| construct.is_kernels())
+                && named
+                    .entry(scope)
+                    .or_insert_with(|| named_by(acc, kernels))
+                    .insert(designator(acc, variable))
+                && Op::defining(whole).and_then(PrivateClause::of).is_none()
+                && let Some(outside) = view_outside(acc, scope, variable)
+            {
+                rewriter.add_firstprivate(kernels, outside)?;
+            }
         }
     }
     Ok(())
+}
+
+fn named_by<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> FxHashSet<Vec<Step<'a>>> {
+    let originals = construct.private_clauses().into_iter().map(PrivateClause::original);
+    construct.op().operands().chain(originals).map(|value| designator(acc, value)).collect()
+}
+
+/// The nearest view of `variable` that is there ahead of `construct`. A BLOCK's variable has none.
+fn view_outside<'a>(acc: Acc<'a>, construct: Op<'a>, variable: Value<'a>) -> Option<Value<'a>> {
+    let is_outside = |value: &Value<'a>| {
+        iter::successors(Op::defining(*value), |op| op.parent()).all(|op| op != construct)
+    };
+    iter::once(variable).chain(acc.views(variable).map(|view| view.base)).find(is_outside)
 }
 
 fn variables_used_in<'a>(acc: Acc<'a>, scope: Op<'a>) -> FxHashSet<Vec<Step<'a>>> {

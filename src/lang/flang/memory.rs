@@ -2,7 +2,7 @@
 
 use super::{designator::DESIGNATE, dialect::Fir, ops::is_variable};
 use crate::{
-    Behavior, MemoryModel, Op, Provenance,
+    Behavior, MemoryModel, Op, Provenance, Value,
     lang::fortran::{AddressKind, Dialect, Form},
 };
 use melior::ir::{BlockLike, OperationRef, Type, ValueLike, operation::OperationLike};
@@ -68,8 +68,12 @@ fn call(op: Op<'_>) -> Vec<Behavior<'_>> {
     let has_output = callee
         .strip_prefix("_FortranA")
         .is_some_and(|routine| WITH_OUTPUT.iter().any(|prefix| routine.starts_with(prefix)));
-    let call =
-        if flags_of(op, "procedure_attrs")("pure") { Behavior::PureCall } else { Behavior::Call };
+    // A pure subroutine may write through the pointers in a record that it is given.
+    let is_record =
+        |operand: Value| matches!(Fir::form(record_in(operand.r#type())), Form::Record(..));
+    let is_pure = flags_of(op, "procedure_attrs")("pure")
+        && (op.results().len() > 0 || !op.operands().any(is_record));
+    let call = if is_pure { Behavior::PureCall } else { Behavior::Call };
     [call].into_iter().chain(has_output.then_some(Behavior::Output)).collect()
 }
 

@@ -13,6 +13,8 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 
+pub const RACE: Reason = "a loop and other code may touch the same shared memory";
+
 pub fn check<'a>(
     construct: ComputeOp<'a>,
     shares: &[(LoopOp<'a>, Share)],
@@ -60,7 +62,7 @@ pub fn check<'a>(
     } else if hazards.repeats_an_effect() {
         Err("each gang would repeat an effect outside the loops")
     } else if hazards.races() {
-        Err("a loop and other code may touch the same shared memory")
+        Err(RACE)
     } else {
         Ok(())
     }

@@ -3,6 +3,7 @@
 //!
 //! Fewer gangs than were asked for are always allowed, so every doubt ends in one gang.
 
+mod early_reads;
 mod hazards;
 mod isolation;
 mod kernels;
@@ -22,7 +23,12 @@ use shares::Share;
 type Reason = &'static str;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    let mut scheduler = Scheduler { analysis: Analysis::new(acc), module, gang_routines: None };
+    let mut scheduler = Scheduler {
+        analysis: Analysis::new(acc),
+        module,
+        shares_memory: target.shares_memory(),
+        gang_routines: None,
+    };
     let mut ops: Vec<Op> = module.descendants_where(|&op| is_compute(op) || is_loop(op)).collect();
     let loops: Vec<LoopOp> = ops.iter().filter_map(|&op| LoopOp::of(op)).collect();
     loops
@@ -64,12 +70,13 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
 struct Scheduler<'a> {
     analysis: Analysis<'a>,
     module: Op<'a>,
+    shares_memory: bool,
     /// Found when the first call needs them.
     gang_routines: Option<GangRoutines<'a>>,
 }
 
 impl<'a> Scheduler<'a> {
-    /// The loops that the gangs share. The construct is changed only if there are many gangs.
+    /// The loops that the gangs share. Its clauses change only if there are many gangs.
     fn plan(
         &mut self,
         construct: ComputeOp<'a>,
@@ -89,12 +96,20 @@ impl<'a> Scheduler<'a> {
             return Ok(Err("it has no loop to divide"));
         }
         let common = shares.iter().map(|(r#loop, _)| r#loop.op()).collect();
-        let region = self.analysis.region(construct.op(), &common)?;
+        let mut region = self.analysis.region(construct.op(), &common)?;
         if self.calls_gang_routine(&region)? {
             return Ok(Err("it may call a routine that holds a gang loop"));
         }
-        let promotions = hazards::check(construct, &shares, &region)
-            .and_then(|()| reductions::plan(self.analysis.acc(), construct, &region));
+        let mut verdict = hazards::check(construct, &shares, &region);
+        if verdict == Err(hazards::RACE)
+            && self.shares_memory
+            && early_reads::hoist(self.analysis.acc(), construct, &region)?
+        {
+            region = self.analysis.region(construct.op(), &common)?;
+            verdict = hazards::check(construct, &shares, &region);
+        }
+        let promotions =
+            verdict.and_then(|()| reductions::plan(self.analysis.acc(), construct, &region));
         promotions.map_or_else(
             |reason| Ok(Err(reason)),
             |promotions| {

@@ -122,7 +122,8 @@ fn can_combine_last<'a>(
         region.index.overlapping(touch, |other| matches!(other, Action::Write | Action::Atomic));
     let follows = match extent.may_repeat {
         true => !reads.is_empty() || !writes.is_empty(),
-        false => reads.goes_past(positions) || writes.leaves(positions),
+        // An earlier write is safe, since the clause is then isolated until all gangs have ended.
+        false => reads.goes_past(positions) || writes.goes_past(positions),
     };
     !follows
         && region.index.in_same_variable(touch, |other| other != Action::Reduce).is_empty()

@@ -71,6 +71,7 @@ pub fn flang_to_mlir(source: &str) -> Output {
     llvm_tool("flang")
         .current_dir(&directory)
         .args(["-fc1", "-fopenacc", "-emit-hlfir", "test.f90", "-o", "-"])
+        .args(lines_of(source, "FLANG").iter().flat_map(|flags| flags.split(' ')))
         .feed("")
 }
 
@@ -100,4 +101,57 @@ pub fn link_and_run_fir(lowered: &str, c_source: &str, flags: &str) -> String {
     // `make sanitize` names a memory checker here.
     let checker = std::env::var("MELIOR_ACC_TEST_RUNNER").unwrap_or_default();
     Command::new("env").args(checker.split_whitespace()).arg(directory.path().join("main")).pipe("")
+}
+
+/// The values of a program's `KEY:` comment lines.
+pub fn lines_of<'s>(source: &'s str, key: &str) -> Vec<&'s str> {
+    let value = |line: &'s str| {
+        line.strip_prefix("// ").or(line.strip_prefix("! "))?.strip_prefix(key)?.strip_prefix(": ")
+    };
+    source.lines().filter_map(value).collect()
+}
+
+pub fn expected_output(source: &str) -> String {
+    lines_of(source, "EXPECT").iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+/// Converts lowered MLIR to the `llvm` dialect with stock passes.
+pub fn stock_to_llvm(lowered: &str) -> String {
+    let passes = "--mlir-print-debuginfo --convert-linalg-to-loops --canonicalize --expand-strided-metadata --lower-affine \
+                  --finalize-memref-to-llvm --convert-scf-to-cf --convert-vector-to-llvm \
+                  --convert-to-llvm --convert-openmp-to-llvm --reconcile-unrealized-casts";
+    llvm_tool("mlir-opt").args(passes.split(' ')).pipe(lowered)
+}
+
+/// Runs the result of [`stock_to_llvm`] on four threads, and returns what it prints.
+#[track_caller]
+pub fn run_with_stock_runner(converted: &str, level: u8) -> String {
+    let libraries =
+        format!("--shared-libs={LLVM}/lib/libmlir_c_runner_utils.so,{LLVM}/lib/libomp.so");
+    on_four_threads(format!("{LLVM}/bin/mlir-runner"))
+        .args(["--entry-point-result=void", &libraries, &format!("-O{level}")])
+        .pipe(converted)
+}
+
+/// A program that hangs is ended.
+fn on_four_threads(program: impl AsRef<Path>) -> Command {
+    let mut command = Command::new("timeout");
+    command.arg("300").arg(program.as_ref()).env("OMP_NUM_THREADS", "4");
+    command
+}
+
+/// Builds lowered FIR, runs it on four threads, and returns what it prints.
+#[cfg(feature = "flang")]
+#[track_caller]
+pub fn run_fir_at(lowered: &str, level: u8) -> String {
+    let directory = tempfile::tempdir().unwrap();
+    let flang = |arguments: String| {
+        llvm_tool("flang").current_dir(&directory).args(arguments.split(' ')).pipe("")
+    };
+    fs::write(directory.path().join("host.mlir"), lowered).unwrap();
+    flang(format!(
+        "-fc1 -O{level} -fopenmp -emit-obj -mrelocation-model pic -pic-level 2 -pic-is-pie host.mlir -o host.o"
+    ));
+    flang(format!("-fopenmp host.o -Wl,-rpath,{LLVM}/lib -o main"));
+    on_four_threads(directory.path().join("main")).pipe("")
 }

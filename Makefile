@@ -28,12 +28,13 @@ bench:
 	cargo bench --all-features --bench all -- $(ONLY)
 	cargo bench -p melior-acc-runtime -- $(ONLY)
 
-# The skipped tests repeat the others' calls, thousands of times.
+# The skipped tests repeat the others' calls thousands of times, or run an OpenCL compiler.
 sanitize:
 	@scripts/ensure-llvm sanitize
+	@scripts/ensure-devices
 	PROPTEST_CASES=8 MELIOR_ACC_TEST_RUNNER=$(CURDIR)/scripts/memcheck \
 	  cargo test --all-features --test all --config 'target."cfg(all())".runner = "scripts/memcheck"' \
-	  -- --skip limits:: --skip memory::
+	  -- --skip limits:: --skip memory:: --skip gpu::the_jit_runs
 	PROPTEST_CASES=32 MELIOR_ACC_TEST_RUNNER=$(CURDIR)/scripts/memcheck \
 	  cargo test -p melior-acc-runtime --test runtime \
 	  --config 'target."cfg(all())".runner = "$(CURDIR)/scripts/memcheck"'

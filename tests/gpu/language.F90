@@ -65,6 +65,7 @@ contains
     r(6:8) = [real(8) :: size(grown), dot_product(grown, grown), table(mod(n, 4) + 1)]
     r(9:12) = [real(8) :: one%x, one%tags(mod(n, 3) + 1), many(3)%x, sum(many(mod(n, 3) + 1)%tags)]
     r(13:15) = [real(8) :: len_trim(word), merge(1, 0, word == 'lane'), weights(mod(n, 3) + 1)]
+    r(16) = transfer(transfer(x, 1_8) + 2_8**52, x)
   end subroutine
 
   subroutine compute(n, r)

@@ -263,3 +263,28 @@ void _FortranAPushArrayConstructorValue(struct vector *vector,
     set_element(array, place + i * array->element_bytes, element(values, i),
                 values->element_bytes);
 }
+
+// `result` has its rank, which is 0 or 1, and `size` is ignored for a scalar.
+void _FortranATransferSize(struct descriptor *result, struct descriptor *source,
+                           struct descriptor *mold, char *, int32_t,
+                           int64_t size) {
+  uint64_t bytes = result->element_bytes = mold->element_bytes;
+  if (result->rank) {
+    result->dimensions[0].lower = 1;
+    result->dimensions[0].extent = size;
+    result->dimensions[0].stride = bytes;
+    bytes *= size;
+  }
+  result->base = malloc(bytes);
+  uint64_t each = source->element_bytes, all = element_count(source) * each;
+  for (uint64_t i = 0; i < bytes && i < all; i++)
+    result->base[i] = element(source, i / each)[i % each];
+}
+
+void _FortranATransfer(struct descriptor *result, struct descriptor *source,
+                       struct descriptor *mold, char *file, int32_t line) {
+  uint64_t all = element_count(source) * source->element_bytes;
+  uint64_t each = mold->element_bytes;
+  int64_t size = each ? (all + each - 1) / each : 0;
+  _FortranATransferSize(result, source, mold, file, line, size);
+}

@@ -15,7 +15,7 @@ mod recipe;
 mod target;
 mod transform;
 
-pub use driver::HostOptions;
+pub use driver::{DeviceOptions, HostOptions};
 pub use driver::{JitOptions, acc_build_main, acc_opt_main, acc_opt_without_flang, passes};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
 pub use ffi::{DataLayout, Op, Value, types::element_of};
@@ -30,7 +30,8 @@ pub use model::{
     MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization, Reduction,
     ReductionOperator, Rewriter, Section, StaticSection, TypeCategory, Variable, View,
 };
-pub use model::{Behavior, MemoryModel, Provenance};
+pub use model::{Behavior, MemoryModel, Provenance, Storage};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};
+pub use target::DeviceTarget;
 pub use transform::HostStage;

@@ -15,6 +15,7 @@ use melior::{
 use std::borrow::Cow;
 
 const IMPLICIT: &str = "implicit";
+const MODIFIERS: &str = "modifiers";
 const RECIPE: &str = "recipe";
 const VARIABLE_TYPE: &str = "varType";
 const DATA_CLAUSE: &str = "dataClause";
@@ -154,7 +155,16 @@ impl<'a> DataEntry<'a> {
     }
 
     pub fn has_modifier(self, modifier: Modifier) -> bool {
-        self.op.attribute("modifiers").is_some_and(|modifiers| modifier.is_in(modifiers))
+        self.op.attribute(MODIFIERS).is_some_and(|modifiers| modifier.is_in(modifiers))
+    }
+
+    pub fn remove_modifiers(self) {
+        self.op.remove_attribute(MODIFIERS);
+    }
+
+    /// The pointer that holds the variable's address, if the clause names one.
+    pub fn holder(self) -> Option<Value<'a>> {
+        self.kind.read(self.op, Group::Holder).pop()
     }
 
     pub fn is_implicit(self) -> bool {
@@ -181,6 +191,21 @@ pub struct DataExit<'a> {
 impl<'a> DataExit<'a> {
     pub fn of(op: Op<'a>) -> Option<Self> {
         Kind::of(op).filter(|kind| kind.is_exit()).map(|kind| Self { op, kind })
+    }
+
+    pub fn has_modifier(self, modifier: Modifier) -> bool {
+        self.op.attribute(MODIFIERS).is_some_and(|modifiers| modifier.is_in(modifiers))
+    }
+
+    /// Inserts a copy that ends `entry`, and uses nothing but what that does.
+    pub fn copy_for(self, builder: &Builder<'a>, entry: DataEntry<'a>) {
+        let copy = Op::insert(self.op.copy(), builder.position());
+        super::device_type::ASYNC.set(builder.context(), copy, None);
+        self.kind.write(copy, Group::Mapped, &[entry.result()]);
+        self.kind.write(copy, Group::Bounds, &entry.bounds());
+        if self.kind.has(Group::Variable) {
+            self.kind.write(copy, Group::Variable, &[entry.variable()]);
+        }
     }
 }
 

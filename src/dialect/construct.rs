@@ -113,6 +113,35 @@ impl<'a> DirectiveOp<'a> {
         }
     }
 
+    /// Replaces its `async` and `wait` by one queue.
+    pub fn set_only_queue(self, context: &'a Context, queue: Value<'a>) {
+        ASYNC.set(context, self.op, Some(Entry::new(&[queue])));
+        WAIT.set(context, self.op, None);
+    }
+
+    /// Leaves it, and the operations of its clauses, with what applies to `device`.
+    pub fn keep_clauses(self, context: &'a Context, device: DeviceType) {
+        device.keep_clauses(context, self.op);
+        // The operations of a clause repeat their directive's `async`.
+        for entry in self.entries() {
+            device.keep_clauses(context, entry.op);
+            entry.exits().for_each(|exit| device.keep_clauses(context, exit.op));
+        }
+    }
+
+    /// The `declare` that it ends if it has a token for that, and else itself.
+    pub fn ended(self) -> Self {
+        self.get(Group::Token).pop().and_then(Op::defining).and_then(Self::of).unwrap_or(self)
+    }
+
+    pub fn is_finalize(self) -> bool {
+        self.op.attribute("finalize").is_some()
+    }
+
+    pub fn is_if_present(self) -> bool {
+        self.op.attribute("ifPresent").is_some()
+    }
+
     pub fn set_finalize(self, context: &'a Context, is_set: bool) {
         self.set_flag(context, "finalize", is_set);
     }

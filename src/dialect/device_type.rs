@@ -106,8 +106,8 @@ pub(super) const SEQ: DeviceClause = bare("seq");
 pub(super) const AUTO: DeviceClause = bare("auto_");
 pub(super) const INDEPENDENT: DeviceClause = bare("independent");
 pub(super) const GANG_DIMENSION: DeviceClause = constant("gangDim", "gangDimDeviceType");
-const BIND_SYMBOL: DeviceClause = constant("bindIdName", "bindIdNameDeviceType");
-const BIND_TEXT: DeviceClause = constant("bindStrName", "bindStrNameDeviceType");
+pub(super) const BIND_SYMBOL: DeviceClause = constant("bindIdName", "bindIdNameDeviceType");
+pub(super) const BIND_TEXT: DeviceClause = constant("bindStrName", "bindStrNameDeviceType");
 
 fn array<'a>(op: Op<'a>, name: Option<&str>) -> Vec<Attribute<'a>> {
     name.and_then(|name| op.attribute(name)).map(attribute::array).unwrap_or_default()

@@ -79,6 +79,8 @@ spelled! {
 pub enum Modifier {
     Zero,
     Capture,
+    AlwaysIn,
+    AlwaysOut,
 }
 
 impl Modifier {
@@ -86,6 +88,8 @@ impl Modifier {
         let keyword = match self {
             Self::Zero => "zero",
             Self::Capture => "capture",
+            Self::AlwaysIn => "alwaysin",
+            Self::AlwaysOut => "alwaysout",
         };
         attribute::has_acc_modifier(modifiers, keyword)
     }

@@ -53,6 +53,10 @@ pub enum Mark {
     Isolated,
     /// On a choice, at run time, between an address and its counterpart in a private copy.
     Redirected,
+    /// On a version of a construct that is not the host's: the name of its device.
+    Target,
+    /// On an `scf.execute_region` that a kernel repeats, whatever its effects.
+    Rebuilt,
 }
 
 impl Mark {
@@ -69,6 +73,8 @@ impl Mark {
             Self::Locked => "acc.locked",
             Self::Isolated => "acc.isolated",
             Self::Redirected => "acc.redirected",
+            Self::Target => "acc.target",
+            Self::Rebuilt => "acc.rebuilt",
         }
     }
 

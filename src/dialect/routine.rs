@@ -1,10 +1,10 @@
 //! `acc.routine`.
 
 use super::{
-    Kind,
-    device_type::{GANG, GANG_DIMENSION},
+    DeviceType, Kind,
+    device_type::{BIND_SYMBOL, BIND_TEXT, GANG, GANG_DIMENSION},
 };
-use crate::Op;
+use crate::{Op, ffi::attribute};
 use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
@@ -17,6 +17,14 @@ impl<'a> RoutineOp<'a> {
 
     pub fn function_name(self) -> Option<Cow<'a, str>> {
         self.0.text("func_name")
+    }
+
+    /// What `bind` names, as a symbol or as text.
+    pub fn bound_name(self) -> Option<Cow<'a, str>> {
+        let name = |clause: &super::device_type::DeviceClause| {
+            clause.get(self.0, DeviceType::None)?.detail
+        };
+        attribute::text(name(&BIND_SYMBOL).or_else(|| name(&BIND_TEXT))?)
     }
 
     pub fn is_gang(self) -> bool {

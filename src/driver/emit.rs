@@ -1,5 +1,6 @@
 //! Builds operations of the `llvm` dialect.
 
+pub use crate::ir::device_code::user_name;
 use crate::{
     Acc, Builder, Error, Op, OpBuilder, Result, Value,
     ffi::{Block, llvm},
@@ -233,14 +234,5 @@ pub fn copy_signature<'a>(from: Op<'a>, to: Op<'a>) {
 pub fn copy_attributes<'a>(from: Op<'a>, to: Op<'a>, names: &[&str]) {
     for name in names {
         from.attribute(name).inspect(|&value| to.set_attribute(name, value));
-    }
-}
-
-/// The user's name in a symbol: Flang writes `g` of module `m` as `_QMmEg`, and a literal as `_QQ…`.
-pub fn user_name(symbol: &str) -> Option<&str> {
-    match symbol.strip_prefix("_Q") {
-        Some(rest) if rest.starts_with('Q') => None,
-        Some(rest) => rest.rsplit(|letter: char| letter.is_ascii_uppercase()).next(),
-        None => Some(symbol),
     }
 }

@@ -18,5 +18,5 @@ mod tool;
 
 pub use build::acc_build_main;
 pub use jit::JitOptions;
-pub use pipeline::HostOptions;
+pub use pipeline::{DeviceOptions, HostOptions};
 pub use tool::{acc_opt_main, acc_opt_without_flang};

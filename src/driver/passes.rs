@@ -3,7 +3,8 @@
 //! A pass calls [`Acc::new`] on its context, and reports a failure as a diagnostic.
 
 use crate::{
-    Acc, HostOptions, Op, OutlineOptions, RecipeOptions, Result, Value,
+    Acc, DeviceOptions, DeviceTarget, HostOptions, Op, OutlineOptions, RecipeOptions, Result,
+    Value,
     dialect::module,
     ffi::{
         Block, Region,
@@ -40,6 +41,13 @@ pub fn lower_to_host(options: &HostOptions) -> Pass {
     LOWER_TO_HOST.create(&[options.threads.into(), options.stack_limit])
 }
 
+/// `--acc-lower-to-device`: runs [`Acc::lower_to_device`].
+pub fn lower_to_device(options: &DeviceOptions) -> Pass {
+    let devices = DeviceTarget::ALL.map(|device| options.devices.contains(&device).into());
+    LOWER_TO_DEVICE
+        .create(&[&[options.host.threads.into(), options.host.stack_limit], &devices[..]].concat())
+}
+
 /// `--firlike-to-llvm`: runs [`firlike::lower_to_llvm`](crate::firlike::lower_to_llvm).
 #[cfg(feature = "firlike")]
 pub fn firlike_to_llvm() -> Pass {
@@ -51,7 +59,7 @@ pub fn firlike_to_llvm() -> Pass {
 pub fn register() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST]
+        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST, &LOWER_TO_DEVICE]
             .into_iter()
             .chain(&STAGES)
             .for_each(PassDefinition::register);
@@ -110,11 +118,38 @@ static LOWER_TO_HOST: PassDefinition = PassDefinition {
     },
 };
 
-const HOST_OPTIONS: &[PassOption] =
-    &[flag("threads", "Run gangs on OpenMP's threads"), STACK_LIMIT];
+const THREADS: PassOption = flag("threads", "Run gangs on OpenMP's threads");
+const HOST_OPTIONS: &[PassOption] = &[THREADS, STACK_LIMIT];
 
 fn host_options(values: &[u64]) -> HostOptions {
     HostOptions::new().threads(values[0] != 0).stack_limit(values[1])
+}
+
+static LOWER_TO_DEVICE: PassDefinition = PassDefinition {
+    argument: "acc-lower-to-device",
+    description: "Replace OpenACC by code for the host and for devices",
+    options: DEVICE_OPTIONS,
+    initialize,
+    run: |context, module, values| {
+        run(context, module, |acc| {
+            acc.run_stages(module, device_options(values).target().as_ref(), None)
+        })
+    },
+};
+
+/// The host's, and then a flag for each of `DeviceTarget::ALL`.
+const DEVICE_OPTIONS: &[PassOption] = &[
+    THREADS,
+    STACK_LIMIT,
+    flag("check", "Generate code for the check device"),
+    flag("opencl", "Generate code for OpenCL devices"),
+    flag("nvidia", "Generate code for NVIDIA GPUs"),
+];
+
+fn device_options(values: &[u64]) -> DeviceOptions {
+    let flags = DeviceTarget::ALL.into_iter().zip(&values[HOST_OPTIONS.len()..]);
+    let devices = flags.filter_map(|(device, &flag)| (flag != 0).then_some(device));
+    devices.fold(DeviceOptions::new().host(host_options(values)), DeviceOptions::device)
 }
 
 static STAGES: [PassDefinition; 5] = [
@@ -129,10 +164,12 @@ const fn stage<const INDEX: usize>(description: &'static str) -> PassDefinition 
     PassDefinition {
         argument: Stage::ALL[INDEX].name(),
         description,
-        options: HOST_OPTIONS,
+        options: DEVICE_OPTIONS,
         initialize,
         run: |context, module, values| {
-            let (target, stage) = (host_options(values).target(), Stage::ALL[INDEX]);
+            let (options, stage) = (device_options(values), Stage::ALL[INDEX]);
+            let target =
+                if options.devices.is_empty() { options.host.target() } else { options.target() };
             run(context, module, |acc| acc.run_stages(module, target.as_ref(), Some(stage)))
         },
     }

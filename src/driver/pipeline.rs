@@ -4,7 +4,7 @@ use crate::{
     Acc, Error, Op, Result,
     dialect::{marks::Mark, module},
     model::DEFAULT_STACK_LIMIT,
-    target::{Host, Threads},
+    target::{DeviceTarget, Host, Offload, Threads},
     transform::{Stage, Target},
 };
 use melior::ir::Module;
@@ -46,7 +46,45 @@ impl HostOptions {
     }
 }
 
+/// Options of [`Acc::lower_to_device`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct DeviceOptions {
+    pub(crate) devices: Vec<DeviceTarget>,
+    pub(crate) host: HostOptions,
+}
+
+impl DeviceOptions {
+    /// No device yet, and one gang on the host.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Generates code for one more kind of device.
+    pub fn device(mut self, device: DeviceTarget) -> Self {
+        if !self.devices.contains(&device) {
+            self.devices.push(device);
+        }
+        self
+    }
+
+    /// The options of the host's code, which is always included. Its stack limit holds for kernels too.
+    pub fn host(self, host: HostOptions) -> Self {
+        Self { host, ..self }
+    }
+
+    pub(super) fn target(&self) -> Box<dyn Target> {
+        Box::new(Offload::new(self.host.target(), &self.devices))
+    }
+}
+
 impl<'a> Acc<'a> {
+    /// Replaces all of OpenACC in `module` by code that runs on the current device, or leaves the
+    /// module as it was. The code calls the run-time library, which [`Self::jit`] supplies.
+    pub fn lower_to_device(self, module: &mut Module<'_>, options: &DeviceOptions) -> Result<()> {
+        self.run_stages(Op::of_module(module), options.target().as_ref(), None)
+    }
+
     /// Replaces all of OpenACC in `module` by code for the host, or leaves the module as it was.
     pub fn lower_to_host(self, module: &mut Module<'_>, options: &HostOptions) -> Result<()> {
         self.lower_to_host_in(Op::of_module(module), options)

@@ -22,10 +22,18 @@ pub const ROUTINE: &str = "melior_acc.routine";
 /// Marks a function, defined or declared, as a routine: other files' device code can then call a
 /// definition's device version. Device code calls the symbol `bound_to` in its place, which is
 /// taken as a linker's name if the module does not have it.
-#[expect(dead_code, reason = "only a lowering for a device marks routines")]
 pub fn mark_routine<'a>(acc: Acc<'a>, function: Op<'a>, bound_to: Option<&str>) {
     let mark = bound_to.map_or(Attribute::unit(acc.context()), |symbol| {
         FlatSymbolRefAttribute::new(acc.context(), symbol).into()
     });
     function.set_attribute(ROUTINE, mark);
+}
+
+/// The user's name in a symbol: Flang writes `g` of module `m` as `_QMmEg`, and a literal as `_QQ…`.
+pub fn user_name(symbol: &str) -> Option<&str> {
+    match symbol.strip_prefix("_Q") {
+        Some(rest) if rest.starts_with('Q') => None,
+        Some(rest) => rest.rsplit(|letter: char| letter.is_ascii_uppercase()).next(),
+        None => Some(symbol),
+    }
 }

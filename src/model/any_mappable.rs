@@ -1,7 +1,7 @@
 //! Erases the associated type of mappable models.
 
 use crate::{
-    Acc, Allocation, Builder, DataLayout, Error, MappableModel, Privatization, Result,
+    Acc, Allocation, Builder, DataLayout, Error, MappableModel, Privatization, Result, Storage,
     TypeCategory, Value, Variable,
 };
 use melior::ir::Type;
@@ -69,6 +69,15 @@ pub trait AnyMappableModel: Send + Sync {
         private: Value<'a>,
         to: Type<'a>,
     ) -> Result<Value<'a>>;
+    fn storage<'a>(&self, builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Storage<'a>>;
+    fn rebuild<'a>(
+        &self,
+        builder: &Builder<'a>,
+        r#type: Type<'a>,
+        base: Value<'a>,
+        parameters: &[Value<'a>],
+    ) -> Result<Value<'a>>;
+    fn pointers<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>>;
     fn rejects_recipe(&self, name: &str) -> bool;
 }
 
@@ -166,6 +175,21 @@ impl<Model: MappableModel> AnyMappableModel for Model {
         to: Type<'a>,
     ) -> Result<Value<'a>> {
         MappableModel::cast(self, builder, private, to)
+    }
+    fn storage<'a>(&self, builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Storage<'a>> {
+        MappableModel::storage(self, builder, variable)
+    }
+    fn rebuild<'a>(
+        &self,
+        builder: &Builder<'a>,
+        r#type: Type<'a>,
+        base: Value<'a>,
+        parameters: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        MappableModel::rebuild(self, builder, r#type, base, parameters)
+    }
+    fn pointers<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
+        MappableModel::pointers(self, builder, variable)
     }
     fn rejects_recipe(&self, name: &str) -> bool {
         MappableModel::rejects_recipe(self, name)

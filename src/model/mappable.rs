@@ -7,7 +7,7 @@ use super::{
     native::NativeModel,
 };
 use crate::{
-    Acc, Allocation, Builder, DataLayout, Error, ErrorKind, Op, Privatization, Result,
+    Acc, Allocation, Builder, DataLayout, Error, ErrorKind, Op, Privatization, Result, Storage,
     TypeCategory, Value, Variable,
     ffi::{
         Block, ValueExt,
@@ -15,7 +15,7 @@ use crate::{
         types::TypeClass,
     },
 };
-use melior::ir::Type;
+use melior::ir::{Type, ValueLike};
 
 /// A type with `MappableType`, whether from Rust or from C++. The methods are those of
 /// [`MappableModel`](crate::MappableModel), checked: one that fails leaves no operation behind.
@@ -279,6 +279,43 @@ impl<'a> Mappable<'a> {
         }
         self.build(builder, "MappableModel::cast", private, None, || {
             expect_value(builder, Some(private), self.model.cast(builder, private, to)?, to)
+        })
+    }
+
+    pub(crate) fn storage(
+        self,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+    ) -> Result<Storage<'a>> {
+        self.build(
+            builder,
+            "MappableModel::storage",
+            variable.value,
+            variable.name.as_deref(),
+            || self.model.storage(builder, variable)?.checked(builder, variable.value),
+        )
+    }
+
+    pub(crate) fn rebuild(
+        self,
+        builder: &Builder<'a>,
+        base: Value<'a>,
+        parameters: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        self.type_guard("MappableModel::rebuild").build(builder, self.trust != Trust::None, || {
+            let value = self.model.rebuild(builder, self.r#type, base, parameters)?;
+            expect_value(builder, Some(base), value, self.r#type)
+        })
+    }
+
+    pub(crate) fn pointers(
+        self,
+        builder: &Builder<'a>,
+        variable: Value<'a>,
+    ) -> Result<Vec<Value<'a>>> {
+        self.build(builder, "MappableModel::pointers", variable, None, || {
+            let check = |pointer: Value<'a>| expect_value(builder, None, pointer, pointer.r#type());
+            self.model.pointers(builder, variable)?.into_iter().map(check).collect()
         })
     }
 

@@ -2,9 +2,10 @@
 
 use super::{AllocationRequest, Info, PointerLike, guard::not_provided};
 use crate::{
-    Acc, Allocation, Builder, DataLayout, Error, Reduction, Result, TypeCategory, Value, Variable,
+    Acc, Allocation, Builder, DataLayout, Error, Reduction, Result, Storage, TypeCategory, Value,
+    Variable,
 };
-use melior::ir::{Type, ValueLike};
+use melior::ir::{Type, TypeLike, ValueLike};
 use std::fmt::Debug;
 
 /// Says what a type's variables are and how to make private copies of them; see
@@ -168,6 +169,34 @@ pub trait MappableModel: Send + Sync + 'static {
         to: Type<'a>,
     ) -> Result<Value<'a>> {
         not_provided()
+    }
+
+    /// Where the variable or its section lies at run time, for moving it to a device. By default,
+    /// that is the pointee at [`PointerLikeModel::address`](crate::PointerLikeModel::address).
+    fn storage<'a>(&self, builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Storage<'a>> {
+        Storage::of_pointer(builder, variable)
+    }
+
+    /// A variable of `type` around the `!llvm.ptr` `base`, with the `parameters` that
+    /// [`Self::storage`] gave. This may run in a kernel, and may use the stack. The default suits a
+    /// type that lowers to `!llvm.ptr`.
+    fn rebuild<'a>(
+        &self,
+        builder: &Builder<'a>,
+        r#type: Type<'a>,
+        base: Value<'a>,
+        parameters: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        match r#type.is_llvm_pointer_type() && r#type != base.r#type() {
+            true => builder.op("llvm.addrspacecast").operands(&[base]).value(r#type),
+            false => builder.reinterpret(base, r#type),
+        }
+    }
+
+    /// The variables inside `variable`, which has data, whose storage has a [`Storage::holder`]. They
+    /// are attached when a construct copies `variable` to a device implicitly.
+    fn pointers<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
+        Ok(Vec::new())
     }
 
     /// Whether a recipe of this name comes from a front end that is known to get it wrong, so

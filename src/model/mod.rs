@@ -20,6 +20,7 @@ mod rewrite_directives;
 mod rewriter;
 mod section;
 mod serve;
+mod storage;
 mod variable;
 mod view;
 
@@ -40,5 +41,6 @@ pub use pointer_like_model::{
 pub use reduction::{Reduction, ReductionOperator};
 pub use rewriter::Rewriter;
 pub use section::{Section, StaticSection};
+pub use storage::Storage;
 pub use variable::Variable;
 pub use view::View;

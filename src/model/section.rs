@@ -37,6 +37,10 @@ impl<'a> Section<'a> {
         self.0.iter().map(|range| range.start).collect()
     }
 
+    pub(super) fn ranges(&self) -> &[Range<Value<'a>>] {
+        &self.0
+    }
+
     /// Builds loops over the section, and gives `body` the indices of each element.
     pub fn for_each(
         &self,

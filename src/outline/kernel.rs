@@ -14,6 +14,9 @@ use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashMap;
 use std::iter;
 
+/// Keeps Flang from reading a kernel's name as one that it mangled.
+pub const KERNEL_PREFIX: &str = "acc_kernel_";
+
 /// A function that [`Acc::outline`] created.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -115,9 +118,19 @@ impl<'a> Outliner<'a> {
 
     /// `leading` become the kernel's first arguments.
     pub fn outline(&mut self, construct: Op<'a>, leading: &[Value<'a>]) -> Result<Outlined<'a>> {
+        self.outline_as(construct, KERNEL_PREFIX, leading)
+    }
+
+    /// `prefix` starts the kernel's name.
+    pub fn outline_as(
+        &mut self,
+        construct: Op<'a>,
+        prefix: &str,
+        leading: &[Value<'a>],
+    ) -> Result<Outlined<'a>> {
         check_callable(self.acc, construct)?;
         let (live_ins, mut uses) = analyze(self.acc, construct, leading)?;
-        let (name, function) = self.declare(construct, &live_ins.arguments)?;
+        let (name, function) = self.declare(construct, prefix, &live_ins.arguments)?;
 
         let body = function.region(0);
         body.take_body(construct.region(0));
@@ -172,15 +185,19 @@ impl<'a> Outliner<'a> {
     }
 
     /// Adds an empty function ahead of the one that holds `construct`.
-    fn declare(&mut self, construct: Op<'a>, arguments: &[Value<'a>]) -> Result<(String, Op<'a>)> {
+    fn declare(
+        &mut self,
+        construct: Op<'a>,
+        prefix: &str,
+        arguments: &[Value<'a>],
+    ) -> Result<(String, Op<'a>)> {
         let table = construct.symbol_table();
         let mut enclosing = iter::once(construct).chain(construct.ancestors());
         let host = enclosing.find(|op| op.parent() == table).expect("the construct is in a module");
         let host_name = host.text("sym_name").unwrap_or_default();
         let count = self.counts.entry(host).or_default();
         let name = loop {
-            // The prefix keeps Flang from reading the name as one that it mangled.
-            let name = format!("acc_kernel_{host_name}_{count}");
+            let name = format!("{prefix}{host_name}_{count}");
             *count += 1;
             if self.symbols.lookup(construct, &name).is_none() {
                 break name;

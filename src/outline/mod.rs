@@ -6,9 +6,10 @@ mod kernel;
 mod live_ins;
 
 pub(crate) use inline::inline_kernels;
-pub(crate) use kernel::Outliner;
+pub(crate) use kernel::{KERNEL_PREFIX, Outliner};
 pub use kernel::{Kernel, KernelArgument, Rebuilt};
 pub use live_ins::LiveIns;
+pub(crate) use live_ins::outside_uses;
 
 use crate::{
     Acc, Error, Op, Result,

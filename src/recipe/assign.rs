@@ -86,10 +86,20 @@ pub fn assign_recipes<'a>(
     replace: Replace,
     stack_limit: u64,
 ) -> Result<()> {
+    assign_recipes_by_frame(acc, module, replace, &|_| stack_limit)
+}
+
+/// `stack_limit` is given the kernel or function that a copy is made in.
+pub fn assign_recipes_by_frame<'a>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    replace: Replace,
+    stack_limit: &dyn Fn(Op<'a>) -> u64,
+) -> Result<()> {
     let sites = sites_in(module);
     let limits = match replace {
         Replace::ForTarget => stack_limits(acc, &sites, stack_limit),
-        _ => vec![stack_limit; sites.len()],
+        _ => sites.iter().map(|site| stack_limit(site.frame)).collect(),
     };
     let mut assigner = Assigner {
         acc,

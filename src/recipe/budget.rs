@@ -5,9 +5,14 @@ use crate::{Acc, DataLayout, Op, Variable};
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
 
-/// The limit for each clause: `limit`, or 0 once its frame is full. The smallest copies gain most
+/// The limit for each clause: its frame's, or 0 once that is full. The smallest copies gain most
 /// from the stack, so they come first.
-pub fn stack_limits<'a>(acc: Acc<'a>, sites: &[Site<'a>], limit: u64) -> Vec<u64> {
+pub fn stack_limits<'a>(
+    acc: Acc<'a>,
+    sites: &[Site<'a>],
+    limit_of: &dyn Fn(Op<'a>) -> u64,
+) -> Vec<u64> {
+    let mut limits: Vec<u64> = sites.iter().map(|site| limit_of(site.frame)).collect();
     let layout = DataLayout::at(None);
     let mut known = FxHashMap::default();
     let mut frames: FxHashMap<Op, Vec<(u64, usize)>> = FxHashMap::default();
@@ -19,17 +24,16 @@ pub fn stack_limits<'a>(acc: Acc<'a>, sites: &[Site<'a>], limit: u64) -> Vec<u64
             let size = acc.any_mappable(r#type).ok()?.size_in(&whole, &layout).ok()?;
             size.or_else(|| layout.size_of(entry.pointee()?))
         });
-        if let Some(size) = size.filter(|&size| size <= limit) {
+        if let Some(size) = size.filter(|&size| size <= limits[index]) {
             frames.entry(site.frame).or_default().push((size, index));
         }
     }
-    let mut limits = vec![limit; sites.len()];
     for copies in frames.values_mut() {
         copies.sort_unstable();
         let mut total = 0_u64;
         for &(size, index) in &*copies {
             total = total.saturating_add(size);
-            if total > limit {
+            if total > limits[index] {
                 limits[index] = 0;
             }
         }

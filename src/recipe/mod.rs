@@ -13,6 +13,8 @@ mod regions;
 
 pub use crate::dialect::{Recipe, RecipeKind};
 pub use assign::RecipeOptions;
-pub(crate) use assign::{Replace, assign_recipes, retype_if_rebuilt, variable_of};
+pub(crate) use assign::{
+    Replace, assign_recipes, assign_recipes_by_frame, retype_if_rebuilt, variable_of,
+};
 pub use cache::Recipes;
 pub(crate) use rebind::{rebind_all, rebind_body};

@@ -20,10 +20,6 @@ impl Target for Host {
         self.stack_limit
     }
 
-    fn shares_memory(&self) -> bool {
-        true
-    }
-
     fn has_many_gangs(&self) -> bool {
         false
     }

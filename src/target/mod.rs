@@ -1,10 +1,13 @@
 //! The targets that OpenACC is lowered for.
 
 mod capture;
+mod device;
+mod gpu;
 mod host;
 mod lock;
 mod shared_memory;
 mod threads;
 
+pub use device::{DeviceTarget, Offload};
 pub use host::Host;
 pub use threads::Threads;

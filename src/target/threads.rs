@@ -21,10 +21,6 @@ impl Target for Threads {
         self.0.stack_limit()
     }
 
-    fn shares_memory(&self) -> bool {
-        true
-    }
-
     fn has_many_gangs(&self) -> bool {
         true
     }

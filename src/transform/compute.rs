@@ -24,7 +24,10 @@ type Gangs<'a> = FxHashMap<Op<'a>, Gang<'a>>;
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
     let gangs = launch_and_privatize(acc, module, target)?;
     let (constructs, with_locks) = lower_bodies(acc, module, target, &gangs)?;
-    let launches = call_kernels(acc, constructs, &gangs)?;
+    let launches = call_kernels(acc, constructs, target, &gangs)?;
+    if target.has_devices() {
+        unwrap_rebuilt(acc, module)?;
+    }
     cleanup::remove_the_rest(acc, module)?;
 
     let mut kernels = Vec::new();
@@ -70,6 +73,8 @@ fn launch_and_privatize<'a>(
     frames.bound_loops(acc, &allocations)?;
     let (mut privatizer, mut gangs) = (Privatizer::new(acc, target, frames), Gangs::default());
     for owner in owners {
+        let target = target.at(owner);
+        privatizer.target = target;
         privatizer.isolate(owner)?;
         if let Some(construct) = ComputeOp::of(owner) {
             gangs.extend(target.launch(acc, construct)?.map(|gang| (owner, gang)));
@@ -107,7 +112,7 @@ fn lower_bodies<'a>(
     reads.into_iter().try_for_each(|op| read_bounds(acc, op))?;
     // Lowering one replaces operands of others, so each is read only when its turn comes.
     for atomic in all_atomics.into_iter().rev().filter_map(AtomicOp::of) {
-        atomics::lower(acc, atomic, target)?;
+        atomics::lower(acc, atomic, target.at(atomic.op))?;
     }
     all_loops.into_iter().try_for_each(|(r#loop, gang)| loops::lower(acc, r#loop, gang))?;
     Ok((constructs.finish(), with_locks))
@@ -140,14 +145,16 @@ struct Launch<'a> {
 fn call_kernels<'a>(
     acc: Acc<'a>,
     constructs: Vec<Op<'a>>,
+    target: &dyn Target,
     gangs: &Gangs<'a>,
 ) -> Result<Vec<Launch<'a>>> {
     let mut outliner = Outliner::new(acc);
     let internal = acc.own_attribute("#llvm.linkage<internal>");
     let launch = |construct: Op<'a>| {
-        let leading = gangs.get(&construct).map(|gang| [gang.number, gang.count]);
-        let outlined =
-            outliner.outline(construct, leading.as_ref().map_or(&[], |leading| leading))?;
+        let (typed, gang) =
+            (ComputeOp::of(construct).expect("it is a construct"), gangs.get(&construct).copied());
+        let signature = target.at(construct).kernel_signature(acc, typed, gang)?;
+        let outlined = outliner.outline_as(construct, signature.prefix, &signature.leading)?;
         Mark::Outlined.remove(outlined.function);
         // LLVM then inlines the kernel at its only call, and other files cannot clash with it.
         outlined.function.set_attribute("llvm.linkage", internal);
@@ -156,4 +163,16 @@ fn call_kernels<'a>(
         Ok(Launch { construct, call: outlined.call, kernel: outlined.function })
     };
     constructs.into_iter().map(launch).collect()
+}
+
+/// What had to be one operation to move into a kernel becomes plain code.
+fn unwrap_rebuilt<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+    for op in module.post_order_where(|op| op.regions().len() > 0 && Mark::Rebuilt.is_on(op)) {
+        if op.results().any(ValueExt::is_used) {
+            let values = acc.before(op).splice_region(op.region(0), &[])?;
+            op.results().zip(values).for_each(|(result, value)| result.replace_with(value));
+        }
+        op.erase();
+    }
+    Ok(())
 }

@@ -223,7 +223,7 @@ impl<'a> Scopes<'a> {
                 return;
             }
             let kind = PrivateClause::of(user).map(PrivateClause::kind);
-            for value in user.operands().filter(|value| acc.is_variable_type(value.r#type())) {
+            for value in user.operands().filter_map(|value| as_variable(acc, value)) {
                 let is_outside = !value.block().is_some_and(|block| inside.contains(&block));
                 if is_outside || Op::defining(value).and_then(addressed_global).is_some() {
                     let (root, distance) = self.aliases.find(value);
@@ -319,4 +319,15 @@ fn origins<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Value<'a>> {
         source_of(op).filter(|source| seen.insert(source.key()))
     };
     iter::successors(Some(value), next).collect()
+}
+
+/// A declaration may give a variable in a second form that no clause takes, as Flang's does a string.
+fn as_variable<'a>(acc: Acc<'a>, value: Value<'a>) -> Option<Value<'a>> {
+    let is_variable = |value: &Value<'a>| acc.is_variable_type(value.r#type());
+    Some(value).filter(is_variable).or_else(|| {
+        let declaration = Op::defining(value).filter(|op| op.results().len() > 1)?;
+        let is_declaration =
+            matches!(acc.provenance(declaration), Ok(Some(crate::Provenance::Variable { .. })));
+        declaration.results().find(is_variable).filter(|_| is_declaration)
+    })
 }

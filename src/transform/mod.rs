@@ -15,7 +15,8 @@ mod stack;
 mod target;
 
 pub use language::HostStage;
-pub use target::{Gang, Target};
+pub use stack::{Frames, allocates_on_stack};
+pub use target::{Gang, KernelSignature, Target};
 
 use crate::{Acc, Op, Result};
 

@@ -30,7 +30,7 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target, is_last: bool)
         coverage::check(acc, &ops)?;
     }
     // On shared memory, the data stage would erase an implicit `copy` without a trace.
-    implicit::add_clauses(acc, module, &ops, is_last || !target.shares_memory())?;
+    implicit::add_clauses(acc, module, &ops, is_last || target.has_devices())?;
     if is_last {
         // A clause of a type that is only pointer-like does not verify without a recipe.
         assign_recipes(acc, module, Replace::Rejected, DEFAULT_STACK_LIMIT)?;

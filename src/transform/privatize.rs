@@ -15,7 +15,8 @@ use melior::ir::ValueLike;
 
 pub struct Privatizer<'t, 'a> {
     acc: Acc<'a>,
-    target: &'t dyn Target,
+    /// That of the construct or loop at hand.
+    pub target: &'t dyn Target,
     frames: Frames<'a>,
     symbols: Symbols<'a>,
 }

@@ -1,4 +1,4 @@
-//! The resolve stage. It takes a prepared module, and leaves one for a single target:
+//! The resolve stage. It takes a prepared module, and leaves each construct with a single target:
 //!
 //! - no `device_type` is left, and a loop has just the ranges that its clauses are about;
 //! - each private clause has a recipe, filled under the target's limits unless someone chose it.
@@ -8,19 +8,22 @@ use crate::{
     Acc, Op, Result,
     dialect::{DeviceType, DirectiveOp, Kind, LoopMode, LoopOp},
     ffi::ValueExt,
-    recipe::{Replace, assign_recipes},
+    recipe::{Replace, assign_recipes_by_frame},
 };
 use melior::ir::ValueLike;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
+    target.make_versions(acc, module)?;
     let has_clauses =
         |op: &Op| Kind::of(*op).is_some_and(|kind| kind.takes_clauses() || kind == Kind::Routine);
     for op in module.descendants_where(has_clauses) {
-        if let Some(device) = DeviceType::choose(op, target.device_types()) {
+        if let Some(device) = DeviceType::choose(op, target.at(op).device_types()) {
             keep_clauses(acc, op, device)?;
         }
     }
-    assign_recipes(acc, module, Replace::ForTarget, target.stack_limit())
+    assign_recipes_by_frame(acc, module, Replace::ForTarget, &|frame| {
+        target.at(frame).stack_limit()
+    })
 }
 
 fn keep_clauses<'a>(acc: Acc<'a>, op: Op<'a>, device: DeviceType) -> Result<()> {
@@ -30,11 +33,9 @@ fn keep_clauses<'a>(acc: Acc<'a>, op: Op<'a>, device: DeviceType) -> Result<()> 
             .keep_clauses(context, device)
             .map_or(Ok(()), |depth| split(acc, r#loop, depth));
     }
-    device.keep_clauses(context, op);
-    // The operations of a clause repeat their directive's `async`.
-    for entry in DirectiveOp::of(op).into_iter().flat_map(DirectiveOp::entries) {
-        device.keep_clauses(context, entry.op);
-        entry.exits().for_each(|exit| device.keep_clauses(context, exit.op));
+    match DirectiveOp::of(op) {
+        Some(directive) => directive.keep_clauses(context, device),
+        None => device.keep_clauses(context, op),
     }
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! What the stages ask of the machine that they lower for.
 
 use crate::{
-    Acc, Builder, Op, Result, Value,
-    dialect::{ComputeOp, DeviceType},
+    Acc, Builder, Error, Op, Result, Value,
+    dialect::{ComputeOp, DeviceType, marks::Mark},
+    outline::KERNEL_PREFIX,
 };
 
 /// Two `index` values, which become a kernel's first arguments.
@@ -10,6 +11,20 @@ use crate::{
 pub struct Gang<'a> {
     pub number: Value<'a>,
     pub count: Value<'a>,
+}
+
+/// What the name and the arguments of a kernel start with.
+pub struct KernelSignature<'a> {
+    pub prefix: &'static str,
+    pub leading: Vec<Value<'a>>,
+}
+
+impl<'a> KernelSignature<'a> {
+    /// For a kernel that is called as any function is.
+    pub fn called(gang: Option<Gang<'a>>) -> Self {
+        let leading = gang.into_iter().flat_map(|gang| [gang.number, gang.count]).collect();
+        Self { prefix: KERNEL_PREFIX, leading }
+    }
 }
 
 /// All that differs between targets.
@@ -21,16 +36,46 @@ pub trait Target {
     fn stack_limit(&self) -> u64;
 
     /// Whether kernels use the host's own memory.
-    fn shares_memory(&self) -> bool;
+    fn shares_memory(&self) -> bool {
+        true
+    }
+
+    /// Whether the module's constructs also get versions for devices with memory of their own.
+    fn has_devices(&self) -> bool {
+        false
+    }
+
+    /// The target of the versions that [`Mark::Target`] gives this name.
+    fn device(&self, _name: &str) -> Option<&dyn Target> {
+        None
+    }
+
+    /// The start of the resolve stage: gives each construct those versions.
+    fn make_versions<'a>(&self, _: Acc<'a>, _module: Op<'a>) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether a construct can run as more than one gang.
     fn has_many_gangs(&self) -> bool;
 
     /// The data stage: removes all data clauses and directives, and those that wait or choose a device.
-    fn lower_data<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> Result<()>;
+    /// Only the target of a whole module is asked.
+    fn lower_data<'a>(&self, _: Acc<'a>, module: Op<'a>) -> Result<()> {
+        Err(Error::invalid("a device needs a host").at(module.location()))
+    }
 
     /// Moves a construct to where each of its gangs runs it. Returns the gang, if kernels take one.
     fn launch<'a>(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Option<Gang<'a>>>;
+
+    /// How the kernel of a construct starts, just before it is outlined. `gang` is what `launch` gave.
+    fn kernel_signature<'a>(
+        &self,
+        _: Acc<'a>,
+        _: ComputeOp<'a>,
+        gang: Option<Gang<'a>>,
+    ) -> Result<KernelSignature<'a>> {
+        Ok(KernelSignature::called(gang))
+    }
 
     /// For code just past a launched construct: a builder for what the gangs run one by one, in order.
     fn in_gang_order<'a>(&self, builder: &Builder<'a>) -> Result<Builder<'a>>;
@@ -42,4 +87,13 @@ pub trait Target {
         builder: &Builder<'a>,
         address: Option<Value<'a>>,
     ) -> Result<Builder<'a>>;
+}
+
+impl dyn Target + '_ {
+    /// Given the module's target, that of the construct that `op` is or is in.
+    pub fn at(&self, op: Op<'_>) -> &dyn Target {
+        let name =
+            || std::iter::once(op).chain(op.ancestors()).find_map(|op| Mark::Target.text_on(op));
+        self.has_devices().then(name).flatten().and_then(|name| self.device(&name)).unwrap_or(self)
+    }
 }

@@ -1,6 +1,9 @@
 //! The one place where the lowering of OpenACC is chosen by target.
 
-use crate::{Acc, Error, HostOptions, Op, Result};
+use crate::{
+    Acc, DeviceOptions, DeviceTarget, HostOptions, Op, Result,
+    dialect::{DeclareActions, is_acc_op},
+};
 use melior::ir::Module;
 
 /// A device other than the host, for which code is always generated.
@@ -30,14 +33,16 @@ impl Target {
 /// Replaces all of OpenACC, in the language's own dialect. For [`Target::Check`], the caller runs
 /// [`check::finish`](crate::driver::check::finish) once the language has lowered that to LLVM.
 pub fn lower_for_targets(acc: Acc<'_>, module: &mut Module<'_>, targets: &[Target]) -> Result<()> {
-    let is_openacc = |op: &Op| crate::dialect::is_acc_op(*op);
-    let Some(first) = Op::of_module(module).descendants_where(is_openacc).next() else {
+    let is_openacc =
+        |&op: &Op| is_acc_op(op) || !targets.is_empty() && DeclareActions::on(op).is_some();
+    if Op::of_module(module).descendants_where(is_openacc).len() == 0 {
         return Ok(());
-    };
-    if let Some(name) = targets.first().map(|target| target.name()) {
-        let message =
-            format!("OpenACC cannot be lowered for the `{name}` device: use --acc-targets=host");
-        return Err(Error::unsupported(message).at(first.location()));
     }
-    acc.lower_to_host(module, &HostOptions::new().threads(true))
+    let devices = targets.iter().map(|target| match target {
+        Target::Check => DeviceTarget::Check,
+        Target::OpenCl => DeviceTarget::OpenCl,
+        Target::Nvidia => DeviceTarget::Nvidia,
+    });
+    let options = DeviceOptions::new().host(HostOptions::new().threads(true));
+    acc.lower_to_device(module, &devices.fold(options, DeviceOptions::device))
 }

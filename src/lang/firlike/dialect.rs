@@ -146,6 +146,10 @@ impl Dialect for FirLike {
         Ops::new(builder).box_dims(descriptor, dimension)
     }
 
+    fn descriptor_words(_: Type<'_>, rank: usize) -> usize {
+        2 + 3 * rank
+    }
+
     fn assign<'a>(
         builder: &Builder<'a>,
         source: Value<'a>,

@@ -3,7 +3,7 @@
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
     ffi::flang::{self, FirType, Kind},
-    lang::fortran::{AddressKind, Dialect, Form, owns_memory},
+    lang::fortran::{AddressKind, Dialect, Form, definitions, owns_memory},
 };
 use melior::ir::{Type, TypeLike, ValueLike, attribute::DenseI32ArrayAttribute, r#type::TupleType};
 
@@ -217,6 +217,43 @@ impl Dialect for Fir {
         let bytes =
             builder.op("fir.box_elesize").operands(&[descriptor]).value(builder.index_type())?;
         builder.binary("arith.divui", bytes, builder.index(width.into())?).map(Some)
+    }
+
+    /// That of a record, or of any type, ends with the type's description and a length parameter.
+    fn descriptor_words(element: Type<'_>, rank: usize) -> usize {
+        let has_addendum = element.is_none() || flang::describe(element).kind == Kind::Record;
+        3 + 3 * rank + if has_addendum { 2 } else { 0 }
+    }
+
+    fn element_size<'a>(
+        builder: &Builder<'a>,
+        variable: Value<'a>,
+        element: Type<'a>,
+    ) -> Result<Option<Value<'a>>> {
+        if !matches!(Self::form(variable.r#type()), Form::Address(..)) {
+            return builder
+                .op("fir.box_elesize")
+                .operands(&[variable])
+                .value(builder.index_type())
+                .map(Some);
+        }
+        let FirType { kind: Kind::Character, length: None, width, .. } = flang::describe(element)
+        else {
+            return Ok(None);
+        };
+        let length_in = |op: Op<'a>| match op.name() {
+            "hlfir.declare" | "fir.declare" => op.operand_group(2).pop(),
+            "hlfir.designate" => op.operand_group(5).pop(),
+            "fir.unboxchar" => op.result(1),
+            _ => None,
+        };
+        let size = |length| {
+            builder.multiply(
+                Self::convert(builder, length, builder.index_type())?,
+                builder.index(width.into())?,
+            )
+        };
+        definitions(builder.acc(), variable).find_map(length_in).map(size).transpose()
     }
 
     fn assign<'a>(

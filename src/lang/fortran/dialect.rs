@@ -119,6 +119,17 @@ pub trait Dialect: 'static {
         Ok(None)
     }
 
+    /// How many 64-bit words a descriptor takes in memory. The first is its address.
+    fn descriptor_words(element: Type<'_>, rank: usize) -> usize;
+    /// The bytes of one element, where the variable knows more than its type.
+    fn element_size<'a>(
+        builder: &Builder<'a>,
+        variable: Value<'a>,
+        element: Type<'a>,
+    ) -> Result<Option<Value<'a>>> {
+        Ok(None)
+    }
+
     /// Copies a record, with the memory that it owns, or a character.
     fn assign<'a>(
         builder: &Builder<'a>,

@@ -26,25 +26,57 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
+    /// For a variable that a private copy can be made of.
     pub fn of<D: Dialect>(variable: Type<'a>) -> Result<Self> {
+        Self::read::<D>(variable, sized::<D>)
+    }
+
+    /// Also for one whose descriptor alone knows its type.
+    pub fn of_any<D: Dialect>(variable: Type<'a>) -> Result<Self> {
+        Self::read::<D>(variable, |r#type| match D::form(r#type) {
+            Form::Unsized(_, form) if matches!(*form, Form::Descriptor(_)) => Ok(*form),
+            Form::Unsized(what, _) => {
+                Err(Error::unsupported(format!("{what} variables cannot be moved to a device")))
+            }
+            form => Ok(form),
+        })
+    }
+
+    fn read<D: Dialect>(
+        variable: Type<'a>,
+        sized: fn(Type<'a>) -> Result<Form<'a>>,
+    ) -> Result<Self> {
         let described = |inner: Type<'a>| match D::form(inner) {
             Form::Address(kind, data) => (kind, data),
             _ => (AddressKind::Reference, inner),
         };
-        let (holder, (kind, data)) = match sized::<D>(variable)? {
+        let (holder, (kind, data)) = match sized(variable)? {
             Form::Descriptor(inner) => (Holder::Descriptor, described(inner)),
-            Form::Address(kind, pointee) => match sized::<D>(pointee)? {
+            Form::Address(kind, pointee) => match sized(pointee)? {
                 Form::Descriptor(inner) => (Holder::Mutable(pointee), described(inner)),
                 _ => (Holder::Address, (kind, pointee)),
             },
             _ => return Err(Error::invalid(format!("`{variable}` is malformed"))),
         };
-        let (element, extents) = match sized::<D>(data)? {
+        let (element, extents) = match sized(data)? {
             Form::Array(element, extents) => (element, extents),
             _ => (data, Vec::new()),
         };
-        sized::<D>(element)?;
+        sized(element)?;
         Ok(Self { holder, kind, data, element, extents })
+    }
+
+    /// The type of the descriptor that a variable of this layout is or holds.
+    pub fn descriptor(&self, variable: Type<'a>) -> Option<Type<'a>> {
+        match self.holder {
+            Holder::Address => None,
+            Holder::Descriptor => Some(variable),
+            Holder::Mutable(descriptor) => Some(descriptor),
+        }
+    }
+
+    pub fn element_size<D: Dialect>(&self, layout: &DataLayout<'a>) -> Result<Option<u64>> {
+        Ok(measure::<D>(self.element, layout)?.map(|(size, _)| size))
     }
 
     /// Whether the variable may be unallocated or disassociated.

@@ -6,10 +6,11 @@ use super::{
     definitions, elements,
     layout::{self, Holder, Layout},
     private::Plan,
+    storage,
 };
 use crate::{
     Acc, Allocation, Builder, DataLayout, Error, MappableModel, Op, Privatization, Result,
-    StaticSection, TypeCategory, Value, Variable, constant_integer,
+    StaticSection, Storage, TypeCategory, Value, Variable, constant_integer,
     dialect::{BoundsOp, BoundsPart},
     directive::Bounds,
 };
@@ -195,6 +196,24 @@ impl<D: Dialect> MappableModel for Model<D> {
                 "the region also uses it as a `{to}`: name that value in the clause"
             ))),
         }
+    }
+
+    fn storage<'a>(&self, builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Storage<'a>> {
+        storage::locate::<D>(builder, variable)
+    }
+
+    fn rebuild<'a>(
+        &self,
+        builder: &Builder<'a>,
+        r#type: Type<'a>,
+        base: Value<'a>,
+        parameters: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        storage::rebuild::<D>(builder, r#type, base, parameters)
+    }
+
+    fn pointers<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
+        storage::components::<D>(builder, variable)
     }
 
     fn rejects_recipe(&self, name: &str) -> bool {

@@ -9,6 +9,7 @@ mod layout;
 mod mappable;
 mod pointer_like;
 mod private;
+mod storage;
 
 pub use dialect::{AddressKind, Dialect, Form};
 pub use layout::{is_number, owns_memory};
@@ -36,7 +37,7 @@ pub fn attach<D: Dialect>(
 }
 
 /// The operations that `variable` comes from as a whole, nearest first.
-fn definitions<'a>(acc: Acc<'a>, variable: Value<'a>) -> impl Iterator<Item = Op<'a>> {
+pub fn definitions<'a>(acc: Acc<'a>, variable: Value<'a>) -> impl Iterator<Item = Op<'a>> {
     let bases = acc.views(variable).take_while(|view| view.is_whole).map(|view| view.base);
     iter::once(variable).chain(bases).filter_map(Op::defining)
 }

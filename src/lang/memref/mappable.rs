@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, MappableModel, Privatization,
-    Result, StaticSection, TypeCategory, Value, Variable, directive::Bounds, ffi::types::MemRef,
+    Result, StaticSection, Storage, TypeCategory, Value, Variable, directive::Bounds,
+    ffi::types::MemRef,
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 
@@ -124,6 +125,20 @@ impl MappableModel for MemRefModel {
             )?;
             store(builder, both, original, indices)
         })
+    }
+
+    fn storage<'a>(&self, builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Storage<'a>> {
+        super::storage::locate(builder, variable)
+    }
+
+    fn rebuild<'a>(
+        &self,
+        builder: &Builder<'a>,
+        r#type: Type<'a>,
+        base: Value<'a>,
+        parameters: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        super::storage::rebuild(builder, r#type, base, parameters)
     }
 
     fn cast<'a>(

@@ -4,6 +4,7 @@ mod allocation;
 mod mappable;
 mod ops;
 mod pointer_like;
+mod storage;
 
 use crate::{
     Acc, Builder, Error, Op, OpModel, Result, TypeCategory, Value, View, ffi::types::MemRef,

@@ -34,14 +34,15 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
     loops
         .iter()
         .try_for_each(|&r#loop| isolation::isolate_for_loop(&mut scheduler.analysis, r#loop))?;
-    if target.has_many_gangs() {
-        for construct in ops.clone().into_iter().filter_map(ComputeOp::of) {
+    for construct in ops.clone().into_iter().filter_map(ComputeOp::of) {
+        if target.at(construct.op()).has_many_gangs() {
             ops.extend(kernels::split(&mut scheduler.analysis, construct)?);
         }
     }
     let mut shared = FxHashSet::default();
     for construct in ops.into_iter().filter_map(ComputeOp::of) {
-        let plan = match target.has_many_gangs() {
+        scheduler.shares_memory = target.at(construct.op()).shares_memory();
+        let plan = match target.at(construct.op()).has_many_gangs() {
             true => scheduler.plan(construct)?,
             false => Err("the target has one gang"),
         };

@@ -1,0 +1,75 @@
+//! What directives say of queues and devices.
+
+use super::{
+    DeviceType, Group, Kind, Queues, Spelled,
+    device_type::{ASYNC, WAIT},
+};
+use crate::{Op, Value, ffi::attribute};
+
+impl<'a> Queues<'a> {
+    /// Those of any directive that follow no `device_type`. A `devnum` is left out.
+    pub fn of(op: Op<'a>) -> Self {
+        let Some(kind @ (Kind::EnterData | Kind::ExitData | Kind::Wait)) = Kind::of(op) else {
+            let waits = WAIT.get(op, DeviceType::None).map(|entry| {
+                let names_device =
+                    entry.detail.and_then(attribute::integer).is_some_and(|flag| flag != 0);
+                entry.values.into_iter().skip(names_device.into()).collect()
+            });
+            return Self {
+                queue: ASYNC.get(op, DeviceType::None).map(|mut entry| entry.values.pop()),
+                waits,
+            };
+        };
+        let (queue, waits) = (kind.read(op, Group::Async).pop(), kind.read(op, Group::Wait));
+        let is_waiting = kind == Kind::Wait || !waits.is_empty() || op.attribute("wait").is_some();
+        Self {
+            queue: (queue.is_some() || op.attribute("async").is_some()).then_some(queue),
+            waits: is_waiting.then_some(waits),
+        }
+    }
+}
+
+/// `acc.init`, `acc.shutdown`, `acc.set` or `acc.wait`.
+#[derive(Clone, Copy)]
+pub struct ControlOp<'a> {
+    pub op: Op<'a>,
+    pub kind: Kind,
+}
+
+impl<'a> ControlOp<'a> {
+    pub fn of(op: Op<'a>) -> Option<Self> {
+        let is_control =
+            |kind: &Kind| matches!(kind, Kind::Init | Kind::Shutdown | Kind::Set | Kind::Wait);
+        Kind::of(op).filter(is_control).map(|kind| Self { op, kind })
+    }
+
+    pub fn get(self, group: Group) -> Option<Value<'a>> {
+        self.kind.read(self.op, group).pop()
+    }
+
+    pub fn device_types(self) -> Vec<DeviceType> {
+        let many = self.op.attribute("device_types").map(attribute::array).unwrap_or_default();
+        let all = many.into_iter().chain(self.op.attribute("device_type"));
+        all.filter_map(DeviceType::from_attribute).collect()
+    }
+}
+
+/// When an operation allocates or frees the data of a variable that `declare` names.
+#[derive(Clone, Copy)]
+pub struct DeclareActions {
+    pub after_allocation: bool,
+    pub before_release: bool,
+    pub after_release: bool,
+}
+
+impl DeclareActions {
+    pub fn on(op: Op<'_>) -> Option<Self> {
+        // The C API cannot take the attribute apart.
+        let text = op.attribute("acc.declare_action")?.to_string();
+        Some(Self {
+            after_allocation: text.contains("postAlloc = "),
+            before_release: text.contains("preDealloc = "),
+            after_release: text.contains("postDealloc = "),
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! What the data clauses of one directive do on entry and on exit.
+
+use super::library::{self, Library, Range, number_of, only_if};
+use crate::{
+    Acc, Builder, Comparison, Error, Op, Provenance, Result, Value, Variable,
+    dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
+    ir::device_code::user_name,
+    recipe::variable_of,
+};
+use melior::ir::ValueLike;
+use melior_acc_runtime::Flags;
+use std::cmp::Reverse;
+
+const POINTER_BYTES: u64 = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Map,
+    /// `attach` or `detach`.
+    Attach,
+    /// `deviceptr`, whose address is the device's already.
+    Keep,
+}
+
+/// A clause, with what was true of its variable where it was read.
+#[derive(Clone)]
+pub struct Clause<'a> {
+    pub variable: Value<'a>,
+    pub action: Action,
+    pub range: Range<'a>,
+    pub flags: Flags,
+    /// The pointer or descriptor that leads to the range.
+    holder: Option<(Value<'a>, u64)>,
+    /// [`Flags::ALWAYS`] or none, for entry and for exit.
+    always: [Flags; 2],
+    /// How many selections lead from a whole variable to this one.
+    depth: usize,
+}
+
+impl<'a> Clause<'a> {
+    /// It does nothing where `condition` is false.
+    pub fn read(
+        library: &mut Library<'a>,
+        builder: &Builder<'a>,
+        entry: DataEntry<'a>,
+        condition: Option<Value<'a>>,
+    ) -> Result<Self> {
+        let action = match (entry.kind, entry.clause()) {
+            (Kind::DevicePointer | Kind::Link | Kind::Cache, _) => Action::Keep,
+            (Kind::Attach, _) | (Kind::FindOnDevice, Some(ClauseKind::Detach)) => Action::Attach,
+            _ if entry.exits().any(|exit| exit.kind == Kind::Detach) => Action::Attach,
+            _ => Action::Map,
+        };
+        let mut clause =
+            Self::new(library, builder, &variable_of(entry), flags_of(entry), condition)?;
+        clause.action = action;
+        clause.always = [Modifier::AlwaysIn, Modifier::AlwaysOut].map(|modifier| {
+            let is_given = entry.has_modifier(modifier)
+                || entry.exits().any(|exit| exit.has_modifier(modifier));
+            if is_given { Flags::ALWAYS } else { Flags::NONE }
+        });
+        if let Some(holder) = entry.holder() {
+            let address = library.acc.pointer_like(holder.r#type())?.address(builder, holder)?;
+            clause.holder = Some((only_if(builder, condition, address)?, POINTER_BYTES));
+        } else if action == Action::Attach && clause.holder.is_none() {
+            // The variable is the pointer itself, and the library reads its target from it.
+            clause.holder = Some((clause.range.first, POINTER_BYTES));
+            clause.range.first = library::null(builder)?;
+        }
+        let moves_data = action == Action::Map
+            && !matches!(entry.kind, Kind::Present | Kind::NoCreate | Kind::UseDevice);
+        if moves_data && clause.range.storage.size.is_none() {
+            let message = format!(
+                "the size of {} is unknown: give the clause bounds or a type",
+                library.acc.describe(clause.variable)
+            );
+            return Err(Error::unsupported(message).at(entry.op.location()));
+        }
+        Ok(clause)
+    }
+
+    pub fn new(
+        library: &mut Library<'a>,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        mut flags: Flags,
+        condition: Option<Value<'a>>,
+    ) -> Result<Self> {
+        let (acc, value) = (library.acc, variable.value);
+        let storage = acc.any_mappable(value.r#type())?.storage(builder, variable)?;
+        let holder = storage
+            .holder
+            .map(|(address, bytes)| Result::<_>::Ok((only_if(builder, condition, address)?, bytes)))
+            .transpose()?;
+        // The caller may have passed a constant.
+        if flags == implicit_copy() && holder.is_none() && is_read_only(acc, value)? {
+            flags = Flags::COPY_IN | Flags::IMPLICIT;
+        }
+        Ok(Self {
+            variable: value,
+            action: Action::Map,
+            range: library.range(builder, storage, &name_of(acc, variable), condition)?,
+            flags,
+            holder,
+            always: [Flags::NONE; 2],
+            depth: acc.views(value).filter(|view| !view.is_whole).count(),
+        })
+    }
+
+    pub fn attach(&self, builder: &Builder<'a>, queue: Value<'a>) -> Result<()> {
+        let holder = self.holder.filter(|_| self.action != Action::Keep);
+        holder.map_or(Ok(()), |holder| self.range.attach(builder, queue, holder))
+    }
+
+    /// For a record that no clause names, an `i1` that says whether it is absent.
+    fn is_new_record(&self, builder: &Builder<'a>) -> Result<Option<Value<'a>>> {
+        let is_record =
+            builder.acc().category(self.variable)?.contains(crate::TypeCategory::COMPOSITE);
+        if !is_record || !self.flags.contains(Flags::IMPLICIT | Flags::COPY_IN) {
+            return Ok(None);
+        }
+        let [host, device] = self.range.find(builder, Flags::NONE)?;
+        let (host, device) = (number_of(builder, host)?, number_of(builder, device)?);
+        let exists =
+            builder.compare(host, Comparison::NotEqual, builder.integer(host.r#type(), 0)?)?;
+        builder
+            .binary("arith.andi", exists, builder.compare(host, Comparison::Equal, device)?)
+            .map(Some)
+    }
+
+    /// After `copy(r%a)`, a region reaches `a` through an implicit copy of `r`.
+    fn attach_components(
+        &self,
+        library: &mut Library<'a>,
+        builder: &Builder<'a>,
+        queue: Value<'a>,
+    ) -> Result<()> {
+        let model = library.acc.any_mappable(self.variable.r#type())?;
+        model.pointers(builder, self.variable)?.into_iter().try_for_each(|pointer| {
+            Self::new(library, builder, &pointer.into(), Flags::NONE, None)?.attach(builder, queue)
+        })
+    }
+}
+
+pub fn implicit_copy() -> Flags {
+    Flags::COPY_IN | Flags::COPY_OUT | Flags::IMPLICIT
+}
+
+/// Returns the device address of each clause's first element.
+///
+/// A record comes ahead of its parts. In `create(a) copyin(a)`, the clause that copies comes first.
+pub fn enter<'a>(
+    library: &mut Library<'a>,
+    builder: &Builder<'a>,
+    clauses: &[Clause<'a>],
+    queue: Value<'a>,
+) -> Result<Vec<Value<'a>>> {
+    let mut addresses: Vec<_> = clauses.iter().map(|clause| clause.range.first).collect();
+    let mut order: Vec<_> = clauses
+        .iter()
+        .zip(&mut addresses)
+        .filter(|(clause, _)| clause.action == Action::Map)
+        .collect();
+    order.sort_by_key(|(clause, _)| (clause.depth, !clause.flags.contains(Flags::COPY_IN)));
+    let mut records = Vec::new();
+    for (clause, address) in order {
+        records.extend(clause.is_new_record(builder)?.map(|is_new| (clause, is_new)));
+        *address = clause.range.map(builder, queue, clause.flags | clause.always[0])?;
+    }
+    for (record, is_new) in records {
+        record.attach_components(library, &builder.open_condition(is_new)?, queue)?;
+    }
+    clauses.iter().try_for_each(|clause| clause.attach(builder, queue))?;
+    Ok(addresses)
+}
+
+/// In `copyin(a) copyout(a)`, the clause that copies comes last.
+pub fn exit<'a>(builder: &Builder<'a>, clauses: &[Clause<'a>], queue: Value<'a>) -> Result<()> {
+    let mut order: Vec<_> = clauses.iter().filter(|clause| clause.action != Action::Keep).collect();
+    for clause in &order {
+        if let Some((pointer, _)) = clause.holder {
+            clause.range.detach(builder, queue, pointer, clause.flags)?;
+        }
+    }
+    order.retain(|clause| clause.action == Action::Map);
+    order.sort_by_key(|clause| {
+        let is_final = clause.flags.contains(Flags::FINALIZE);
+        (Reverse(clause.depth), clause.flags.contains(Flags::COPY_OUT) != is_final)
+    });
+    order
+        .into_iter()
+        .try_for_each(|clause| clause.range.unmap(builder, queue, clause.flags | clause.always[1]))
+}
+
+pub fn name_of<'a>(acc: Acc<'a>, variable: &Variable<'a>) -> String {
+    let name =
+        variable.name.clone().or_else(|| acc.variable_name(variable.value)).unwrap_or_default();
+    user_name(&name).unwrap_or_default().to_owned()
+}
+
+pub fn is_data_clause(entry: &DataEntry<'_>) -> bool {
+    PrivateClause::of(entry.op).is_none()
+}
+
+fn flags_of(entry: DataEntry<'_>) -> Flags {
+    let clause = entry.clause();
+    let is_zeroed = entry.has_modifier(Modifier::Zero)
+        || matches!(clause, Some(ClauseKind::CreateZero | ClauseKind::CopyOutZero));
+    let copies_out =
+        entry.exits().any(|exit| matches!(exit.kind, Kind::CopyOut | Kind::UpdateHost));
+    let conditions = [
+        (matches!(entry.kind, Kind::CopyIn | Kind::UpdateDevice), Flags::COPY_IN),
+        (copies_out, Flags::COPY_OUT),
+        (entry.kind == Kind::Present, Flags::PRESENT),
+        (entry.kind == Kind::NoCreate, Flags::NO_CREATE),
+        (is_zeroed, Flags::ZERO),
+        (entry.is_implicit(), Flags::IMPLICIT),
+    ];
+    conditions
+        .into_iter()
+        .filter(|&(holds, _)| holds)
+        .fold(Flags::NONE, |all, (_, flag)| all | flag)
+}
+
+fn is_read_only<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<bool> {
+    let bases = acc.views(variable).map(|view| view.base);
+    for op in [variable].into_iter().chain(bases).filter_map(Op::defining) {
+        if let Some(Provenance::Variable { is_read_only: true, .. }) = acc.provenance(op)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

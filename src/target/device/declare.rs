@@ -1,0 +1,149 @@
+//! `declare` of globals, and of variables whose data comes and goes.
+
+use super::{
+    clauses::{self, Action, Clause},
+    library::{self, Library, bits, call},
+};
+use crate::{
+    Builder, Error, Op, Result, Value, Variable,
+    dialect::{DataEntry, DeclareActions},
+    ir::exits_of,
+};
+use melior::{
+    dialect::llvm::r#type::{function, void},
+    ir::{
+        ValueLike,
+        attribute::{ArrayAttribute, FlatSymbolRefAttribute},
+    },
+};
+use melior_acc_runtime::Flags;
+
+/// Turns an `acc.global_ctor` into a constructor that registers its globals, and a destructor that
+/// takes that back.
+pub fn register_globals<'a>(library: &mut Library<'a>, constructor: Op<'a>) -> Result<()> {
+    let register = define(library, constructor, |builder, clause| {
+        let ([start, bytes], flags) = global_part(builder, clause)?;
+        call(
+            builder,
+            "macc_register_global",
+            &[clause.range.site, start, bytes, bits(builder, flags)?],
+        )
+    })?;
+    let unregister = define(library, constructor, |builder, clause| {
+        call(builder, "macc_unregister_global", &global_part(builder, clause)?.0[..1])
+    })?;
+    let builder = library.acc.before(constructor);
+    for (list, key, name) in [
+        ("llvm.mlir.global_ctors", "ctors", register),
+        ("llvm.mlir.global_dtors", "dtors", unregister),
+    ] {
+        let symbol = FlatSymbolRefAttribute::new(builder.context(), &name).into();
+        builder
+            .op(list)
+            .attribute(key, ArrayAttribute::new(builder.context(), &[symbol]))
+            .own_attribute("priorities", "[102 : i32]")
+            .own_attribute("data", "[#llvm.zero]")
+            .build()?;
+    }
+    Ok(())
+}
+
+/// Of an allocatable or a pointer, it is the descriptor that lasts as long as the program.
+fn global_part<'a>(builder: &Builder<'a>, clause: &Clause<'a>) -> Result<([Value<'a>; 2], Flags)> {
+    Ok(match clause.range.storage.holder {
+        Some((address, bytes)) => {
+            ([address, builder.integer(builder.integer_type(64), bytes as i64)?], Flags::COPY_IN)
+        }
+        None => (clause.range.span(builder)?, clause.flags),
+    })
+}
+
+/// Copies the constructor's code into a function, with `act` for each clause. Returns the name of
+/// an `llvm.func` that calls it, since a language lowers its operations only in a `func.func`.
+fn define<'a>(
+    library: &mut Library<'a>,
+    constructor: Op<'a>,
+    act: impl Fn(&Builder<'a>, &Clause<'a>) -> Result<()>,
+) -> Result<String> {
+    const INTERNAL: &str = "#llvm.linkage<internal>";
+    let acc = library.acc;
+    let (inner, end) = library.new_symbol(&acc.before(constructor), "globals")?;
+    let header = end.function_header(&inner, &[], &[]).text("sym_visibility", "private");
+    let body = header.own_attribute("llvm.linkage", INTERNAL).build()?;
+    constructor.region(0).with_copy(|copy| body.region(0).take_body(copy));
+    for exit in exits_of(body.region(0)) {
+        acc.before(exit).op("func.return").build()?;
+        exit.erase();
+    }
+    for entry in body.descendants().into_iter().filter_map(DataEntry::of) {
+        let builder = acc.before(entry.op);
+        let clause = Clause::read(library, &builder, entry, None)?;
+        if clause.action == Action::Map {
+            act(&builder, &clause)?;
+        }
+    }
+    let (outer, end) = library.new_symbol(&end, "globals")?;
+    let signature = function(void(acc.context()), &[], false);
+    let header =
+        end.op("llvm.func").text("sym_name", &outer).type_attribute("function_type", signature);
+    let wrapper = header.own_attribute("linkage", INTERNAL).regions(1).build()?;
+    end.open_block(wrapper, &[], "llvm.return")?
+        .0
+        .op("func.call")
+        .symbol("callee", &inner)
+        .build()?;
+    Ok(outer)
+}
+
+/// Keeps the device's data in step with the host's. The functions that the attribute names are not
+/// called: Flang leaves some undefined, and other files cannot reach any.
+pub fn follow_allocation<'a>(
+    library: &mut Library<'a>,
+    op: Op<'a>,
+    actions: DeclareActions,
+) -> Result<()> {
+    let (before, after) = (library.acc.before(op), library.acc.after(op));
+    let (variable, queue) = (holder_in(&before, op)?, library::queue(&before, None)?);
+    if actions.before_release {
+        let clause =
+            Clause::new(library, &before, &variable, Flags::DYNAMIC | Flags::FINALIZE, None)?;
+        clauses::exit(&before, &[clause], queue)?;
+    }
+    if actions.after_allocation {
+        let clause = Clause::new(library, &after, &variable, Flags::DYNAMIC, None)?;
+        clauses::enter(library, &after, &[clause], queue)?;
+    } else if actions.after_release {
+        Clause::new(library, &after, &variable, Flags::NONE, None)?.attach(&after, queue)?;
+    }
+    Ok(())
+}
+
+/// The first allocatable or pointer that `op` takes, or takes the contents of.
+fn holder_in<'a>(builder: &Builder<'a>, op: Op<'a>) -> Result<Variable<'a>> {
+    let acc = builder.acc();
+    let source =
+        |value: Value<'a>| Op::defining(value).filter(|op| op.operands().len() == 1)?.operand(0);
+    for candidate in op.operands().chain(op.operands().filter_map(source)) {
+        // A library's routine takes a view that has lost its type.
+        for value in
+            acc.aliases(candidate).into_iter().filter(|value| acc.is_variable_type(value.r#type()))
+        {
+            let is_cast = Op::defining(value).is_some_and(|op| {
+                acc.view(op)
+                    .is_some_and(|view| view.is_whole && view.base.r#type() != value.r#type())
+            });
+            if is_cast {
+                continue;
+            }
+            let (variable, previous) = (Variable::new(value), builder.position().previous());
+            let storage = acc.any_mappable(value.r#type())?.storage(builder, &variable);
+            builder.position().ops_after(previous).into_iter().rev().for_each(Op::erase);
+            if storage.is_ok_and(|storage| storage.holder.is_some()) {
+                return Ok(variable);
+            }
+        }
+    }
+    Err(Error::unsupported(
+        "this has a `declare` action, but takes no allocatable or pointer variable",
+    ))
+}

@@ -1,0 +1,297 @@
+//! Calls of the run-time library, as `melior_acc_runtime.h` declares it.
+
+use crate::{
+    Acc, Builder, Comparison, Error, Op, Result, Storage, Value, dialect::Queues,
+    ffi::diagnostics::source_of, ir::symbols::Symbols,
+};
+use melior::{
+    dialect::llvm::r#type::array,
+    ir::{Type, ValueLike},
+};
+use melior_acc_runtime::Flags;
+use rustc_hash::FxHashMap;
+
+const DEFAULT_QUEUE: i64 = -1;
+const NO_QUEUE: i64 = -2;
+
+pub struct Library<'a> {
+    pub acc: Acc<'a>,
+    symbols: Symbols<'a>,
+    /// The global for each text, in each module.
+    texts: FxHashMap<(Op<'a>, String), String>,
+    name_count: usize,
+}
+
+/// The elements of a [`Storage`], as the library takes them.
+#[derive(Clone)]
+pub struct Range<'a> {
+    pub site: Value<'a>,
+    /// Null if there is nothing to do.
+    pub first: Value<'a>,
+    pub storage: Storage<'a>,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(acc: Acc<'a>) -> Self {
+        Self { acc, symbols: Symbols::default(), texts: FxHashMap::default(), name_count: 0 }
+    }
+
+    /// An unused name for a symbol, and a builder for the end of the module.
+    pub fn new_symbol(
+        &mut self,
+        builder: &Builder<'a>,
+        stem: &str,
+    ) -> Result<(String, Builder<'a>)> {
+        let table = table_of(builder)?;
+        loop {
+            let name = format!("acc_{stem}_{}", self.name_count);
+            self.name_count += 1;
+            if self.symbols.lookup(table, &name).is_none() {
+                let body = table.region(0).entry().expect("the builder is in it");
+                return Ok((name, builder.moved_to(body.end())));
+            }
+        }
+    }
+
+    /// What messages say of the builder's location and a variable.
+    pub fn site(&mut self, builder: &Builder<'a>, variable: &str) -> Result<Value<'a>> {
+        let place = source_of(builder.location()).map(|(file, line, _)| format!("{file}:{line}"));
+        let key = (table_of(builder)?, format!("{}\0{variable}\0", place.unwrap_or_default()));
+        if !self.texts.contains_key(&key) {
+            let (name, end) = self.new_symbol(builder, "site")?;
+            end.at(melior::ir::Location::unknown(end.context()))?
+                .op("llvm.mlir.global")
+                .text("sym_name", &name)
+                .type_attribute("global_type", array(builder.integer_type(8), key.1.len() as u32))
+                .own_attribute("linkage", "#llvm.linkage<private>")
+                .flag("constant", true)
+                .text("value", &key.1)
+                .regions(1)
+                .build()?;
+            self.texts.insert(key.clone(), name);
+        }
+        builder
+            .op("llvm.mlir.addressof")
+            .symbol("global_name", &self.texts[&key])
+            .value(self.acc.llvm_pointer_type())
+    }
+
+    pub fn device_type(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
+        ask(builder, "macc_device_type", &[], builder.integer_type(32))
+    }
+
+    /// Makes `queue` wait as a `wait` clause says.
+    pub fn wait(
+        &mut self,
+        builder: &Builder<'a>,
+        queues: &Queues<'a>,
+        queue: Value<'a>,
+    ) -> Result<()> {
+        let Some(awaited) = &queues.waits else { return Ok(()) };
+        let site = self.site(builder, "")?;
+        if awaited.is_empty() {
+            return call(builder, "macc_wait_all", &[site, queue]);
+        }
+        awaited.iter().try_for_each(|&other| {
+            call(builder, "macc_wait", &[site, queue, resize(builder, other, 64)?])
+        })
+    }
+
+    /// The range is empty where `condition` is false.
+    pub fn range(
+        &mut self,
+        builder: &Builder<'a>,
+        storage: Storage<'a>,
+        name: &str,
+        condition: Option<Value<'a>>,
+    ) -> Result<Range<'a>> {
+        let first = only_if(
+            builder,
+            condition,
+            offset_unless_null(builder, &storage, storage.base, storage.offset)?,
+        )?;
+        Ok(Range { site: self.site(builder, name)?, first, storage })
+    }
+}
+
+impl<'a> Range<'a> {
+    /// Returns the device address of the first element.
+    pub fn map(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<Value<'a>> {
+        let (name, arguments) = self.clause_call(builder, "macc_map", queue, flags)?;
+        ask(builder, &name, &arguments, self.first.r#type())
+    }
+
+    pub fn unmap(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<()> {
+        let (name, arguments) = self.clause_call(builder, "macc_unmap", queue, flags)?;
+        call(builder, &name, &arguments)
+    }
+
+    pub fn update(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<()> {
+        let (name, arguments) = self.clause_call(builder, "macc_update", queue, flags)?;
+        call(builder, &name, &arguments)
+    }
+
+    /// The lowest address, and the `i64` number of bytes from there.
+    pub fn span(&self, builder: &Builder<'a>) -> Result<[Value<'a>; 2]> {
+        let (lowest, bytes) = self.storage.span(builder)?;
+        let back = match self.storage.dimensions.is_empty() {
+            true => builder.index(0)?,
+            false => builder.subtract(lowest, self.storage.offset)?,
+        };
+        let is_null = is_null(builder, self.first)?;
+        let start =
+            builder.select(is_null, self.first, builder.offset_address(self.first, back)?)?;
+        Ok([start, resize(builder, bytes, 64)?])
+    }
+
+    /// A host address in the range, and its device address. No counter changes.
+    pub fn find(&self, builder: &Builder<'a>, flags: Flags) -> Result<[Value<'a>; 2]> {
+        let [start, bytes] = self.span(builder)?;
+        let arguments = [self.site, start, bytes, bits(builder, flags)?];
+        Ok([start, ask(builder, "macc_device_address", &arguments, start.r#type())?])
+    }
+
+    /// Aims the device's copy of the `bytes` at `pointer` at this range's.
+    pub fn attach(
+        &self,
+        builder: &Builder<'a>,
+        queue: Value<'a>,
+        (pointer, bytes): (Value<'a>, u64),
+    ) -> Result<()> {
+        let ([start, length], bytes) =
+            (self.span(builder)?, builder.integer(queue.r#type(), bytes as i64)?);
+        call(builder, "macc_attach", &[self.site, queue, pointer, bytes, start, length])
+    }
+
+    pub fn detach(
+        &self,
+        builder: &Builder<'a>,
+        queue: Value<'a>,
+        pointer: Value<'a>,
+        flags: Flags,
+    ) -> Result<()> {
+        call(builder, "macc_detach", &[self.site, queue, pointer, bits(builder, flags)?])
+    }
+
+    fn clause_call(
+        &self,
+        builder: &Builder<'a>,
+        name: &str,
+        queue: Value<'a>,
+        flags: Flags,
+    ) -> Result<(String, Vec<Value<'a>>)> {
+        let size = self.storage.size.map_or_else(|| builder.index(0), Ok)?;
+        let mut arguments = vec![self.site, queue, self.first, resize(builder, size, 64)?];
+        let rank = self.storage.dimensions.len();
+        if rank > 0 {
+            let table = allocate(builder, array(queue.r#type(), 2 * rank as u32))?;
+            let numbers =
+                self.storage.dimensions.iter().flat_map(|&(count, stride)| [count, stride]);
+            for (index, number) in (0..).zip(numbers) {
+                let slot = builder.offset_address(table, builder.index(8 * index)?)?;
+                builder.op("llvm.store").operands(&[resize(builder, number, 64)?, slot]).build()?;
+            }
+            arguments.extend([builder.integer(builder.integer_type(32), rank as i64)?, table]);
+        }
+        arguments.push(bits(builder, flags)?);
+        Ok((format!("{name}{}", if rank > 0 { "_strided" } else { "" }), arguments))
+    }
+}
+
+pub fn call<'a>(builder: &Builder<'a>, name: &str, arguments: &[Value<'a>]) -> Result<()> {
+    builder.call_libc(name, arguments, None).map(drop)
+}
+
+pub fn ask<'a>(
+    builder: &Builder<'a>,
+    name: &str,
+    arguments: &[Value<'a>],
+    result: Type<'a>,
+) -> Result<Value<'a>> {
+    Ok(builder
+        .call_libc(name, arguments, Some(result))?
+        .result(0)
+        .expect("the call was given a result"))
+}
+
+/// The queue that an `async` clause, or the lack of one, stands for.
+pub fn queue<'a>(builder: &Builder<'a>, clause: Option<Option<Value<'a>>>) -> Result<Value<'a>> {
+    match clause {
+        Some(Some(number)) => resize(builder, number, 64),
+        Some(None) => builder.integer(builder.integer_type(64), DEFAULT_QUEUE),
+        None => builder.integer(builder.integer_type(64), NO_QUEUE),
+    }
+}
+
+pub fn bits<'a>(builder: &Builder<'a>, flags: Flags) -> Result<Value<'a>> {
+    builder.integer(builder.integer_type(32), flags.bits().into())
+}
+
+pub fn resize<'a>(builder: &Builder<'a>, integer: Value<'a>, width: u16) -> Result<Value<'a>> {
+    builder.index_cast(builder.to_index(integer)?, builder.integer_type(width))
+}
+
+pub fn allocate<'a>(builder: &Builder<'a>, r#type: Type<'a>) -> Result<Value<'a>> {
+    let alloca =
+        builder.op("llvm.alloca").operands(&[builder.integer(builder.integer_type(64), 1)?]);
+    alloca
+        .type_attribute("elem_type", r#type)
+        .number("alignment", 16)
+        .value(builder.acc().llvm_pointer_type())
+}
+
+pub fn null<'a>(builder: &Builder<'a>) -> Result<Value<'a>> {
+    builder.op("llvm.mlir.zero").value(builder.acc().llvm_pointer_type())
+}
+
+pub fn number_of<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<'a>> {
+    builder.op("llvm.ptrtoint").operands(&[address]).value(builder.integer_type(64))
+}
+
+pub fn is_null<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<'a>> {
+    let number = number_of(builder, address)?;
+    builder.compare(number, Comparison::Equal, builder.integer(number.r#type(), 0)?)
+}
+
+/// The library does nothing for a null address, which spares a branch.
+pub fn only_if<'a>(
+    builder: &Builder<'a>,
+    condition: Option<Value<'a>>,
+    address: Value<'a>,
+) -> Result<Value<'a>> {
+    condition.map_or(Ok(address), |condition| builder.select(condition, address, null(builder)?))
+}
+
+/// `address` moved by `bytes`, or null if `storage` has no data.
+pub fn offset_unless_null<'a>(
+    builder: &Builder<'a>,
+    storage: &Storage<'a>,
+    address: Value<'a>,
+    bytes: Value<'a>,
+) -> Result<Value<'a>> {
+    match builder.offset_address(address, bytes)? {
+        moved if moved == storage.base || !storage.may_be_null => Ok(moved),
+        moved => builder.select(is_null(builder, storage.base)?, storage.base, moved),
+    }
+}
+
+/// The base of `storage` on a device where the address `host` is at `device`.
+pub fn shifted_base<'a>(
+    builder: &Builder<'a>,
+    storage: &Storage<'a>,
+    [host, device]: [Value<'a>; 2],
+) -> Result<Value<'a>> {
+    if host == storage.base {
+        return Ok(device);
+    }
+    let distance =
+        builder.subtract(number_of(builder, storage.base)?, number_of(builder, host)?)?;
+    offset_unless_null(builder, storage, device, builder.to_index(distance)?)
+}
+
+fn table_of<'a>(builder: &Builder<'a>) -> Result<Op<'a>> {
+    builder
+        .parent()
+        .and_then(Op::symbol_table)
+        .ok_or_else(|| Error::invalid("a directive needs a module"))
+}

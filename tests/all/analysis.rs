@@ -185,3 +185,33 @@ fn a_clause_on_a_record_or_its_field_covers_each_selection_of_the_field() {
         }
     }
 }
+
+#[cfg(feature = "firlike")]
+#[test]
+fn a_reduction_over_a_wide_record_combines_each_field() {
+    use firlike::{FirType, Ops};
+    let context = Context::new();
+    let acc = set_up(&context);
+    let types = [ty(acc, "i64"), ty(acc, "i16")];
+    let fields = Vec::from_iter((0..40).map(|number| (format!("f{number}"), types[number % 2])));
+    let wide = FirType::Record("wide".into(), fields.clone()).build(acc).unwrap().to_string();
+    let module = program(acc, |builder| {
+        let record = Ops::new(builder).alloca(ty(builder.acc(), &wide), &[])?;
+        let mut addresses = Vec::new();
+        for (number, (name, _)) in fields.iter().enumerate() {
+            let address = Ops::new(builder).field(record, Ops::new(builder).field_index(name)?)?;
+            let value =
+                builder.integer(builder.integer_type([64, 16][number % 2]), number as i64)?;
+            builder.set(address, value)?;
+            addresses.push((address, value));
+        }
+        builder.serial().reduction(record, ReductionOperator::Add).build(|builder| {
+            addresses.iter().try_for_each(|&(address, value)| builder.set(address, value))
+        })?;
+        addresses.iter().try_for_each(|&(address, _)| builder.record(builder.get(address)?))
+    });
+    let mistyped = text(&module).replace(r#"name = "f1"}"#, r#"name = "f2"}"#);
+    assert!(acc.parse(&mistyped).unwrap_err().to_string().contains("the field's type"));
+    let doubled = Vec::from_iter((0..40).map(|number| 2 * number));
+    assert_eq!(run(acc, module, HostOptions::new()).values, doubled);
+}

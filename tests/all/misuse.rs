@@ -279,7 +279,7 @@ fn a_symbol_that_is_taken_is_left_alone() {
     let acc = set_up(&context);
     let taken = "func.func private @acc_private_memref_i64()
                  func.func private @acc_kernel_f_0()
-                 func.func private @omp_get_max_threads(f32)";
+                 func.func private @omp_get_num_threads(f32)";
     let mut module = acc.parse(&format!("{taken}\n{SOURCE}")).unwrap();
     let top = acc.module_builder(&module, Location::unknown(&context)).unwrap();
     assert_fails(top.function("f", &[], |_, _| Ok(vec![])), InvalidArgument, "already defined");
@@ -295,7 +295,7 @@ fn a_symbol_that_is_taken_is_left_alone() {
 
     let before = text(&module);
     let lowered = acc.lower_to_host(&mut module, &HostOptions::new().threads(true));
-    assert_fails(lowered, Unsupported, "omp_get_max_threads");
+    assert_fails(lowered, Unsupported, "omp_get_num_threads");
     assert_eq!(text(&module), before);
 }
 

@@ -1,6 +1,6 @@
 //! The dialect's types and operations, for the shared Fortran models.
 
-use super::{FirType, Ops, types::Contents};
+use super::{FirType, Ops, types::Contents, wide_records::Fields};
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
     lang::fortran::{AddressKind, Dialect, Form, owns_memory},
@@ -111,13 +111,17 @@ impl Dialect for FirLike {
         builder: &Builder<'a>,
         record: Value<'a>,
         index: usize,
-        _: Type<'a>,
+        r#type: Type<'a>,
     ) -> Result<Value<'a>> {
-        let Some(FirType::Record(_, fields)) = FirType::of(Contents::of(record.r#type())?.data)
-        else {
+        let (ops, data) = (Ops::new(builder), Contents::of(record.r#type())?.data);
+        let field = if let Some(fields) = Fields::of(data) {
+            ops.field_index(fields.name(index))?
+        } else if let Some(FirType::Record(_, fields)) = FirType::of(data) {
+            ops.field_index(&fields[index].0)?
+        } else {
             return Err(Error::invalid("it is no record"));
         };
-        Ops::new(builder).field(record, Ops::new(builder).field_index(&fields[index].0)?)
+        ops.typed_field(record, field, r#type)
     }
 
     fn embox<'a>(

@@ -3,9 +3,11 @@
 use super::{
     FirType,
     types::{Contents, pointee_of},
+    wide_records::Fields,
 };
 use crate::{Builder, Error, Op, OpBuilder, Result, Value};
 use melior::ir::{Type, ValueLike};
+use std::borrow::Cow;
 
 /// The operand groups of `element` and `embox`.
 pub const SHAPE: usize = 1;
@@ -129,7 +131,15 @@ impl<'a> Ops<'a> {
 
     /// The address of a record's field, which [`Self::field_index`] names.
     pub fn field(self, record: Value<'a>, field: Value<'a>) -> Result<Value<'a>> {
-        let (_, r#type) = selected_field(record, field)?;
+        self.typed_field(record, field, selected_field(record, field)?.1)
+    }
+
+    pub(super) fn typed_field(
+        self,
+        record: Value<'a>,
+        field: Value<'a>,
+        r#type: Type<'a>,
+    ) -> Result<Value<'a>> {
         self.value(
             self.builder.op("firlike.field").operands(&[record, field]),
             self.r#type(FirType::Ref(r#type))?,
@@ -241,13 +251,31 @@ impl<'a> Ops<'a> {
 }
 
 /// The number and type of the field that `field` names.
-pub fn selected_field<'a>(record: Value<'a>, field: Value<'a>) -> Result<(usize, Type<'a>)> {
-    let name = Op::defining(field)
-        .filter(|op| op.name() == "firlike.field_index")
-        .and_then(|op| op.text("name"));
-    Contents::of(record.r#type())?.field(
-        &name.ok_or_else(|| {
-            Error::invalid("the field must come straight from `firlike.field_index`")
-        })?,
-    )
+fn selected_field<'a>(record: Value<'a>, field: Value<'a>) -> Result<(usize, Type<'a>)> {
+    Contents::of(record.r#type())?.field(&field_name(field)?)
+}
+
+/// The number of the field that `firlike.field` selects, if `result` is the type of its address.
+pub fn field_number<'a>(record: Value<'a>, field: Value<'a>, result: Type<'a>) -> Result<usize> {
+    let pointee = match FirType::of(result) {
+        Some(FirType::Ref(pointee)) => Some(pointee),
+        _ => None,
+    };
+    let wide = pointee_of(record.r#type()).ok().and_then(Fields::of);
+    if let Some((fields, pointee)) = wide.zip(pointee)
+        && let Some(number) = fields.number(&field_name(field)?, pointee)
+    {
+        return Ok(number);
+    }
+    match selected_field(record, field)? {
+        (number, r#type) if Some(r#type) == pointee => Ok(number),
+        _ => Err(Error::invalid("the result must be a `ref` of the field's type")),
+    }
+}
+
+fn field_name(field: Value<'_>) -> Result<Cow<'_, str>> {
+    let index = Op::defining(field).filter(|op| op.name() == "firlike.field_index");
+    index
+        .and_then(|op| op.text("name"))
+        .ok_or_else(|| Error::invalid("the field must come straight from `firlike.field_index`"))
 }

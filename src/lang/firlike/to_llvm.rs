@@ -2,7 +2,7 @@
 
 use super::{
     FirType,
-    ops::{SHAPE, STRIDES, SUBSCRIPTS, selected_field},
+    ops::{SHAPE, STRIDES, SUBSCRIPTS, field_number},
     representation::{
         ADDRESS, Aggregate, DIMENSIONS, EXTENT, IS_PRESENT, LOWER_BOUND, STRIDE, is_firlike, stored,
     },
@@ -60,7 +60,7 @@ impl<'a> Emitter<'a> {
             "convert" => self.convert(operands[0], result())?,
             "element" => self.element(operands[0])?,
             "field" => {
-                let (index, _) = selected_field(operands[0], operands[1])?;
+                let index = field_number(operands[0], operands[1], result())?;
                 self.offset(
                     self.raw(operands[0])?,
                     pointee_of(operands[0].r#type())?,

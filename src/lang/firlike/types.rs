@@ -105,7 +105,7 @@ impl<'a> FirType<'a> {
         }
         let fits = parts.fits_together();
         if fits && let Self::Record(_, fields) = &parts {
-            wide_records::remember(r#type, fields.len(), depth);
+            wide_records::remember(r#type, fields, depth);
         }
         Ok(fits.then_some(parts))
     }

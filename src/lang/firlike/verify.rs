@@ -2,7 +2,7 @@
 
 use super::{
     FirType,
-    ops::{SHAPE, STRIDES, SUBSCRIPTS, selected_field},
+    ops::{SHAPE, STRIDES, SUBSCRIPTS, field_number},
     types::{Contents, pointee_of},
 };
 use crate::{Acc, Error, Op, Result, Value};
@@ -46,11 +46,7 @@ pub fn op<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<()> {
             "there is no conversion between these types",
         ),
         "element" => element(op, &Contents::of(operand(0))?, result()),
-        "field" => require(
-            FirType::of(result())
-                == Some(FirType::Ref(selected_field(operands[0], operands[1])?.1)),
-            "the result must be a `ref` of the field's type",
-        ),
+        "field" => field_number(operands[0], operands[1], result()).map(drop),
         "embox" => embox(op, &Contents::of(operand(0))?, &Contents::of(result())?),
         "box_addr" => {
             let (from, to) = (Contents::of(operand(0))?, Contents::of(result())?);

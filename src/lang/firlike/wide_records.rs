@@ -4,6 +4,7 @@ use melior::ir::{Type, TypeLike};
 use rustc_hash::FxHashMap;
 use std::{
     cell::RefCell,
+    rc::Rc,
     sync::atomic::{AtomicUsize, Ordering},
 };
 
@@ -18,6 +19,30 @@ struct Known {
     loads: usize,
     /// By the addresses of definition and type, the greatest depth at which each was checked.
     depths: FxHashMap<[usize; 2], usize>,
+    fields: FxHashMap<[usize; 2], Rc<Fields>>,
+}
+
+/// The fields of a wide record, so that finding one does not read them all.
+pub struct Fields {
+    names: Vec<String>,
+    /// The number of each, and the key of its type.
+    by_name: FxHashMap<String, (usize, [usize; 2])>,
+}
+
+impl Fields {
+    pub fn of(record: Type<'_>) -> Option<Rc<Self>> {
+        let find = || KNOWN.with_borrow(|known| known.fields.get(&key_of(record)).cloned());
+        is_known(record, 0).then(find)?
+    }
+
+    pub fn name(&self, number: usize) -> &str {
+        &self.names[number]
+    }
+
+    /// The number of the field, if there is one of this name and type.
+    pub fn number(&self, name: &str, r#type: Type<'_>) -> Option<usize> {
+        self.by_name.get(name).filter(|field| field.1 == key_of(r#type)).map(|field| field.0)
+    }
 }
 
 thread_local! {
@@ -28,9 +53,15 @@ pub fn forget_all() {
     LOADS.fetch_add(1, Ordering::Relaxed);
 }
 
-pub fn remember(record: Type<'_>, field_count: usize, depth: usize) {
-    if field_count >= WIDE && !is_known(record, depth) {
-        KNOWN.with_borrow_mut(|known| known.depths.insert(key_of(record), depth));
+pub fn remember(record: Type<'_>, fields: &[(String, Type<'_>)], depth: usize) {
+    if fields.len() >= WIDE && !is_known(record, depth) {
+        let names: Vec<String> = fields.iter().map(|(name, _)| name.clone()).collect();
+        let types = fields.iter().map(|&(_, r#type)| key_of(r#type)).enumerate();
+        let fields = Fields { by_name: names.iter().cloned().zip(types).collect(), names };
+        KNOWN.with_borrow_mut(|known| {
+            known.depths.insert(key_of(record), depth);
+            known.fields.insert(key_of(record), fields.into());
+        });
     }
 }
 

@@ -11,7 +11,8 @@ pub fn run() -> Result<()> {
     let directory = tempfile::tempdir()?;
     against_c(directory.path(), false)?;
     against_c(directory.path(), true)?;
-    against_gfortran(directory.path())
+    against_gfortran(directory.path())?;
+    check_against_host(directory.path())
 }
 
 /// Runs a tool in `directory` on a file of `benches/programs`, if one is given.
@@ -78,5 +79,24 @@ fn against_gfortran(directory: &Path) -> Result<()> {
         7,
         || Ok(run("./ours")?.0),
         || Ok(run("./theirs")?.0),
+    )
+}
+
+/// One executable runs on both devices.
+fn check_against_host(directory: &Path) -> Result<()> {
+    let arguments = "-O3 --acc-targets=check -o checked";
+    tool(directory, env!("CARGO_BIN_EXE_acc-build"), arguments, Some("jacobi.f90"))?;
+    let run = |device: &str| -> Result<(Duration, String)> {
+        let mut command = Command::new(directory.join("checked"));
+        let output = output_of(command.env("ACC_DEVICE_TYPE", device).env("OMP_NUM_THREADS", "1"))?;
+        let Some((time, checksum)) = output.split_once('\n') else { bail!("{output}") };
+        Ok((seconds(time)?, checksum.to_owned()))
+    };
+    ensure!(run("check")?.1 == run("host")?.1, "the two devices disagree");
+    compare(
+        "Jacobi on `check` against one gang on the host",
+        5,
+        || Ok(run("check")?.0),
+        || Ok(run("host")?.0),
     )
 }

@@ -1,18 +1,22 @@
-//! Gives a new pointer type a model, and has MLIR's own `acc-implicit-data` pass call it.
+//! Gives a new pointer type a model, and has MLIR's own `acc-implicit-data` pass call it. Then
+//! runs a kernel that uses the type on the `check` device.
 //! `docs/own-types.md` walks through this file.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 use anyhow::Context as _;
 use melior_acc::{
-    Acc, Allocation, AllocationRequest, Builder, DynamicType, Effect, Op, OpModel, Parameter,
-    PointerLikeModel, Recipe, Result, TypeCategory, Value,
+    Acc, Allocation, AllocationRequest, Builder, DeviceOptions, DeviceTarget, DynamicType, Effect,
+    Lowering, Op, OpModel, Parameter, PointerLikeModel, Recipe, Result, TypeCategory, Value,
+    directive::DataClause,
     melior::{
-        Context,
-        ir::{Location, Module, Type, TypeLike},
+        Context, ExecutionEngine,
+        dialect::llvm::r#type::pointer,
+        ir::{Location, Module, Type, TypeLike, ValueLike},
         pass::PassManager,
         utility::{parse_pass_pipeline, register_all_passes},
     },
 };
+use melior_acc_runtime::{Device, DeviceType};
 
 const DIALECT: &str = r#"
 irdl.dialect @toy {
@@ -71,6 +75,44 @@ impl PointerLikeModel for CellModel {
     fn store<'a>(&self, builder: &Builder<'a>, content: Value<'a>, cell: Value<'a>) -> Result<()> {
         builder.op("toy.set").operands(&[content, cell]).build().map(drop)
     }
+
+    /// With this, a cell can move to a device.
+    fn address<'a>(&self, builder: &Builder<'a>, cell: Value<'a>) -> Result<Value<'a>> {
+        builder.reinterpret(cell, pointer(builder.context(), 0))
+    }
+}
+
+/// A cell becomes a pointer to the stack.
+struct ToLlvm;
+
+impl Lowering for ToLlvm {
+    fn lower_op<'a>(&self, builder: &Builder<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
+        let operands: Vec<_> = op.operands().collect();
+        let results: Vec<_> = op.results().map(|result| result.r#type()).collect();
+        let lowered = match op.name() {
+            "toy.new" => builder
+                .op("llvm.alloca")
+                .operands(&[builder.integer(builder.integer_type(64), 1)?])
+                .type_attribute(
+                    "elem_type",
+                    CellModel.element_type(results[0]).expect("it is a cell"),
+                )
+                .results(&[pointer(builder.context(), 0)]),
+            "toy.get" => builder
+                .op("llvm.load")
+                .operands(&[CellModel.address(builder, operands[0])?])
+                .results(&results),
+            "toy.set" => builder
+                .op("llvm.store")
+                .operands(&[operands[0], CellModel.address(builder, operands[1])?]),
+            _ => return Ok(None),
+        };
+        Ok(Some(lowered.build()?.results().collect()))
+    }
+
+    fn lower_type<'a>(&self, acc: Acc<'a>, r#type: Type<'a>) -> Result<Option<Type<'a>>> {
+        Ok(DynamicType::of(r#type).map(|_| pointer(acc.context(), 0)))
+    }
 }
 
 fn main() -> anyhow::Result<()> {
@@ -85,14 +127,22 @@ fn main() -> anyhow::Result<()> {
     acc.describe_op("toy.get", OpModel::new().effects(&[Effect::Read(0)]))?;
     acc.describe_op("toy.set", OpModel::new().effects(&[Effect::Write(1)]))?;
 
-    // A region that reads a scalar, which no clause names.
+    // A region that multiplies `total` by `scale`, which no clause names.
     let location = Location::unknown(&context);
     let mut module = Module::new(location);
-    acc.module_builder(&module, location)?.function("main", &[], |builder, _| {
-        let scale = builder.op("toy.new").variable_name(Some("scale")).value(cell)?;
-        builder.parallel().build(|builder| builder.op("toy.get").operands(&[scale]).value(real))?;
-        Ok(vec![])
-    })?;
+    let top = acc.module_builder(&module, location)?;
+    top.export(top.function("main", &[], |builder, _| {
+        let new = |name, value| {
+            let variable = builder.op("toy.new").variable_name(Some(name)).value(cell)?;
+            CellModel.store(builder, builder.float(real, value)?, variable).map(|()| variable)
+        };
+        let (scale, total) = (new("scale", 6.0)?, new("total", 7.0)?);
+        builder.serial().data(DataClause::Copy, total).build(|builder| {
+            let read = |variable| CellModel.load(builder, variable, real);
+            CellModel.store(builder, builder.multiply(read(scale)?, read(total)?)?, total)
+        })?;
+        Ok(vec![CellModel.load(builder, total, real)?])
+    })?)?;
 
     register_all_passes();
     let manager = PassManager::new(&context);
@@ -101,5 +151,20 @@ fn main() -> anyhow::Result<()> {
 
     let recipe = Op::from(&module).descendants().into_iter().find_map(Recipe::of);
     println!("{}", recipe.context("the pass built no recipe")?.op());
+
+    acc.lower_to_device(&mut module, &DeviceOptions::new().device(DeviceTarget::Check))?;
+    acc.apply_lowering(&mut module, &ToLlvm)?;
+    let (engine, device) = (acc.jit(&mut module, 2)?, Device::select(DeviceType::Check)?);
+    device.start_recording();
+    println!("On the check device, 6 times 7 is {}:", call_main(&engine)?);
+    device.stop_recording().iter().for_each(|event| println!("  {event}"));
     Ok(())
+}
+
+#[allow(unsafe_code)]
+fn call_main(engine: &ExecutionEngine) -> anyhow::Result<f64> {
+    let mut result = 0.0;
+    // SAFETY: `main` takes nothing and returns an `f64`.
+    unsafe { engine.invoke_packed("main", &mut [(&raw mut result).cast()]) }?;
+    Ok(result)
 }

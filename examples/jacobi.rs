@@ -1,16 +1,17 @@
 //! Builds a Jacobi sweep with a private scratch row and a max reduction, shows what becomes of
-//! it, runs it, and checks the result against plain Rust.
+//! it, runs it on the host and on the `check` device, and checks the results against plain Rust.
 
 use anyhow::ensure;
 use melior_acc::{
-    Acc, Builder, HostOptions, Op, OutlineOptions, Recipe, ReductionOperator, Result, Value,
-    Variable,
+    Acc, Builder, DeviceOptions, DeviceTarget, Op, OutlineOptions, Recipe, ReductionOperator,
+    Result, Value, Variable,
     directive::DataClause,
     melior::{
         Context, ExecutionEngine,
         ir::{Location, Module, Type, r#type::MemRefType},
     },
 };
+use melior_acc_runtime::{Device, DeviceType};
 
 const SIZE: usize = 32;
 const SWEEPS: usize = 50;
@@ -60,17 +61,23 @@ fn main() -> anyhow::Result<()> {
         Op::from(&module).lookup_symbol(&kernel.name).inspect(|function| println!("{function}"));
     }
 
-    println!("\n== Run");
-    acc.lower_to_host(&mut module, &HostOptions::new())?;
+    acc.lower_to_device(&mut module, &DeviceOptions::new().device(DeviceTarget::Check))?;
     let engine = acc.jit(&mut module, 2)?;
-    let (grid, change) = relax(|old, new| call_sweep(&engine, old, new))?;
-    ensure!(
-        (grid, change) == relax(|old, new| Ok(sweep_in_rust(old, new)))?,
-        "the JIT and Rust disagree"
-    );
-    println!(
-        "After {SWEEPS} sweeps the largest change is {change:.6}, and the grid equals plain Rust's."
-    );
+    for device_type in [DeviceType::Host, DeviceType::Check] {
+        println!("\n== Run on {device_type}");
+        let device = Device::select(device_type)?;
+        device.start_recording();
+        let (grid, change) = relax(|old, new| call_sweep(&engine, old, new))?;
+        ensure!(
+            (grid, change) == relax(|old, new| Ok(sweep_in_rust(old, new)))?,
+            "the JIT and Rust disagree"
+        );
+        println!(
+            "After {SWEEPS} sweeps the largest change is {change:.6}, and the grid equals plain Rust's."
+        );
+        let events = device.stop_recording();
+        events.iter().take(events.len() / SWEEPS).for_each(|event| println!("Each sweep: {event}"));
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@ mod builder;
 mod categories;
 mod check_device;
 mod debug_info;
+mod devices;
 mod directives;
 mod faults;
 mod faulty_models;

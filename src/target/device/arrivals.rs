@@ -11,7 +11,7 @@ use crate::{
     Acc, Builder, Error, Op, Provenance, RecipeKind, Result, Storage, TypeCategory, Value,
     Variable, constant_integer,
     dialect::{ComputeOp, DataEntry, DirectiveOp, PrivateClause, marks::Mark},
-    ffi::{Use, ValueExt, ValueKey, attribute},
+    ffi::{Use, ValueExt, ValueKey, attribute, llvm},
     ir::symbols::Symbols,
     model::{Identity, ViewRoots, addressed_global},
     outline::outside_uses,
@@ -333,12 +333,18 @@ impl<'r, 'a> Arrivals<'r, 'a> {
     ) -> Result<Value<'a>> {
         let acc = self.library.acc;
         let (model, name) = (acc.any_mappable(variable.value.r#type())?, name_of(acc, variable));
+        // A failed access takes its variable's name from the kernel's argument, or from its descriptor.
+        let name =
+            name.rsplit_once('(').filter(|_| name.ends_with(')')).map_or(&*name, |parts| parts.0);
+        let named = |location| match name {
+            "" => location,
+            _ => Location::name(acc.context(), name, location),
+        };
+        if let Some(op) = Op::defining(base).filter(|_| base != storage.base) {
+            llvm::set_location(op, named(op.location()));
+        }
         self.in_kernel(variable.value, |inside| {
-            // A failed access takes its variable's name from here.
-            let named = inside.at(Location::name(acc.context(), &name, inside.location()))?;
-            let inside = if name.is_empty() { inside } else { &named };
-            let step = inside.subtract(inside.index(1)?, inside.index(1)?)?;
-            model.rebuild(inside, inside.offset_address(base, step)?, &storage.parameters)
+            model.rebuild(&inside.at(named(inside.location()))?, base, &storage.parameters)
         })
     }
 

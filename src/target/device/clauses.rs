@@ -1,8 +1,8 @@
 //! What the data clauses of one directive do on entry and on exit.
 
-use super::library::{self, Library, Range, number_of, only_if};
+use super::library::{self, Library, Range, only_if};
 use crate::{
-    Acc, Builder, Comparison, Error, Op, Provenance, Result, Value, Variable,
+    Acc, Builder, Error, Op, Provenance, Result, Value, Variable,
     dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
     ir::device_code::user_name,
     recipe::variable_of,
@@ -30,11 +30,11 @@ pub struct Clause<'a> {
     pub range: Range<'a>,
     pub flags: Flags,
     /// The pointer or descriptor that leads to the range.
-    holder: Option<(Value<'a>, u64)>,
+    pub holder: Option<(Value<'a>, u64)>,
     /// [`Flags::ALWAYS`] or none, for entry and for exit.
-    always: [Flags; 2],
+    pub always: [Flags; 2],
     /// How many selections lead from a whole variable to this one.
-    depth: usize,
+    pub depth: usize,
 }
 
 impl<'a> Clause<'a> {
@@ -119,13 +119,7 @@ impl<'a> Clause<'a> {
         if !is_record || !self.flags.contains(Flags::IMPLICIT | Flags::COPY_IN) {
             return Ok(None);
         }
-        let [host, device] = self.range.find(builder, Flags::NONE)?;
-        let (host, device) = (number_of(builder, host)?, number_of(builder, device)?);
-        let exists =
-            builder.compare(host, Comparison::NotEqual, builder.integer(host.r#type(), 0)?)?;
-        builder
-            .binary("arith.andi", exists, builder.compare(host, Comparison::Equal, device)?)
-            .map(Some)
+        self.range.is_absent(builder).map(Some)
     }
 
     /// After `copy(r%a)`, a region reaches `a` through an implicit copy of `r`.

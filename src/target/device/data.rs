@@ -5,6 +5,7 @@ use super::{
     clauses::{self, Clause, implicit_copy, is_data_clause},
     control, declare, host_ops,
     library::{self, Library, shifted_base},
+    records,
 };
 use crate::{
     Acc, Builder, Op, RecipeKind, Result, Value,
@@ -104,6 +105,7 @@ impl<'a> Stage<'a> {
                 Some(construct) => self.lower_construct(construct, clauses, queue),
                 None => {
                     self.sections.record(self.library.acc, op, &clauses);
+                    let clauses = [records::span_parts(&builder, op, &clauses)?, clauses].concat();
                     clauses::enter(&mut self.library, &builder, &clauses, queue)?;
                     clauses::exit(&self.library.acc.after(op), &clauses, queue)
                 }
@@ -163,6 +165,7 @@ impl<'a> Stage<'a> {
                 )?);
             }
         }
+        clauses.extend(records::copy_for_components(&mut self.library, &before, &clauses)?);
         let addresses = clauses::enter(&mut self.library, &before, &clauses, queue)?;
         clauses::exit(&after, &clauses, queue)?;
 

@@ -151,6 +151,15 @@ impl<'a> Range<'a> {
         Ok([start, ask(builder, "macc_device_address", &arguments, start.r#type())?])
     }
 
+    /// An `i1` that says whether there is data, and none of it is present.
+    pub fn is_absent(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
+        let [host, device] = self.find(builder, Flags::NONE)?;
+        let (host, device) = (number_of(builder, host)?, number_of(builder, device)?);
+        let exists =
+            builder.compare(host, Comparison::NotEqual, builder.integer(host.r#type(), 0)?)?;
+        builder.binary("arith.andi", exists, builder.compare(host, Comparison::Equal, device)?)
+    }
+
     /// Aims the device's copy of the `bytes` at `pointer` at this range's.
     pub fn attach(
         &self,

@@ -13,6 +13,7 @@ mod control;
 mod data;
 mod declare;
 mod library;
+mod records;
 mod versions;
 
 use super::{Host, gpu::Gpu};

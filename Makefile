@@ -1,7 +1,7 @@
 export MLIR_SYS_220_PREFIX ?= /usr/lib/llvm-22
 export TABLEGEN_220_PREFIX ?= $(MLIR_SYS_220_PREFIX)
 
-.PHONY: run test lint bench sanitize
+.PHONY: run test lint bench gpu-check sanitize
 .NOTPARALLEL:
 
 run:
@@ -18,15 +18,22 @@ lint:
 	cargo fmt --all --check
 	$(MLIR_SYS_220_PREFIX)/bin/clang-format --dry-run --Werror cpp/* build_script/*.c benches/programs/*.c* \
 	  runtime/include/* runtime/benches/*.c runtime/tests/programs/*.c \
-	  src/driver/gpu/prelude/*.[ch] tests/gpu/*.c
+	  src/driver/gpu/prelude/*.[ch] tests/gpu/*.c benches/programs/gpu/peer*
 	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps
 	cargo check
 
 bench:
 	@scripts/ensure-llvm bench
+	@scripts/ensure-devices
 	cargo bench --all-features --bench all -- $(ONLY)
 	cargo bench -p melior-acc-runtime -- $(ONLY)
+
+gpu-check:
+	@scripts/ensure-llvm test
+	@scripts/ensure-devices
+	cargo build --all-features --bin acc-build
+	scripts/gpu-check target/debug/acc-build target/gpu-check
 
 # The skipped tests repeat the others' calls thousands of times, or run an OpenCL compiler.
 sanitize:

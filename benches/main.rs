@@ -1,6 +1,6 @@
 //! Measures each job beside its peer. `docs/performance.md` gives the method and the results.
 //!
-//! Usage: `make bench [ONLY="calls passes scaling kernels compile build"]`
+//! Usage: `make bench [ONLY="calls passes scaling kernels opencl compile build"]`
 
 mod build_time;
 mod calls;
@@ -8,6 +8,7 @@ mod compile_time;
 mod inputs;
 mod kernels;
 mod measure;
+mod opencl;
 mod passes;
 mod scaling;
 
@@ -16,11 +17,12 @@ use std::env;
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 6] = [
+const GROUPS: [Group; 7] = [
     ("calls", calls::run),
     ("passes", passes::run),
     ("scaling", scaling::run),
     ("kernels", kernels::run),
+    ("opencl", opencl::run),
     ("compile", compile_time::run),
     ("build", build_time::run),
 ];

@@ -1,4 +1,5 @@
-//! Compiles a small array language and runs it on threads: `sample.tiny`, or the file given.
+//! Compiles a small array language and runs it on threads: `sample.tiny`, or the file given. With
+//! `--device check`, `opencl` or `nvidia` first, it runs there.
 //!
 //! ```text
 //! var x = 1.5;  array a[100];     # only outside loops; an array starts as zeros
@@ -20,20 +21,23 @@ mod syntax;
 
 use anyhow::Context as _;
 use melior_acc::melior::{Context, ir::Location, ir::Module};
-use melior_acc::{Acc, HostOptions};
-use std::{path::PathBuf, process::ExitCode};
+use melior_acc::{Acc, DeviceOptions, DeviceTarget, HostOptions};
+use melior_acc_runtime::{Device, DeviceType};
+use std::{env, ffi::OsString, fs, path::Path, process::ExitCode};
 
 const SAMPLE: &str = include_str!("sample.tiny");
 
+type Choice = (DeviceTarget, DeviceType);
+
+const DEVICES: [Choice; 3] = [
+    (DeviceTarget::Check, DeviceType::Check),
+    (DeviceTarget::OpenCl, DeviceType::OpenCl),
+    (DeviceTarget::Nvidia, DeviceType::Nvidia),
+];
+
 fn main() -> ExitCode {
-    let result = match std::env::args_os().nth(1).map(PathBuf::from) {
-        Some(path) => std::fs::read_to_string(&path)
-            .with_context(|| format!("cannot read {}", path.display()))
-            .and_then(|source| run(&path.to_string_lossy(), &source)),
-        None => run("sample.tiny", SAMPLE),
-    };
     // Returning the error would put a prefix before its location, and maybe a backtrace after.
-    match result {
+    match run_command(&Vec::from_iter(env::args_os().skip(1)), None) {
         Ok(number) => println!("{number}"),
         Err(error) => {
             eprintln!("{error:#}");
@@ -43,14 +47,37 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn run(file: &str, source: &str) -> anyhow::Result<f64> {
+fn run_command(arguments: &[OsString], device: Option<Choice>) -> anyhow::Result<f64> {
+    match arguments {
+        [] => run("sample.tiny", SAMPLE, device),
+        [flag, name, rest @ ..] if flag == "--device" => {
+            let device = DEVICES.into_iter().find(|(_, r#type)| name == r#type.name());
+            run_command(rest, Some(device.context("the devices are check, opencl and nvidia")?))
+        }
+        [path, ..] => {
+            let name = Path::new(path).display().to_string();
+            run(
+                &name,
+                &fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?,
+                device,
+            )
+        }
+    }
+}
+
+fn run(file: &str, source: &str, device: Option<Choice>) -> anyhow::Result<f64> {
     let context = Context::new();
     let acc = Acc::new(&context)?;
     let program = syntax::parse(&context, file, source)?;
     let location = Location::new(&context, file, 1, 1);
     let mut module = Module::new(location);
     let faults = generate::generate(&acc.module_builder(&module, location)?, &program)?;
-    acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
+    if let Some((target, r#type)) = device {
+        acc.lower_to_device(&mut module, &DeviceOptions::new().device(target))?;
+        Device::select(r#type)?;
+    } else {
+        acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
+    }
 
     let engine = acc.jit(&mut module, 2)?;
     let mut results = [0.0; 2];
@@ -65,14 +92,16 @@ fn run(file: &str, source: &str) -> anyhow::Result<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::{SAMPLE, run};
+    use super::{DEVICES, SAMPLE, run};
 
     #[test]
     fn the_sample_agrees_with_rust() {
         let signal: Vec<f64> = (0..1000).map(|i| f64::from(i * (999 - i))).collect();
         let averages = signal.windows(5).map(|window| window.iter().sum::<f64>() / 5.0);
         let expected = averages.clone().sum::<f64>() / 996.0 / averages.fold(0.0, f64::max);
-        assert!((run("sample.tiny", SAMPLE).unwrap() - expected).abs() < 1e-12);
+        for device in [None, Some(DEVICES[0]), Some(DEVICES[1])] {
+            assert!((run("sample.tiny", SAMPLE, device).unwrap() - expected).abs() < 1e-12);
+        }
     }
 
     #[test]
@@ -89,7 +118,7 @@ mod tests {
                  result x + a[1];"
             );
             let from = |start: f64| (-4..9).map(|i| f64::from(i) + 0.5).fold(start, combine);
-            assert_eq!(run("test", &source).unwrap(), from(2.0) + from(3.0), "{operator}");
+            assert_eq!(run("test", &source, None).unwrap(), from(2.0) + from(3.0), "{operator}");
         }
     }
 
@@ -106,7 +135,7 @@ mod tests {
             (&"for i in 0..1 {\n".repeat(9999), "52:10: `0` is nested too deeply"),
         ] {
             let source = format!("var x = 0; array a[4];\n{line}\nresult x;");
-            let message = run("test", &source).unwrap_err().to_string();
+            let message = run("test", &source, None).unwrap_err().to_string();
             assert!(message.starts_with(&format!("test:{expected}")), "{message}");
         }
     }

@@ -1,7 +1,7 @@
 //! Compute constructs, and what all directives share.
 
 use super::{
-    DataEntry, DefaultClause, DeviceType, Group, Kind, PrivateClause, RecipeKind, Spelled,
+    DataEntry, DefaultClause, DeviceType, Group, Kind, Level, PrivateClause, RecipeKind, Spelled,
     device_type::{ASYNC, Entry, NUM_GANGS, NUM_WORKERS, VECTOR_LENGTH, WAIT},
 };
 use crate::{Builder, Op, Result, Value};
@@ -207,6 +207,21 @@ impl<'a> ComputeOp<'a> {
     /// One value for each dimension, or none without the clause.
     pub(crate) fn num_gangs(self) -> Vec<Value<'a>> {
         NUM_GANGS.get(self.op(), DeviceType::None).map(|entry| entry.values).unwrap_or_default()
+    }
+
+    /// Whether the program says that several gangs run all of it. In `kernels` they share loops alone.
+    pub(crate) fn asks_for_gangs(self) -> bool {
+        self.kind() == Kind::Parallel && !self.num_gangs().is_empty()
+    }
+
+    /// The argument of `num_workers` or of `vector_length`, or the first of `num_gangs`.
+    pub(crate) fn size_of(self, level: Level) -> Option<Value<'a>> {
+        let clause = match level {
+            Level::Gang => NUM_GANGS,
+            Level::Worker => NUM_WORKERS,
+            Level::Vector => VECTOR_LENGTH,
+        };
+        clause.get(self.op(), DeviceType::None)?.values.first().copied()
     }
 
     /// Whether it says `self` with no condition.

@@ -57,6 +57,20 @@ pub enum Mark {
     Target,
     /// On an `scf.execute_region` that a kernel repeats, whatever its effects.
     Rebuilt,
+    /// On a construct whose gangs have one thread each on a GPU: the reason.
+    OneThread,
+    /// On a construct whose threads wait for each other's writes.
+    Synchronized,
+    /// On a loop of which each thread of a gang runs a part.
+    Lanes,
+    /// On a clause of which a gang's threads share one copy.
+    Shared,
+    /// On a `firstprivate` clause whose original serves as its copy.
+    Uncopied,
+    /// On a reduction clause of which each thread's copy holds a part.
+    Folded,
+    /// On a reduction clause that a gang's first thread combines.
+    FirstThread,
 }
 
 impl Mark {
@@ -75,6 +89,13 @@ impl Mark {
             Self::Redirected => "acc.redirected",
             Self::Target => "acc.target",
             Self::Rebuilt => "acc.rebuilt",
+            Self::OneThread => "acc.one_thread",
+            Self::Synchronized => "acc.synchronized",
+            Self::Lanes => "acc.lanes",
+            Self::Shared => "acc.shared",
+            Self::Uncopied => "acc.uncopied",
+            Self::Folded => "acc.folded",
+            Self::FirstThread => "acc.first_thread",
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::{
-    Error, Op, Result, Value,
+    Comparison, Error, Op, Result, Value,
     ffi::{Block, Region, Trait},
 };
 use melior::ir::{Type, ValueLike};
@@ -116,6 +116,30 @@ impl<'a> Builder<'a> {
         let op = self.op("scf.for").operands(&[start, end, step]).regions(1).build()?;
         let (inside, arguments) = self.open_block(op, &[self.index_type()], "scf.yield")?;
         Ok((inside, arguments[0]))
+    }
+
+    /// The same with a positive `step`. It is made of branches, since a language may lower `scf.for`
+    /// to a count of iterations, and that division costs a GPU more than a short loop does.
+    pub(crate) fn open_strided_loop(
+        &self,
+        start: Value<'a>,
+        end: Value<'a>,
+        step: Value<'a>,
+    ) -> Result<(Self, Value<'a>)> {
+        let op = self.op("scf.execute_region").regions(1).build()?;
+        let (entry, _) = self.add_block(op, 0, &[])?;
+        let (test, index) = self.add_block(op, 0, &[self.index_type()])?;
+        let ((body, _), (done, _)) = (self.add_block(op, 0, &[])?, self.add_block(op, 0, &[])?);
+        let [test_block, body_block, done_block] =
+            [test, body, done].map(|at| at.position().block());
+        entry.op("cf.br").operands(&[start]).successors(&[test_block]).build()?;
+        let goes_on = test.compare(index[0], Comparison::Less, end)?;
+        let branch = test.op("cf.cond_br").operand_groups(&[&[goes_on], &[], &[]]);
+        branch.successors(&[body_block, done_block]).build()?;
+        let next = body.add(index[0], step)?;
+        let repeat = body.op("cf.br").operands(&[next]).successors(&[test_block]).build()?;
+        done.op("scf.yield").build()?;
+        Ok((self.moved_to(repeat.before()), index[0]))
     }
 
     /// Adds a complete `scf.if` with no `else`. Returns a builder for its body.

@@ -6,6 +6,7 @@ mod builder;
 mod control;
 pub(crate) mod device_code;
 mod function;
+pub mod gpu;
 mod operation;
 mod scope;
 pub(crate) mod symbols;

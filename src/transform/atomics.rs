@@ -26,6 +26,21 @@ pub fn lower<'a>(acc: Acc<'a>, atomic: AtomicOp<'a>, target: &dyn Target) -> Res
     Ok(())
 }
 
+/// Adds one to the `i64` at an `!llvm.ptr`, and returns what it held.
+pub fn count<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<'a>> {
+    modify(builder, ADD, address, builder.integer(builder.integer_type(64), 1)?)
+}
+
+fn modify<'a>(
+    builder: &Builder<'a>,
+    operator: i64,
+    address: Value<'a>,
+    operand: Value<'a>,
+) -> Result<Value<'a>> {
+    let op = builder.op("llvm.atomicrmw").operands(&[address, operand]);
+    op.number("bin_op", operator).number("ordering", ORDERING).value(operand.r#type())
+}
+
 struct Atomic<'a> {
     variable: Value<'a>,
     pointer: PointerLike<'a>,
@@ -81,20 +96,18 @@ impl<'a> Atomic<'a> {
                 .number("alignment", bytes)
                 .value(bits)
         };
-        let modify = |operator: i64, operand: Value<'a>| {
-            let operands = [address, convert(builder, operand, bits)?];
-            builder
-                .op("llvm.atomicrmw")
-                .operands(&operands)
-                .number("bin_op", operator)
-                .number("ordering", ORDERING)
-                .value(bits)
-        };
         let old = match self.change {
             Change::None => load()?,
-            Change::Write(value) => modify(EXCHANGE, value)?,
+            Change::Write(value) => {
+                modify(builder, EXCHANGE, address, convert(builder, value, bits)?)?
+            }
             Change::Update(update) => match as_instruction(update) {
-                Some((operator, operand)) => modify(operator, operand)?,
+                Some((FLOAT_ADD, operand)) => {
+                    convert(builder, modify(builder, FLOAT_ADD, address, operand)?, bits)?
+                }
+                Some((operator, operand)) => {
+                    modify(builder, operator, address, convert(builder, operand, bits)?)?
+                }
                 None => self.compare_and_swap(builder, address, load()?)?,
             },
         };
@@ -241,8 +254,11 @@ fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
 
 /// The numbers are those of `llvm.atomicrmw`'s operators.
 const EXCHANGE: i64 = 0;
-const COMMUTATIVE_INSTRUCTIONS: [(&str, i64); 8] = [
-    ("arith.addi", 1),
+const ADD: i64 = 1;
+const FLOAT_ADD: i64 = 11;
+const COMMUTATIVE_INSTRUCTIONS: [(&str, i64); 9] = [
+    ("arith.addi", ADD),
+    ("arith.addf", FLOAT_ADD),
     ("arith.andi", 3),
     ("arith.ori", 5),
     ("arith.xori", 6),
@@ -259,6 +275,7 @@ fn as_instruction(update: Op<'_>) -> Option<(i64, Value<'_>)> {
     let &(_, operator) = COMMUTATIVE_INSTRUCTIONS.iter().find(|(name, _)| *name == op.name())?;
     let operand = op.operands().find(|&operand| operand != old)?;
     (op.next() == Some(exit)
+        && (operator != FLOAT_ADD || bit_width(old.r#type()) >= Some(32))
         && exit.operand(0) == op.result(0)
         && op.operands().any(|operand| operand == old))
     .then_some((operator, operand))

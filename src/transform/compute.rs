@@ -2,7 +2,8 @@
 //! copies are made, loops and atomics are lowered, and each construct is a call of its kernel.
 
 use super::{
-    Gang, HostStage, Target, atomics, cleanup, loops,
+    Gang, HostStage, Target, atomics, cleanup,
+    loops::{self, Runners},
     privatize::Privatizer,
     stack::{Frames, allocates_on_stack},
 };
@@ -34,7 +35,7 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
     if acc.has_memory_model() {
         let mut analysis = Analysis::new(acc);
         for Launch { construct, call, kernel } in launches {
-            // LLVM would move an access of an unaliased argument out of its lock.
+            // LLVM would move an access of an unaliased argument past a lock or a barrier.
             let mut unaliased = analysis.unaliased_arguments(call, kernel)?;
             unaliased
                 .iter_mut()
@@ -85,7 +86,7 @@ fn launch_and_privatize<'a>(
     Ok(gangs)
 }
 
-/// Returns the constructs, each after those in it, and those of them that take a lock.
+/// Returns the constructs, each after those in it, and those of them that take a lock or have barriers.
 fn lower_bodies<'a>(
     acc: Acc<'a>,
     module: Op<'a>,
@@ -100,11 +101,15 @@ fn lower_bodies<'a>(
             if Mark::Locked.is_on(op) {
                 with_locks.extend(constructs.open());
             }
-            all_loops.push((
-                r#loop,
-                constructs.open().next_back().and_then(|op| gangs.get(&op).copied()),
-            ));
+            let runners = match constructs.open().next_back() {
+                Some(op) if target.at(op).has_lanes() => Runners::Gpu,
+                op => {
+                    op.and_then(|op| gangs.get(&op).copied()).map_or(Runners::One, Runners::Gangs)
+                }
+            };
+            all_loops.push((r#loop, runners));
         } else if is_acc_op(op) {
+            with_locks.extend(Mark::Synchronized.is_on(op).then_some(op));
             reads.extend(BoundsPart::read_by(op).map(|_| op));
             all_atomics.extend(AtomicOp::of(op).map(|_| op));
         }
@@ -114,7 +119,7 @@ fn lower_bodies<'a>(
     for atomic in all_atomics.into_iter().rev().filter_map(AtomicOp::of) {
         atomics::lower(acc, atomic, target.at(atomic.op))?;
     }
-    all_loops.into_iter().try_for_each(|(r#loop, gang)| loops::lower(acc, r#loop, gang))?;
+    all_loops.into_iter().try_for_each(|(r#loop, runners)| loops::lower(acc, r#loop, runners))?;
     Ok((constructs.finish(), with_locks))
 }
 

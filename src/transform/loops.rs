@@ -10,13 +10,24 @@ use crate::{
 use melior::ir::{Type, TypeLike, ValueLike};
 use std::ops::Range;
 
-/// `gang` is that which runs the loop's construct.
-pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, gang: Option<Gang<'a>>) -> Result<()> {
+/// Who runs the construct that a loop is in.
+#[derive(Clone, Copy)]
+pub enum Runners<'a> {
+    One,
+    Gangs(Gang<'a>),
+    Gpu,
+}
+
+pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Result<()> {
     let op = r#loop.op();
-    let [divided_among, first_of] =
-        [Mark::Divided, Mark::FirstGang].map(|mark| gang.filter(|_| mark.is_on(op)));
     let lowered = || -> Result<()> {
         let mut builder = acc.before(op);
+        let gang_if = |mark: Mark| match runners {
+            Runners::Gangs(gang) if mark.is_on(op) => Ok(Some(gang)),
+            Runners::Gpu if mark.is_on(op) => builder.gpu_gang().map(Some),
+            _ => Ok(None),
+        };
+        let (gang, first_of) = (gang_if(Mark::Divided)?, gang_if(Mark::FirstGang)?);
         if let Some(gang) = first_of {
             builder = builder.open_condition(builder.compare(
                 gang.number,
@@ -38,9 +49,15 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, gang: Option<Gang<'a>>) -> Re
                 "a loop that iterates cannot have results: use a reduction",
             ));
         }
-        let (body, inductions) = match divided_among.filter(|_| !dimensions.is_empty()) {
-            Some(gang) => open_share(&builder, &dimensions, gang, r#loop.gang_chunk())?,
-            None => open_nest(&builder, &dimensions)?,
+        let thread = Mark::Lanes.is_on(op).then(|| builder.gpu_thread()).transpose()?;
+        let chunk =
+            r#loop.gang_chunk().filter(|&size| constant_integer(size).is_none_or(|size| size > 0));
+        let (body, inductions) = match (runners, gang) {
+            _ if dimensions.is_empty() || gang.or(thread).is_none() => {
+                open_nest(&builder, &dimensions)?
+            }
+            (Runners::Gangs(_), Some(gang)) => open_share(&builder, &dimensions, gang, chunk)?,
+            _ => open_cycle(&builder, &dimensions, gang, thread, chunk)?,
         };
         let results = body.splice_region(op.region(0), &inductions)?;
         if dimensions.is_empty() && op.results().len() > 0 {
@@ -160,14 +177,11 @@ fn open_share<'a>(
 ) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
     let (inner, outer) = dimensions.split_last().expect("a divided loop has an induction variable");
     let one = builder.index(1)?;
-    let total = outer.iter().try_fold(inner.iterations.count, |total, dimension| {
-        builder.multiply(total, dimension.iterations.count)
-    })?;
-    let (builder, run) =
-        match chunk.filter(|&size| constant_integer(size).is_none_or(|size| size > 0)) {
-            Some(size) => open_chunks(builder, total, size, gang)?,
-            None => (*builder, even_run(builder, total, gang)?),
-        };
+    let total = total_of(builder, dimensions)?;
+    let (builder, run) = match chunk {
+        Some(size) => open_chunks(builder, total, size, gang)?,
+        None => (*builder, even_run(builder, total, gang)?),
+    };
     let builder = &builder;
     if outer.is_empty() {
         return inner.open(builder, run).map(|(body, induction)| (body, vec![induction]));
@@ -200,4 +214,44 @@ fn open_share<'a>(
     let (body, induction) = inner.open(&rows, first..end)?;
     inductions.push(induction);
     Ok((body, inductions))
+}
+
+/// Deals single iterations out in turn, so that neighbouring threads touch neighbouring memory.
+fn open_cycle<'a>(
+    builder: &Builder<'a>,
+    dimensions: &[Dimension<'a>],
+    gang: Option<Gang<'a>>,
+    thread: Option<Gang<'a>>,
+    chunk: Option<Value<'a>>,
+) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
+    let (total, alone) = (
+        total_of(builder, dimensions)?,
+        Gang { number: builder.index(0)?, count: builder.index(1)? },
+    );
+    let thread = thread.unwrap_or(alone);
+    let (body, mut rest) = if let Some((gang, size)) = gang.zip(chunk) {
+        let (inside, run) = open_chunks(builder, total, size, gang)?;
+        inside.open_strided_loop(inside.add(run.start, thread.number)?, run.end, thread.count)?
+    } else {
+        let gang = gang.unwrap_or(alone);
+        let first = builder.add(builder.multiply(gang.number, thread.count)?, thread.number)?;
+        builder.open_strided_loop(first, total, builder.multiply(gang.count, thread.count)?)?
+    };
+    let mut inductions = Vec::new();
+    for (depth, Dimension { r#type, iterations }) in dimensions.iter().enumerate().rev() {
+        let mut k = rest;
+        if depth > 0 {
+            k = body.binary("arith.remui", rest, iterations.count)?;
+            rest = body.binary("arith.divui", rest, iterations.count)?;
+        }
+        inductions.push(body.index_cast(iterations.value_at(&body, k)?, *r#type)?);
+    }
+    inductions.reverse();
+    Ok((body, inductions))
+}
+
+fn total_of<'a>(builder: &Builder<'a>, dimensions: &[Dimension<'a>]) -> Result<Value<'a>> {
+    let mut counts = dimensions.iter().map(|dimension| dimension.iterations.count);
+    let first = counts.next().expect("a divided loop has an induction variable");
+    counts.try_fold(first, |total, count| builder.multiply(total, count))
 }

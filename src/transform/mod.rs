@@ -13,6 +13,7 @@ mod resolve;
 mod schedule;
 mod stack;
 mod target;
+mod team;
 
 pub use language::HostStage;
 pub use stack::{Frames, allocates_on_stack};

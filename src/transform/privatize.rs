@@ -3,10 +3,11 @@
 use super::{
     Target,
     stack::{self, Frames},
+    team::{GangResults, GroupMemory, Pattern, Room},
 };
 use crate::{
     Acc, Builder, Error, Op, Recipe, RecipeKind, Result, Value,
-    dialect::{DirectiveOp, LoopMode, LoopOp, PrivateClause, RecipeRegion, marks::Mark},
+    dialect::{ComputeOp, DirectiveOp, LoopMode, LoopOp, PrivateClause, RecipeRegion, marks::Mark},
     ffi::{Block, ValueExt},
     ir::{exits_of, symbols::Symbols},
     recipe::variable_of,
@@ -19,6 +20,8 @@ pub struct Privatizer<'t, 'a> {
     pub target: &'t dyn Target,
     frames: Frames<'a>,
     symbols: Symbols<'a>,
+    /// Of the last construct.
+    group: GroupMemory,
 }
 
 #[derive(Clone, Copy)]
@@ -27,6 +30,8 @@ struct PrivateCopy<'a> {
     recipe: Recipe<'a>,
     original: Value<'a>,
     private: Value<'a>,
+    /// Where a copy is that a gang's threads share.
+    room: Option<Room<'a>>,
 }
 
 #[derive(Default)]
@@ -38,7 +43,7 @@ struct Copies<'a> {
 
 impl<'t, 'a> Privatizer<'t, 'a> {
     pub fn new(acc: Acc<'a>, target: &'t dyn Target, frames: Frames<'a>) -> Self {
-        Self { acc, target, frames, symbols: Symbols::default() }
+        Self { acc, target, frames, symbols: Symbols::default(), group: GroupMemory::default() }
     }
 
     /// Makes the copies that stand in for the originals of isolated clauses, around all of `owner`.
@@ -48,7 +53,7 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         let (before, after) = (self.acc.before(owner), self.acc.after(owner));
         let copies = self.start(&before, owner, &clauses)?;
         self.copy(&before, &copies)?;
-        self.combine(&after, &copies)?;
+        self.combine(&after, &copies, false)?;
         self.destroy(&after, &copies)?;
         copies.list.iter().for_each(|copy| copy.clause.entry().set_variable(copy.private));
         Ok(())
@@ -57,12 +62,17 @@ impl<'t, 'a> Privatizer<'t, 'a> {
     /// Replaces the private clauses of a construct or loop by the code of their recipes.
     pub fn apply_recipes(&mut self, owner: Op<'a>) -> Result<()> {
         let (acc, clauses) = (self.acc, PrivateClause::all_on(owner));
+        let on_gpu = ComputeOp::of(owner).filter(|_| self.target.has_lanes());
+        if on_gpu.is_some() {
+            self.group = GroupMemory::default();
+        }
         let Some(entry) = owner.region(0).entry().filter(|_| !clauses.is_empty()) else {
             return Ok(());
         };
         // A kernel makes its own copies, but the launcher combines the gangs' partial results.
-        let (r#loop, is_launched) =
-            (LoopOp::of(owner), self.target.has_many_gangs() && Mark::ManyGangs.is_on(owner));
+        let r#loop = LoopOp::of(owner);
+        let is_launched =
+            self.target.has_many_gangs() && Mark::ManyGangs.is_on(owner) && on_gpu.is_none();
         let is_around = |clause: &PrivateClause| {
             r#loop.is_some() || is_launched && clause.kind() == RecipeKind::Reduction
         };
@@ -78,16 +88,15 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         self.copy(&top, &within)?;
 
         for exit in exits_of(owner.region(0)).into_iter().filter(|_| !within.list.is_empty()) {
-            self.combine(&acc.before(exit), &within)?;
+            match on_gpu {
+                Some(construct) => self.combine_gangs(&acc.before(exit), construct, &within)?,
+                None => self.combine(&acc.before(exit), &within, false)?,
+            }
             self.destroy(&acc.before(exit), &within)?;
         }
-        let combiner = match () {
-            _ if around.list.is_empty() => after,
-            _ if is_launched => self.target.in_gang_order(&after)?,
-            _ if Mark::Locked.is_on(owner) => self.target.under_lock(&after, None)?,
-            _ => after,
-        };
-        self.combine(&combiner, &around)?;
+        let is_ordered = is_launched && !around.list.is_empty();
+        let combiner = if is_ordered { self.target.in_gang_order(&after)? } else { after };
+        self.combine(&combiner, &around, Mark::Locked.is_on(owner))?;
         self.destroy(&after, &around)?;
 
         let directive = DirectiveOp::of(owner).expect("it has clauses");
@@ -119,9 +128,19 @@ impl<'t, 'a> Privatizer<'t, 'a> {
                 .and_then(|name| Recipe::of(self.symbols.lookup(scope, &name)?));
             let recipe = recipe.ok_or_else(|| invalid("the clause has no recipe".into()))?;
             let (original, r#type) = (clause.original(), clause.private().r#type());
+            let mut copy = PrivateCopy { clause, recipe, original, private: original, room: None };
+            if Mark::Shared.is_on(clause.op()) {
+                let pattern = Pattern::of(self.acc, clause, original);
+                let room = self.group.for_gang(builder, &pattern)?;
+                (copy.private, copy.room) = (pattern.at(builder, room.address)?, Some(room));
+            }
+            if copy.room.is_some() || Mark::Uncopied.is_on(clause.op()) {
+                list.push(copy);
+                continue;
+            }
             match run(builder, clause, recipe, RecipeRegion::Init, &[original])?[..] {
                 [private] if private.r#type() == r#type => {
-                    list.push(PrivateCopy { clause, recipe, original, private })
+                    list.push(PrivateCopy { private, ..copy })
                 }
                 _ => {
                     return Err(invalid(format!(
@@ -136,54 +155,138 @@ impl<'t, 'a> Privatizer<'t, 'a> {
     }
 
     fn copy(&mut self, builder: &Builder<'a>, copies: &Copies<'a>) -> Result<()> {
-        self.for_each(builder, copies, Some(RecipeKind::Firstprivate), |copy| {
-            copy.run(builder, RecipeRegion::CopyOrCombine).map(drop)
+        self.hoisting(builder, |_| {
+            copies.of_kind(RecipeKind::Firstprivate).try_for_each(|copy| {
+                if copy.room.is_none() {
+                    return copy.run(builder, RecipeRegion::CopyOrCombine);
+                }
+                builder.barrier()?;
+                copy.run(&builder.on_first_thread()?, RecipeRegion::CopyOrCombine)?;
+                builder.barrier()
+            })
         })
     }
 
-    fn combine(&mut self, builder: &Builder<'a>, copies: &Copies<'a>) -> Result<()> {
-        self.for_each(builder, copies, Some(RecipeKind::Reduction), |copy| {
-            let result = copy.run(builder, RecipeRegion::CopyOrCombine)?.into_iter().next();
-            result
-                .map_or(Ok(()), |result| copy.store_result(builder, result))
-                .map_err(|error| error.moved_to(copy.recipe.op().location()))
+    fn combine(
+        &mut self,
+        builder: &Builder<'a>,
+        copies: &Copies<'a>,
+        is_locked: bool,
+    ) -> Result<()> {
+        self.hoisting(builder, |this| {
+            for copy in copies.of_kind(RecipeKind::Reduction) {
+                let (total, room) = this.fold_threads(builder, copy)?;
+                let is_once = Mark::FirstThread.is_on(copy.clause.op());
+                let mut combiner = if is_once { builder.on_first_thread()? } else { *builder };
+                if is_locked {
+                    combiner = this.target.under_lock(&combiner, None)?;
+                }
+                copy.combine(&combiner, copy.original, total)?;
+                room.map_or(Ok(()), |room| room.release(builder))?;
+            }
+            Ok(())
         })
+    }
+
+    /// On a GPU, each gang leaves its results, and the last to finish combines them all.
+    fn combine_gangs(
+        &mut self,
+        builder: &Builder<'a>,
+        construct: ComputeOp<'a>,
+        copies: &Copies<'a>,
+    ) -> Result<()> {
+        let reductions = || copies.of_kind(RecipeKind::Reduction);
+        if !Mark::ManyGangs.is_on(construct.op()) || reductions().next().is_none() {
+            reductions()
+                .for_each(|copy| Mark::FirstThread.set(builder.context(), copy.clause.op()));
+            return self.combine(builder, copies, false);
+        }
+        let patterns = reductions().map(|copy| Pattern::of(self.acc, copy.clause, copy.private));
+        let (counter, results) =
+            GangResults::reserve(self.acc, self.target, construct, patterns.collect())?;
+        self.hoisting(builder, |this| {
+            for (copy, results) in reductions().zip(&results) {
+                let (total, _) = this.fold_threads(builder, copy)?;
+                results.publish(&builder.on_first_thread()?, total)?;
+            }
+            let last = this.group.in_last_gang(builder, counter)?;
+            for (copy, results) in reductions().zip(&results) {
+                let total = results
+                    .fold(&last, &|builder, into, from| copy.combine(builder, into, from))?;
+                copy.combine(&last.on_first_thread()?, copy.original, total)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The result of all a gang's threads, and where that is if it is not the copy itself.
+    fn fold_threads(
+        &mut self,
+        builder: &Builder<'a>,
+        copy: &PrivateCopy<'a>,
+    ) -> Result<(Value<'a>, Option<Room<'a>>)> {
+        if !Mark::Folded.is_on(copy.clause.op()) {
+            return Ok((copy.private, None));
+        }
+        let pattern = Pattern::of(self.acc, copy.clause, copy.private);
+        let combine = |builder: &Builder<'a>, into, from| copy.combine(builder, into, from);
+        let room = self.group.fold_threads(builder, &pattern, &combine)?;
+        Ok((pattern.at(builder, room.address)?, Some(room)))
     }
 
     fn destroy(&mut self, builder: &Builder<'a>, copies: &Copies<'a>) -> Result<()> {
-        self.for_each(builder, copies, None, |copy| {
-            copy.run(builder, RecipeRegion::Destroy).map(drop)
+        self.hoisting(builder, |_| {
+            copies.list.iter().try_for_each(|copy| match copy.room {
+                Some(room) => room.release(builder),
+                None => copy.run(builder, RecipeRegion::Destroy),
+            })
         })?;
         copies.stack_mark.map_or(Ok(()), |mark| stack::restore(builder, mark))
     }
 
-    /// Builds code for the copies of one kind, or for all.
-    fn for_each(
+    /// Keeps the code that `build` adds from growing the stack.
+    fn hoisting(
         &mut self,
         builder: &Builder<'a>,
-        copies: &Copies<'a>,
-        kind: Option<RecipeKind>,
-        build: impl FnMut(&PrivateCopy<'a>) -> Result<()>,
+        build: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let previous = builder.position().previous();
-        copies
-            .list
-            .iter()
-            .filter(|copy| kind.is_none_or(|kind| copy.clause.kind() == kind))
-            .try_for_each(build)?;
+        build(self)?;
         self.frames.hoist_all(&builder.position().ops_after(previous));
         Ok(())
     }
 }
 
+impl<'a> Copies<'a> {
+    fn of_kind(&self, kind: RecipeKind) -> impl Iterator<Item = &PrivateCopy<'a>> {
+        self.list.iter().filter(move |copy| copy.clause.kind() == kind)
+    }
+}
+
 impl<'a> PrivateCopy<'a> {
-    fn run(&self, builder: &Builder<'a>, region: RecipeRegion) -> Result<Vec<Value<'a>>> {
-        run(builder, self.clause, self.recipe, region, &[self.original, self.private])
+    fn run(&self, builder: &Builder<'a>, region: RecipeRegion) -> Result<()> {
+        if Mark::Uncopied.is_on(self.clause.op()) {
+            return Ok(());
+        }
+        run(builder, self.clause, self.recipe, region, &[self.original, self.private]).map(drop)
+    }
+
+    fn combine(&self, builder: &Builder<'a>, into: Value<'a>, from: Value<'a>) -> Result<()> {
+        let results =
+            run(builder, self.clause, self.recipe, RecipeRegion::CopyOrCombine, &[into, from])?;
+        let stored =
+            results.first().map_or(Ok(()), |&result| self.store_result(builder, result, into));
+        stored.map_err(|error| error.moved_to(self.recipe.op().location()))
     }
 
     /// A combiner may yield its result in place of storing it in the original.
-    fn store_result(&self, builder: &Builder<'a>, result: Value<'a>) -> Result<()> {
-        let (acc, original) = (builder.acc(), self.original);
+    fn store_result(
+        &self,
+        builder: &Builder<'a>,
+        result: Value<'a>,
+        original: Value<'a>,
+    ) -> Result<()> {
+        let acc = builder.acc();
         if result == original || acc.aliases(result).contains(&original) {
             return Ok(());
         }

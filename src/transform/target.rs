@@ -6,12 +6,8 @@ use crate::{
     outline::KERNEL_PREFIX,
 };
 
-/// Two `index` values, which become a kernel's first arguments.
-#[derive(Clone, Copy)]
-pub struct Gang<'a> {
-    pub number: Value<'a>,
-    pub count: Value<'a>,
-}
+/// Its two values become a kernel's first arguments.
+pub type Gang<'a> = crate::ir::gpu::Rank<'a>;
 
 /// What the name and the arguments of a kernel start with.
 pub struct KernelSignature<'a> {
@@ -57,6 +53,23 @@ pub trait Target {
 
     /// Whether a construct can run as more than one gang.
     fn has_many_gangs(&self) -> bool;
+
+    /// Whether a gang has threads, as on a GPU. Its kernels then ask for their gang themselves.
+    fn has_lanes(&self) -> bool {
+        false
+    }
+
+    /// For a target with lanes: an `!llvm.ptr`, for a launched construct, to `bytes` of memory that
+    /// its gangs share, or else to an `i64` that starts as zero.
+    fn scratch<'a>(
+        &self,
+        _: Acc<'a>,
+        construct: ComputeOp<'a>,
+        _bytes: Option<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        Err(Error::unsupported("the target's gangs have no scratch memory")
+            .at(construct.op().location()))
+    }
 
     /// The data stage: removes all data clauses and directives, and those that wait or choose a device.
     /// Only the target of a whole module is asked.

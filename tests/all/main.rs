@@ -18,6 +18,7 @@ mod flang;
 mod fortran_models;
 mod gpu;
 mod interfaces;
+mod lanes;
 mod layout;
 mod limits;
 mod lowering;

@@ -43,7 +43,7 @@ pub fn define_primitives(output: &mut Output<'_>) -> Result<()> {
     for (number, call) in calls.enumerate() {
         let at = Llvm::before(output.acc, call);
         let value = match &*call.text("callee").unwrap_or_default() {
-            "acc_gpu_barrier" => None,
+            "acc_gpu_barrier" | "acc_gpu_fence" => None,
             "acc_gpu_gang_number" | "acc_gpu_thread_number" => Some(at.integer(64, 0)?),
             "acc_gpu_gang_count" | "acc_gpu_thread_count" => Some(at.integer(64, 1)?),
             GROUP_MEMORY => {

@@ -20,7 +20,7 @@ use super::{Host, gpu::Gpu};
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
     dialect::{ComputeOp, DeviceType},
-    transform::{Gang, Target},
+    transform::{Frames, Gang, Target},
 };
 use melior_acc_runtime::DeviceType as RuntimeType;
 
@@ -129,6 +129,29 @@ pub fn queue_of(construct: ComputeOp<'_>) -> Result<Value<'_>> {
         Error::invalid("the data stage was not run for this construct's device")
             .at(construct.op().location())
     })
+}
+
+/// Device memory that lasts as long as a construct: `bytes` of it, or else an `i64` that is zero.
+pub fn temporary<'a>(
+    acc: Acc<'a>,
+    construct: ComputeOp<'a>,
+    bytes: Option<Value<'a>>,
+) -> Result<Value<'a>> {
+    let (builder, queue) = (acc.before(construct.op()), queue_of(construct)?);
+    let (site, word) = (library::Library::new(acc).site(&builder, "")?, builder.integer_type(64));
+    let [source, bytes] = match bytes {
+        Some(bytes) => [library::null(&builder)?, library::resize(&builder, bytes, 64)?],
+        None => {
+            let zero = library::allocate(&builder, word)?;
+            builder.op("llvm.store").operands(&[builder.integer(word, 0)?, zero]).build()?;
+            Frames::default().hoist_all(Op::defining(zero).as_slice());
+            [zero, builder.integer(word, 8)?]
+        }
+    };
+    let pointer = acc.llvm_pointer_type();
+    let memory = library::ask(&builder, "macc_temporary", &[site, queue, source, bytes], pointer)?;
+    library::call(&acc.after(construct.op()), "macc_free_temporary", &[site, queue, memory])?;
+    Ok(memory)
 }
 
 /// The operations that only the host runs, each ahead of those in it. That leaves out what is in

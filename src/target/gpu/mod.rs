@@ -1,34 +1,33 @@
-//! GPUs, running each construct as one gang of one thread.
+//! GPUs. A gang is a block or work-group, whose threads are its workers and vector lanes.
 
-use super::{Host, device::queue_of};
+use super::{
+    device::{queue_of, temporary},
+    lock,
+};
 use crate::{
-    Acc, Builder, Result, Value,
-    dialect::{ComputeOp, DeviceType, marks::Mark},
+    Acc, Builder, Error, Result, Value,
+    dialect::{ComputeOp, DeviceType, Level, marks::Mark},
     ir::device_code::{NVIDIA_KERNEL_PREFIX, OPENCL_KERNEL_PREFIX},
     transform::{Gang, KernelSignature, Target},
 };
 
+/// A driver reserves a kernel's stack for every thread that the device could run.
+const STACK_LIMIT: u64 = 1 << 10;
+
 pub struct Gpu {
     device_types: &'static [DeviceType],
     kernel_prefix: &'static str,
-    one_gang: Host,
+    stack_limit: u64,
 }
 
 impl Gpu {
     pub fn opencl(stack_limit: u64) -> Self {
-        Self {
-            device_types: &[],
-            kernel_prefix: OPENCL_KERNEL_PREFIX,
-            one_gang: Host { stack_limit },
-        }
+        Self { device_types: &[], kernel_prefix: OPENCL_KERNEL_PREFIX, stack_limit }
     }
 
     pub fn nvidia(stack_limit: u64) -> Self {
-        Self {
-            device_types: &[DeviceType::Nvidia],
-            kernel_prefix: NVIDIA_KERNEL_PREFIX,
-            one_gang: Host { stack_limit },
-        }
+        let device_types = &[DeviceType::Nvidia];
+        Self { device_types, kernel_prefix: NVIDIA_KERNEL_PREFIX, stack_limit }
     }
 }
 
@@ -38,7 +37,7 @@ impl Target for Gpu {
     }
 
     fn stack_limit(&self) -> u64 {
-        self.one_gang.stack_limit()
+        self.stack_limit.min(STACK_LIMIT)
     }
 
     fn shares_memory(&self) -> bool {
@@ -46,10 +45,27 @@ impl Target for Gpu {
     }
 
     fn has_many_gangs(&self) -> bool {
-        false
+        true
     }
 
-    fn launch<'a>(&self, _: Acc<'a>, _: ComputeOp<'a>) -> Result<Option<Gang<'a>>> {
+    fn has_lanes(&self) -> bool {
+        true
+    }
+
+    fn scratch<'a>(
+        &self,
+        acc: Acc<'a>,
+        construct: ComputeOp<'a>,
+        bytes: Option<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        temporary(acc, construct, bytes)
+    }
+
+    fn launch<'a>(&self, _: Acc<'a>, construct: ComputeOp<'a>) -> Result<Option<Gang<'a>>> {
+        if !Mark::Target.is_on(construct.op()) {
+            let error = Error::unsupported("a GPU cannot run one compute construct inside another");
+            return Err(error.at(construct.op().location()));
+        }
         Ok(None)
     }
 
@@ -57,24 +73,26 @@ impl Target for Gpu {
         &self,
         acc: Acc<'a>,
         construct: ComputeOp<'a>,
-        gang: Option<Gang<'a>>,
+        _: Option<Gang<'a>>,
     ) -> Result<KernelSignature<'a>> {
-        if !Mark::Target.is_on(construct.op()) {
-            return Ok(KernelSignature::called(gang));
-        }
         let builder = acc.before(construct.op());
-        let one = || builder.integer(builder.integer_type(64), 1);
-        Ok(KernelSignature {
-            prefix: self.kernel_prefix,
-            leading: vec![queue_of(construct)?, one()?, one()?],
-        })
+        let size = |level: Level| {
+            let size = construct.size_of(level).map_or_else(|| builder.index(1), Ok)?;
+            builder.index_cast(builder.to_index(size)?, builder.integer_type(64))
+        };
+        let leading = vec![queue_of(construct)?, size(Level::Gang)?, size(Level::Vector)?];
+        Ok(KernelSignature { prefix: self.kernel_prefix, leading })
     }
 
     fn in_gang_order<'a>(&self, builder: &Builder<'a>) -> Result<Builder<'a>> {
         Ok(*builder)
     }
 
-    fn under_lock<'a>(&self, builder: &Builder<'a>, _: Option<Value<'a>>) -> Result<Builder<'a>> {
-        Ok(*builder)
+    fn under_lock<'a>(
+        &self,
+        builder: &Builder<'a>,
+        address: Option<Value<'a>>,
+    ) -> Result<Builder<'a>> {
+        lock::hold(builder, address)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     Op, RecipeKind, Value,
     analysis::{Action, Index, RegionAccesses, Root, Touch},
     constant_integer,
-    dialect::{ComputeOp, Level, LoopOp, PrivateClause, marks::Mark},
+    dialect::{ComputeOp, Kind, Level, LoopOp, PrivateClause, marks::Mark},
 };
 use rustc_hash::FxHashSet;
 
@@ -38,8 +38,10 @@ pub fn check<'a>(
     let is_beyond_one = |value: &Value| constant_integer(*value) != Some(1);
     let has_dimensions = construct.num_gangs().iter().skip(1).any(is_beyond_one)
         || loops().filter_map(LoopOp::gang_dimension).any(|dimension| is_beyond_one(&dimension));
+    // The nests of `kernels` wait for each other, whatever they say.
+    let is_our_idea = has_dimensions || construct.kind() == Kind::Kernels;
     let is_implied = |&&(r#loop, share): &&(LoopOp, Share)| {
-        has_dimensions || share != Share::Divided || !r#loop.has_level(Level::Gang)
+        is_our_idea || share != Share::Divided || !r#loop.has_level(Level::Gang)
     };
     let implied: Vec<LoopOp> =
         shares.iter().filter(is_implied).map(|&(r#loop, _)| r#loop).collect();
@@ -51,7 +53,7 @@ pub fn check<'a>(
         |r#loop: &LoopOp| r#loop.has_level(Level::Worker) || r#loop.has_level(Level::Vector);
     let is_asked_for = (!construct.num_gangs().is_empty()
         || loops().any(|r#loop| r#loop.has_level(Level::Gang)))
-        && !has_dimensions
+        && !is_our_idea
         && !implied.iter().any(has_inner_level);
     if hazards.splits_own_data() {
         Err("later code reads what a loop leaves in a gang's own variable")

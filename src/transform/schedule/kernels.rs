@@ -46,7 +46,7 @@ pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<
 }
 
 /// Scalars are shared in `kernels`, so a temporary with no `private` would be raced for.
-fn writes_shared_scalar<'a>(analysis: &mut Analysis<'a>, r#loop: LoopOp<'a>) -> Result<bool> {
+pub fn writes_shared_scalar<'a>(analysis: &mut Analysis<'a>, r#loop: LoopOp<'a>) -> Result<bool> {
     let (acc, region) = (analysis.acc(), analysis.region(r#loop.op(), &FxHashSet::default())?);
     for touch in region.touches.iter().filter(|touch| region.origin(touch.root()).is_none()) {
         let is_temporary = match touch.action() {

@@ -5,8 +5,10 @@
 
 mod early_reads;
 mod hazards;
+mod hoist;
 mod isolation;
 mod kernels;
+mod lanes;
 mod reductions;
 mod shares;
 
@@ -23,38 +25,37 @@ use shares::Share;
 type Reason = &'static str;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    let mut scheduler = Scheduler {
-        analysis: Analysis::new(acc),
-        module,
-        shares_memory: target.shares_memory(),
-        gang_routines: None,
-    };
+    let mut scheduler = Scheduler { analysis: Analysis::new(acc), module, gang_routines: None };
     let mut ops: Vec<Op> = module.descendants_where(|&op| is_compute(op) || is_loop(op)).collect();
     let loops: Vec<LoopOp> = ops.iter().filter_map(|&op| LoopOp::of(op)).collect();
     loops
         .iter()
         .try_for_each(|&r#loop| isolation::isolate_for_loop(&mut scheduler.analysis, r#loop))?;
     for construct in ops.clone().into_iter().filter_map(ComputeOp::of) {
-        if target.at(construct.op()).has_many_gangs() {
+        let target = target.at(construct.op());
+        if target.has_many_gangs() && !target.has_lanes() {
             ops.extend(kernels::split(&mut scheduler.analysis, construct)?);
         }
     }
     let mut shared = FxHashSet::default();
     for construct in ops.into_iter().filter_map(ComputeOp::of) {
-        scheduler.shares_memory = target.at(construct.op()).shares_memory();
-        let plan = match target.at(construct.op()).has_many_gangs() {
-            true => scheduler.plan(construct)?,
+        let target = target.at(construct.op());
+        let plan = match target.has_many_gangs() {
+            true => scheduler.plan(construct, target)?,
             false => Err("the target has one gang"),
         };
         match plan {
-            Ok(shares) => {
-                Mark::ManyGangs.set(acc.context(), construct.op());
-                for (r#loop, share) in shares {
-                    share.mark(acc.context(), r#loop);
-                    shared.insert(r#loop.op());
-                }
-            }
+            Ok(_) => Mark::ManyGangs.set(acc.context(), construct.op()),
             Err(reason) => Mark::OneGang.set_text(acc.context(), construct.op(), reason),
+        }
+        let shares = plan.unwrap_or_default();
+        for &(r#loop, share) in &shares {
+            share.mark(acc.context(), r#loop);
+            shared.insert(r#loop.op());
+        }
+        if target.has_lanes() {
+            let lanes = lanes::schedule(&mut scheduler.analysis, construct, &shares)?;
+            shared.extend(lanes.into_iter().map(LoopOp::op));
         }
     }
     for r#loop in loops.into_iter().filter(|r#loop| !shared.contains(&r#loop.op())) {
@@ -71,7 +72,6 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
 struct Scheduler<'a> {
     analysis: Analysis<'a>,
     module: Op<'a>,
-    shares_memory: bool,
     /// Found when the first call needs them.
     gang_routines: Option<GangRoutines<'a>>,
 }
@@ -81,18 +81,25 @@ impl<'a> Scheduler<'a> {
     fn plan(
         &mut self,
         construct: ComputeOp<'a>,
+        target: &dyn Target,
     ) -> Result<Result<Vec<(LoopOp<'a>, Share)>, Reason>> {
         match construct.kind() {
             Kind::Serial => return Ok(Err("it is `serial`")),
-            Kind::Kernels => {
+            Kind::Kernels if !target.has_lanes() => {
                 return Ok(Err("each of its parallel loops has a construct of its own"));
             }
             _ if construct.is_always_self() => return Ok(Err("it says `self`")),
             _ => {}
         }
         let shares = shares::find(construct);
-        if construct.num_gangs().is_empty()
-            && !shares.iter().any(|&(_, share)| share == Share::Divided)
+        if construct.kind() == Kind::Kernels {
+            for &(r#loop, _) in &shares {
+                if kernels::writes_shared_scalar(&mut self.analysis, r#loop)? {
+                    return Ok(Err("a loop writes a scalar that is not private to it"));
+                }
+            }
+        }
+        if !construct.asks_for_gangs() && !shares.iter().any(|&(_, share)| share == Share::Divided)
         {
             return Ok(Err("it has no loop to divide"));
         }
@@ -103,14 +110,14 @@ impl<'a> Scheduler<'a> {
         }
         let mut verdict = hazards::check(construct, &shares, &region);
         if verdict == Err(hazards::RACE)
-            && self.shares_memory
+            && target.shares_memory()
             && early_reads::hoist(self.analysis.acc(), construct, &region)?
         {
             region = self.analysis.region(construct.op(), &common)?;
             verdict = hazards::check(construct, &shares, &region);
         }
-        let promotions =
-            verdict.and_then(|()| reductions::plan(self.analysis.acc(), construct, &region));
+        let promotions = verdict
+            .and_then(|()| reductions::plan(self.analysis.acc(), construct, &region, target));
         promotions.map_or_else(
             |reason| Ok(Err(reason)),
             |promotions| {

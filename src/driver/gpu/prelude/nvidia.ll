@@ -29,6 +29,11 @@ define void @acc_gpu_barrier() convergent {
   ret void
 }
 
+define void @acc_gpu_fence() {
+  fence syncscope("device") acq_rel
+  ret void
+}
+
 define i32 @macc_device_type_here() {
   ret i32 4
 }

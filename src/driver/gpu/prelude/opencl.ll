@@ -5,6 +5,7 @@ declare i64 @_Z14get_num_groupsj(i32) nounwind willreturn memory(none)
 declare i64 @_Z12get_local_idj(i32) nounwind willreturn memory(none)
 declare i64 @_Z14get_local_sizej(i32) nounwind willreturn memory(none)
 declare void @_Z22__spirv_ControlBarrieriii(i32, i32, i32) convergent nounwind
+declare void @_Z21__spirv_MemoryBarrierii(i32, i32) convergent nounwind
 declare i32 @_Z29__spirv_AtomicCompareExchangePU3AS4iiiiii(ptr, i32, i32, i32, i32, i32) nounwind
 declare i64 @_Z29__spirv_AtomicCompareExchangePU3AS4liiill(ptr, i32, i32, i32, i64, i64) nounwind
 
@@ -31,6 +32,12 @@ define i64 @acc_gpu_thread_count() {
 ; Scope 2 is the work-group. 784 is sequentially consistent, for group and global memory.
 define void @acc_gpu_barrier() convergent {
   call void @_Z22__spirv_ControlBarrieriii(i32 2, i32 2, i32 784)
+  ret void
+}
+
+; Scope 1 is the device. 520 is acquire and release, for global memory.
+define void @acc_gpu_fence() {
+  call void @_Z21__spirv_MemoryBarrierii(i32 1, i32 520)
   ret void
 }
 

@@ -1,0 +1,64 @@
+//! The primitives that each GPU's prelude gives to kernels.
+
+use super::Builder;
+use crate::{Comparison, Op, Result, Value};
+
+/// The most threads that a gang has. Group memory is sized for them.
+pub const MOST_THREADS: i64 = 256;
+
+const BARRIER: &str = "acc_gpu_barrier";
+
+/// A place in a row of gangs or of threads, as two `index` values.
+#[derive(Clone, Copy)]
+pub struct Rank<'a> {
+    pub number: Value<'a>,
+    pub count: Value<'a>,
+}
+
+impl<'a> Builder<'a> {
+    pub(crate) fn gpu_gang(&self) -> Result<Rank<'a>> {
+        Ok(Rank {
+            number: self.ask("acc_gpu_gang_number")?,
+            count: self.ask("acc_gpu_gang_count")?,
+        })
+    }
+
+    /// The count is a power of two.
+    pub(crate) fn gpu_thread(&self) -> Result<Rank<'a>> {
+        let number = self.ask("acc_gpu_thread_number")?;
+        Ok(Rank { number, count: self.ask("acc_gpu_thread_count")? })
+    }
+
+    /// Returns a builder for what the first thread of each gang runs.
+    pub(crate) fn on_first_thread(&self) -> Result<Self> {
+        let number = self.ask("acc_gpu_thread_number")?;
+        self.open_condition(self.compare(number, Comparison::Equal, self.index(0)?)?)
+    }
+
+    /// Waits for all the gang's threads, and makes what they wrote visible to each other.
+    pub(crate) fn barrier(&self) -> Result<()> {
+        let is_barrier = |op: Op| op.text("callee").as_deref() == Some(BARRIER);
+        if !self.position().previous().is_some_and(is_barrier) {
+            self.call_libc(BARRIER, &[], None)?;
+        }
+        Ok(())
+    }
+
+    /// Orders the thread's accesses for other gangs, which a GPU's atomics do not.
+    pub(crate) fn fence(&self) -> Result<()> {
+        self.call_libc("acc_gpu_fence", &[], None).map(drop)
+    }
+
+    /// An `!llvm.ptr` to memory that the gang's threads share. Each place in the code has its own.
+    pub(crate) fn group_memory(&self, bytes: u64) -> Result<Value<'a>> {
+        let bytes = self.integer(self.integer_type(64), bytes as i64)?;
+        let pointer = self.acc().llvm_pointer_type();
+        let call = self.call_libc("acc_gpu_group_memory", &[bytes], Some(pointer))?;
+        Ok(call.result(0).expect("the call was given a result"))
+    }
+
+    fn ask(&self, primitive: &str) -> Result<Value<'a>> {
+        let call = self.call_libc(primitive, &[], Some(self.integer_type(64)))?;
+        self.to_index(call.result(0).expect("the call was given a result"))
+    }
+}

@@ -1,0 +1,77 @@
+//! Chooses the loops that a gang's threads divide.
+
+use super::super::shares::{Share, visit_outside_in};
+use crate::{
+    Op, RecipeKind, constant_integer,
+    dialect::{ComputeOp, Level, LoopOp},
+};
+
+/// An inner loop that is known to be shorter would leave most threads idle.
+const FEWEST_ITERATIONS: i64 = 16;
+
+/// The sets of loops to try, the best first. No loop of a set is inside another.
+pub fn candidates(construct: ComputeOp<'_>) -> Vec<Vec<LoopOp<'_>>> {
+    let roots = outermost(construct.op(), |_| true);
+    let best: Vec<LoopOp> = roots.iter().flat_map(|&root| best_in(root)).collect();
+    let is_same = best.iter().map(|r#loop| r#loop.op()).eq(roots.iter().map(|root| root.op()));
+    let sets = if is_same { vec![best] } else { vec![best, roots] };
+    sets.into_iter().filter(|set| !set.is_empty()).collect()
+}
+
+/// Whether the program, and not we, gave the loop to workers or lanes.
+pub fn is_asked_for(r#loop: LoopOp<'_>) -> bool {
+    r#loop.has_level(Level::Vector) || r#loop.has_level(Level::Worker)
+}
+
+/// The number of iterations, if it is constant.
+pub fn known_iterations(r#loop: LoopOp<'_>) -> Option<i64> {
+    r#loop.ranges().into_iter().try_fold(1_i64, |total, range| {
+        let [start, end, step] = [range.start, range.end, range.step].map(constant_integer);
+        let steps = end?.checked_sub(start?)?.checked_div(step?)?;
+        total.checked_mul(steps.checked_add(range.is_inclusive.into())?.max(0))
+    })
+}
+
+fn best_in(root: LoopOp<'_>) -> Vec<LoopOp<'_>> {
+    for level in [Level::Vector, Level::Worker] {
+        if root.has_level(level) {
+            return vec![root];
+        }
+        let inner = outermost(root.op(), |r#loop| r#loop.has_level(level));
+        if !inner.is_empty() {
+            return inner;
+        }
+    }
+    // Neighbouring iterations of an inner loop touch neighbouring memory, but folding a sum across
+    // threads for each outer iteration costs more than that gains.
+    let sums_locally = |r#loop: LoopOp| {
+        r#loop.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Reduction)
+            && !root.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Reduction)
+    };
+    let is_worthwhile = |r#loop: LoopOp| {
+        !r#loop.has_level(Level::Gang)
+            && !sums_locally(r#loop)
+            && known_iterations(r#loop).is_none_or(|count| count >= FEWEST_ITERATIONS)
+    };
+    let (mut pending, mut innermost) = (vec![root], Vec::new());
+    while let Some(outer) = pending.pop() {
+        let inner = match outer.ranges().len() {
+            1 => outermost(outer.op(), is_worthwhile),
+            _ => Vec::new(),
+        };
+        innermost.extend(inner.is_empty().then_some(outer));
+        pending.extend(inner.into_iter().rev());
+    }
+    innermost
+}
+
+/// The outermost loops in `op` that can be divided and are `wanted`.
+fn outermost<'a>(op: Op<'a>, wanted: impl Fn(LoopOp<'a>) -> bool) -> Vec<LoopOp<'a>> {
+    let mut found = Vec::new();
+    visit_outside_in(op, |r#loop| {
+        let is_taken = Share::of(r#loop) == Share::Divided && wanted(r#loop);
+        found.extend(is_taken.then_some(r#loop));
+        is_taken
+    });
+    found
+}

@@ -1,0 +1,182 @@
+//! Decides how a gang's threads hold the memory that is the gang's own.
+
+use super::{Reason, choice, layout::Layout};
+use crate::{
+    Acc, DataLayout, Op, Recipe, RecipeKind, Result, TypeCategory, Value, Variable,
+    analysis::{Action, Index, Root, Touch},
+    dialect::{ComputeOp, Kind, LoopOp, PrivateClause, RecipeRegion, marks::Mark},
+    recipe::variable_of,
+};
+use melior::ir::ValueLike;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::RangeInclusive;
+
+/// A larger array is not worth a copy for each thread.
+const MOST_BYTES_TO_REPLICATE: u64 = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holding {
+    /// There is one for all threads: the program's own data, or an array of the gang's.
+    Common,
+    /// Each thread has a copy, and all are alike outside the divided loops.
+    Replicated,
+    /// Each thread has a copy with its part of a reduction.
+    Partial,
+    /// It exists within one iteration of a divided loop.
+    Inner,
+}
+
+pub struct Memory<'l, 'r, 'a> {
+    pub layout: &'l Layout<'r, 'a>,
+    /// The divided loops, in order.
+    lanes: Vec<(RangeInclusive<usize>, LoopOp<'a>)>,
+    pub shared: FxHashSet<Op<'a>>,
+    pub partial: FxHashSet<Op<'a>>,
+}
+
+impl<'l, 'r, 'a> Memory<'l, 'r, 'a> {
+    /// `owners` are the construct and the loops around `lanes`, the inner ones first.
+    pub fn of(
+        acc: Acc<'a>,
+        layout: &'l Layout<'r, 'a>,
+        lanes: &[LoopOp<'a>],
+        owners: &[Op<'a>],
+    ) -> Result<Self> {
+        let clauses = lanes.iter().flat_map(|r#loop| r#loop.private_clauses());
+        let partial = clauses.filter(|clause| clause.kind() == RecipeKind::Reduction);
+        let mut memory = Self {
+            layout,
+            lanes: lanes.iter().map(|&r#loop| (layout.positions(r#loop.op()), r#loop)).collect(),
+            shared: FxHashSet::default(),
+            partial: partial.map(PrivateClause::op).collect(),
+        };
+        let mut by_root: FxHashMap<Root, Vec<&Touch>> = FxHashMap::default();
+        for touch in &layout.region.touches {
+            by_root.entry(touch.root()).or_default().push(touch);
+        }
+        for clause in owners.iter().flat_map(|&owner| PrivateClause::all_on(owner)) {
+            let touches = by_root.remove(&Root::Local(clause.op())).unwrap_or_default();
+            if clause.kind() == RecipeKind::Reduction {
+                let is_a_part = |touch: &&Touch<'a>| {
+                    memory.lane_at(touch.position).is_some()
+                        || touch.clause.is_some_and(|inner| memory.partial.contains(&inner.op()))
+                };
+                if touches.iter().all(is_a_part) {
+                    memory.partial.insert(clause.op());
+                }
+            } else if can_share(acc, clause)?
+                && (touches.iter().any(|touch| memory.is_written_in_lanes(touch))
+                    || known_size(acc, clause).is_none_or(|size| size > MOST_BYTES_TO_REPLICATE))
+            {
+                memory.shared.insert(clause.op());
+            }
+        }
+        Ok(memory)
+    }
+
+    pub fn lane_at(&self, position: usize) -> Option<LoopOp<'a>> {
+        let after = self.lanes.partition_point(|(positions, _)| *positions.start() <= position);
+        let (positions, r#loop) = self.lanes[..after].last()?;
+        positions.contains(&position).then_some(*r#loop)
+    }
+
+    /// By an iteration, which leaves out the divided loop's own reductions.
+    pub fn is_written_in_lanes(&self, touch: &Touch<'a>) -> bool {
+        touch.action() != Action::Read
+            && self.lane_at(touch.position).is_some_and(|r#loop| r#loop.op() != touch.op)
+    }
+
+    pub fn holding(&self, touch: &Touch<'a>) -> Holding {
+        match (touch.root(), self.layout.region.origin(touch.root())) {
+            (_, Some(origin)) if self.lane_at(origin).is_some() => Holding::Inner,
+            (Root::Local(op), Some(_)) if self.partial.contains(&op) => Holding::Partial,
+            (Root::Local(op), Some(_)) if !self.shared.contains(&op) => Holding::Replicated,
+            _ => Holding::Common,
+        }
+    }
+
+    /// Whether the iterations of the divided loops can do to memory what they ask.
+    pub fn check(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Result<(), Reason>> {
+        let (region, mut own) = (self.layout.region, Index::default());
+        let is_own = |touch: &Touch<'a>| region.origin(touch.root()).is_some();
+        for touch in region.touches.iter().filter(|touch| is_own(touch)) {
+            if self.holding(touch) != Holding::Inner {
+                own.insert(touch);
+            }
+        }
+        for touch in &region.touches {
+            if !is_own(touch) && !own.overlapping(touch, |_| true).is_empty() {
+                return Ok(Err("an address may lead to a variable of the gang's own"));
+            }
+            let lanes = self.lane_at(touch.position).filter(|_| self.is_written_in_lanes(touch));
+            let Some(lanes) = lanes else { continue };
+            let is_allowed = match self.holding(touch) {
+                Holding::Inner | Holding::Partial => true,
+                Holding::Replicated => is_temporary(acc, touch.root())?,
+                // Unless the program says so, it may be using the array as an iteration's scratch.
+                Holding::Common if is_own(touch) => {
+                    choice::is_asked_for(lanes) && touch.action() != Action::Reduce
+                }
+                Holding::Common => match (touch.action(), touch.value) {
+                    (Action::Reduce, _) => false,
+                    // Scalars are shared in `kernels`, temporaries too.
+                    (Action::Write, Some(value)) if construct.kind() == Kind::Kernels => {
+                        !is_scalar(acc, value)?
+                    }
+                    _ => true,
+                },
+            };
+            if !is_allowed {
+                return Ok(Err("the iterations of a loop write a variable that they share"));
+            }
+        }
+        Ok(Ok(()))
+    }
+}
+
+/// Whether each thread may write its copy as it likes, so long as it reads only what it wrote.
+fn is_temporary<'a>(acc: Acc<'a>, root: Root<'a>) -> Result<bool> {
+    let Root::Local(op) = root else { return Ok(false) };
+    let is_result =
+        PrivateClause::of(op).is_some_and(|clause| clause.kind() == RecipeKind::Reduction);
+    op.result(0).filter(|_| !is_result).map_or(Ok(false), |variable| is_scalar(acc, variable))
+}
+
+fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
+    match acc.is_variable_type(variable.r#type()) {
+        true => acc.category(variable),
+        false => Ok(TypeCategory::UNCATEGORIZED),
+    }
+}
+
+fn is_scalar<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<bool> {
+    Ok(category(acc, variable)? == TypeCategory::SCALAR)
+}
+
+pub fn is_array<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<bool> {
+    Ok(category(acc, variable)? == TypeCategory::ARRAY)
+}
+
+/// A shared copy is plain memory, so its recipe must do no more than allocate.
+fn can_share<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
+    let recipe =
+        clause.recipe_name().and_then(|name| Recipe::of(clause.op().lookup_symbol(&name)?));
+    let may_fill = |op: Op| {
+        op.regions().len() > 0 && !super::layout::is_branch(op)
+            || op.text("callee").is_some_and(|callee| callee != "malloc")
+    };
+    let only_allocates = |recipe: Recipe| {
+        let mut ops = recipe.region(RecipeRegion::Init).blocks().flat_map(|block| block.ops());
+        !ops.any(|op| may_fill(op) || op.descendants().into_iter().any(may_fill))
+    };
+    Ok(!Mark::Uncopied.is_on(clause.op())
+        && clause.private().r#type() == clause.original().r#type()
+        && recipe.is_some_and(only_allocates)
+        && is_array(acc, clause.original())?)
+}
+
+/// Of the whole variable.
+pub fn known_size<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Option<u64> {
+    let whole = Variable { bounds: Vec::new(), ..variable_of(clause.entry()) };
+    acc.any_mappable(whole.value.r#type()).ok()?.size_in(&whole, &DataLayout::at(None)).ok()?
+}

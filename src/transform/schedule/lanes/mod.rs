@@ -1,0 +1,90 @@
+//! Puts the threads of a GPU's gang to work.
+//!
+//! They divide the iterations of some loops, as workers and vector lanes alike. All of them run the
+//! code outside those loops, each on its own copy of the gang's scalars, but only the first changes
+//! what they have in common. One thread is always allowed, so every doubt ends there.
+
+mod choice;
+mod layout;
+mod memory;
+mod plan;
+mod size;
+mod stale;
+
+use super::{Reason, shares::Share};
+use crate::{
+    Acc, RecipeKind, Result,
+    analysis::{Action, Analysis, RegionAccesses, Root},
+    dialect::{ComputeOp, LoopOp, marks::Mark},
+};
+use layout::Layout;
+use melior::ir::ValueLike;
+use plan::Plan;
+use rustc_hash::FxHashSet;
+
+/// `shares` are the loops that the construct's gangs have in common, if it has many. Returns the
+/// loops that threads divide.
+pub fn schedule<'a>(
+    analysis: &mut Analysis<'a>,
+    construct: ComputeOp<'a>,
+    shares: &[(LoopOp<'a>, Share)],
+) -> Result<Vec<LoopOp<'a>>> {
+    let acc = analysis.acc();
+    let region = analysis.region(construct.op(), &FxHashSet::default())?;
+    skip_needless_copies(acc, construct, &region)?;
+    let plan = first_plan(acc, construct, &region)?;
+    let lanes = plan.as_ref().map_or(Vec::new(), |plan| plan.lanes.clone());
+    size::choose(acc, construct, &region, shares, plan.as_ref().ok())?;
+    match plan {
+        Ok(plan) => plan.apply(acc, construct)?,
+        Err(reason) => Mark::OneThread.set_text(acc.context(), construct.op(), reason),
+    }
+    Ok(lanes)
+}
+
+fn first_plan<'a>(
+    acc: Acc<'a>,
+    construct: ComputeOp<'a>,
+    region: &RegionAccesses<'a>,
+) -> Result<Result<Plan<'a>, Reason>> {
+    if construct.is_serial() {
+        return Ok(Err("it is `serial`"));
+    }
+    let Some(layout) = Layout::of(construct, region) else {
+        return Ok(Err("its regions are nested too deeply"));
+    };
+    let mut reason = None;
+    for lanes in choice::candidates(construct) {
+        match Plan::of(acc, construct, &layout, lanes)? {
+            Ok(plan) => return Ok(Ok(plan)),
+            Err(why) => reason = reason.or(Some(why)),
+        }
+    }
+    Ok(Err(reason.unwrap_or("it has no loop to divide")))
+}
+
+/// On a device the original of a construct's `firstprivate` is a copy already, so all gangs can use
+/// it if none writes it, and no reduction is combined before all gangs have finished.
+fn skip_needless_copies<'a>(
+    acc: Acc<'a>,
+    construct: ComputeOp<'a>,
+    region: &RegionAccesses<'a>,
+) -> Result<()> {
+    let changes = region.touches.iter().filter(|touch| touch.action() != Action::Read);
+    let changed: FxHashSet<Root> = changes.map(|touch| touch.root()).collect();
+    let is_any_vague = changed
+        .iter()
+        .any(|root| matches!(root, Root::Unknown | Root::Anything | Root::Target | Root::External));
+    for clause in construct.private_clauses() {
+        Mark::Isolated.remove(clause.op());
+        if clause.kind() == RecipeKind::Firstprivate
+            && !is_any_vague
+            && !changed.contains(&Root::Local(clause.op()))
+            && clause.private().r#type() == clause.original().r#type()
+            && memory::is_array(acc, clause.private())?
+        {
+            Mark::Uncopied.set(acc.context(), clause.op());
+        }
+    }
+    Ok(())
+}

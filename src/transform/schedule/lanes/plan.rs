@@ -1,0 +1,179 @@
+//! Decides what each thread runs outside the divided loops, and where all must wait.
+
+use super::{
+    Reason,
+    layout::{Layout, is_branch},
+    memory::{Holding, Memory},
+    stale,
+};
+use crate::{
+    Acc, Op, Result,
+    analysis::{Action, Touch},
+    dialect::{ComputeOp, LoopOp, PrivateClause, is_loop, marks::Mark},
+    ffi::{Block, Region, Trait, ValueExt},
+};
+use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
+
+#[derive(Default)]
+pub struct Plan<'a> {
+    pub lanes: Vec<LoopOp<'a>>,
+    /// The clauses of which a gang has one copy.
+    pub shared: FxHashSet<Op<'a>>,
+    /// The reduction clauses whose threads' copies are folded into one.
+    pub folded: Vec<Op<'a>>,
+    /// The reduction clauses that the first thread combines.
+    combined_once: Vec<Op<'a>>,
+    /// What the first thread runs.
+    guarded: Vec<Op<'a>>,
+    /// What has a barrier on either side.
+    fenced: Vec<Op<'a>>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn of(
+        acc: Acc<'a>,
+        construct: ComputeOp<'a>,
+        layout: &Layout<'_, 'a>,
+        lanes: Vec<LoopOp<'a>>,
+    ) -> Result<Result<Self, Reason>> {
+        let mut around = FxHashSet::from_iter([construct.op()]);
+        for r#loop in &lanes {
+            r#loop.op().ancestors().all(|outer| around.insert(outer));
+        }
+        let mut owners = Vec::from_iter(around.iter().copied());
+        owners.sort_by_key(|&owner| Reverse(*layout.positions(owner).start()));
+        let memory = Memory::of(acc, layout, &lanes, &owners)?;
+        if let Err(reason) = memory.check(acc, construct)? {
+            return Ok(Err(reason));
+        }
+        if stale::is_any_read(&memory, construct.op()) {
+            return Ok(Err("a scalar carries a value out of an iteration"));
+        }
+        let clauses = construct.private_clauses().into_iter().map(PrivateClause::op);
+        let folded = clauses.filter(|clause| memory.partial.contains(clause)).collect();
+        let plan = Self { lanes, shared: memory.shared.clone(), folded, ..Self::default() };
+        let mut planner = Planner { memory, around, plan };
+        Ok(planner.visit_regions(construct.op(), false).map(|()| planner.plan))
+    }
+
+    pub fn apply(self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
+        let context = acc.context();
+        self.lanes.iter().for_each(|r#loop| Mark::Lanes.set(context, r#loop.op()));
+        self.shared.iter().for_each(|&clause| Mark::Shared.set(context, clause));
+        self.folded.iter().for_each(|&clause| Mark::Folded.set(context, clause));
+        self.combined_once.iter().for_each(|&clause| Mark::FirstThread.set(context, clause));
+        for &op in &self.fenced {
+            Mark::Synchronized.set(context, construct.op());
+            acc.before(op).barrier()?;
+            acc.after(op).barrier()?;
+        }
+        for op in self.guarded {
+            op.move_to(acc.before(op).on_first_thread()?.position());
+        }
+        Ok(())
+    }
+}
+
+struct Planner<'l, 'r, 'a> {
+    memory: Memory<'l, 'r, 'a>,
+    /// The operations that hold a divided loop.
+    around: FxHashSet<Op<'a>>,
+    plan: Plan<'a>,
+}
+
+impl<'a> Planner<'_, '_, 'a> {
+    /// `repeats` says whether a gang may come to the same memory there again.
+    fn visit_regions(&mut self, op: Op<'a>, repeats: bool) -> Result<(), Reason> {
+        for block in op.regions().flat_map(Region::blocks) {
+            let is_entry = block.region().and_then(Region::entry) == Some(block);
+            Block::ops(block).try_for_each(|op| self.visit(op, repeats || !is_entry))?;
+        }
+        Ok(())
+    }
+
+    fn visit(&mut self, op: Op<'a>, repeats: bool) -> Result<(), Reason> {
+        let layout = self.memory.layout;
+        let positions = layout.positions(op);
+        if self.memory.lane_at(*positions.start()).is_some() {
+            self.fence_if_needed(op, layout.touches_in(op), repeats);
+            return self.plan_reductions(op);
+        }
+        let is_made_here = |touch: &Touch<'a>| {
+            layout.region.origin(touch.root()).is_some_and(|origin| positions.contains(&origin))
+        };
+        let changes = || {
+            let touches = layout.touches_in(op).iter();
+            touches.filter(|touch| touch.action() != Action::Read && !is_made_here(touch))
+        };
+        let is_common = |touch: &Touch<'a>| self.memory.holding(touch) == Holding::Common;
+        if !self.around.contains(&op) {
+            // Other gangs may change it meanwhile, and the threads would then disagree.
+            let is_racing = |touch: &Touch<'a>| touch.op.name().starts_with("acc.atomic");
+            let has_result = op.results().any(ValueExt::is_used) || op.has_trait(Trait::Terminator);
+            if !changes().any(is_common) && !layout.touches_in(op).iter().any(is_racing) {
+                // An expression that is kept apart from its assignment needs a temporary.
+                return match has_result && op.regions().len() > 0 && !is_plain_control(op) {
+                    true => Err("each thread would evaluate an array expression"),
+                    false => Ok(()),
+                };
+            }
+            if changes().all(is_common) && !has_result {
+                self.fence_if_needed(op, layout.touches_in(op), false);
+                self.plan.guarded.push(op);
+                return Ok(());
+            }
+        }
+        if !is_plain_control(op) {
+            return Err("an operation outside the loops changes both shared and private memory");
+        }
+        self.fence_if_needed(op, layout.touches_of(op), false);
+        self.plan_reductions(op)?;
+        self.visit_regions(op, repeats || !is_branch(op) && !Mark::Divided.is_on(op))
+    }
+
+    fn plan_reductions(&mut self, op: Op<'a>) -> Result<(), Reason> {
+        let combines = self.memory.layout.touches_of(op).iter();
+        let combines = Vec::from_iter(combines.filter(|touch| touch.action() == Action::Reduce));
+        let clause_of = |touch: &Touch<'a>| touch.clause.map(PrivateClause::op);
+        for touches in combines.chunk_by(|first, second| clause_of(first) == clause_of(second)) {
+            let (Some(clause), holding) = (clause_of(touches[0]), self.memory.holding(touches[0]))
+            else {
+                continue;
+            };
+            if touches.iter().any(|touch| self.memory.holding(touch) != holding) {
+                return Err("a reduction's variable may be shared or private");
+            }
+            if holding != Holding::Partial && self.memory.partial.contains(&clause) {
+                self.plan.folded.push(clause);
+            }
+            self.plan.combined_once.extend((holding == Holding::Common).then_some(clause));
+        }
+        Ok(())
+    }
+
+    fn fence_if_needed(&mut self, op: Op<'a>, touches: &[Touch<'a>], repeats: bool) {
+        let layout = self.memory.layout;
+        let positions = match touches.iter().all(|touch| touch.op == op) {
+            true => *layout.positions(op).start()..=*layout.positions(op).start(),
+            false => layout.positions(op),
+        };
+        let is_seen_by_others = |touch: &Touch<'a>| {
+            touch.action() != Action::Read
+                && self.memory.holding(touch) == Holding::Common
+                && (repeats
+                    || layout.region.origin(touch.root()).is_some()
+                    || layout.region.index.overlapping(touch, |_| true).leaves(&positions))
+        };
+        if touches.iter().any(is_seen_by_others) {
+            self.plan.fenced.push(op);
+        }
+    }
+}
+
+/// Whether `op` only says when its regions run, so that they may hold a barrier.
+fn is_plain_control(op: Op<'_>) -> bool {
+    const ENDINGS: [&str; 6] =
+        [".if", ".for", ".while", ".execute_region", ".do_loop", ".iterate_while"];
+    is_loop(op) || ENDINGS.iter().any(|ending| op.name().ends_with(ending))
+}

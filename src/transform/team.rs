@@ -1,0 +1,312 @@
+//! What the threads of a GPU's gang do together: share memory, and fold their reductions.
+//!
+//! Results are folded pairwise in an order that the launch size alone decides.
+
+use super::Target;
+use crate::{
+    Acc, Builder, Comparison, DataLayout, Error, Result, Storage, Value, Variable,
+    dialect::{ComputeOp, Level, PrivateClause},
+    ir::gpu::{MOST_THREADS, Rank},
+    recipe::variable_of,
+};
+use melior::ir::ValueLike;
+
+/// OpenCL promises 32 KiB, and a driver keeps some of it.
+const GROUP_MEMORY_BYTES: u64 = 24 << 10;
+/// No element needs more.
+const ALIGNMENT: u64 = 16;
+/// A gang's result that is larger, or of unknown size, is left on the heap, and its address here.
+const MOST_BYTES_IN_PLACE: u64 = 64;
+const ADDRESS_BYTES: u64 = 8;
+
+/// A thread's copy of a variable, of which more can be laid in any memory.
+#[derive(Clone)]
+pub struct Pattern<'a> {
+    variable: Variable<'a>,
+    known_bytes: Option<u64>,
+}
+
+impl<'a> Pattern<'a> {
+    /// `value` is the clause's original or a copy of it.
+    pub fn of(acc: Acc<'a>, clause: PrivateClause<'a>, value: Value<'a>) -> Self {
+        let variable = Variable { value, ..variable_of(clause.entry()) };
+        let size = || {
+            acc.any_mappable(value.r#type()).ok()?.size_in(&variable, &DataLayout::at(None)).ok()?
+        };
+        Self { known_bytes: size().filter(|_| variable.bounds.is_empty()), variable }
+    }
+
+    /// The size of a gang's result, if the table of those holds it and not its address.
+    fn in_place(&self) -> Option<u64> {
+        self.known_bytes.filter(|&bytes| bytes <= MOST_BYTES_IN_PLACE)
+    }
+
+    fn bytes_in_table(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
+        builder.index(self.in_place().unwrap_or(ADDRESS_BYTES) as i64)
+    }
+
+    fn bytes(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
+        match self.known_bytes {
+            Some(bytes) => builder.index(bytes as i64),
+            None => Ok(self.storage_of(builder, self.variable.value)?.span(builder)?.1),
+        }
+    }
+
+    fn storage_of(&self, builder: &Builder<'a>, value: Value<'a>) -> Result<Storage<'a>> {
+        let variable = Variable { value, ..self.variable.clone() };
+        let storage = builder.acc().any_mappable(value.r#type())?.storage(builder, &variable)?;
+        if storage.size.is_none() {
+            let name = builder.acc().describe(value);
+            return Err(Error::unsupported(format!("the size of {name} is unknown")));
+        }
+        Ok(storage)
+    }
+
+    /// A variable whose selected elements start at `address`. It has no data if the pattern has none.
+    pub fn at(&self, builder: &Builder<'a>, address: Value<'a>) -> Result<Value<'a>> {
+        let storage = self.storage_of(builder, self.variable.value)?;
+        let mut base = address;
+        if self.known_bytes.is_none() {
+            let back = builder.subtract(builder.index(0)?, storage.span(builder)?.0)?;
+            base = builder.offset_address(address, back)?;
+        }
+        if storage.may_be_null {
+            base = builder.select(has_data(builder, &storage)?, base, storage.base)?;
+        }
+        let model = builder.acc().any_mappable(self.variable.value.r#type())?;
+        model.rebuild(builder, base, &storage.parameters)
+    }
+
+    /// Copies the data of `value`, which is laid out like the pattern.
+    fn store(&self, builder: &Builder<'a>, value: Value<'a>, address: Value<'a>) -> Result<()> {
+        let storage = self.storage_of(builder, value)?;
+        let source = builder.offset_address(storage.base, storage.span(builder)?.0)?;
+        let builder = &match storage.may_be_null {
+            true => builder.open_condition(has_data(builder, &storage)?)?,
+            false => *builder,
+        };
+        let bytes = builder.index_cast(self.bytes(builder)?, builder.integer_type(64))?;
+        let copy = builder.op("llvm.intr.memcpy").operands(&[address, source, bytes]);
+        copy.own_attribute("isVolatile", "false").build().map(drop)
+    }
+}
+
+/// Hands out the memory that the threads of one kernel's gangs share.
+#[derive(Default)]
+pub struct GroupMemory {
+    taken: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Room<'a> {
+    pub address: Value<'a>,
+    is_on_heap: bool,
+}
+
+/// Folds the second variable into the first.
+pub type Combine<'c, 'a> = &'c dyn Fn(&Builder<'a>, Value<'a>, Value<'a>) -> Result<()>;
+
+impl GroupMemory {
+    /// Room for one copy.
+    pub fn for_gang<'a>(
+        &mut self,
+        builder: &Builder<'a>,
+        pattern: &Pattern<'a>,
+    ) -> Result<Room<'a>> {
+        self.reserve(builder, pattern.known_bytes, || pattern.bytes(builder))
+    }
+
+    /// Folds the threads' copies. The result is at the start of the room.
+    pub fn fold_threads<'a>(
+        &mut self,
+        builder: &Builder<'a>,
+        pattern: &Pattern<'a>,
+        combine: Combine<'_, 'a>,
+    ) -> Result<Room<'a>> {
+        let (thread, bytes) = (builder.gpu_thread()?, pattern.bytes(builder)?);
+        let most = pattern.known_bytes.and_then(|bytes| bytes.checked_mul(MOST_THREADS as u64));
+        let room = self.reserve(builder, most, || builder.multiply(bytes, thread.count))?;
+        let address_of =
+            |builder: &Builder<'a>, index| element(builder, room.address, index, bytes);
+        pattern.store(builder, pattern.variable.value, address_of(builder, thread.number)?)?;
+        let slot = |builder: &Builder<'a>, index| pattern.at(builder, address_of(builder, index)?);
+        fold_pairwise(builder, thread, thread.count, &slot, combine)?;
+        Ok(room)
+    }
+
+    /// The `i64` or address that the first thread makes, for all threads.
+    fn broadcast<'a>(
+        &mut self,
+        builder: &Builder<'a>,
+        make: impl FnOnce(&Builder<'a>) -> Result<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        self.taken += ALIGNMENT;
+        let place = builder.group_memory(ADDRESS_BYTES)?;
+        let first = builder.on_first_thread()?;
+        let value = make(&first)?;
+        first.op("llvm.store").operands(&[value, place]).build()?;
+        builder.barrier()?;
+        builder.op("llvm.load").operands(&[place]).value(value.r#type())
+    }
+
+    fn reserve<'a>(
+        &mut self,
+        builder: &Builder<'a>,
+        most: Option<u64>,
+        bytes: impl FnOnce() -> Result<Value<'a>>,
+    ) -> Result<Room<'a>> {
+        let rounded = most.and_then(|most| most.max(1).checked_next_multiple_of(ALIGNMENT));
+        if let Some(most) =
+            rounded.filter(|&most| self.taken.saturating_add(most) <= GROUP_MEMORY_BYTES)
+        {
+            self.taken += most;
+            return Ok(Room { address: builder.group_memory(most)?, is_on_heap: false });
+        }
+        let bytes = bytes()?;
+        Ok(Room {
+            address: self.broadcast(builder, |first| allocate(first, bytes))?,
+            is_on_heap: true,
+        })
+    }
+
+    /// Returns a builder for what the gang that comes here last runs, which sees what the first
+    /// threads of all others wrote. `counter` starts as zero.
+    pub fn in_last_gang<'a>(
+        &mut self,
+        builder: &Builder<'a>,
+        counter: Value<'a>,
+    ) -> Result<Builder<'a>> {
+        builder.barrier()?;
+        let earlier = self.broadcast(builder, |first| {
+            first.fence()?;
+            let earlier = super::atomics::count(first, counter)?;
+            first.fence().map(|()| earlier)
+        })?;
+        let arrived = builder.add(builder.to_index(earlier)?, builder.index(1)?)?;
+        builder.open_condition(builder.compare(
+            arrived,
+            Comparison::Equal,
+            builder.gpu_gang()?.count,
+        )?)
+    }
+}
+
+impl<'a> Room<'a> {
+    /// Waits until no thread uses it.
+    pub fn release(self, builder: &Builder<'a>) -> Result<()> {
+        builder.barrier()?;
+        if self.is_on_heap {
+            builder.on_first_thread()?.call_libc("free", &[self.address], None)?;
+        }
+        Ok(())
+    }
+}
+
+/// The launcher's memory for the gangs' results of one reduction.
+pub struct GangResults<'a> {
+    pattern: Pattern<'a>,
+    table: Value<'a>,
+}
+
+impl<'a> GangResults<'a> {
+    /// Also returns the address of a counter for [`GroupMemory::in_last_gang`].
+    pub fn reserve(
+        acc: Acc<'a>,
+        target: &dyn Target,
+        construct: ComputeOp<'a>,
+        patterns: Vec<Pattern<'a>>,
+    ) -> Result<(Value<'a>, Vec<Self>)> {
+        let host = acc.before(construct.op());
+        let gangs = construct
+            .size_of(Level::Gang)
+            .map_or_else(|| host.index(1), |gangs| host.to_index(gangs))?;
+        let reserve = |pattern: Pattern<'a>| {
+            let bytes = host.multiply(gangs, pattern.bytes_in_table(&host)?)?;
+            Ok(Self { pattern, table: target.scratch(acc, construct, Some(bytes))? })
+        };
+        let results = patterns.into_iter().map(reserve).collect::<Result<_>>()?;
+        Ok((target.scratch(acc, construct, None)?, results))
+    }
+
+    /// For the first thread: leaves `value` as the gang's result.
+    pub fn publish(&self, builder: &Builder<'a>, value: Value<'a>) -> Result<()> {
+        let entry = self.entry(builder, builder.gpu_gang()?.number)?;
+        if self.pattern.in_place().is_some() {
+            return self.pattern.store(builder, value, entry);
+        }
+        let address = allocate(builder, self.pattern.bytes(builder)?)?;
+        builder.op("llvm.store").operands(&[address, entry]).build()?;
+        self.pattern.store(builder, value, address)
+    }
+
+    /// For the last gang: folds all results, and returns the total.
+    pub fn fold(&self, builder: &Builder<'a>, combine: Combine<'_, 'a>) -> Result<Value<'a>> {
+        let (thread, gangs) = (builder.gpu_thread()?, builder.gpu_gang()?.count);
+        let slot = |builder: &Builder<'a>, gang| self.result_of(builder, gang);
+        let next = builder.add(thread.number, thread.count)?;
+        let (later, gang) = builder.open_strided_loop(next, gangs, thread.count)?;
+        combine(&later, slot(&later, thread.number)?, slot(&later, gang)?)?;
+        fold_pairwise(builder, thread, gangs, &slot, combine)?;
+        slot(builder, builder.index(0)?)
+    }
+
+    fn entry(&self, builder: &Builder<'a>, gang: Value<'a>) -> Result<Value<'a>> {
+        element(builder, self.table, gang, self.pattern.bytes_in_table(builder)?)
+    }
+
+    fn result_of(&self, builder: &Builder<'a>, gang: Value<'a>) -> Result<Value<'a>> {
+        let mut address = self.entry(builder, gang)?;
+        if self.pattern.in_place().is_none() {
+            address = builder
+                .op("llvm.load")
+                .operands(&[address])
+                .value(builder.acc().llvm_pointer_type())?;
+        }
+        self.pattern.at(builder, address)
+    }
+}
+
+/// Folds the slots below both `count` and the number of threads into the first.
+fn fold_pairwise<'a>(
+    builder: &Builder<'a>,
+    thread: Rank<'a>,
+    count: Value<'a>,
+    slot: &dyn Fn(&Builder<'a>, Value<'a>) -> Result<Value<'a>>,
+    combine: Combine<'_, 'a>,
+) -> Result<()> {
+    builder.barrier()?;
+    let rounds = builder
+        .op("math.cttz")
+        .operands(&[builder.index_cast(thread.count, builder.integer_type(32))?]);
+    let rounds = builder.to_index(rounds.value(builder.integer_type(32))?)?;
+    let (round, number) = builder.open_loop(builder.index(0)?, rounds)?;
+    let distance =
+        round.binary("arith.shrui", thread.count, round.add(number, round.index(1)?)?)?;
+    let partner = round.add(thread.number, distance)?;
+    let end = round.binary("arith.minui", round.add(distance, distance)?, count)?;
+    let pair = round.open_condition(round.compare(partner, Comparison::Less, end)?)?;
+    combine(&pair, slot(&pair, thread.number)?, slot(&pair, partner)?)?;
+    round.barrier()
+}
+
+/// From the launcher's heap, which lasts as long as the kernel.
+fn allocate<'a>(builder: &Builder<'a>, bytes: Value<'a>) -> Result<Value<'a>> {
+    let bytes = builder.index_cast(bytes, builder.integer_type(64))?;
+    let call = builder.call_libc("malloc", &[bytes], Some(builder.acc().llvm_pointer_type()))?;
+    Ok(call.result(0).expect("the call was given a result"))
+}
+
+fn element<'a>(
+    builder: &Builder<'a>,
+    base: Value<'a>,
+    index: Value<'a>,
+    bytes: Value<'a>,
+) -> Result<Value<'a>> {
+    builder.offset_address(base, builder.multiply(index, bytes)?)
+}
+
+fn has_data<'a>(builder: &Builder<'a>, storage: &Storage<'a>) -> Result<Value<'a>> {
+    let word = builder.integer_type(64);
+    let base = builder.op("llvm.ptrtoint").operands(&[storage.base]).value(word)?;
+    builder.compare(base, Comparison::NotEqual, builder.integer(word, 0)?)
+}

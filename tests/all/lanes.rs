@@ -1,0 +1,102 @@
+//! Runs gangs, workers and lanes on OpenCL, and assembles them for NVIDIA.
+
+use crate::support::*;
+use std::{fs, path::Path};
+
+/// Compares what a file prints on OpenCL with its `EXPECT` lines.
+fn check(path: &Path) {
+    let (name, source) =
+        (path.file_name().unwrap().to_str().unwrap(), fs::read_to_string(path).unwrap());
+    if !lines_of(&source, "ERROR").is_empty() {
+        return;
+    }
+    let project = Project::new(&[(name, &source)]);
+    let library =
+        concat!("-lmlir_c_runner_utils -Wl,-rpath,", env!("MELIOR_ACC_LLVM_PREFIX"), "/lib");
+    project.build_for("opencl,nvidia", &format!("-O2 {name} {library}"));
+    assert_eq!(project.run_on("opencl"), expected_output(&source), "{name}");
+}
+
+#[test]
+fn memrefs_and_pointers_reach_kernels() {
+    files("device", "mlir").into_iter().for_each(|path| check(&path));
+}
+
+#[cfg(feature = "flang")]
+#[test]
+fn the_programs_of_the_check_device_give_the_same_results() {
+    files("device", "f90").into_iter().for_each(|path| check(&path));
+}
+
+#[cfg(feature = "flang")]
+#[test]
+fn threads_share_loops_copies_and_reductions() {
+    files("gpu/programs", "f90").into_iter().for_each(|path| check(&path));
+}
+
+#[cfg(feature = "flang")]
+#[test]
+fn the_benchmarks_kernels_keep_to_registers() {
+    let project =
+        Project::new(&[("main.f90", include_str!("../../benches/programs/gpu/kernels.f90"))]);
+    let report = project.build_for("nvidia", "-O3 -c main.f90");
+    let without_memory = "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads";
+    assert_eq!(report.matches(&format!(" {without_memory}")).count(), 6, "{report}");
+    for rest in report.split("Used ").skip(1) {
+        assert!(rest.split(' ').next().unwrap().parse::<u32>().unwrap() <= 64, "{report}");
+    }
+}
+
+/// A CPU would forgive one thread for reading another's stack.
+#[test]
+fn an_array_that_lanes_share_is_in_no_threads_own_memory() {
+    let source = "func.func @f(%out: memref<9x64xi32>, %row: memref<64xi32>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c9 = arith.constant 9 : index
+      %c63 = arith.constant 63 : index
+      %c64 = arith.constant 64 : index
+      %own = acc.private varPtr(%row : memref<64xi32>) recipe(@row) -> memref<64xi32>
+      acc.parallel private(%own : memref<64xi32>) {
+        acc.loop gang control(%i : index) = (%c0 : index) to (%c9 : index) step (%c1 : index) {
+          acc.loop vector control(%k : index) = (%c0 : index) to (%c64 : index) step (%c1 : index) {
+            %value = arith.index_cast %k : index to i32
+            memref.store %value, %own[%k] : memref<64xi32>
+            acc.yield
+          } attributes {independent = [#acc.device_type<none>]}
+          %last = memref.load %own[%c63] : memref<64xi32>
+          memref.store %last, %out[%i, %c0] : memref<9x64xi32>
+          acc.yield
+        } attributes {independent = [#acc.device_type<none>]}
+        acc.yield
+      }
+      return
+    }
+    acc.private.recipe @row : memref<64xi32> init {
+    ^bb0(%original: memref<64xi32>):
+      %copy = memref.alloca() : memref<64xi32>
+      acc.yield %copy : memref<64xi32>
+    }";
+    let stages =
+        ["prepare", "resolve", "schedule"].map(|stage| format!("--acc-{stage}=nvidia=true"));
+    file_check(
+        &acc_opt().args(stages).pipe(source),
+        "CHECK: acc.private {{.*}}acc.shared
+         CHECK: acc.parallel {{.*}}num_gangs{{.*}}vector_length
+         CHECK: call @acc_gpu_barrier
+         CHECK-NEXT: acc.loop vector
+         CHECK: acc.lanes
+         CHECK-NEXT: call @acc_gpu_barrier
+         CHECK: scf.if
+         CHECK-NEXT: memref.store
+         CHECK: acc.divided",
+    );
+    file_check(
+        &acc_opt().arg("--acc-lower-to-device=nvidia=true").pipe(source),
+        "CHECK: func.func private @acc_nvidia_kernel_f
+         CHECK-NOT: alloca
+         CHECK: call @acc_gpu_group_memory
+         CHECK-NOT: alloca
+         CHECK: return",
+    );
+}

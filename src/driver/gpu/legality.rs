@@ -10,11 +10,12 @@ use rustc_hash::FxHashSet;
 /// What CUDA allows in static arrays. An OpenCL device tells its own limit when it loads a kernel.
 const NVIDIA_GROUP_BYTES: u64 = 48 << 10;
 
-const OPENCL_BUILT_INS: [&str; 6] = [
+const OPENCL_BUILT_INS: [&str; 7] = [
     "_Z12get_group_idj",
     "_Z12get_local_idj",
     "_Z14get_local_sizej",
     "_Z14get_num_groupsj",
+    "_Z21__spirv_",
     "_Z22__spirv_",
     "_Z29__spirv_",
 ];

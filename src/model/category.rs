@@ -42,17 +42,25 @@ impl<'a> Acc<'a> {
     /// The category of `variable`, from its mappable model or else its pointer-like one.
     #[inline]
     pub fn category(self, variable: Value<'a>) -> Result<TypeCategory> {
-        let mappable =
-            self.any_mappable(variable.r#type()).map_err(|error| error.at(variable.location()))?;
-        let category = mappable.category(variable)?;
-        // Any other answer may rest on a view that could not be followed.
-        if category != TypeCategory::ARRAY
-            && let Some(op) =
-                Op::defining(variable).filter(|&op| op_interface::is_malformed_view(op))
-        {
-            let message = format!("the variable comes from a malformed `{}`", op.name());
-            return Err(Error::new(ErrorKind::InvalidIr, message).at(op.location()));
+        match self.any_mappable(variable.r#type()) {
+            Ok(mappable) => match mappable.own_category(variable) {
+                Ok(category)
+                    if category != TypeCategory::ARRAY && variable.is_operation_result() =>
+                {
+                    check_view(variable).map(|()| category)
+                }
+                answer => answer,
+            },
+            Err(error) => Err(error.at(variable.location())),
         }
-        Ok(category)
     }
+}
+
+/// Any answer but an array may rest on a view that could not be followed.
+fn check_view(variable: Value<'_>) -> Result<()> {
+    let Some(op) = Op::defining(variable).filter(|&op| op_interface::is_malformed_view(op)) else {
+        return Ok(());
+    };
+    let message = format!("the variable comes from a malformed `{}`", op.name());
+    Err(Error::new(ErrorKind::InvalidIr, message).at(op.location()))
 }

@@ -57,6 +57,13 @@ impl<'a> Guard<'_, 'a> {
         self.check_variable().and_then(|()| serve(call)).map_err(|error| self.explain(error))
     }
 
+    /// The same where the model was found by the variable's type, which then needs no check.
+    #[inline]
+    pub fn ask_own<T>(self, variable: Value<'a>, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        let answer = self.acc.check_not_undone(variable).and_then(|()| serve(call));
+        answer.map_err(|error| self.explain(error))
+    }
+
     /// Also verifies the operations that the method builds, and undoes them if it fails.
     pub fn build<T>(
         self,

@@ -108,6 +108,13 @@ impl<'a> Mappable<'a> {
             .ask(|| self.model.category(self.acc, variable))
     }
 
+    /// The same for the variable by whose type this was found.
+    #[inline]
+    pub(super) fn own_category(self, variable: Value<'a>) -> Result<TypeCategory> {
+        self.guard("MappableModel::category", variable, None)
+            .ask_own(variable, || self.model.category(self.acc, variable))
+    }
+
     /// The address of `variable`, if it can be found.
     pub fn variable_pointer(self, variable: Value<'a>) -> Result<Option<Value<'a>>> {
         self.guard("MappableModel::variable_pointer", variable, None).ask(|| {

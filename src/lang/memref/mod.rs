@@ -27,6 +27,7 @@ pub fn attach(acc: Acc<'_>) -> Result<()> {
     Ok(())
 }
 
+#[inline]
 fn memref(r#type: Type<'_>) -> Result<MemRef<'_>> {
     MemRef::of(r#type).ok_or_else(|| Error::invalid(format!("`{type}` is no ranked memref")))
 }

@@ -19,7 +19,7 @@ const INSTALL_HINT: &str = "Install LLVM 22 with MLIR (on Debian: apt-get instal
     llvm-22-dev clang-22 libclang-22-dev libpolly-22-dev libzstd-dev), then set MLIR_SYS_220_PREFIX \
     and TABLEGEN_220_PREFIX to its prefix, such as /usr/lib/llvm-22";
 
-const SHIMS: [&str; 10] = [
+const SHIMS: [&str; 11] = [
     "acc_enums",
     "context",
     "debug_info",
@@ -28,6 +28,7 @@ const SHIMS: [&str; 10] = [
     "layout",
     "op_interfaces",
     "pass",
+    "presburger",
     "symbols",
     "type_interfaces",
 ];

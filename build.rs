@@ -76,8 +76,8 @@ fn build() -> Result<()> {
     generate_bindings(&include)?;
     generate_llvm_bindings(&include)?;
     prelude::build(Path::new(&llvm_config("--bindir")?))?;
+    support::build(Path::new(&llvm_config("--bindir")?))?;
     if env::var_os("DOCS_RS").is_none() {
-        support::build(Path::new(&llvm_config("--bindir")?))?;
         compile_shims(&include)?;
     }
     Ok(())
@@ -175,12 +175,28 @@ fn generate_llvm_bindings(include: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether one of the variables that `cc` reads names a C++ compiler. It has Cargo watch them only
+/// when it is left to choose.
+fn is_compiler_chosen() -> Result<bool> {
+    let target = env::var("TARGET")?;
+    let names = [
+        format!("CXX_{target}"),
+        format!("CXX_{}", target.replace(['-', '.'], "_")),
+        format!("{}_CXX", if env::var("HOST")? == target { "HOST" } else { "TARGET" }),
+        "CXX".into(),
+    ];
+    names.iter().for_each(|name| println!("cargo::rerun-if-env-changed={name}"));
+    Ok(names.iter().find_map(env::var_os).is_some_and(|compiler| !compiler.is_empty()))
+}
+
 fn compile_shims(include: &Path) -> Result<()> {
     let with_flang = env::var_os("CARGO_FEATURE_FLANG").is_some();
     let mut build = cc::Build::new();
     build.cpp(true).debug(false).flag("-isystem").flag(include);
     build.files(SHIMS.map(|name| format!("cpp/{name}.cpp")));
-    for flag in llvm_config("--cxxflags")?.split_whitespace() {
+    // The directory is not quoted there, and may hold blanks.
+    let flags = llvm_config("--cxxflags")?.replace(&format!("-I{}", include.display()), "");
+    for flag in flags.split_whitespace() {
         if !flag.starts_with("-I") {
             build.flag(flag);
         }
@@ -191,7 +207,7 @@ fn compile_shims(include: &Path) -> Result<()> {
     }
     // MLIR identifies traits by how the compiler spells their names, so prefer LLVM's own.
     let clang = Path::new(&llvm_config("--bindir")?).join("clang++");
-    if env::var_os("CXX").is_none() && clang.exists() {
+    if !is_compiler_chosen()? && clang.exists() {
         build.compiler(clang);
     }
     if with_flang {

@@ -1,4 +1,4 @@
-//! Builds the files that `acc-build` embeds: the run-time library, its headers and its module.
+//! Builds the files that the crate embeds: the run-time library, its headers and its module.
 
 use super::{digest, files_in};
 use anyhow::{Context, Result, ensure};
@@ -27,9 +27,21 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
         fs::remove_dir_all(&support)?;
     }
     fs::create_dir(&support)?;
+    if env::var_os("DOCS_RS").is_none() {
+        fill(&support, &runtime, &out, llvm_tools)?;
+    }
+    println!("cargo::rustc-env=MELIOR_ACC_SUPPORT_DIGEST={}", digest(&support, ())?);
+    let entry = |path: PathBuf| {
+        format!("({:?}, include_bytes!({path:?})),", path.file_name().unwrap_or_default())
+    };
+    let entries: String = files_in(&support)?.into_iter().map(entry).collect();
+    Ok(fs::write(out.join("support_files.rs"), format!("&[{entries}]"))?)
+}
+
+fn fill(support: &Path, runtime: &Path, out: &Path, llvm_tools: &Path) -> Result<()> {
     let tool = |name| Command::new(llvm_tools.join(name));
 
-    let object = build_runtime(&runtime, &out.join("runtime"))?;
+    let object = build_runtime(runtime, &out.join("runtime"))?;
     // The program may link another Rust library, with its own `std`.
     run(tool("llvm-objcopy")
         .args(["--strip-debug", "--wildcard", "--localize-symbol=_R*", "--localize-symbol=rust_*"])
@@ -39,21 +51,16 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
     for header in files_in(&runtime.join("include"))? {
         fs::copy(&header, support.join(header.file_name().unwrap_or_default()))?;
     }
-    let compiler = cc::Build::new().debug(false).include(&support).try_get_compiler()?;
+    let compiler = cc::Build::new().debug(false).include(support).try_get_compiler()?;
     for (name, flags) in TARGETS {
         let object = support.join(format!("{name}_target.o"));
         run(compiler.to_command().args(flags).args(["-c", TARGET_SOURCE, "-o"]).arg(object))?;
     }
     if env::var_os("CARGO_FEATURE_FLANG").is_some() {
         let source = runtime.join("fortran/openacc.f90");
-        run(tool("flang").args(["-fsyntax-only", "-J"]).args([&support, &source]))?;
+        run(tool("flang").args(["-fsyntax-only", "-J"]).args([support, &source]))?;
     }
-    println!("cargo::rustc-env=MELIOR_ACC_SUPPORT_DIGEST={}", digest(&support, ())?);
-    let entry = |path: PathBuf| {
-        format!("({:?}, include_bytes!({path:?})),", path.file_name().unwrap_or_default())
-    };
-    let entries: String = files_in(&support)?.into_iter().map(entry).collect();
-    Ok(fs::write(out.join("support_files.rs"), format!("&[{entries}]"))?)
+    Ok(())
 }
 
 /// Builds one object that holds the library and the parts of its dependencies and of `std` in use.

@@ -3,11 +3,11 @@
 
 use anyhow::ensure;
 use melior_acc::{
-    Acc, Builder, DeviceOptions, DeviceTarget, Op, OutlineOptions, Recipe, ReductionOperator,
-    Result, Value, Variable,
+    Acc, Builder, DeviceOptions, DeviceTarget, JitOptions, Op, OutlineOptions, Recipe,
+    ReductionOperator, Result, Value, Variable,
     directive::DataClause,
     melior::{
-        Context, ExecutionEngine,
+        Context,
         ir::{Location, Module, Type, r#type::MemRefType},
     },
 };
@@ -17,22 +17,6 @@ const SIZE: usize = 32;
 const SWEEPS: usize = 50;
 
 type Grid = [[f64; SIZE]; SIZE];
-
-/// What MLIR passes for a `memref<32x32xf64>`.
-#[repr(C)]
-struct Descriptor {
-    allocated: *mut Grid,
-    aligned: *mut Grid,
-    offset: usize,
-    sizes: [usize; 2],
-    strides: [usize; 2],
-}
-
-impl Descriptor {
-    fn of(grid: *mut Grid) -> Self {
-        Self { allocated: grid, aligned: grid, offset: 0, sizes: [SIZE; 2], strides: [SIZE, 1] }
-    }
-}
 
 fn main() -> anyhow::Result<()> {
     let context = Context::new();
@@ -62,12 +46,13 @@ fn main() -> anyhow::Result<()> {
     }
 
     acc.lower_to_device(&mut module, &DeviceOptions::new().device(DeviceTarget::Check))?;
-    let engine = acc.jit(&mut module, 2)?;
+    let program = acc.compile(&mut module, &JitOptions::new().optimization_level(2))?;
     for device_type in [DeviceType::Host, DeviceType::Check] {
         println!("\n== Run on {device_type}");
         let device = Device::select(device_type)?;
         device.start_recording();
-        let (grid, change) = relax(|old, new| call_sweep(&engine, old, new))?;
+        // SAFETY: `sweep` stays inside its grids, and writes only the second.
+        let (grid, change) = relax(|old, new| unsafe { program.call("sweep", (old, new)) })?;
         ensure!(
             (grid, change) == relax(|old, new| Ok(sweep_in_rust(old, new)))?,
             "the JIT and Rust disagree"
@@ -136,19 +121,6 @@ fn build_sweep<'a>(
     Ok(vec![builder.load(change, &[])?])
 }
 
-fn call_sweep(engine: &ExecutionEngine, old: &mut Grid, new: &mut Grid) -> anyhow::Result<f64> {
-    let [mut old, mut new] = [Descriptor::of(old), Descriptor::of(new)];
-    let (mut old, mut new, mut change) = (&mut old, &mut new, 0.0);
-    // SAFETY: `sweep` takes two grids, each through a pointer to its descriptor, and returns an `f64`.
-    unsafe {
-        engine.invoke_packed(
-            "sweep",
-            &mut [(&raw mut old).cast(), (&raw mut new).cast(), (&raw mut change).cast()],
-        )
-    }?;
-    Ok(change)
-}
-
 fn sweep_in_rust(old: &Grid, new: &mut Grid) -> f64 {
     let mut change: f64 = 0.0;
     for i in 1..SIZE - 1 {
@@ -161,14 +133,12 @@ fn sweep_in_rust(old: &Grid, new: &mut Grid) -> f64 {
 }
 
 /// Relaxes a grid with one hot edge. Returns it, and the last sweep's largest change.
-fn relax(
-    sweep: impl Fn(&mut Grid, &mut Grid) -> anyhow::Result<f64>,
-) -> anyhow::Result<(Grid, f64)> {
+fn relax(sweep: impl Fn(&Grid, &mut Grid) -> Result<f64>) -> Result<(Grid, f64)> {
     let mut old = [[0.0; SIZE]; SIZE];
     old[0] = [100.0; SIZE];
     let (mut new, mut change) = (old, 0.0);
     for _ in 0..SWEEPS {
-        change = sweep(&mut old, &mut new)?;
+        change = sweep(&old, &mut new)?;
         old = new;
     }
     Ok((old, change))

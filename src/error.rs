@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Model,
     /// For your own errors, such as a front end's, that pass through a body. The crate makes none.
     Other,
+    /// A file cannot be written, or a library cannot be loaded.
+    Io,
 }
 
 /// A place in a source file.

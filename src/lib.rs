@@ -17,7 +17,9 @@ mod transform;
 
 pub use driver::{DeviceOptions, HostOptions};
 pub use driver::{JitOptions, acc_build_main, acc_opt_main, acc_opt_without_flang, passes};
+pub use driver::{ObjectOptions, link_arguments};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
+pub use ffi::jit;
 pub use ffi::{DataLayout, Op, Value, types::element_of};
 pub use ir::{Acc, Builder, Comparison, OpBuilder, constant_integer};
 #[cfg(feature = "firlike")]

@@ -21,7 +21,7 @@ mod syntax;
 
 use anyhow::Context as _;
 use melior_acc::melior::{Context, ir::Location, ir::Module};
-use melior_acc::{Acc, DeviceOptions, DeviceTarget, HostOptions};
+use melior_acc::{Acc, DeviceOptions, DeviceTarget, HostOptions, JitOptions};
 use melior_acc_runtime::{Device, DeviceType};
 use std::{env, ffi::OsString, fs, path::Path, process::ExitCode};
 
@@ -79,13 +79,9 @@ fn run(file: &str, source: &str, device: Option<Choice>) -> anyhow::Result<f64> 
         acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
     }
 
-    let engine = acc.jit(&mut module, 2)?;
-    let mut results = [0.0; 2];
-    let mut destination = &raw mut results;
-    // SAFETY: `main` has no arguments and two `f64` results, which MLIR's C interface writes through
-    // a pointer that is passed as an argument. Every subscript in it is checked.
-    unsafe { engine.invoke_packed("main", &mut [(&raw mut destination).cast()]) }?;
-    let [result, fault] = results;
+    let program = acc.compile(&mut module, &JitOptions::new().optimization_level(2))?;
+    // SAFETY: every subscript in `main` is checked.
+    let (result, fault): (f64, f64) = unsafe { program.call("main", ()) }?;
     // Infinity, for no fault, converts to a position past the end.
     faults.get(fault as usize).map_or(Ok(result), |error| Err(error.clone().into()))
 }

@@ -1,10 +1,8 @@
 //! Connects a module for the JIT to the run-time library.
 
 use super::{
-    check,
     emit::{self, Llvm},
-    gpu,
-    launch::Scope,
+    object,
 };
 use crate::{Acc, Builder, Op, Result, dialect::module, ffi::attribute, ir::symbols::Symbols};
 use melior::ir::Location;
@@ -22,12 +20,7 @@ impl Imports {
 
 /// Finishes the device code of a module in the `llvm` dialect, and sees to its constructors.
 pub fn prepare<'a>(acc: Acc<'a>, module: Op<'a>, optimization_level: u8) -> Result<Imports> {
-    if gpu::holds_kernels(module) {
-        gpu::finish(acc, module, &gpu::Options::new(Scope::WholeProgram, optimization_level))?;
-    }
-    if check::holds_kernels(module) {
-        check::finish(acc, module, Scope::WholeProgram)?;
-    }
+    object::finish_device_code(acc, module, optimization_level)?;
     let declarations = emit::functions(module).filter(|&op| emit::body(op).is_none());
     let names = declarations.map(|op| emit::symbol_name(op).into_owned());
     let imports: FxHashSet<_> =

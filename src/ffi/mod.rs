@@ -13,6 +13,7 @@ pub mod debug_info;
 pub mod diagnostics;
 #[cfg(feature = "flang")]
 pub mod flang;
+pub mod jit;
 mod layout;
 pub mod llvm;
 mod op;

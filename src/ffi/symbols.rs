@@ -5,7 +5,10 @@ use melior::ExecutionEngine;
 use mlir_sys::MlirStringRef;
 use std::{
     collections::BTreeSet,
+    error::Error,
     ffi::{CString, c_void},
+    mem::ManuallyDrop,
+    path::Path,
     ptr,
 };
 
@@ -30,9 +33,30 @@ pub fn is_in_process(name: &str) -> bool {
 }
 
 /// Adds one of the toolchain's libraries to the process for good, and returns whether it could.
-pub fn load_library(path: &str) -> bool {
+pub fn load_library(path: &Path) -> bool {
+    let path = path.as_os_str().as_encoded_bytes();
     // SAFETY: the path ends in a NUL and outlives the call.
     CString::new(path).is_ok_and(|path| unsafe { sys::maccProcessLoadLibrary(path.as_ptr()) })
+}
+
+/// A user's library. It is never unloaded, since melior's engine cannot be made to own it.
+pub struct Library(ManuallyDrop<libloading::os::unix::Library>);
+
+impl Library {
+    /// The error is the loader's message.
+    pub fn load(path: &Path) -> Result<Self, String> {
+        use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+        // SAFETY: as with one that is linked, whoever names a library answers for its constructors.
+        // Bound now, a symbol that it lacks is an error and does not end the process at a call.
+        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) };
+        let reason = |error: libloading::Error| error.source().unwrap_or(&error).to_string();
+        library.map(ManuallyDrop::new).map(Self).map_err(reason)
+    }
+
+    pub fn find(&self, name: &str) -> Option<*mut ()> {
+        // SAFETY: the address is given no type.
+        unsafe { self.0.get::<*mut ()>(name) }.ok().map(|symbol| symbol.into_raw().cast())
+    }
 }
 
 /// `name` must be one that the engine has not been given, and that its module does not define.

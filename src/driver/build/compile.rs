@@ -9,19 +9,13 @@ use super::{
 use crate::{
     Acc, Error, Op,
     dialect::module::InputIsVerified,
-    driver::{
-        check,
-        emit::{self, Llvm},
-        gpu,
-        launch::Scope,
-        native,
-    },
-    ffi::{diagnostics::source_of, llvm, serialize},
+    driver::{check, gpu, launch::Scope, native, object},
+    ffi::{diagnostics::source_of, serialize},
 };
 use anyhow::{Context as _, Result, ensure};
 use melior::{
     Context,
-    ir::{Module, ValueLike, attribute::StringAttribute},
+    ir::{Module, ValueLike},
 };
 use std::{fs, path::Path, sync::atomic::Ordering};
 
@@ -180,14 +174,7 @@ impl<'u> Unit<'u> {
                 "builtin.module(ensure-debug-info-scope-on-llvm-func)",
             )?;
         }
-        give_main_a_status(acc, op)?;
-        if op.attribute("llvm.target_triple").is_none() {
-            op.set_attribute(
-                "llvm.target_triple",
-                StringAttribute::new(acc.context(), native::TRIPLE).into(),
-            );
-        }
-        native::set_data_layout(acc, op)?;
+        object::prepare_for_linker(acc, op)?;
         self.compile_llvm_ir(&self.translate(op, self.gpu_options())?)
     }
 
@@ -229,26 +216,4 @@ fn name_compile_unit(llvm_ir: &[u8], source: &Path) -> Vec<u8> {
     let text = String::from_utf8_lossy(llvm_ir);
     text.replace(r#"!DIFile(filename: "-","#, &format!(r#"!DIFile(filename: "{escaped}","#))
         .into_bytes()
-}
-
-/// Wraps a `main` that has no result in one that returns 0.
-fn give_main_a_status<'a>(acc: Acc<'a>, module: Op<'a>) -> crate::Result<()> {
-    const INNER: &str = "macc.main";
-    let Some(main) = module.lookup_symbol("main").filter(|&op| emit::body(op).is_some()) else {
-        return Ok(());
-    };
-    let at = Llvm::before(acc, main);
-    let at = Llvm(at.0.at(melior::ir::Location::unknown(acc.context()))?);
-    let Some((types, _)) = llvm::signature(main).filter(|&(_, result)| result == at.void()) else {
-        return Ok(());
-    };
-    emit::rename(acc, main, INNER);
-    let names_main = |&op: &Op| emit::reference(op).is_some_and(|(_, name)| name == "main");
-    module.descendants_where(names_main).for_each(|op| emit::redirect(acc, op, INNER));
-    let wrapper = at.declare("main", &types, at.0.integer_type(32))?;
-    let (inside, arguments) = at.0.add_block(wrapper, 0, &types)?;
-    let inside = Llvm(inside);
-    // Inlined into a function that has no debug information, it would lose its own.
-    inside.call(INNER, &arguments).flag("no_inline", true).build()?;
-    inside.r#return(&[inside.integer(32, 0)?])
 }

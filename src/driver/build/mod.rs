@@ -25,13 +25,12 @@ use workspace::Workspace;
 /// MLIR parses, copies and prints nested regions recursively.
 const STACK_BYTES: usize = 1 << 30;
 
-/// The `main` of `acc-build`. `files` are the names and contents of what programs are compiled and
-/// linked against, and `digest` tells them from another build's.
+/// The `main` of `acc-build`.
 #[doc(hidden)]
-pub fn acc_build_main(files: &[(&str, &[u8])], digest: &str) -> ExitCode {
+pub fn acc_build_main() -> ExitCode {
     let result = thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
-        let thread = thread.spawn_scoped(scope, || run(files, digest))?;
+        let thread = thread.spawn_scoped(scope, run)?;
         thread.join().unwrap_or_else(|_| Err(Reported.into()))
     });
     let Err(error) = result else { return ExitCode::SUCCESS };
@@ -53,7 +52,7 @@ fn report(error: &crate::Error) {
     }
 }
 
-fn run(files: &[(&str, &[u8])], digest: &str) -> Result<()> {
+fn run() -> Result<()> {
     let arguments = Arguments::parse(env::args_os().skip(1))?;
     let name = if cfg!(feature = "flang") { "flang" } else { "clang" };
     let mut driver = Job::new(Path::new(LLVM_PREFIX).join("bin").join(name));
@@ -76,7 +75,7 @@ fn run(files: &[(&str, &[u8])], digest: &str) -> Result<()> {
         );
     }
 
-    let support = Support::install(files, digest)?;
+    let support = Support::install()?;
     driver.arguments.clone_from(&arguments.forwarded);
     let scanner = Scanner::new(&arguments, support.directory());
     if arguments.has_inputs() {

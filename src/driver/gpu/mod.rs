@@ -17,7 +17,6 @@ mod nvidia;
 mod opencl;
 mod refusal;
 mod rewrite;
-mod tool;
 mod unit;
 
 pub use compile::Image;

@@ -1,7 +1,10 @@
 //! From a finished module to PTX.
 
-use super::{math::LIBDEVICE_PREFIX, tool};
-use crate::ffi::bitcode::{Module, Value};
+use super::math::LIBDEVICE_PREFIX;
+use crate::{
+    driver::toolchain,
+    ffi::bitcode::{Module, Value},
+};
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -29,7 +32,7 @@ pub fn assemble(mut module: Module<'_>, level: u8) -> Result<Vec<u8>, String> {
     // libdevice needs passes to become valid for the back end.
     let level = format!("-O{}", level.clamp(1, 3));
     let flags = [&TARGET[..], &[&level]].concat();
-    tool::run("llc", &flags, &tool::run("opt", &flags, &module.bitcode())?)
+    toolchain::run("llc", &flags, &toolchain::run("opt", &flags, &module.bitcode())?)
 }
 
 fn read_libdevice(function: &str) -> Result<Vec<u8>, String> {

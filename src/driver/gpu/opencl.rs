@@ -1,7 +1,10 @@
 //! From a finished module to SPIR-V. The driver optimizes it.
 
-use super::{aggregates, rewrite, tool};
-use crate::ffi::bitcode::{Module, Value};
+use super::{aggregates, rewrite};
+use crate::{
+    driver::toolchain,
+    ffi::bitcode::{Module, Value},
+};
 
 const TARGET: &str = "-mtriple=spirv64v1.2-unknown-unknown";
 
@@ -16,7 +19,7 @@ pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
         function.parameters().into_iter().chain(function.instructions()).for_each(unname);
     }
     module.forget_target();
-    tool::run(
+    toolchain::run(
         "llc",
         &[TARGET, "-O0", "-filetype=obj"],
         with_generic_pointers(&module.text()).as_bytes(),

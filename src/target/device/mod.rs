@@ -47,7 +47,7 @@ impl DeviceTarget {
         }
     }
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         self.runtime_type().name()
     }
 

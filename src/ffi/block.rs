@@ -88,6 +88,21 @@ impl<'a> Block<'a> {
         self.region().and_then(|_| Self::wrap(unsafe { mlirBlockGetNextInRegion(self.raw()) }))
     }
 
+    /// The blocks that it may branch to.
+    pub fn successors(self) -> impl Iterator<Item = Self> {
+        self.last().into_iter().flat_map(Op::successors)
+    }
+
+    /// For an empty block without arguments, to which nothing branches.
+    pub fn erase(self) {
+        assert!(self.first().is_none() && self.arguments().is_empty());
+        // SAFETY: the block is live and holds nothing, and once detached it has no other owner.
+        unsafe {
+            mlirBlockDetach(self.raw());
+            mlirBlockDestroy(self.raw());
+        }
+    }
+
     pub fn region(self) -> Option<Region<'a>> {
         // SAFETY: the block is live.
         Region::wrap(unsafe { mlirBlockGetParentRegion(self.raw()) })

@@ -202,6 +202,16 @@ impl<'a> Op<'a> {
         self.regions().nth(index).expect("the operation has this region")
     }
 
+    /// The blocks that it may branch to.
+    pub(crate) fn successors(self) -> impl Iterator<Item = Block<'a>> {
+        // SAFETY: the operation is live.
+        let count = unsafe { mlirOperationGetNumSuccessors(self.raw()) };
+        (0..count).filter_map(move |index| {
+            // SAFETY: the operation is live and the index is in range.
+            Block::wrap(unsafe { mlirOperationGetSuccessor(self.raw(), index) })
+        })
+    }
+
     pub(crate) fn block(self) -> Option<Block<'a>> {
         // SAFETY: the operation is live.
         Block::wrap(unsafe { mlirOperationGetBlock(self.raw()) })

@@ -8,6 +8,8 @@ mod check_device;
 mod debug_info;
 mod devices;
 mod directives;
+#[cfg(feature = "flang")]
+mod divided;
 mod faults;
 mod faulty_models;
 #[cfg(feature = "firlike")]

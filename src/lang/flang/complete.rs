@@ -1,6 +1,6 @@
 //! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
 
-use super::{components, elements, loops};
+use super::{components, counting, elements, loops};
 use crate::{
     Lowering, Op, Result, Rewriter, Value,
     dialect::{ComputeOp, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP},
@@ -29,6 +29,7 @@ impl Lowering for CompleteClauses {
             construct.private_clauses()
         } else if let Some(r#loop) = LoopOp::of(op) {
             loops::repair_collapse(rewriter, r#loop)?;
+            counting::recover_ranges(rewriter.acc(), r#loop)?;
             r#loop.private_clauses()
         } else {
             if op.name() == "func.func" {

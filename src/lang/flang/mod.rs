@@ -1,8 +1,10 @@
 //! Flang's FIR and HLFIR dialects, as `flang -fc1 -fopenacc -emit-hlfir` writes them.
 
+mod bounds_ahead;
 mod complete;
 mod components;
 mod control;
+mod counting;
 mod designator;
 mod dialect;
 mod elements;

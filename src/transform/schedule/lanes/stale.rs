@@ -10,14 +10,13 @@ use crate::{
     ffi::Region,
 };
 use melior::ir::ValueLike;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The scalars whose copies may differ from what one thread alone would have.
 type Stale<'a> = FxHashSet<Root<'a>>;
 
 pub fn is_any_read<'a>(memory: &Memory<'_, '_, 'a>, construct: Op<'a>) -> bool {
-    after_region(memory, construct.region(0), Stale::default(), &written_in(memory, construct))
-        .is_none()
+    after_region(memory, construct.region(0), Stale::default()).is_none()
 }
 
 /// Returns none if `op` reads one.
@@ -31,38 +30,42 @@ fn after<'a>(memory: &Memory<'_, '_, 'a>, op: Op<'a>, mut stale: Stale<'a>) -> O
         overwritten(op, touches).map(|root| stale.remove(&root));
         return Some(stale);
     }
-    let position = *memory.layout.positions(op).start();
-    let written = match memory.lane_at(position).is_some_and(|lanes| lanes.op() != op) {
-        true => Stale::default(),
-        false => written_in(memory, op),
-    };
     if is_branch(op) {
         return op.regions().try_fold(Stale::default(), |mut all, region| {
-            all.extend(after_region(memory, region, stale.clone(), &written)?);
+            all.extend(after_region(memory, region, stale.clone())?);
             Some(all)
         });
     }
-    stale.extend(&written);
-    let is_sound = |region| after_region(memory, region, stale.clone(), &written).is_some();
+    let position = *memory.layout.positions(op).start();
+    if memory.lane_at(position).is_none_or(|lanes| lanes.op() == op) {
+        stale.extend(written_in(memory, op));
+    }
+    let is_sound = |region| after_region(memory, region, stale.clone()).is_some();
     op.regions().all(is_sound).then_some(stale)
 }
 
 fn after_region<'a>(
     memory: &Memory<'_, '_, 'a>,
     region: Region<'a>,
-    mut stale: Stale<'a>,
-    written: &Stale<'a>,
+    stale: Stale<'a>,
 ) -> Option<Stale<'a>> {
-    for block in region.blocks() {
-        let at_end = block.ops().try_fold(stale.clone(), |stale, op| after(memory, op, stale))?;
-        if Some(block) == region.entry() {
-            stale = at_end;
+    let Some(entry) = region.entry() else { return Some(stale) };
+    let (mut at_start, mut at_exit) = (FxHashMap::from_iter([(entry, stale)]), Stale::default());
+    let mut pending = vec![entry];
+    while let Some(block) = pending.pop() {
+        let stale = at_start[&block].clone();
+        let stale = block.ops().try_fold(stale, |stale, op| after(memory, op, stale))?;
+        for next in block.successors() {
+            if at_start.get(&next).is_none_or(|known| !stale.is_subset(known)) {
+                at_start.entry(next).or_default().extend(&stale);
+                pending.push(next);
+            }
         }
-        if block.next().is_some() {
-            stale.extend(written);
+        if block.successors().next().is_none() {
+            at_exit.extend(stale);
         }
     }
-    Some(stale)
+    Some(at_exit)
 }
 
 fn written_in<'a>(memory: &Memory<'_, '_, 'a>, op: Op<'a>) -> Stale<'a> {

@@ -88,8 +88,9 @@ impl<'a> Analysis<'a> {
                 Behavior::Read(value) => self.reach(Action::Read, value, effects)?,
                 Behavior::Write(value) => self.reach(Action::Write, value, effects)?,
                 Behavior::Output => effects.push(anywhere_in(Root::Output, Action::Write)),
-                Behavior::Call => callee = Some(self.call_effects(op, true, effects)?),
-                Behavior::PureCall => callee = Some(self.call_effects(op, false, effects)?),
+                Behavior::Call | Behavior::PureCall | Behavior::ReadingCall => {
+                    callee = Some(self.call_effects(op, behavior, effects)?)
+                }
             }
         }
         Ok(callee)
@@ -157,7 +158,7 @@ impl<'a> Analysis<'a> {
     fn call_effects(
         &mut self,
         call: Op<'a>,
-        may_write_globals: bool,
+        behavior: Behavior<'a>,
         effects: &mut Vec<Effect<'a>>,
     ) -> Result<Callee<'a>> {
         let name = call.text("callee");
@@ -175,7 +176,10 @@ impl<'a> Analysis<'a> {
             let is_external =
                 function.is_none_or(|function| function.attribute(KEEPS_TO_ARGUMENTS).is_none());
             self.opaque_effects(call, &[Action::Read], is_external, effects)?;
-            self.opaque_effects(call, &[Action::Write], is_external && may_write_globals, effects)?;
+            if !matches!(behavior, Behavior::ReadingCall) {
+                let writes_globals = is_external && matches!(behavior, Behavior::Call);
+                self.opaque_effects(call, &[Action::Write], writes_globals, effects)?;
+            }
         }
         Ok(if name.is_some() { Callee::Declared } else { Callee::Indirect })
     }

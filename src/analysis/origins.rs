@@ -39,6 +39,12 @@ impl<'a> Derivation<'a> {
     fn root(root: Root<'a>) -> Self {
         Self::new(Some(Place::new(root)))
     }
+
+    /// No pointer or global leads to memory that only holds a value.
+    fn temporary(op: Op<'a>) -> Self {
+        let rules = Rules { is_exclusive: true, ..Rules::default() };
+        Self::new(Some(Place { rules, ..Place::new(Root::Local(op)) }))
+    }
 }
 
 impl<'a> Analysis<'a> {
@@ -87,7 +93,7 @@ impl<'a> Analysis<'a> {
                     .flatten()
                     .zip(owner)
                 {
-                    Some((Provenance::Temporary, owner)) => Derivation::root(Root::Local(owner)),
+                    Some((Provenance::Temporary, owner)) => Derivation::temporary(owner),
                     _ => Derivation::new(Some(place_of_block_argument(value))),
                 },
             );
@@ -112,7 +118,7 @@ impl<'a> Analysis<'a> {
         let variables =
             || op.operands().filter(|operand| self.acc.is_variable_type(operand.r#type()));
         Ok(match (self.acc.provenance(op)?, self.acc.view(op)) {
-            (Some(Provenance::Temporary), _) => Derivation::root(Root::Local(op)),
+            (Some(Provenance::Temporary), _) => Derivation::temporary(op),
             (step @ Some(Provenance::OwnedBy(holder) | Provenance::TargetOf(holder)), _) => {
                 from(holder, step)
             }
@@ -164,6 +170,7 @@ impl<'a> Analysis<'a> {
             let rules = Rules {
                 is_declared: all(|rules| rules.is_declared),
                 is_exclusive: all(|rules| rules.is_exclusive),
+                is_read_only: all(|rules| rules.is_read_only),
                 ..Rules::default()
             };
             return smallvec![Place { rules, ..Place::new(Root::Local(clause)) }];

@@ -42,6 +42,8 @@ pub enum Behavior<'a> {
     Call,
     /// Like `Call`, for a function that writes nothing but its arguments.
     PureCall,
+    /// Like `Call`, for a function that writes nothing at all.
+    ReadingCall,
 }
 
 /// What an operation's results refer to.

@@ -10,6 +10,12 @@ use melior::ir::{BlockLike, OperationRef, Type, ValueLike, operation::OperationL
 /// Routines of Flang's library that have an effect outside their arguments.
 const WITH_OUTPUT: [&str; 7] = ["io", "Abort", "Execute", "Exit", "Pause", "Random", "Stop"];
 
+/// Routines of Flang's library that only read their arguments, without the type at a name's end.
+const ONLY_READING: &str = "All Any CharacterCompare CharacterCompareScalar Count DotProduct \
+    ExtendsTypeOf IAll IAny IParity Index IsContiguous LboundDim LenTrim Maxval Minval Norm Parity \
+    PointerIsAssociated PointerIsAssociatedWith Product SameTypeAs Scan Size SizeDim Sum Verify \
+    ioOutputAscii ioOutputDescriptor";
+
 pub struct FortranRules;
 
 impl MemoryModel for FortranRules {
@@ -65,16 +71,29 @@ fn flags_of(op: Op<'_>, attribute: &str) -> impl Fn(&str) -> bool {
 
 fn call(op: Op<'_>) -> Vec<Behavior<'_>> {
     let callee = op.text("callee").unwrap_or_default();
-    let has_output = callee
-        .strip_prefix("_FortranA")
-        .is_some_and(|routine| WITH_OUTPUT.iter().any(|prefix| routine.starts_with(prefix)));
+    let routine = callee.strip_prefix("_FortranA").unwrap_or_default();
+    let has_output = WITH_OUTPUT.iter().any(|prefix| routine.starts_with(prefix));
     // A pure subroutine may write through the pointers in a record that it is given.
     let is_record =
         |operand: Value| matches!(Fir::form(record_in(operand.r#type())), Form::Record(..));
     let is_pure = flags_of(op, "procedure_attrs")("pure")
         && (op.results().len() > 0 || !op.operands().any(is_record));
-    let call = if is_pure { Behavior::PureCall } else { Behavior::Call };
+    // A string result is written through a hidden argument.
+    let is_string = |result: Value| result.r#type().to_string().starts_with("!fir.boxchar");
+    let is_function = op.result(0).is_some_and(|result| !is_string(result));
+    let call = match is_pure {
+        _ if is_function && (is_pure || only_reads(routine)) => Behavior::ReadingCall,
+        true => Behavior::PureCall,
+        false => Behavior::Call,
+    };
     [call].into_iter().chain(has_output.then_some(Behavior::Output)).collect()
+}
+
+fn only_reads(routine: &str) -> bool {
+    let name = routine.trim_end_matches(|last: char| last.is_ascii_digit() || last == '_');
+    let types = ["Integer", "Unsigned", "Real", "Logical"];
+    let name = types.iter().find_map(|r#type| name.strip_suffix(r#type)).unwrap_or(name);
+    ONLY_READING.split_whitespace().any(|own| own == name)
 }
 
 /// Whether `hlfir.yield` gives the left side of an assignment, as in WHERE or FORALL.

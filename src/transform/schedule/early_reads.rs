@@ -12,6 +12,7 @@ use crate::{
         op_interface::{self, EffectKind},
     },
 };
+use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Returns whether any moved. The host must be able to read what the construct does.
@@ -66,7 +67,10 @@ pub fn hoist<'a>(
 
 fn only_reads<'a>(acc: Acc<'a>, op: Op<'a>) -> bool {
     let reads = |effects: Vec<_>| effects.into_iter().all(|(kind, _)| kind == EffectKind::Read);
-    !is_acc_op(op) && (acc.view(op).is_some() || op_interface::effects(op).is_some_and(reads))
+    // Flang's scopes claim to write, to keep their place.
+    let is_synthetic = op.results().any(|result| acc.kernel_passing(result.r#type()).is_some());
+    !is_acc_op(op)
+        && (is_synthetic || acc.view(op).is_some() || op_interface::effects(op).is_some_and(reads))
 }
 
 fn use_outside<'a>(user: Op<'a>, outside: &FxHashMap<ValueKey, Value<'a>>) {

@@ -1,7 +1,7 @@
 //! Sizes of types.
 
 use super::{
-    Op, diagnostics, sys,
+    Op, diagnostics, sys, text_of,
     types::{TypeKey, vector_shape},
 };
 use melior::ir::{Type, TypeLike};
@@ -21,6 +21,12 @@ pub struct DataLayout<'a> {
     is_owned: bool,
     is_valid: bool,
     _context: PhantomData<&'a ()>,
+}
+
+#[derive(Clone, Copy)]
+struct Measures {
+    size: u64,
+    alignment: u64,
 }
 
 impl<'a> DataLayout<'a> {
@@ -46,25 +52,50 @@ impl<'a> DataLayout<'a> {
     /// The bytes that one array element of this type takes, padding included. Returns none for a
     /// type that does not say.
     pub fn size_of(&self, r#type: Type<'a>) -> Option<u64> {
-        let alignment = self.alignment_of(r#type)?;
-        self.unpadded_size(r#type).checked_next_multiple_of(alignment)
+        Some(self.checked_measures(r#type)?.size)
     }
 
     /// The alignment in bytes, or none for a type that does not say.
     pub fn alignment_of(&self, r#type: Type<'a>) -> Option<u64> {
-        if !self.is_valid || !self.is_sized(r#type, 0, &mut FxHashMap::default()) {
-            return None;
+        Some(self.checked_measures(r#type)?.alignment)
+    }
+
+    fn checked_measures(&self, r#type: Type<'a>) -> Option<Measures> {
+        (self.is_valid && self.is_sized(r#type, 0, &mut FxHashMap::default())).then_some(())?;
+        self.measures(r#type, &mut FxHashMap::default())
+    }
+
+    /// MLIR's default layout aligns wide integers to 4 bytes, which no 64-bit target does. So LLVM's
+    /// structs and arrays are laid out here, from parts that are put right. The type must be sized.
+    fn measures(
+        &self,
+        r#type: Type<'a>,
+        known: &mut FxHashMap<TypeKey, Measures>,
+    ) -> Option<Measures> {
+        if let Some(&measures) = known.get(&TypeKey::of(r#type)) {
+            return Some(measures);
         }
-        let alignment = self.stock_alignment(r#type);
-        // MLIR's default layout aligns wide integers to 4 bytes, which no 64-bit target does.
-        if alignment == 4
+        let (mut size, mut alignment) =
+            (self.unpadded_size(r#type), self.stock_alignment(r#type).max(1));
+        if let Some(is_packed) = llvm_packing(r#type) {
+            let (parts, repeats) = parts_of(r#type)?;
+            size = 0;
+            for part in parts {
+                let part = self.measures(part, known)?;
+                let own = if is_packed { 1 } else { part.alignment };
+                size = size.checked_next_multiple_of(own)?.checked_add(part.size)?;
+                alignment = alignment.max(own);
+            }
+            size = size.checked_mul(repeats)?.checked_next_multiple_of(alignment)?;
+            known.insert(TypeKey::of(r#type), Measures { size, alignment });
+        } else if alignment == 4
             && (r#type.is_integer() || r#type.is_index())
-            && let size @ 5.. = self.unpadded_size(r#type)
+            && size > 4
             && self.unpadded_size(index_like(r#type)) == 8
         {
-            return Some(size.next_power_of_two().min(16));
+            alignment = size.next_power_of_two().min(16);
         }
-        Some(alignment.max(1))
+        Some(Measures { size: size.checked_next_multiple_of(alignment)?, alignment })
     }
 
     /// The type must be sized.
@@ -125,6 +156,22 @@ fn parts_of(r#type: Type<'_>) -> Option<(SmallVec<[Type<'_>; 4]>, u64)> {
     // MLIR reads the last size, whether or not there is one.
     let sizes = vector_shape(r#type).filter(|sizes| !sizes.is_empty())?;
     Some((parts, sizes.into_iter().try_fold(1, |count: u64, size| count.checked_mul(size as u64))?))
+}
+
+/// For a struct or an array of the `llvm` dialect, whether it is a packed struct.
+fn llvm_packing(r#type: Type<'_>) -> Option<bool> {
+    let raw = r#type.to_raw();
+    // SAFETY: the type is live, and only a struct is asked whether it is packed.
+    unsafe {
+        if mlirTypeIsALLVMStructType(raw) {
+            return Some(mlirLLVMStructTypeIsPacked(raw));
+        }
+        // The C API has no test for an array, so this compares with one.
+        let array = || mlirLLVMArrayTypeGet(mlirIntegerTypeGet(mlirTypeGetContext(raw), 8), 1);
+        let is_of_llvm = text_of(mlirDialectGetNamespace(mlirTypeGetDialect(raw))) == "llvm";
+        (is_of_llvm && mlirTypeIDEqual(mlirTypeGetTypeID(raw), mlirTypeGetTypeID(array())))
+            .then_some(false)
+    }
 }
 
 /// Goes from the outermost operation inwards, since each layout is combined with those around it.

@@ -140,6 +140,16 @@ impl Error {
         self
     }
 
+    /// Renames a file in its locations.
+    pub(crate) fn in_file(mut self, old: &str, new: &str) -> Self {
+        let Details { location, diagnostics, .. } = &mut *self.0;
+        let others = diagnostics.iter_mut().map(|diagnostic| &mut diagnostic.location);
+        for location in others.chain([location]).flatten().filter(|it| it.file == old) {
+            location.file = new.to_owned();
+        }
+        self
+    }
+
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self

@@ -111,3 +111,15 @@ pub fn source_of(location: Location<'_>) -> Option<(String, usize, usize)> {
         })
     }
 }
+
+/// Changes the locations of `op` and of the arguments of its blocks.
+pub fn relocate<'a>(op: Op<'a>, change: impl Fn(Location<'a>) -> Location<'a>) {
+    use melior::ir::ValueLike;
+    // SAFETY: the handles are live.
+    unsafe { mlirOperationSetLocation(op.raw(), change(op.location()).to_raw()) };
+    for argument in op.regions().flat_map(super::Region::blocks).flat_map(super::Block::arguments) {
+        let location = change(argument.location());
+        // SAFETY: the handles are live, and the value is a block argument.
+        unsafe { mlirBlockArgumentSetLocation(argument.to_raw(), location.to_raw()) };
+    }
+}

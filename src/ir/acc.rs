@@ -2,12 +2,18 @@
 
 use crate::{
     Error, ErrorKind, Op, Result, Value,
-    ffi::{Position, Slots, ValueExt, context},
+    ffi::{
+        Position, Slots, ValueExt, context,
+        diagnostics::{relocate, source_of},
+    },
 };
 use melior::{
     Context, ContextRef,
-    ir::{Attribute, Module, Type, TypeLike, ValueLike},
+    ir::{Attribute, Location, Module, Type, TypeLike, ValueLike},
 };
+
+/// The file that MLIR's parser says a text is from.
+const UNNAMED: &str = "-";
 
 /// OpenACC in one [`Context`]: its models, and everything that is done with them.
 ///
@@ -37,6 +43,10 @@ impl<'a> Acc<'a> {
     /// Parses a module, as [`Module::parse`] does, but returns the diagnostics.
     ///
     /// Inside a model or a pass, the text can name only dialects that are loaded already.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidIr`] if the text does not parse or verify, and
+    /// [`ErrorKind::InvalidArgument`] if it holds a NUL or needs a dialect that cannot be loaded now.
     pub fn parse(self, source: &str) -> Result<Module<'a>> {
         if source.contains('\0') {
             return Err(Error::invalid("MLIR text cannot hold a NUL character"));
@@ -51,6 +61,25 @@ impl<'a> Acc<'a> {
         Error::capture(self.context, "cannot parse the module", || {
             Module::parse(self.context, source)
         })
+    }
+
+    /// Like [`Self::parse`], for the text of a file: errors and locations name `file`.
+    ///
+    /// # Errors
+    /// Those of [`Self::parse`].
+    pub fn parse_named(self, source: &str, file: &str) -> Result<Module<'a>> {
+        // The C API takes a name only with a file on disk, or with a text of one operation.
+        let mut module = self.parse(source).map_err(|error| error.in_file(UNNAMED, file))?;
+        let named = |location: Location<'a>| match source_of(location) {
+            Some((own, line, column)) if own == UNNAMED && location.is_file_line_col_range() => {
+                Location::new(self.context, file, line, column)
+            }
+            _ => location,
+        };
+        let root = Op::of_module(&mut module);
+        relocate(root, named);
+        root.walk(|op, _| relocate(op, named));
+        Ok(module)
     }
 
     /// An attribute that the C API cannot build, from the crate's own text.

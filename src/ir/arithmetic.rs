@@ -132,6 +132,12 @@ impl<'a> Builder<'a> {
         self.arithmetic(["arith.divsi", "arith.divf"], left, right)
     }
 
+    /// What [`Self::divide`] leaves of two signed integers, or C's `fmod` of two floats. It has the
+    /// sign of `left`.
+    pub fn remainder(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        self.arithmetic(["arith.remsi", "arith.remf"], left, right)
+    }
+
     fn arithmetic(
         &self,
         [for_integers, for_floats]: [&str; 2],
@@ -166,46 +172,6 @@ impl<'a> Builder<'a> {
         if_false: Value<'a>,
     ) -> Result<Value<'a>> {
         self.op("arith.select").operands(&[condition, if_true, if_false]).value(if_true.r#type())
-    }
-
-    /// Converts between a float and a signed integer or `index`, dropping any fraction. A float
-    /// that does not fit gives an undefined value.
-    pub fn float_cast(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
-        let wide = self.integer_type(64);
-        self.verified(|| match value.r#type() {
-            from if from.is_index() => self.float_cast(self.index_cast(value, wide)?, to),
-            _ if to.is_index() => {
-                self.index_cast(self.op("arith.fptosi").operands(&[value]).value(wide)?, to)
-            }
-            _ => self
-                .op(if to.is_float() { "arith.sitofp" } else { "arith.fptosi" })
-                .operands(&[value])
-                .value(to),
-        })
-    }
-
-    /// Converts between any integer or index type and `index`, or back.
-    pub fn index_cast(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
-        let from = value.r#type();
-        if from == to {
-            return Ok(value);
-        }
-        if !is_integer(from) || !is_integer(to) || from.is_index() == to.is_index() {
-            return Err(Error::invalid(format!("an index cast cannot turn `{from}` into `{to}`"))
-                .at(self.location()));
-        }
-        self.acc().check_type(to)?;
-        let name = if is_unsigned(from) { "arith.index_castui" } else { "arith.index_cast" };
-        let signless = self.reinterpret(value, self.signless(from))?;
-        self.reinterpret(self.op(name).operands(&[signless]).value(self.signless(to))?, to)
-    }
-
-    /// Gives a value another type that lowers to the same one, through a cast that disappears then.
-    pub fn reinterpret(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
-        if value.r#type() == to {
-            return Ok(value);
-        }
-        self.op("builtin.unrealized_conversion_cast").operands(&[value]).value(to)
     }
 
     /// `arith` takes no `si32` or `ui32`.

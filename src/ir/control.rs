@@ -21,6 +21,31 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Runs `body` for as long as the `i1` that `condition` computes ahead of each round holds.
+    ///
+    /// # Errors
+    /// Those of the closures, and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the
+    /// condition is no `i1`.
+    pub fn while_loop(
+        &self,
+        condition: impl FnOnce(&Self) -> Result<Value<'a>>,
+        body: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        self.or_undo(|| {
+            let op = self.op("scf.while").regions(2).build()?;
+            let (test, _) = self.add_block(op, 0, &[])?;
+            let goes_on = condition(&test)?;
+            if goes_on.r#type() != self.integer_type(1) {
+                let message = format!("a condition is an `i1`, not a `{}`", goes_on.r#type());
+                return Err(Error::invalid(message));
+            }
+            test.op("scf.condition").operands(&[goes_on]).build()?;
+            let (inside, _) = self.add_block(op, 1, &[])?;
+            body(&inside)?;
+            inside.op("scf.yield").build().map(drop)
+        })
+    }
+
     /// Runs `body` if the `i1` `condition` holds.
     pub fn if_then(
         &self,

@@ -6,7 +6,7 @@ use crate::{
     ffi::{Position, diagnostics},
 };
 use melior::ir::{
-    Attribute, Location, Type,
+    Attribute, AttributeLike, Location, Type,
     attribute::{StringAttribute, TypeAttribute},
     r#type::FunctionType,
 };
@@ -17,10 +17,30 @@ impl<'a> Builder<'a> {
     ///
     /// A function that is only declared so far, as by [`Self::call_external`], is defined where it
     /// is declared, and must have the declared type.
+    ///
+    /// # Errors
+    /// Those of `body`, and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the symbol is
+    /// defined already or is declared with another type.
     pub fn function(
         &self,
         name: &str,
         arguments: &[Type<'a>],
+        body: impl FnOnce(&Self, &[Value<'a>]) -> Result<Vec<Value<'a>>>,
+    ) -> Result<Op<'a>> {
+        self.function_with(name, arguments, &[], body)
+    }
+
+    /// Like [`Self::function`], with attributes such as `sym_visibility`, `no_inline`, `arg_attrs`
+    /// or a dialect's own.
+    ///
+    /// # Errors
+    /// Those of [`Self::function`], and [`InvalidIr`](crate::ErrorKind::InvalidIr) if MLIR rejects
+    /// an attribute. `sym_name` and `function_type` cannot be given.
+    pub fn function_with(
+        &self,
+        name: &str,
+        arguments: &[Type<'a>],
+        attributes: &[(&str, Attribute<'a>)],
         body: impl FnOnce(&Self, &[Value<'a>]) -> Result<Vec<Value<'a>>>,
     ) -> Result<Op<'a>> {
         arguments.iter().try_for_each(|&r#type| self.acc().check_type(r#type))?;
@@ -28,17 +48,51 @@ impl<'a> Builder<'a> {
             let (inside, values) = self.add_block(function, 0, arguments)?;
             let results = body(&inside, &values)?;
             inside.op("func.return").operands(&results).build()?;
-            Ok(self.signature(arguments, &types_of(&results)))
+            let results = types_of(&results);
+            self.check_function_attributes(arguments, &results, attributes)?;
+            Ok(self.signature(arguments, &results))
         };
-        self.or_undo(|| match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
-            None => {
-                let function = self.function_header(name, arguments, &[]).build()?;
-                function.set_attribute("function_type", fill(function)?.into());
-                Ok(function)
+        let function =
+            self.or_undo(|| match self.parent().and_then(|parent| parent.lookup_symbol(name)) {
+                None => {
+                    let function = self.function_header(name, arguments, &[]).build()?;
+                    function.set_attribute("function_type", fill(function)?.into());
+                    Ok(function)
+                }
+                Some(existing) if is_declaration(existing) => self.define(existing, name, fill),
+                Some(_) => Err(Error::invalid(format!("the symbol {name:?} is already defined"))),
+            })?;
+        attributes.iter().for_each(|&(name, value)| function.set_attribute(name, value));
+        Ok(function)
+    }
+
+    /// Tries them on a stand-in, since the function itself may be a declaration that must stay as
+    /// it is.
+    fn check_function_attributes(
+        &self,
+        arguments: &[Type<'a>],
+        results: &[Type<'a>],
+        attributes: &[(&str, Attribute<'a>)],
+    ) -> Result<()> {
+        if attributes.is_empty() {
+            return Ok(());
+        }
+        let stand_in = self.function_header("stand_in", arguments, results).build()?;
+        self.open_block(stand_in, arguments, "llvm.unreachable")?;
+        for &(name, value) in attributes {
+            self.acc().check_context(value.context(), "attribute")?;
+            if matches!(name, "" | "sym_name" | "function_type") {
+                return Err(Error::invalid(format!("a function cannot be given {name:?}")));
             }
-            Some(existing) if is_declaration(existing) => self.define(existing, name, fill),
-            Some(_) => Err(Error::invalid(format!("the symbol {name:?} is already defined"))),
-        })
+            stand_in.set_attribute(name, value);
+            // MLIR drops one of the operation's own that is of the wrong kind.
+            if stand_in.attribute(name) != Some(value) {
+                return Err(Error::invalid(format!("a function's {name:?} cannot be `{value}`")));
+            }
+        }
+        Error::capture(self.context(), "invalid attribute", || stand_in.verify().then_some(()))?;
+        stand_in.erase();
+        Ok(())
     }
 
     /// Gives a declaration its body where it stands, since handles and builders may refer to it.

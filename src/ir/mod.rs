@@ -3,6 +3,7 @@
 mod acc;
 mod arithmetic;
 mod builder;
+mod cast;
 mod control;
 pub(crate) mod device_code;
 mod function;

@@ -2,7 +2,14 @@
 
 use super::memref;
 use crate::{Builder, Error, OpBuilder, Result, Value};
-use melior::ir::{Type, TypeLike, ValueLike};
+use melior::ir::{
+    Type, TypeLike, ValueLike,
+    attribute::{DenseI64ArrayAttribute, StridedLayoutAttribute},
+    r#type::MemRefType,
+};
+
+/// MLIR's marker for an offset that is known only at run time.
+const DYNAMIC: i64 = i64::MIN;
 
 impl<'a> Builder<'a> {
     /// A new memref of the identity layout, on the stack. `sizes` are those that its type leaves dynamic.
@@ -52,6 +59,52 @@ impl<'a> Builder<'a> {
         subscripts: &[Value<'a>],
     ) -> Result<()> {
         self.verified(|| store(self, value, variable, subscripts))
+    }
+
+    /// The size of a memref in one dimension, outermost first, as an `index`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless it is a ranked memref with that
+    /// dimension.
+    pub fn dim(&self, variable: Value<'a>, dimension: usize) -> Result<Value<'a>> {
+        self.or_undo(|| {
+            self.acc().check_value(variable)?;
+            let r#type = variable.r#type();
+            let missing = || Error::invalid(format!("a `{type}` has no dimension {dimension}"));
+            let known = *memref(r#type)?.shape().get(dimension).ok_or_else(missing)?;
+            super::size(self, Some(variable), dimension, known)
+        })
+    }
+
+    /// One element of a memref as a variable of rank 0, for an atomic or a clause. The subscripts
+    /// are `index` values, outermost first.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless it is a ranked memref with a
+    /// subscript for each dimension, and [`Unsupported`](crate::ErrorKind::Unsupported) if its
+    /// layout is not strided.
+    pub fn element(&self, variable: Value<'a>, subscripts: &[Value<'a>]) -> Result<Value<'a>> {
+        self.verified(|| {
+            self.acc().check_value(variable)?;
+            let (context, whole) = (self.context(), memref(variable.r#type())?);
+            let rank = whole.rank();
+            if subscripts.len() != rank || !subscripts.iter().all(|at| at.r#type().is_index()) {
+                let message = format!("a `{}` needs {rank} `index` subscripts", variable.r#type());
+                return Err(Error::invalid(message));
+            }
+            if rank == 0 {
+                return Ok(variable);
+            }
+            super::allocation::strides_and_offset(whole)?;
+            let layout = StridedLayoutAttribute::new(context, DYNAMIC, &[]).into();
+            let each = |value| DenseI64ArrayAttribute::new(context, &vec![value; rank]);
+            self.op("memref.subview")
+                .operand_groups(&[&[variable], subscripts, &[], &[]])
+                .attribute("static_offsets", each(DYNAMIC))
+                .attribute("static_sizes", each(1))
+                .attribute("static_strides", each(1))
+                .value(MemRefType::new(whole.element(), &[], Some(layout), whole.space()).into())
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The four forms of `acc.atomic`, read as one.
 
 use super::{Group, Kind};
-use crate::{Builder, Op, Result, Value, ffi::Block};
+use crate::{Builder, Op, Result, Value};
 use melior::ir::{Type, ValueLike, attribute::TypeAttribute};
 
 const ELEMENT_TYPE: &str = "element_type";
@@ -34,7 +34,7 @@ impl<'a> AtomicOp<'a> {
             return None;
         }
         let parts = match is_capture(op) {
-            true => op.region(0).blocks().flat_map(Block::ops).take(2).collect(),
+            true => op.children().take(2).collect(),
             false => vec![op],
         };
         let operand = |part: Op<'a>, group: Group| Kind::of(part)?.read(part, group).pop();
@@ -54,7 +54,7 @@ impl<'a> AtomicOp<'a> {
             } else if let Some(value) = operand(part, Group::Stored) {
                 (atomic.change, atomic.element) = (Change::Write(value), Some(value.r#type()));
             } else {
-                let old = part.region(0).entry()?.arguments().pop()?;
+                let old = part.regions().next()?.entry()?.arguments().pop()?;
                 (atomic.change, atomic.element) = (Change::Update(part), Some(old.r#type()));
             }
         }

@@ -1,6 +1,6 @@
 //! The operations that stand for clauses which name a variable.
 
-use super::{ClauseKind, Group, Kind, Modifier, Queues, RecipeKind, Spelled};
+use super::{ClauseKind, Group, Kind, Modifier, Queues, Recipe, RecipeKind, Spelled};
 use crate::{
     Builder, Op, OpBuilder, Result, Value,
     ffi::{Use, ValueExt, attribute},
@@ -15,7 +15,7 @@ use melior::{
 use std::borrow::Cow;
 
 const IMPLICIT: &str = "implicit";
-const MODIFIERS: &str = "modifiers";
+pub(super) const MODIFIERS: &str = "modifiers";
 const RECIPE: &str = "recipe";
 const VARIABLE_TYPE: &str = "varType";
 const DATA_CLAUSE: &str = "dataClause";
@@ -247,6 +247,16 @@ impl<'a> PrivateClause<'a> {
     /// Its section, innermost dimension first; empty for the whole variable.
     pub fn bounds(self) -> Vec<Value<'a>> {
         self.entry.bounds()
+    }
+
+    /// The variable's name in the source, if the clause gives it.
+    pub fn name(self) -> Option<Cow<'a, str>> {
+        self.entry.name()
+    }
+
+    /// The recipe that it names. Finding that takes time linear in the module's symbols.
+    pub fn recipe(self) -> Option<Recipe<'a>> {
+        Recipe::of(self.op().lookup_symbol(&self.recipe_name()?)?)
     }
 
     /// Whether a compiler added it.

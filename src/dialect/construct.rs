@@ -5,10 +5,7 @@ use super::{
     device_type::{ASYNC, Entry, NUM_GANGS, NUM_WORKERS, VECTOR_LENGTH, WAIT},
 };
 use crate::{Builder, Op, Result, Value};
-use melior::{
-    Context,
-    ir::{Attribute, attribute::BoolAttribute},
-};
+use melior::{Context, ir::Attribute};
 
 const DEFAULT: &str = "defaultAttr";
 
@@ -96,23 +93,6 @@ impl<'a> DirectiveOp<'a> {
         }
     }
 
-    pub fn set_queues(self, context: &'a Context, queues: &Queues<'a>) {
-        let waits = queues.waits.as_deref();
-        // These two take no `device_type`, and so spell their queues without one.
-        if matches!(self.kind, Kind::EnterData | Kind::ExitData) {
-            self.set(Group::Async, queues.queue.flatten().as_slice());
-            self.set(Group::Wait, waits.unwrap_or_default());
-            self.set_flag(context, "async", queues.queue == Some(None));
-            return self.set_flag(context, "wait", waits.is_some_and(<[Value]>::is_empty));
-        }
-        queues.set_async(context, self.op);
-        if let Some(waits) = waits {
-            let names_device =
-                (!waits.is_empty()).then(|| BoolAttribute::new(context, false).into());
-            WAIT.set(context, self.op, Some(Entry { detail: names_device, ..Entry::new(waits) }));
-        }
-    }
-
     /// Replaces its `async` and `wait` by one queue.
     pub fn set_only_queue(self, context: &'a Context, queue: Value<'a>) {
         ASYNC.set(context, self.op, Some(Entry::new(&[queue])));
@@ -148,6 +128,12 @@ impl<'a> DirectiveOp<'a> {
 
     pub fn set_if_present(self, context: &'a Context, is_set: bool) {
         self.set_flag(context, "ifPresent", is_set);
+    }
+
+    /// Gives a compute construct `self`, with or without a condition.
+    pub fn set_self(self, context: &'a Context, condition: Option<Value<'a>>) {
+        self.set(Group::SelfCondition, condition.as_slice());
+        self.set_flag(context, "selfAttr", condition.is_none());
     }
 
     /// Gives a construct `num_gangs`, `num_workers` and `vector_length`, where there are values.

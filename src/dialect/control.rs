@@ -4,7 +4,8 @@ use super::{
     DeviceType, Group, Kind, Queues, Spelled,
     device_type::{ASYNC, WAIT},
 };
-use crate::{Op, Value, ffi::attribute};
+use crate::{Builder, Op, Result, Value, ffi::attribute};
+use melior::ir::attribute::ArrayAttribute;
 
 impl<'a> Queues<'a> {
     /// Those of any directive that follow no `device_type`. A `devnum` is left out.
@@ -41,6 +42,23 @@ impl<'a> ControlOp<'a> {
         let is_control =
             |kind: &Kind| matches!(kind, Kind::Init | Kind::Shutdown | Kind::Set | Kind::Wait);
         Kind::of(op).filter(is_control).map(|kind| Self { op, kind })
+    }
+
+    /// `set` takes at most one type of device, and `wait` none.
+    pub fn build(
+        builder: &Builder<'a>,
+        kind: Kind,
+        groups: &[(Group, &[Value<'a>])],
+        devices: &[DeviceType],
+    ) -> Result<Self> {
+        let (context, header) = (builder.context(), kind.start(builder, groups));
+        let devices: Vec<_> = devices.iter().map(|device| device.to_attribute(context)).collect();
+        let header = match devices[..] {
+            [] => header,
+            [device] if kind == Kind::Set => header.attribute("device_type", device),
+            _ => header.attribute("device_types", ArrayAttribute::new(context, &devices)),
+        };
+        Ok(Self { op: header.build()?, kind })
     }
 
     pub fn get(self, group: Group) -> Option<Value<'a>> {

@@ -158,7 +158,9 @@ impl Kind {
     /// What ends the blocks of its region.
     pub fn terminator(self) -> Self {
         match self {
-            Self::Kernels | Self::Data | Self::AtomicCapture => Self::Terminator,
+            Self::Kernels | Self::Data | Self::HostData | Self::Declare | Self::AtomicCapture => {
+                Self::Terminator
+            }
             _ => Self::Yield,
         }
     }

@@ -11,19 +11,27 @@ use melior::{
 };
 
 spelled! {
-    /// `None` is for a clause that follows no `device_type`, and `Star` for `device_type(*)`.
+    /// An argument of `device_type`. A target that has no name here takes the clauses of `Star`.
     DeviceType: DeviceType {
+        /// Stands for the clauses that follow no `device_type`.
         None = "none",
+        /// `*`: each device that the directive does not name.
         Star = "star",
+        /// `default`
         Default = "default",
+        /// `host`
         Host = "host",
+        /// `multicore`
         Multicore = "multicore",
+        /// `nvidia`
         Nvidia = "nvidia",
+        /// `radeon`
         Radeon = "radeon",
     }
 }
 
 /// Where an operation keeps one clause. All but `group` are names of attributes.
+#[derive(PartialEq)]
 pub(super) struct DeviceClause {
     /// The devices for which the clause has no argument.
     bare: Option<&'static str>,
@@ -150,26 +158,48 @@ impl DeviceClause {
 
     /// Makes `entry`, if there is one, the only entry, and one for every device.
     pub fn set<'a>(&self, context: &'a Context, op: Op<'a>, entry: Option<Entry<'a>>) {
+        self.set_each(context, op, entry.map(|entry| (DeviceType::None, entry)).as_slice());
+    }
+
+    /// Replaces all entries.
+    pub fn set_each<'a>(
+        &self,
+        context: &'a Context,
+        op: Op<'a>,
+        entries: &[(DeviceType, Entry<'a>)],
+    ) {
         let names = [self.bare, self.devices, self.lengths, self.per_device, self.per_operand];
-        names.into_iter().flatten().for_each(|name| op.remove_attribute(name));
+        let (mut arrays, mut values, mut lengths): ([Vec<Attribute>; 5], Vec<Value>, Vec<i32>) =
+            Default::default();
+        let [bare, devices, _, details, roles] = &mut arrays;
+        for (device, entry) in entries {
+            if entry.values.is_empty() && entry.detail.is_none() {
+                bare.push(device.to_attribute(context));
+                continue;
+            }
+            devices.push(device.to_attribute(context));
+            details.extend(entry.detail);
+            roles.extend(&entry.roles);
+            values.extend(&entry.values);
+            lengths.push(entry.values.len() as i32);
+        }
         if let Some((kind, group)) = Kind::of(op).zip(self.group) {
-            kind.write(op, group, entry.as_ref().map_or(&[], |entry| &entry.values));
+            kind.write(op, group, &values);
         }
-        let Some(Entry { values, detail, roles, .. }) = entry else { return };
-        let set_array = |name: Option<&str>, items: &[Attribute<'a>]| {
-            name.inspect(|name| op.set_attribute(name, ArrayAttribute::new(context, items).into()));
-        };
-        let everywhere = [DeviceType::None.to_attribute(context)];
-        if values.is_empty() && detail.is_none() {
-            return set_array(self.bare, &everywhere);
+        for (name, items) in names.into_iter().zip(arrays) {
+            match name {
+                Some(name) if items.is_empty() => op.remove_attribute(name),
+                Some(name) => op.set_attribute(name, ArrayAttribute::new(context, &items).into()),
+                None => {}
+            }
         }
-        set_array(self.devices, &everywhere);
-        set_array(self.per_device, detail.as_slice());
-        set_array(self.per_operand, &roles);
-        if let Some(name) = self.lengths {
-            let length = DenseI32ArrayAttribute::new(context, &[values.len() as i32]);
-            op.set_attribute(name, length.into());
+        if let Some(name) = self.lengths.filter(|_| !lengths.is_empty()) {
+            op.set_attribute(name, DenseI32ArrayAttribute::new(context, &lengths).into());
         }
+    }
+
+    pub fn is_taken_by(&self, kind: Kind) -> bool {
+        clause_sets(kind).iter().any(|set| set.contains(self))
     }
 }
 
@@ -191,19 +221,27 @@ fn clause_sets(kind: Kind) -> &'static [&'static [DeviceClause]] {
 }
 
 impl DeviceType {
+    /// Those that have a clause of their own on `op`, each once.
+    pub(crate) fn named_on(op: Op<'_>) -> Vec<Self> {
+        let clauses = Kind::of(op).map_or(&[][..], clause_sets).iter().copied().flatten();
+        let mut named = Vec::new();
+        for device in clauses.flat_map(|clause| clause.devices(op)) {
+            named.extend((device != Self::None && !named.contains(&device)).then_some(device));
+        }
+        named
+    }
+
     /// Whose clauses on `op` apply to a target that answers to `names`, the most specific first.
     /// Returns none if `op` has no `device_type`, and so nothing to choose.
-    pub fn choose(op: Op<'_>, names: &[Self]) -> Option<Self> {
-        let clauses = clause_sets(Kind::of(op)?).iter().copied().flatten();
-        let mut named: Vec<Self> = clauses.flat_map(|clause| clause.devices(op)).collect();
-        named.retain(|&device| device != Self::None);
+    pub(crate) fn choose(op: Op<'_>, names: &[Self]) -> Option<Self> {
+        let named = Self::named_on(op);
         let mut candidates = names.iter().copied().chain([Self::Star]);
         (!named.is_empty())
             .then(|| candidates.find(|name| named.contains(name)).unwrap_or(Self::None))
     }
 
     /// Leaves `op` with the clauses that apply to this device, as if it had no `device_type`.
-    pub fn keep_clauses<'a>(self, context: &'a Context, op: Op<'a>) {
+    pub(crate) fn keep_clauses<'a>(self, context: &'a Context, op: Op<'a>) {
         for &set in Kind::of(op).map_or(&[][..], clause_sets) {
             let is_overridden = set.iter().any(|clause| clause.get(op, self).is_some());
             let device = if is_overridden { self } else { Self::None };

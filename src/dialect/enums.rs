@@ -24,10 +24,13 @@ pub trait Spelled: Copy + PartialEq + 'static {
 }
 
 macro_rules! spelled {
-    ($(#[$doc:meta])* $name:ident: $kind:ident { $($case:ident = $keyword:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident: $kind:ident {
+        $($(#[$case_doc:meta])* $case:ident = $keyword:literal,)*
+    }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name { $($case,)* }
+        #[non_exhaustive]
+        pub enum $name { $($(#[$case_doc])* $case,)* }
 
         impl $crate::dialect::Spelled for $name {
             const ENUM: $crate::ffi::attribute::AccEnum = $crate::ffi::attribute::AccEnum::$kind;
@@ -55,13 +58,20 @@ spelled! {
         Detach = "acc_detach",
         Delete = "acc_delete",
         UpdateHost = "acc_update_host",
+        UpdateSelf = "acc_update_self",
         UpdateDevice = "acc_update_device",
+        UseDevice = "acc_use_device",
+        DeviceResident = "acc_declare_device_resident",
+        Link = "acc_declare_link",
     }
 }
 
 spelled! {
+    /// The argument of `default`.
     DefaultClause: DefaultValue {
+        /// Each variable must be named in a clause.
         None = "none",
+        /// An aggregate that no clause names is `present`.
         Present = "present",
     }
 }
@@ -71,6 +81,13 @@ spelled! {
         Number = "Num",
         Dimension = "Dim",
         Static = "Static",
+    }
+}
+
+spelled! {
+    /// What the recipe of a user-defined reduction has for an operator.
+    UserOperator: ReductionOperator {
+        None = "none",
     }
 }
 

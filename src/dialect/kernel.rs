@@ -1,24 +1,63 @@
 //! The functions that lowering makes of constructs.
 
 use crate::{Op, ffi::attribute};
-use melior::Context;
+use melior::{Context, ir::attribute::StringAttribute};
+use std::borrow::Cow;
 
 const UNALIASED: &str = "acc.unaliased";
+/// The name of a kernel's device. It outlasts lowering, which leaves nothing of the `acc` dialect.
+const DEVICE: &str = "melior_acc_kernel";
 
-/// A kernel, as a step at [`HostStage::After`](crate::HostStage::After) sees it in a context that
-/// has a [`MemoryModel`](crate::MemoryModel).
-#[derive(Clone, Copy)]
+/// The function that lowering made of a construct for one device, with the construct's location.
+///
+/// Kernels can be seen from [`HostStage::After`](crate::HostStage::After) until the JIT or an object
+/// file takes the module. [`Acc::outline`](crate::Acc::outline) returns its own
+/// [`Kernel`](crate::Kernel)s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelOp<'a>(Op<'a>);
 
 impl<'a> KernelOp<'a> {
     /// Returns none for any other operation.
     pub fn of(op: Op<'a>) -> Option<Self> {
-        (op.name() == "func.func" && op.attribute(UNALIASED).is_some()).then_some(Self(op))
+        (matches!(op.name(), "func.func" | "llvm.func") && op.attribute(DEVICE).is_some())
+            .then_some(Self(op))
+    }
+
+    /// The kernels in a module.
+    pub fn all_in(module: impl Into<Op<'a>>) -> Vec<Self> {
+        module.into().descendants().into_iter().filter_map(Self::of).collect()
+    }
+
+    /// The kernel that `call` launches, if any. Finding it takes time linear in the module's symbols.
+    pub fn launched_by(call: Op<'a>) -> Option<Self> {
+        Self::of(call.lookup_symbol(&call.text("callee")?)?)
+    }
+
+    /// The function.
+    pub fn op(self) -> Op<'a> {
+        self.0
+    }
+
+    /// Its symbol name.
+    pub fn name(self) -> Cow<'a, str> {
+        self.0.text("sym_name").unwrap_or_default()
     }
 
     /// For each argument, whether it is proved to overlap nothing else that the kernel touches.
+    /// That is known to a step at [`HostStage::After`](crate::HostStage::After) in a context that
+    /// has a [`MemoryModel`](crate::MemoryModel). Elsewhere the list is empty.
     pub fn unaliased_arguments(self) -> Vec<bool> {
         self.0.attribute(UNALIASED).map(attribute::bool_array).unwrap_or_default()
+    }
+
+    pub(crate) fn device_name(self) -> Option<Cow<'a, str>> {
+        self.0.text(DEVICE)
+    }
+
+    /// `device` is none for the host.
+    pub(crate) fn record(context: &'a Context, function: Op<'a>, device: Option<&str>) {
+        let name = StringAttribute::new(context, device.unwrap_or("host"));
+        function.set_attribute(DEVICE, name.into());
     }
 
     pub(crate) fn mark(context: &'a Context, function: Op<'a>, unaliased: &[bool]) -> Self {

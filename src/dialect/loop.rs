@@ -11,10 +11,7 @@ use crate::{
     Builder, Error, Op, Result, Value,
     ffi::{Block, attribute},
 };
-use melior::{
-    Context,
-    ir::{attribute::IntegerAttribute, r#type::IntegerType},
-};
+use melior::Context;
 
 const INCLUSIVE: &str = "inclusiveUpperbound";
 
@@ -31,9 +28,9 @@ pub enum LoopMode {
 }
 
 impl LoopMode {
-    const ALL: [Self; 3] = [Self::Sequential, Self::Auto, Self::Independent];
+    pub(super) const ALL: [Self; 3] = [Self::Sequential, Self::Auto, Self::Independent];
 
-    fn clause(self) -> &'static DeviceClause {
+    pub(super) fn clause(self) -> &'static DeviceClause {
         match self {
             Self::Sequential => &SEQ,
             Self::Auto => &AUTO,
@@ -212,15 +209,6 @@ impl<'a> LoopOp<'a> {
         if !self.has_level(level) {
             level.clause().set(context, self.0, Some(Entry::new(&[])));
         }
-    }
-
-    pub(crate) fn set_collapse(self, context: &'a Context, depth: usize) {
-        let depth = IntegerAttribute::new(IntegerType::new(context, 64).into(), depth as i64);
-        COLLAPSE.set(
-            context,
-            self.0,
-            Some(Entry { detail: Some(depth.into()), ..Entry::new(&[]) }),
-        );
     }
 
     /// Leaves the loop with the clauses that apply to `device`. Returns how many of its ranges they

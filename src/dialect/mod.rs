@@ -1,13 +1,16 @@
-//! Typed views of the `acc` dialect's operations, for a language's own steps of lowering.
+//! Typed views of the `acc` dialect's operations, for your own passes and steps of lowering.
 //!
-//! Each view wraps an [`Op`](crate::Op) that its `of` has recognized.
+//! Each view wraps an [`Op`](crate::Op) that its `of` has recognized. [`DirectiveView`] reads any
+//! directive and its clauses, and [`KernelOp`] the functions that lowering makes of constructs.
 
 mod atomic;
 mod bounds;
 mod clause;
 mod construct;
 mod control;
+mod data_clause;
 mod description;
+mod device_clauses;
 mod device_type;
 mod enums;
 mod iterations;
@@ -17,6 +20,7 @@ pub(crate) mod marks;
 pub(crate) mod module;
 mod recipe;
 mod routine;
+mod view;
 
 pub(crate) use atomic::{AtomicOp, Change};
 pub use bounds::{BoundsOp, BoundsPart};
@@ -25,9 +29,12 @@ pub(crate) use clause::{DataEntry, Mapping};
 pub use construct::ComputeOp;
 pub(crate) use construct::{DirectiveOp, Queues};
 pub(crate) use control::{ControlOp, DeclareActions};
+pub use data_clause::{DataClause, DataClauseOp, Modifiers};
 pub(crate) use description::{Group, Kind, is_acc_op, is_compute, is_loop};
-pub(crate) use device_type::DeviceType;
-pub(crate) use enums::{ClauseKind, DefaultClause, Modifier, Spelled};
+pub use device_clauses::{DeviceClauses, GangArguments};
+pub use device_type::DeviceType;
+pub use enums::DefaultClause;
+pub(crate) use enums::{ClauseKind, Modifier, Spelled};
 pub(crate) use iterations::Iterations;
 pub use kernel::KernelOp;
 pub use r#loop::{Level, LoopMode, LoopOp, LoopRangeValues};
@@ -35,3 +42,4 @@ pub use marks::{KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP};
 pub(crate) use recipe::RecipeRegion;
 pub use recipe::{Recipe, RecipeKind};
 pub(crate) use routine::RoutineOp;
+pub use view::{DirectiveKind, DirectiveView};

@@ -1,6 +1,6 @@
 //! Recipes.
 
-use super::{Group, Kind, Spelled};
+use super::{Group, Kind, Spelled, enums::UserOperator};
 use crate::{Builder, Error, Op, Result, ffi::Region};
 use melior::ir::{Attribute, Type, attribute::TypeAttribute};
 use std::borrow::Cow;
@@ -108,6 +108,8 @@ impl<'a> Recipe<'a> {
         let mut header = kind.parts().0.start(builder, &[]).text("sym_name", name);
         if let Some(operator) = operator {
             header = header.attribute(OPERATOR, operator.to_attribute(builder.context()));
+        } else if kind == RecipeKind::Reduction {
+            header = header.attribute(OPERATOR, UserOperator::None.to_attribute(builder.context()));
         }
         let regions = kind.region_index(RecipeRegion::Destroy) + 1;
         Ok(Self { op: header.type_attribute(TYPE, r#type).regions(regions).build()?, kind })

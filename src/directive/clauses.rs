@@ -1,10 +1,13 @@
 //! The clauses that name variables, which all directives share.
 
-use super::DataClause;
+use super::{DataClause, DeviceType, Modifiers};
 use crate::{
     Acc, Builder, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Rewriter, Value,
     Variable,
-    dialect::{self, ComputeOp, DirectiveOp, Group, Mapping, PrivateClause, Queues, marks::Mark},
+    dialect::{
+        self, ComputeOp, DeviceClauses, DirectiveOp, Group, Mapping, PrivateClause, Queues,
+        marks::Mark,
+    },
     ffi::{Block, Position},
     recipe::rebind_body,
 };
@@ -17,10 +20,21 @@ pub struct Directive<'a, Kind> {
     pub(super) op: dialect::Kind,
     pub(super) kind: Kind,
     pub(super) condition: Option<Value<'a>>,
-    pub(super) queues: Queues<'a>,
-    data: Vec<(DataClause, Variable<'a>)>,
+    /// The first are for every device.
+    pub(super) by_device: Vec<(DeviceType, DeviceClauses<'a>)>,
+    /// What the last `device_type` named.
+    pub(super) devices: Vec<DeviceType>,
+    /// A clause that came after `device_type`, and may not.
+    pub(super) misplaced: Option<&'static str>,
+    data: Vec<Data<'a>>,
     copies: Vec<(Source<'a>, Variable<'a>)>,
     recipe_module: Option<Op<'a>>,
+}
+
+struct Data<'a> {
+    clause: DataClause,
+    modifiers: Modifiers,
+    variable: Variable<'a>,
 }
 
 enum Source<'a> {
@@ -35,7 +49,9 @@ impl<'a, Kind> Directive<'a, Kind> {
             op,
             kind,
             condition: None,
-            queues: Queues::default(),
+            by_device: vec![(DeviceType::None, DeviceClauses::default())],
+            devices: vec![DeviceType::None],
+            misplaced: None,
             data: Vec::new(),
             copies: Vec::new(),
             recipe_module: None,
@@ -43,9 +59,19 @@ impl<'a, Kind> Directive<'a, Kind> {
     }
 
     /// Adds a data clause. A variable that one names is shared by all gangs.
-    pub fn data(mut self, clause: DataClause, variable: impl Into<Variable<'a>>) -> Self {
-        self.data.push((clause, variable.into()));
-        self
+    pub fn data(self, clause: DataClause, variable: impl Into<Variable<'a>>) -> Self {
+        self.data_with(clause, Modifiers::empty(), variable)
+    }
+
+    /// Adds a data clause with modifiers, as in `copyout(always, zero: a)`.
+    pub fn data_with(
+        mut self,
+        clause: DataClause,
+        modifiers: Modifiers,
+        variable: impl Into<Variable<'a>>,
+    ) -> Self {
+        self.data.push(Data { clause, modifiers, variable: variable.into() });
+        self.for_every_device("a data clause")
     }
 
     /// Adds `private`: each gang of a construct, or iteration of a loop, gets an uninitialized copy.
@@ -81,24 +107,24 @@ impl<'a, Kind> Directive<'a, Kind> {
     /// Adds `if`, with an `i1`.
     pub fn condition(mut self, condition: Value<'a>) -> Self {
         self.condition = Some(condition);
-        self
-    }
-
-    /// Adds `async`, on the given queue or the default one.
-    pub fn asynchronous(mut self, queue: Option<Value<'a>>) -> Self {
-        self.queues.queue = Some(queue);
-        self
-    }
-
-    /// Adds `wait`, for the given queues or else for all.
-    pub fn wait(mut self, queues: &[Value<'a>]) -> Self {
-        self.queues.waits = Some(queues.to_vec());
-        self
+        self.for_every_device("`if`")
     }
 
     fn with_copy(mut self, source: Source<'a>, variable: Variable<'a>) -> Self {
         self.copies.push((source, variable));
-        self
+        self.for_every_device("`private`, `firstprivate` or `reduction`")
+    }
+
+    /// Refuses the clauses of this file and of `device_type` that the directive does not take.
+    pub(super) fn check_clauses(&self) -> Result<()> {
+        if self.condition.is_some() && !self.op.has(Group::Condition) {
+            return self.refuse("if");
+        }
+        if !self.op.takes_clauses() && (!self.data.is_empty() || !self.copies.is_empty()) {
+            return self.refuse("data, private or reduction");
+        }
+        self.condition.map_or(Ok(()), |condition| self.builder.acc().check_value(condition))?;
+        self.check_device_clauses()
     }
 
     pub(super) fn refuse<T>(&self, clause: &str) -> Result<T> {
@@ -107,9 +133,10 @@ impl<'a, Kind> Directive<'a, Kind> {
     }
 
     /// Builds the entry operations, the directive and its body, and then the exit operations.
+    /// `header` is given the results of the data clauses.
     pub(super) fn insert(
         &self,
-        header: impl FnOnce() -> Result<DirectiveOp<'a>>,
+        header: impl FnOnce(&[Value<'a>]) -> Result<DirectiveOp<'a>>,
         body: impl FnOnce(Op<'a>) -> Result<()>,
     ) -> Result<Op<'a>> {
         let (builder, acc) = (&self.builder, self.builder.acc());
@@ -120,11 +147,8 @@ impl<'a, Kind> Directive<'a, Kind> {
             None => builder.module_top(),
         };
         let inserted = builder.or_undo(|| {
-            let waits = self.queues.waits.iter().flatten().copied();
-            let mut values = waits.chain(self.condition).chain(self.queues.queue.flatten());
-            values.try_for_each(|value| acc.check_value(value))?;
-            let data =
-                self.data.iter().map(|(clause, variable)| self.data_entry(*clause, variable));
+            self.check_clauses()?;
+            let data = self.data.iter().map(|data| self.data_entry(data));
             let data: Vec<Value> = data.collect::<Result<_>>()?;
             let copies = self
                 .copies
@@ -132,19 +156,16 @@ impl<'a, Kind> Directive<'a, Kind> {
                 .map(|(source, variable)| self.private_entry(source, variable, top));
             let copies: Vec<PrivateClause> = copies.collect::<Result<_>>()?;
 
-            let directive = header()?;
+            let directive = header(&data)?;
             directive.extend(Group::Condition, self.condition.as_slice());
-            directive.set_queues(acc.context(), &self.queues);
-            directive.extend(Group::Data, &data);
+            DeviceClauses::write(acc, directive.op, &self.by_device)?;
             directive.add_private_clauses(&copies);
             body(directive.op)?;
             Error::capture(acc.context(), "invalid directive", || {
                 directive.op.verify_own_invariants().then_some(())
             })?;
             rebind_body(acc, directive)?;
-            self.data.iter().zip(data).try_for_each(|((clause, variable), entry)| {
-                self.data_exit(*clause, variable, entry)
-            })?;
+            self.data.iter().zip(data).try_for_each(|(data, entry)| self.data_exit(data, entry))?;
             Ok(directive.op)
         });
         inserted.inspect_err(|_| top.into_iter().for_each(|top| top.erase_after(None)))
@@ -188,45 +209,49 @@ impl<'a, Kind> Directive<'a, Kind> {
         Ok(clause)
     }
 
-    fn data_entry(&self, clause: DataClause, variable: &Variable<'a>) -> Result<Value<'a>> {
+    fn data_entry(&self, data: &Data<'a>) -> Result<Value<'a>> {
+        let Data { clause, modifiers, variable } = data;
         let Some((kind, _)) = clause.operations(self.op) else {
             return self.refuse(&format!("{clause:?}"));
         };
-        if !variable.bounds.is_empty() {
-            // Measuring a section checks its bounds against the variable.
-            self.builder
-                .acc()
-                .any_mappable(variable.value.r#type())?
-                .size_in_bytes(variable.clone())?;
+        let stray = *modifiers - clause.modifiers(self.op);
+        if !stray.is_empty() {
+            return self.refuse(&format!("{clause:?}({}:)", stray.spelling()));
         }
-        Ok(self.data_mapping(clause, variable)?.enter(&self.builder, kind)?.result())
+        self.builder.acc().check_section(variable)?;
+        let entry = self.data_mapping(data)?.enter(&self.builder, kind)?;
+        self.complete(data, entry.op).map(|()| entry.result())
     }
 
-    fn data_exit(
-        &self,
-        clause: DataClause,
-        variable: &Variable<'a>,
-        entry: Value<'a>,
-    ) -> Result<()> {
-        let Some((_, Some(kind))) = clause.operations(self.op) else { return Ok(()) };
-        self.data_mapping(clause, variable)?.exit(&self.builder, kind, entry).map(drop)
+    fn data_exit(&self, data: &Data<'a>, entry: Value<'a>) -> Result<()> {
+        let Some((_, Some(kind))) = data.clause.operations(self.op) else { return Ok(()) };
+        self.complete(data, self.data_mapping(data)?.exit(&self.builder, kind, entry)?)
     }
 
-    fn data_mapping<'r>(
-        &self,
-        clause: DataClause,
-        variable: &'r Variable<'a>,
-    ) -> Result<Mapping<'r, 'a>> {
+    /// The operations of a clause repeat their directive's `async`.
+    fn complete(&self, data: &Data<'a>, op: Op<'a>) -> Result<()> {
+        data.modifiers.set_on(self.builder.acc(), op);
+        DeviceClauses::write(self.builder.acc(), op, &self.by_device)
+    }
+
+    fn data_mapping<'r>(&self, data: &'r Data<'a>) -> Result<Mapping<'r, 'a>> {
         Ok(Mapping {
-            clause: Some(clause.kind()),
-            queues: self.queues.clone(),
+            clause: Some(data.clause.kind()),
             is_structured: self.op.has_region(),
-            ..self.builder.acc().mapping(variable)?
+            ..self.builder.acc().mapping(&data.variable)?
         })
     }
 }
 
 impl<'a> Acc<'a> {
+    /// Measuring a section checks its bounds against the variable.
+    pub(super) fn check_section(self, variable: &Variable<'a>) -> Result<()> {
+        if !variable.bounds.is_empty() {
+            self.any_mappable(variable.value.r#type())?.size_in_bytes(variable.clone())?;
+        }
+        Ok(())
+    }
+
     /// What any clause says of a variable.
     pub(crate) fn mapping<'r>(self, variable: &'r Variable<'a>) -> Result<Mapping<'r, 'a>> {
         self.check_variable(variable)?;

@@ -161,6 +161,9 @@ fn call_kernels<'a>(
         let signature = target.at(construct).kernel_signature(acc, typed, gang)?;
         let outlined = outliner.outline_as(construct, signature.prefix, &signature.leading)?;
         Mark::Outlined.remove(outlined.function);
+        let mut around = std::iter::once(construct).chain(construct.ancestors());
+        let device = around.find_map(|op| Mark::Target.text_on(op));
+        KernelOp::record(acc.context(), outlined.function, device.as_deref());
         // LLVM then inlines the kernel at its only call, and other files cannot clash with it.
         outlined.function.set_attribute("llvm.linkage", internal);
         outlined.call.move_to(construct.before());

@@ -19,7 +19,7 @@ impl Lowering for FitToFlang {
         rewriter: &Rewriter<'a>,
         op: Op<'a>,
     ) -> Result<Option<Vec<Value<'a>>>> {
-        match KernelOp::of(op) {
+        match KernelOp::of(op).filter(|kernel| !kernel.unaliased_arguments().is_empty()) {
             Some(kernel) => mark_targets(rewriter, op, kernel).map(|()| None),
             None => use_fir_control_flow(rewriter, op),
         }

@@ -4,7 +4,7 @@ use super::{DeviceTarget, host_ops, library::Library};
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Value,
     dialect::{
-        ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, Kind, RoutineOp, is_acc_op,
+        ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, KernelOp, Kind, RoutineOp, is_acc_op,
         marks::Mark,
     },
     ffi::{Use, ValueExt, ValueKey},
@@ -34,6 +34,14 @@ pub fn make<'a>(acc: Acc<'a>, module: Op<'a>, devices: &Devices) -> Result<()> {
         }
     }
     Ok(())
+}
+
+impl KernelOp<'_> {
+    /// The device that runs it, or none for the host.
+    pub fn device(self) -> Option<DeviceTarget> {
+        let name = self.device_name()?;
+        DeviceTarget::ALL.into_iter().find(|device| device.name() == name)
+    }
 }
 
 /// For a directive that has one version, and whose clauses mean nothing to the host.

@@ -168,6 +168,7 @@ impl<'a> Mappable<'a> {
             bounds: variable.bounds,
             reduction: None,
             fill: None,
+            combiner: None,
             alignment: None,
             stack_limit: DEFAULT_STACK_LIMIT,
             label: variable.name.clone(),
@@ -346,7 +347,7 @@ impl<'a> Mappable<'a> {
         ))
     }
 
-    fn is_present(
+    pub(crate) fn is_present(
         self,
         builder: &Builder<'a>,
         variable: Value<'a>,

@@ -218,7 +218,8 @@ pub trait MappableModel: Send + Sync + 'static {
 pub struct Privatization<'a> {
     /// The section, as `!acc.data_bounds_ty` values, innermost first; empty for the whole variable.
     pub bounds: Vec<Value<'a>>,
-    /// The reduction that the copy is for.
+    /// The built-in reduction that the copy is for. A user-defined one shows only through
+    /// [`Self::initial_value`] and [`Self::combine`].
     pub reduction: Option<Reduction>,
     /// A value for every element, in place of the reduction's identity.
     pub fill: Option<Value<'a>>,
@@ -230,6 +231,8 @@ pub struct Privatization<'a> {
     pub label: Option<String>,
     /// For destroy, what init returned, possibly in another region: look but do not use it.
     pub allocation: Option<Value<'a>>,
+    /// For a user-defined reduction, an operation whose region combines two elements.
+    pub(crate) combiner: Option<crate::Op<'a>>,
     pub(crate) r#type: Type<'a>,
     pub(crate) pointee: Option<Type<'a>>,
     pub(crate) name: Option<String>,
@@ -263,6 +266,9 @@ impl<'a> Privatization<'a> {
         left: Value<'a>,
         right: Value<'a>,
     ) -> Result<Value<'a>> {
+        if let Some(combiner) = self.combiner {
+            return Ok(builder.inline_region(combiner, 0, &[left, right])?[0]);
+        }
         let reduction =
             self.reduction.ok_or_else(|| Error::invalid("the request names no reduction"))?;
         reduction.combine(builder, left, right)

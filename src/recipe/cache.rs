@@ -36,9 +36,9 @@ struct PassCache<'a> {
 /// Equal requests share one recipe, even if an earlier `Recipes` made it. A request that fails
 /// leaves the module as it was.
 pub struct Recipes<'a> {
-    acc: Acc<'a>,
+    pub(super) acc: Acc<'a>,
     body: Block<'a>,
-    stack_limit: u64,
+    pub(super) stack_limit: u64,
     alignment: Option<u64>,
     cache: Option<PassCache<'a>>,
 }
@@ -48,6 +48,20 @@ impl<'a> Acc<'a> {
     pub fn recipes(self, module: &'a Module<'_>) -> Result<Recipes<'a>> {
         self.check_op(module.into())?;
         Ok(Recipes::new(self, Block::from_ref(module.body())))
+    }
+}
+
+impl<'a> Builder<'a> {
+    /// Starts creating recipes in the module that this builder inserts into.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidArgument`] if its block is in no module.
+    pub fn recipes(&self) -> Result<Recipes<'a>> {
+        self.acc().check_position(self.position())?;
+        let top = self.module_top();
+        let top =
+            top.ok_or_else(|| Error::invalid("the block is in no module").at(self.location()));
+        Ok(Recipes::new(self.acc(), top?.block()))
     }
 }
 
@@ -157,7 +171,7 @@ impl<'a> Recipes<'a> {
         Ok(recipe)
     }
 
-    fn create(
+    pub(super) fn create(
         &mut self,
         kind: RecipeKind,
         r#type: Type<'a>,
@@ -179,7 +193,11 @@ impl<'a> Recipes<'a> {
         let (mut name, mut suffix): (Cow<str>, usize) = (Cow::Borrowed(&stem), 0);
         while let Some(other) = namesake {
             if let Some(other) = Recipe::of(other).filter(|other| other.is_equivalent_to(recipe)) {
-                op.erase();
+                match (kind, reduction) {
+                    // The caller's closures may have kept handles into it.
+                    (RecipeKind::Reduction, None) => Op::undo_all(vec![op]),
+                    _ => op.erase(),
+                }
                 return Ok(other);
             }
             suffix += 1;

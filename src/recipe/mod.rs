@@ -10,6 +10,7 @@ mod name;
 mod rebind;
 mod rebuild;
 mod regions;
+mod user_defined;
 
 pub use crate::dialect::{Recipe, RecipeKind};
 pub use assign::RecipeOptions;

@@ -8,9 +8,16 @@ use crate::{
 };
 use std::iter;
 
+impl Recipe<'_> {
+    /// The operator of a reduction, unless that is user-defined.
+    pub fn reduction_operator(self) -> Option<ReductionOperator> {
+        ReductionOperator::from_attribute(self.operator()?)
+    }
+}
+
 /// Returns none if another recipe might not do the same.
 pub fn reduction_of(recipe: Recipe<'_>) -> Option<Reduction> {
-    let operator = ReductionOperator::from_attribute(recipe.operator()?)?;
+    let operator = recipe.reduction_operator()?;
     if !matches!(operator, ReductionOperator::Max | ReductionOperator::Min) {
         return Some(operator.into());
     }

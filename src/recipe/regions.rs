@@ -2,7 +2,7 @@
 
 use super::{Recipe, RecipeKind};
 use crate::{
-    Builder, Mappable, Privatization, Result, Value,
+    Allocation, Builder, Mappable, Privatization, Result, Value,
     dialect::{Group, Kind, RecipeRegion},
 };
 
@@ -11,7 +11,26 @@ pub fn fill<'a>(
     builder: &Builder<'a>,
     recipe: Recipe<'a>,
     model: Mappable<'a>,
+    request: Privatization<'a>,
+) -> Result<()> {
+    fill_with(
+        builder,
+        recipe,
+        model,
+        request,
+        |inside, original, request| model.private_init(inside, original, request),
+        |inside, [original, private], request| model.combine(inside, original, private, request),
+    )
+}
+
+/// Like [`fill`], with the caller's own code for the init region and a reduction's combiner.
+pub fn fill_with<'a>(
+    builder: &Builder<'a>,
+    recipe: Recipe<'a>,
+    model: Mappable<'a>,
     mut request: Privatization<'a>,
+    init: impl FnOnce(&Builder<'a>, Value<'a>, &Privatization<'a>) -> Result<Allocation<'a>>,
+    combine: impl FnOnce(&Builder<'a>, [Value<'a>; 2], &Privatization<'a>) -> Result<()>,
 ) -> Result<()> {
     let bounds = crate::ir::types_of(&request.bounds);
     let open = |region: RecipeRegion,
@@ -27,7 +46,7 @@ pub fn fill<'a>(
     };
 
     let (inside, arguments) = open(RecipeRegion::Init, 1, &mut request)?;
-    let copy = model.private_init(&inside, arguments[0], &request)?;
+    let copy = init(&inside, arguments[0], &request)?;
     Kind::Yield.start(&inside, &[(Group::Stored, &[copy.value])]).build()?;
 
     match recipe.kind() {
@@ -39,7 +58,7 @@ pub fn fill<'a>(
         }
         RecipeKind::Reduction => {
             let (inside, arguments) = open(RecipeRegion::CopyOrCombine, 2, &mut request)?;
-            model.combine(&inside, arguments[0], arguments[1], &request)?;
+            combine(&inside, [arguments[0], arguments[1]], &request)?;
             Kind::Yield.start(&inside, &[(Group::Stored, &arguments[..1])]).build()?;
         }
     }

@@ -5,6 +5,7 @@ mod analysis;
 mod builder;
 mod categories;
 mod check_device;
+mod clauses;
 mod debug_info;
 mod devices;
 mod directives;
@@ -42,6 +43,8 @@ mod support;
 mod threads;
 mod to_llvm;
 mod tool;
+mod user_reductions;
+mod views;
 
 // Compiling the dialect here, where `crate::` holds just the public API, proves that it needs no more.
 #[cfg(feature = "firlike")]

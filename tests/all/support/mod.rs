@@ -2,11 +2,13 @@
 
 mod arrays;
 mod devices;
+mod everywhere;
 mod jit;
 mod project;
 mod tools;
 
 pub use arrays::{Array, Storage};
+pub use everywhere::{Everywhere, define_main};
 pub use jit::{run, run_at, run_lowered};
 pub use melior_acc::{
     directive::{Bounds, Capture, DataClause, LoopRange},

@@ -32,7 +32,7 @@ pub use model::{
     MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization, Reduction,
     ReductionOperator, Rewriter, Section, StaticSection, TypeCategory, Variable, View,
 };
-pub use model::{Behavior, MemoryModel, Provenance, Storage};
+pub use model::{Behavior, Meaning, MemoryModel, Provenance, Storage, Subscript};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};
 pub use target::DeviceTarget;

@@ -4,6 +4,7 @@
 //! be erased while it is in use.
 
 mod arguments;
+pub mod dependence;
 mod effects;
 mod escape;
 mod gang_routines;

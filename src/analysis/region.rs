@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Op, RecipeKind, Result, Value,
-    dialect::{DirectiveOp, PrivateClause, is_loop},
+    dialect::{DirectiveOp, PrivateClause, is_loop, marks::Mark},
     ffi::{Block, Region},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,7 +26,7 @@ pub struct Touch<'a> {
     pub position: usize,
     /// The one of the gangs' common loops that it is in.
     pub common_loop: Option<Op<'a>>,
-    class: Class,
+    pub(super) class: Class,
 }
 
 /// Where a loop is in its region.
@@ -107,6 +107,7 @@ impl<'a> Analysis<'a> {
             Ok(())
         })?;
         region.close_loops(&mut open_loops, 0, position);
+        region.join_versions();
         self.classify(&mut region)?;
         Ok(region)
     }
@@ -148,6 +149,20 @@ impl<'a> RegionAccesses<'a> {
             self.extents
                 .entry(op)
                 .and_modify(|extent| extent.positions = *extent.positions.start()..=last);
+        }
+    }
+
+    /// Only one version of a loop runs, so the two count as one.
+    fn join_versions(&mut self) {
+        let fallbacks = self.extents.keys().filter(|&&op| Mark::Fallback.is_on(op));
+        for choice in Vec::from_iter(fallbacks.filter_map(|op| op.parent())) {
+            let loops = Vec::from_iter(choice.children().filter(|&op| is_loop(op)));
+            let [first, last] = loops[..] else { continue };
+            let positions =
+                *self.extents[&first].positions.start()..=*self.extents[&last].positions.end();
+            for op in loops {
+                self.extents.entry(op).and_modify(|extent| extent.positions = positions.clone());
+            }
         }
     }
 

@@ -205,6 +205,12 @@ impl<'a> LoopOp<'a> {
         self.0.set_attribute(INCLUSIVE, attribute::new_bool_array(context, &inclusive));
     }
 
+    pub(crate) fn set_mode(self, context: &'a Context, mode: LoopMode) {
+        for other in LoopMode::ALL {
+            other.clause().set(context, self.0, (other == mode).then(|| Entry::new(&[])));
+        }
+    }
+
     pub(crate) fn add_level(self, context: &'a Context, level: Level) {
         if !self.has_level(level) {
             level.clause().set(context, self.0, Some(Entry::new(&[])));

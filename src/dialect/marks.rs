@@ -47,6 +47,12 @@ pub enum Mark {
     FirstGang,
     /// On a loop that whoever meets it runs in full: the reason.
     Sequential,
+    /// On a loop that was `auto`, and was proved `independent`.
+    Proved,
+    /// On a loop in which no scalar is shared by iterations that write it.
+    ScalarsSettled,
+    /// On the copy of a proved loop that runs if its variables turn out to overlap.
+    Fallback,
     /// On a loop that combines its reductions under a lock.
     Locked,
     /// On a clause whose region may touch the original. One more copy stands in for that.
@@ -84,6 +90,9 @@ impl Mark {
             Self::Divided => "acc.divided",
             Self::FirstGang => "acc.first_gang",
             Self::Sequential => "acc.sequential",
+            Self::Proved => "acc.proved",
+            Self::ScalarsSettled => "acc.scalars_settled",
+            Self::Fallback => "acc.fallback",
             Self::Locked => "acc.locked",
             Self::Isolated => "acc.isolated",
             Self::Redirected => "acc.redirected",

@@ -1,6 +1,6 @@
 //! What a language knows of memory beyond its operations' own effects.
 
-use super::guard;
+use super::{Meaning, guard};
 use crate::{Acc, Op, Result, Value, ffi::AppendList};
 use melior::ir::Type;
 use std::borrow::Cow;
@@ -19,6 +19,11 @@ pub trait MemoryModel: Send + Sync + 'static {
 
     /// What memory the results of `op` refer to.
     fn provenance<'a>(&self, op: Op<'a>) -> Option<Provenance<'a>> {
+        None
+    }
+
+    /// What `op` computes. Loops over a language's own arrays are found independent only with this.
+    fn meaning<'a>(&self, op: Op<'a>) -> Option<Meaning<'a>> {
         None
     }
 
@@ -90,6 +95,10 @@ impl<'a> Acc<'a> {
 
     pub(crate) fn provenance(self, op: Op<'a>) -> Result<Option<Provenance<'a>>> {
         self.ask_memory_models(op, "provenance", |model| model.provenance(op))
+    }
+
+    pub(crate) fn meaning(self, op: Op<'a>) -> Result<Option<Meaning<'a>>> {
+        self.ask_memory_models(op, "meaning", |model| model.meaning(op))
     }
 
     pub(crate) fn owns_data(self, variable: Type<'a>) -> bool {

@@ -19,3 +19,4 @@ pub(crate) use assign::{
 };
 pub use cache::Recipes;
 pub(crate) use rebind::{rebind_all, rebind_body};
+pub(crate) use rebuild::reduction_of;

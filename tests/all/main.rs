@@ -2,6 +2,8 @@
 
 mod acc_build;
 mod analysis;
+#[cfg(feature = "flang")]
+mod auto;
 mod builder;
 mod categories;
 mod check_device;

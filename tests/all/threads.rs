@@ -62,10 +62,11 @@ fn the_gang_count_follows_num_gangs_and_the_loops() {
 }
 
 #[test]
-fn a_collapsed_nest_is_divided_as_one_space_and_only_if_independent() {
+fn a_collapsed_nest_is_divided_as_one_space_unless_it_is_seq() {
     let context = Context::new();
     let acc = set_up(&context);
-    for (mode, expected) in [("independent", [0, 0, 1, 1]), ("seq", [0; 4]), ("auto", [0; 4])] {
+    for (mode, expected) in [("independent", [0, 0, 1, 1]), ("seq", [0; 4]), ("auto", [0, 0, 1, 1])]
+    {
         let module = program(acc, |builder| {
             let owners = Array::new(builder, Storage::Static, builder.integer_type(32), &[4])?;
             let zero = builder.index(0)?;

@@ -2,7 +2,7 @@
 
 use super::{designator::DESIGNATE, dialect::Fir, ops::is_variable};
 use crate::{
-    Behavior, MemoryModel, Op, Provenance, Value,
+    Behavior, Meaning, MemoryModel, Op, Provenance, Value,
     lang::fortran::{AddressKind, Dialect, Form},
 };
 use melior::ir::{BlockLike, OperationRef, Type, ValueLike, operation::OperationLike};
@@ -57,6 +57,10 @@ impl MemoryModel for FortranRules {
             }
             _ => None,
         }
+    }
+
+    fn meaning<'a>(&self, op: Op<'a>) -> Option<Meaning<'a>> {
+        super::meaning::of(op)
     }
 
     fn owns_data(&self, variable: Type<'_>) -> bool {

@@ -9,6 +9,7 @@ mod designator;
 mod dialect;
 mod elements;
 mod loops;
+mod meaning;
 mod memory;
 mod ops;
 

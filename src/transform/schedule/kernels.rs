@@ -5,7 +5,7 @@ use super::shares::{Share, visit_outside_in};
 use crate::{
     Op, Result, TypeCategory,
     analysis::{Action, Analysis},
-    dialect::{ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp},
+    dialect::{ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp, marks::Mark},
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
@@ -47,6 +47,9 @@ pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<
 
 /// Scalars are shared in `kernels`, so a temporary with no `private` would be raced for.
 pub fn writes_shared_scalar<'a>(analysis: &mut Analysis<'a>, r#loop: LoopOp<'a>) -> Result<bool> {
+    if Mark::ScalarsSettled.is_on(r#loop.op()) {
+        return Ok(false);
+    }
     let (acc, region) = (analysis.acc(), analysis.region(r#loop.op(), &FxHashSet::default())?);
     for touch in region.touches.iter().filter(|touch| region.origin(touch.root()).is_none()) {
         let is_temporary = match touch.action() {

@@ -3,6 +3,7 @@
 //!
 //! Fewer gangs than were asked for are always allowed, so every doubt ends in one gang.
 
+mod auto;
 mod early_reads;
 mod hazards;
 mod hoist;
@@ -25,8 +26,13 @@ use shares::Share;
 type Reason = &'static str;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
+    let scheduled =
+        || Vec::from_iter(module.descendants_where(|&op| is_compute(op) || is_loop(op)));
+    let mut ops = scheduled();
+    if auto::run(acc, ops.iter().filter_map(|&op| ComputeOp::of(op)).collect())? {
+        ops = scheduled();
+    }
     let mut scheduler = Scheduler { analysis: Analysis::new(acc), module, gang_routines: None };
-    let mut ops: Vec<Op> = module.descendants_where(|&op| is_compute(op) || is_loop(op)).collect();
     let loops: Vec<LoopOp> = ops.iter().filter_map(|&op| LoopOp::of(op)).collect();
     loops
         .iter()
@@ -60,6 +66,7 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
     }
     for r#loop in loops.into_iter().filter(|r#loop| !shared.contains(&r#loop.op())) {
         let reason = match r#loop.mode() {
+            _ if Mark::Sequential.is_on(r#loop.op()) => continue,
             LoopMode::Sequential => "it is `seq`",
             LoopMode::Auto => "it is not known to be independent",
             LoopMode::Independent => "one gang meets it",

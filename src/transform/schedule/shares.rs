@@ -30,7 +30,11 @@ impl Share {
     pub fn mark<'a>(self, context: &'a Context, r#loop: LoopOp<'a>) {
         match self {
             Self::Divided => Mark::Divided.set(context, r#loop.op()),
-            Self::FirstGang(reason) => Mark::FirstGang.set_text(context, r#loop.op(), reason),
+            Self::FirstGang(reason) => {
+                let found = Mark::Sequential.text_on(r#loop.op());
+                Mark::FirstGang.set_text(context, r#loop.op(), found.as_deref().unwrap_or(reason));
+                Mark::Sequential.remove(r#loop.op());
+            }
         }
     }
 }
@@ -48,7 +52,7 @@ pub fn find(construct: ComputeOp<'_>) -> Vec<(LoopOp<'_>, Share)> {
         let is_gang = r#loop.has_level(Level::Gang);
         let is_parallel = match r#loop.mode() {
             LoopMode::Sequential => false,
-            LoopMode::Auto => is_gang || r#loop.is_combined(),
+            LoopMode::Auto => is_gang || r#loop.is_combined() || Mark::Fallback.is_on(r#loop.op()),
             LoopMode::Independent => true,
         };
         let is_shared = is_parallel && (is_gang || !around_gang_loops.contains(&r#loop.op()));

@@ -1,0 +1,141 @@
+//! Decides whether two iterations of a loop can come to the same address.
+
+use super::{
+    address::{Address, Step},
+    polynomial::{Monomial, Polynomial, Symbol},
+    terms::Facts,
+};
+use crate::ffi::presburger;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The solver's time grows exponentially with the variables, and is spent anew on each system.
+const MOST_VARIABLES: usize = 24;
+const MOST_SYSTEMS: usize = 512;
+
+/// A symbol that changes during the loop is two unknowns, one for each of the iterations. Unknown
+/// `2 * symbol + 1` is that of the second.
+pub struct Solver<'r> {
+    facts: &'r [Facts],
+    /// The loop's position.
+    start: usize,
+    inductions: Vec<Symbol>,
+    answers: FxHashMap<Vec<Polynomial>, bool>,
+}
+
+impl<'r> Solver<'r> {
+    pub fn new(facts: &'r [Facts], start: usize, inductions: Vec<Symbol>) -> Self {
+        Self { facts, start, inductions, answers: FxHashMap::default() }
+    }
+
+    /// For addresses with one base, which does not change during the loop.
+    pub fn may_meet(&mut self, first: &Address, second: &Address) -> bool {
+        let mut equations = Vec::new();
+        for pair in first.steps.iter().zip(&second.steps).filter(|_| first.is_injective) {
+            match pair {
+                (Step::At(left), Step::At(right)) => {
+                    equations.push(self.in_iteration(left, 0) - self.in_iteration(right, 1))
+                }
+                (Step::Field(left), Step::Field(right)) if left != right => return false,
+                (Step::At(_) | Step::Range { .. }, Step::At(_) | Step::Range { .. }) => {}
+                (left, right) if left == right => {}
+                _ => break,
+            }
+        }
+        // The iterations are the same one, as for `a(i)` and `a(i)`.
+        let is_pinned = |&induction: &Symbol| equations.contains(&self.distance(induction));
+        if self.inductions.iter().all(is_pinned) {
+            return false;
+        }
+        if let Some(&known) = self.answers.get(&equations) {
+            return known;
+        }
+        if equations.is_empty() || self.answers.len() >= MOST_SYSTEMS {
+            return true;
+        }
+        let answer = self.has_solution(equations.clone());
+        *self.answers.entry(equations).or_insert(answer)
+    }
+
+    fn in_iteration(&self, term: &Polynomial, iteration: usize) -> Polynomial {
+        term.renamed(|symbol| 2 * symbol + if self.changes(symbol) { iteration } else { 0 })
+    }
+
+    fn changes(&self, symbol: Symbol) -> bool {
+        self.facts[symbol].home >= self.start
+    }
+
+    fn distance(&self, induction: Symbol) -> Polynomial {
+        Polynomial::symbol(2 * induction) - Polynomial::symbol(2 * induction + 1)
+    }
+
+    fn has_solution(&self, mut pending: Vec<Polynomial>) -> bool {
+        let mut equations = Vec::new();
+        while let Some(equation) = pending.pop() {
+            match self.split(&equation) {
+                Some(parts) => pending.extend(parts),
+                None => equations.push(equation),
+            }
+        }
+        self.inductions.iter().any(|&induction| {
+            let ahead = |sign| self.distance(induction) * Polynomial::constant(sign);
+            [1, -1]
+                .into_iter()
+                .any(|sign| !self.is_empty(&equations, ahead(sign) - Polynomial::constant(1)))
+        })
+    }
+
+    /// `i + n * j` is zero only if both `i` and `j` are, provided that `-n < i < n`.
+    fn split(&self, equation: &Polynomial) -> Option<[Polynomial; 2]> {
+        let products = equation.terms().map(|(monomial, _)| monomial).filter(|it| it.len() > 1);
+        let mut factors = Vec::from_iter(products.flatten().copied());
+        factors.retain(|unknown| !self.changes(unknown / 2));
+        factors.sort_unstable();
+        factors.dedup();
+        factors.into_iter().find_map(|factor| {
+            let (quotient, rest) = equation.divided_by(factor);
+            let reaches =
+                |sign| rest.clone() * Polynomial::constant(sign) - Polynomial::symbol(factor);
+            [1, -1]
+                .into_iter()
+                .all(|sign| self.is_empty(&[], reaches(sign)))
+                .then_some([quotient, rest])
+        })
+    }
+
+    /// Whether the facts rule it out. A product is taken as an unknown of its own.
+    fn is_empty(&self, equations: &[Polynomial], nonnegative: Polynomial) -> bool {
+        let (mut zero, mut nonnegative) = (equations.to_vec(), vec![nonnegative]);
+        let mut pending =
+            Vec::from_iter(zero.iter().chain(&nonnegative).flat_map(Polynomial::symbols));
+        let mut seen = FxHashSet::default();
+        while let Some(unknown) = pending.pop() {
+            if !seen.insert(unknown) {
+                continue;
+            }
+            let facts = &self.facts[unknown / 2];
+            for (known, rows) in [(&facts.zero, &mut zero), (&facts.nonnegative, &mut nonnegative)]
+            {
+                for fact in known.iter().map(|fact| self.in_iteration(fact, unknown % 2)) {
+                    pending.extend(fact.symbols());
+                    rows.push(fact);
+                }
+            }
+        }
+        let mut columns: Vec<&Monomial> =
+            zero.iter().chain(&nonnegative).flat_map(Polynomial::terms).map(|(it, _)| it).collect();
+        columns.retain(|monomial| !monomial.is_empty());
+        columns.sort_unstable();
+        columns.dedup();
+        let row = |term: &Polynomial| {
+            let mut row = vec![0; columns.len() + 1];
+            for (monomial, factor) in term.terms() {
+                row[columns.binary_search(&monomial).unwrap_or(columns.len())] =
+                    factor.try_into().ok()?;
+            }
+            Some(row)
+        };
+        let rows = |terms: &[Polynomial]| Vec::from_iter(terms.iter().filter_map(row));
+        columns.len() <= MOST_VARIABLES
+            && presburger::is_empty(columns.len(), &rows(&zero), &rows(&nonnegative))
+    }
+}

@@ -1,0 +1,322 @@
+//! Writes values as polynomials. Two that come out equal are equal where both can be used.
+
+use super::{
+    address::Address,
+    code::{Code, Transfer, has_many_blocks, is_in_entry_block},
+    polynomial::{Polynomial, Symbol},
+};
+use crate::{
+    Meaning, Op, Result, Value,
+    analysis::Analysis,
+    constant_integer,
+    dialect::{LoopOp, is_acc_op},
+    ffi::{Block, ValueExt, ValueKey, op_interface},
+    ir::{integer_width, is_unsigned},
+};
+use melior::ir::{Attribute, Type, TypeLike, ValueLike};
+use rustc_hash::FxHashMap;
+use std::iter;
+
+/// Longer computations are not taken apart, which keeps the recursion short.
+const DEEPEST: usize = 48;
+
+/// What is known of a symbol.
+#[derive(Default)]
+pub struct Facts {
+    /// The position of the innermost operation during which it may take several values.
+    pub home: usize,
+    pub zero: Vec<Polynomial>,
+    pub nonnegative: Vec<Polynomial>,
+    /// If it is the greater of two.
+    greater_of: Option<[Polynomial; 2]>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Value(ValueKey),
+    Computed(&'a str, Vec<Attribute<'a>>, Vec<Polynomial>, usize, Type<'a>),
+    Loaded(Address, Epoch),
+    Wrapped(Polynomial, u32),
+}
+
+/// Two loads from one address with the same epoch find the same.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Epoch {
+    last_change: usize,
+    /// The position of the innermost operation around the load that holds a change.
+    pub scope: usize,
+}
+
+pub struct Terms<'r, 'a> {
+    pub analysis: &'r mut Analysis<'a>,
+    pub code: &'r Code<'a>,
+    pub facts: Vec<Facts>,
+    symbols: FxHashMap<Key<'a>, Symbol>,
+    known: FxHashMap<ValueKey, Polynomial>,
+    depth: usize,
+}
+
+impl<'r, 'a> Terms<'r, 'a> {
+    pub fn new(analysis: &'r mut Analysis<'a>, code: &'r Code<'a>) -> Self {
+        let (symbols, known) = Default::default();
+        Self { analysis, code, facts: Vec::new(), symbols, known, depth: 0 }
+    }
+
+    pub fn home(&self, symbols: impl Iterator<Item = Symbol>) -> usize {
+        symbols.map(|symbol| self.facts[symbol].home).max().unwrap_or(0)
+    }
+
+    pub fn of(&mut self, value: Value<'a>) -> Result<Polynomial> {
+        if let Some(known) = self.known.get(&value.key()) {
+            return Ok(known.clone());
+        }
+        self.depth += 1;
+        let found = match Op::defining(value) {
+            _ if self.depth > DEEPEST => None,
+            Some(op) => self.of_result(op, value)?,
+            None => self.of_induction(value)?,
+        };
+        self.depth -= 1;
+        let term = found.unwrap_or_else(|| Polynomial::symbol(self.unknown(value)));
+        Ok(self.known.entry(value.key()).or_insert(term).clone())
+    }
+
+    /// A symbol that is equal to no other.
+    pub fn unknown(&mut self, value: Value<'a>) -> Symbol {
+        let owner = value.block().and_then(Block::parent);
+        let home = owner.and_then(|owner| self.code.position(owner)).unwrap_or(0);
+        self.intern(Key::Value(value.key()), home, value.r#type()).0
+    }
+
+    /// Also returns whether it is new.
+    fn intern(&mut self, key: Key<'a>, home: usize, r#type: Type<'a>) -> (Symbol, bool) {
+        let next = self.facts.len();
+        let symbol = *self.symbols.entry(key).or_insert(next);
+        if symbol == next {
+            let mut facts = Facts { home, ..Facts::default() };
+            if let Some(width) = narrow_width(r#type) {
+                let [own, half] =
+                    [Polynomial::symbol(symbol), Polynomial::constant(1 << (width - 1))];
+                facts.nonnegative.push(own.clone() + half.clone());
+                facts.nonnegative.push(half - own - Polynomial::constant(1));
+            }
+            self.facts.push(facts);
+        }
+        (symbol, symbol == next)
+    }
+
+    /// Any integer that changes along with symbols of this home.
+    fn helper(&mut self, home: usize) -> Polynomial {
+        self.facts.push(Facts { home, ..Facts::default() });
+        Polynomial::symbol(self.facts.len() - 1)
+    }
+
+    fn of_result(&mut self, op: Op<'a>, value: Value<'a>) -> Result<Option<Polynomial>> {
+        let acc = self.analysis.acc();
+        if is_signed(value.r#type())
+            && let Some(term) = self.of_arithmetic(op, value)?
+        {
+            return Ok(Some(term));
+        }
+        if let Some(load) = Transfer::of(acc, op)? {
+            return self.of_load(op, &load, value);
+        }
+        let is_pure = || op_interface::effects(op).is_some_and(|effects| effects.is_empty());
+        if is_acc_op(op) || op.regions().len() > 0 || !is_pure() {
+            return Ok(None);
+        }
+        let operands: Vec<_> = op.operands().map(|input| self.of(input)).collect::<Result<_>>()?;
+        let home = self.home(operands.iter().flat_map(Polynomial::symbols));
+        let attributes = op.attributes().into_iter().map(|(_, value)| value).collect();
+        let number = op.results().position(|result| result == value).unwrap_or(0);
+        let key = Key::Computed(op.name(), attributes, operands, number, value.r#type());
+        let (symbol, is_new) = self.intern(key, home, value.r#type());
+        if is_new
+            && let Some((is_greater, both)) = extreme(op).filter(|_| is_signed(value.r#type()))
+        {
+            let both = [self.of(both[0])?, self.of(both[1])?];
+            let (own, facts) = (Polynomial::symbol(symbol), &mut self.facts[symbol]);
+            let gap = |other| if is_greater { own.clone() - other } else { other - own.clone() };
+            facts.nonnegative.extend(both.clone().map(gap));
+            facts.greater_of = is_greater.then_some(both);
+        }
+        Ok(Some(Polynomial::symbol(symbol)))
+    }
+
+    fn of_arithmetic(&mut self, op: Op<'a>, value: Value<'a>) -> Result<Option<Polynomial>> {
+        if let Some(constant) = constant_integer(value) {
+            return Ok(Polynomial::constant(constant).if_small());
+        }
+        let (meaning, operands) = (self.analysis.acc().meaning(op)?, Vec::from_iter(op.operands()));
+        let source = match (op.name(), &meaning) {
+            ("arith.extsi" | "arith.trunci" | "arith.index_cast" | "index.casts", _) => {
+                op.operand(0)
+            }
+            (_, &Some(Meaning::Resized(source))) => Some(source),
+            _ => None,
+        };
+        if let Some(source) = source.filter(|source| is_signed(source.r#type())) {
+            let term = self.of(source)?;
+            let width = |value: Value| narrow_width(value.r#type()).unwrap_or(64);
+            return Ok(Some(if width(value) < width(source) {
+                self.wrapped(term, value)
+            } else {
+                term
+            }));
+        }
+        let &[left, right] = &operands[..] else { return Ok(None) };
+        let term = match (op.name(), constant_integer(right)) {
+            ("arith.addi" | "index.add", _) => self.of(left)? + self.of(right)?,
+            ("arith.subi" | "index.sub", _) => self.of(left)? - self.of(right)?,
+            ("arith.muli" | "index.mul", _) => self.of(left)? * self.of(right)?,
+            ("arith.shli", Some(bits @ 0..32)) => self.of(left)? * Polynomial::constant(1 << bits),
+            ("arith.divsi", Some(1)) => return self.of(left).map(Some),
+            _ => return Ok(None),
+        };
+        let is_exact = matches!(meaning, Some(Meaning::NoOverflow))
+            || op.attribute("overflowFlags").is_some_and(|flags| flags.to_string().contains("nsw"));
+        Ok(term.if_small().map(|term| if is_exact { term } else { self.wrapped(term, value) }))
+    }
+
+    /// What is left of `term` in the type of `value`.
+    fn wrapped(&mut self, term: Polynomial, value: Value<'a>) -> Polynomial {
+        let Some(width) = narrow_width(value.r#type()) else { return term };
+        if term.as_constant().is_some_and(|constant| constant.abs() < 1 << (width - 1)) {
+            return term;
+        }
+        let home = self.home(term.symbols());
+        let (symbol, is_new) = self.intern(Key::Wrapped(term.clone(), width), home, value.r#type());
+        if is_new {
+            let lost = self.helper(home) * Polynomial::constant(1 << width);
+            self.facts[symbol].zero.push(Polynomial::symbol(symbol) + lost - term);
+        }
+        Polynomial::symbol(symbol)
+    }
+
+    fn of_load(
+        &mut self,
+        op: Op<'a>,
+        load: &Transfer<'a>,
+        value: Value<'a>,
+    ) -> Result<Option<Polynomial>> {
+        if self.code.position(op).is_none() {
+            return Ok(None);
+        }
+        let address = self.address_of_transfer(load)?.address;
+        if let Some(store) = self.only_source(op)
+            && let Some(transfer) = Transfer::of(self.analysis.acc(), store)?
+            && let Some(stored) = transfer.stored.filter(|it| it.r#type() == value.r#type())
+            && self.address_of_transfer(&transfer)?.address == address
+        {
+            return self.of(stored).map(Some);
+        }
+        let Some(epoch) = self.epoch(op) else { return Ok(None) };
+        let home = self.home_of_address(&address).max(epoch.scope);
+        let (symbol, _) = self.intern(Key::Loaded(address, epoch), home, value.r#type());
+        Ok(Some(Polynomial::symbol(symbol)))
+    }
+
+    /// The innermost operation around `load` that holds a change of what it reads, and the one just
+    /// inside that.
+    fn scope(&self, load: Op<'a>) -> Option<(Op<'a>, Op<'a>)> {
+        let changes = self.code.changes_around(load);
+        let holds_one = |outer: Op<'a>| {
+            let span = self.code.span(outer);
+            changes.iter().flatten().any(|it| it.op != outer && span.contains(&it.position))
+        };
+        let inner =
+            iter::once(load).chain(load.ancestors()).take_while(|&op| op != self.code.owner);
+        load.ancestors().zip(inner).find(|&(outer, _)| holds_one(outer))
+    }
+
+    pub fn epoch(&self, load: Op<'a>) -> Option<Epoch> {
+        self.code.position(load)?;
+        let Some((scope, _)) = self.scope(load) else {
+            return Some(Epoch { last_change: 0, scope: 0 });
+        };
+        let last_change = self.code.changes_around(load)[0].map_or(0, |touch| touch.position);
+        let epoch = Epoch { last_change, scope: *self.code.span(scope).start() };
+        (!has_many_blocks(scope)).then_some(epoch)
+    }
+
+    /// The change that is always the last to come ahead of `load`.
+    fn only_source(&self, load: Op<'a>) -> Option<Op<'a>> {
+        let ([before, after], (scope, inner)) = (self.code.changes_around(load), self.scope(load)?);
+        let (store, region) = (before?.op, |op: Op<'a>| op.block().and_then(Block::region));
+        let is_last = after.is_none_or(|after| !self.code.span(scope).contains(&after.position));
+        let is_first_block = region(store) == region(inner) && is_in_entry_block(store);
+        (store.block() == inner.block() || is_first_block && is_last).then_some(store)
+    }
+
+    fn of_induction(&mut self, value: Value<'a>) -> Result<Option<Polynomial>> {
+        let r#loop = value.block().and_then(Block::parent).and_then(LoopOp::of);
+        let ranges = r#loop.map(|it| it.inductions().into_iter().zip(it.ranges()));
+        let Some((_, range)) = ranges.and_then(|mut all| all.find(|&(own, _)| own == value)) else {
+            return Ok(None);
+        };
+        if ![range.start, range.end, range.step].iter().all(|it| it.r#type() == value.r#type())
+            || !is_signed(value.r#type())
+        {
+            return Ok(None);
+        }
+        let Some(step) = self.of(range.step)?.as_constant().filter(|&step| step != 0) else {
+            return Ok(None);
+        };
+        let (start, mut end) = (self.of(range.start)?, self.of(range.end)?);
+        if step > 0 {
+            end = self.reachable_part(end, &start, range.is_inclusive);
+        }
+        let symbol = self.unknown(value);
+        let (own, sign) = (Polynomial::symbol(symbol), Polynomial::constant(step.signum() as i64));
+        let excluded = Polynomial::constant((!range.is_inclusive).into());
+        let gaps =
+            [(own.clone() - start.clone()) * sign.clone(), (end - own.clone()) * sign - excluded];
+        self.facts[symbol].nonnegative.extend(gaps);
+        if step.abs() > 1 {
+            let travelled =
+                self.helper(self.facts[symbol].home) * Polynomial::constant(step as i64);
+            self.facts[symbol].zero.push(start + travelled - own.clone());
+        }
+        Ok(Some(own))
+    }
+
+    /// A loop from 1 to `max(n, 0)` runs to `n`.
+    fn reachable_part(
+        &self,
+        end: Polynomial,
+        start: &Polynomial,
+        is_inclusive: bool,
+    ) -> Polynomial {
+        let both = end.as_symbol().and_then(|symbol| self.facts[symbol].greater_of.clone());
+        let is_unreached = |end: &Polynomial| {
+            (start.clone() - end.clone()).as_constant() >= Some(is_inclusive.into())
+        };
+        match both {
+            Some([wanted, floor]) | Some([floor, wanted]) if is_unreached(&floor) => wanted,
+            _ => end,
+        }
+    }
+}
+
+/// Whether `op` gives the greater or the lesser of two signed integers.
+fn extreme(op: Op<'_>) -> Option<(bool, [Value<'_>; 2])> {
+    let is_greater = match op.name() {
+        "arith.maxsi" => true,
+        "arith.minsi" => false,
+        _ => {
+            let (choice, both) = super::updates::choice(op)?;
+            return (!choice.is_unsigned)
+                .then_some((choice.operator == crate::ReductionOperator::Max, both));
+        }
+    };
+    Some((is_greater, [op.operand(0)?, op.operand(1)?]))
+}
+
+/// Whether the type's values are taken as signed integers.
+fn is_signed(r#type: Type<'_>) -> bool {
+    r#type.is_index() || !is_unsigned(r#type) && matches!(integer_width(r#type), Some(2..=32 | 64))
+}
+
+fn narrow_width(r#type: Type<'_>) -> Option<u32> {
+    integer_width(r#type).filter(|&width| width <= 32 && is_signed(r#type))
+}

@@ -1,0 +1,221 @@
+//! Recognizes the statements that fold a value into a scalar, such as `s = s + a(i)`.
+
+use super::{
+    code::{Transfer, is_branch},
+    terms::Terms,
+};
+use crate::{
+    Meaning, Op, Recipe, Reduction,
+    ReductionOperator::{self, *},
+    Result, Value,
+    analysis::{Action, Touch},
+    constant_integer,
+    ffi::{ValueExt, ValueKey},
+    recipe::reduction_of,
+};
+use rustc_hash::FxHashSet;
+
+/// A longer computation is not followed.
+const MOST_STEPS: usize = 64;
+
+pub struct Updates<'a> {
+    pub reduction: Reduction,
+    /// The operations that will give partial results.
+    pub steps: Vec<Op<'a>>,
+}
+
+impl<'a> Terms<'_, 'a> {
+    /// Given all that a loop does to a scalar, in order.
+    pub fn updates(&mut self, mut touches: &[&Touch<'a>]) -> Result<Option<Updates<'a>>> {
+        let (mut steps, mut common) = (Vec::new(), None);
+        while let [first, rest @ ..] = touches {
+            touches = rest;
+            let found = match (first.action(), rest) {
+                (Action::Reduce, _) => first.clause.and_then(|clause| {
+                    reduction_of(Recipe::of(first.op.lookup_symbol(&clause.recipe_name()?)?)?)
+                }),
+                (Action::Write, _) => self.raised_flag(first.op)?,
+                (Action::Read, [store, rest @ ..]) => {
+                    touches = rest;
+                    self.update(first.op, store.op, &mut steps)?
+                }
+                _ => None,
+            };
+            if found.is_none_or(|found| *common.get_or_insert(found) != found) {
+                return Ok(None);
+            }
+        }
+        Ok(common.map(|reduction| Updates { reduction, steps }))
+    }
+
+    /// `found = .true.` is `found = found .or. .true.`.
+    fn raised_flag(&self, store: Op<'a>) -> Result<Option<Reduction>> {
+        let acc = self.analysis.acc();
+        let stored = Transfer::of(acc, store)?.and_then(|store| Op::defining(store.stored?));
+        let Some(Meaning::Truth(truth)) = stored.map(|op| acc.meaning(op)).transpose()?.flatten()
+        else {
+            return Ok(None);
+        };
+        Ok(constant_integer(truth).map(|it| if it == 0 { LogicalAnd } else { LogicalOr }.into()))
+    }
+
+    fn update(
+        &mut self,
+        load: Op<'a>,
+        store: Op<'a>,
+        steps: &mut Vec<Op<'a>>,
+    ) -> Result<Option<Reduction>> {
+        let acc = self.analysis.acc();
+        let old = Transfer::of(acc, load)?.and(load.result(0));
+        let Some((old, new)) = old.zip(Transfer::of(acc, store)?.and_then(|it| it.stored)) else {
+            return Ok(None);
+        };
+        if load.block() != store.block() {
+            return self.guarded_update(old, new, store);
+        }
+        let Some(ops) = self.computed_from(old, store) else { return Ok(None) };
+        // The values that hold the old one, with more folded in.
+        let mut partial = FxHashSet::from_iter([old.key()]);
+        let (mut common, mut is_logical) = (None, false);
+        for &op in &ops {
+            let meaning = acc.meaning(op)?;
+            let is_partial = Vec::from_iter(op.operands().map(|it| partial.contains(&it.key())));
+            let found = match (op.name(), &is_partial[..], meaning) {
+                (_, [true], Some(Meaning::Truth(_))) => {
+                    is_logical = true;
+                    None
+                }
+                ("arith.cmpi" | "arith.cmpf", ..) if only_chooses(op, &partial) => continue,
+                ("arith.select", [false, true, true], _) if !depends_on(op.operand(0), &ops) => {
+                    None
+                }
+                ("arith.select", [false, true, false] | [false, false, true], _)
+                    if let Some((reduction, _)) = choice(op) =>
+                {
+                    Some(reduction)
+                }
+                ("arith.addi" | "arith.addf", ..)
+                | ("arith.subi" | "arith.subf", [true, false], _)
+                    if is_partial[0] != is_partial[1] =>
+                {
+                    Some(Add.into())
+                }
+                (_, [true, false] | [false, true], Some(Meaning::Operator(operator))) => {
+                    Some(operator.into())
+                }
+                (name, [true, false] | [false, true], _) if let Some(it) = operator(name) => {
+                    Some(it)
+                }
+                _ => return Ok(None),
+            };
+            if found.is_some_and(|found| *common.get_or_insert(found) != found) {
+                return Ok(None);
+            }
+            partial.extend(op.results().map(ValueExt::key));
+        }
+        steps.extend(ops);
+        Ok(common.filter(|_| partial.contains(&new.key())).and_then(|reduction| {
+            match (is_logical, reduction.operator) {
+                (false, _) => Some(reduction),
+                (true, BitAnd) => Some(LogicalAnd.into()),
+                (true, BitOr) => Some(LogicalOr.into()),
+                _ => None,
+            }
+        }))
+    }
+
+    /// All that follows from `old`, in order, if it is in the block of `store`.
+    fn computed_from(&self, old: Value<'a>, store: Op<'a>) -> Option<Vec<Op<'a>>> {
+        let (mut pending, mut ops) = (vec![old], Vec::new());
+        while let Some(value) = pending.pop() {
+            for user in value.uses().into_iter().map(|r#use| r#use.user) {
+                if user.block() != store.block() || ops.len() > MOST_STEPS {
+                    return None;
+                }
+                if user != store && !ops.contains(&user) {
+                    ops.push(user);
+                    pending.extend(user.results());
+                }
+            }
+        }
+        ops.sort_by_key(|&op| self.code.position(op));
+        Some(ops)
+    }
+
+    /// `if (a(i) > most) most = a(i)`
+    fn guarded_update(
+        &mut self,
+        old: Value<'a>,
+        new: Value<'a>,
+        store: Op<'a>,
+    ) -> Result<Option<Reduction>> {
+        let parts = || {
+            let comparison = only_user(old)?;
+            let branch = only_user(comparison.result(0)?).filter(|&it| is_branch(it))?;
+            let changes =
+                self.code.touches_in(branch).iter().filter(|it| it.action() != Action::Read);
+            let is_alone = changes.map(|touch| touch.op).all(|op| op == store)
+                && branch.results().len() == 0
+                && branch.block() == old.block()
+                && branch.region(0).entry() == store.block();
+            let is_old_first = comparison.operand(0)? == old;
+            let other = comparison.operand(is_old_first.into())?;
+            Some((ordering(comparison, !is_old_first)?, other)).filter(|_| is_alone)
+        };
+        let Some((reduction, other)) = parts() else { return Ok(None) };
+        Ok((self.of(other)? == self.of(new)?).then_some(reduction))
+    }
+}
+
+fn only_user(value: Value<'_>) -> Option<Op<'_>> {
+    let [r#use] = value.uses()[..] else { return None };
+    Some(r#use.user)
+}
+
+fn depends_on<'a>(value: Option<Value<'a>>, ops: &[Op<'a>]) -> bool {
+    value.and_then(Op::defining).is_some_and(|op| ops.contains(&op))
+}
+
+/// Whether a comparison serves only to choose between a partial result and another value.
+fn only_chooses(comparison: Op<'_>, partial: &FxHashSet<ValueKey>) -> bool {
+    let user = comparison.result(0).and_then(only_user);
+    user.and_then(choice).is_some_and(|(_, both)| {
+        partial.contains(&both[0].key()) != partial.contains(&both[1].key())
+    })
+}
+
+/// For a selection of the greater or the lesser of two values.
+pub fn choice(select: Op<'_>) -> Option<(Reduction, [Value<'_>; 2])> {
+    let comparison =
+        Op::defining(select.operand(0)?).filter(|_| select.name() == "arith.select")?;
+    let both = [select.operand(1)?, select.operand(2)?];
+    let takes_first = comparison.operands().eq(both);
+    let is_pair = takes_first || comparison.operands().eq([both[1], both[0]]);
+    Some((ordering(comparison, takes_first).filter(|_| is_pair)?, both))
+}
+
+/// What it comes to if the first operand, or else the second, is taken where a comparison holds.
+fn ordering(comparison: Op<'_>, takes_first: bool) -> Option<Reduction> {
+    let (is_greater, is_unsigned) = match (comparison.name(), comparison.number("predicate")?) {
+        ("arith.cmpf", 2 | 3) | ("arith.cmpi", 4 | 5) => (true, false),
+        ("arith.cmpf", 4 | 5) | ("arith.cmpi", 2 | 3) => (false, false),
+        ("arith.cmpi", predicate @ 6..=9) => (predicate >= 8, true),
+        _ => return None,
+    };
+    Some(Reduction { operator: if is_greater == takes_first { Max } else { Min }, is_unsigned })
+}
+
+/// `arith.maximumf` is left out, since it keeps a NaN and a reduction does not.
+fn operator(name: &str) -> Option<Reduction> {
+    let operator: ReductionOperator = match name {
+        "complex.add" => Add,
+        "arith.muli" | "arith.mulf" | "complex.mul" => Mul,
+        "arith.maxsi" | "arith.maxui" | "arith.maxnumf" => Max,
+        "arith.minsi" | "arith.minui" | "arith.minnumf" => Min,
+        "arith.andi" => BitAnd,
+        "arith.ori" => BitOr,
+        "arith.xori" => BitXor,
+        _ => return None,
+    };
+    Some(Reduction { operator, is_unsigned: name.ends_with("ui") })
+}

@@ -1,0 +1,34 @@
+//! Copies operations so that each uses the copies of those before it.
+
+use crate::{
+    Op, Value,
+    ffi::{Position, Use, ValueExt, ValueKey},
+};
+use rustc_hash::FxHashMap;
+use std::iter;
+
+#[derive(Default)]
+pub struct Copies<'a>(FxHashMap<ValueKey, Value<'a>>);
+
+impl<'a> Copies<'a> {
+    /// What stands for `value`.
+    pub fn value(&self, value: Value<'a>) -> Value<'a> {
+        self.0.get(&value.key()).copied().unwrap_or(value)
+    }
+
+    pub fn insert(&mut self, op: Op<'a>, position: Position<'a>) -> Op<'a> {
+        let copy = Op::insert(op.copy(), position);
+        self.apply_to(copy);
+        self.0.extend(op.results().map(ValueExt::key).zip(copy.results()));
+        copy
+    }
+
+    /// Makes `op` and all in it use what stands for their operands.
+    pub fn apply_to(&self, op: Op<'a>) {
+        for user in iter::once(op).chain(op.descendants()) {
+            for (index, operand) in user.operands().enumerate() {
+                self.0.get(&operand.key()).inspect(|&&value| Use { user, index }.set(value));
+            }
+        }
+    }
+}

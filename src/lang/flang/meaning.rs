@@ -1,0 +1,83 @@
+//! What FIR's operations compute, for the dependence test.
+
+use super::{
+    designator::{DESIGNATE, SUBSCRIPTS},
+    dialect::Fir,
+};
+use crate::{
+    Meaning, Op, ReductionOperator, Subscript, Value,
+    ffi::attribute,
+    lang::fortran::{Dialect, Form},
+};
+use melior::ir::{Type, TypeLike, ValueLike, r#type::IntegerType};
+use std::iter;
+
+pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
+    Some(match op.name() {
+        "fir.load" => Meaning::Load(op.operand(0)?),
+        "fir.store" => Meaning::Store { value: op.operand(0)?, variable: op.operand(1)? },
+        "hlfir.assign" => {
+            let (value, variable) = op.operand(0).zip(op.operand(1))?;
+            let Form::Address(_, held) = Fir::form(variable.r#type()) else { return None };
+            (held == value.r#type() && is_plain(held))
+                .then_some(Meaning::Store { value, variable })?
+        }
+        DESIGNATE => part(op)?,
+        "fir.convert" => {
+            let (source, result) = op.operand(0).zip(op.result(0))?;
+            let both = |holds: fn(Type) -> bool| holds(source.r#type()) && holds(result.r#type());
+            match () {
+                _ if both(is_truth) => Meaning::Truth(source),
+                _ if both(|it| it.is_index() || it.is_integer()) => Meaning::Resized(source),
+                _ => return None,
+            }
+        }
+        "hlfir.no_reassoc" => {
+            Meaning::Resized(op.operand(0).filter(|it| it.r#type().is_integer())?)
+        }
+        "fir.addc" => Meaning::Operator(ReductionOperator::Add),
+        "fir.mulc" => Meaning::Operator(ReductionOperator::Mul),
+        // Programs do count on the narrower kinds to wrap around.
+        "arith.addi" | "arith.subi" | "arith.muli" if width(op.result(0)?.r#type()) >= Some(32) => {
+            let module = iter::successors(op.parent(), |op| op.parent()).last()?;
+            module.attribute("fir.kindmap").map(|_| Meaning::NoOverflow)?
+        }
+        _ => return None,
+    })
+}
+
+/// Whether it is a number or a logical.
+pub fn is_plain(r#type: Type<'_>) -> bool {
+    r#type.is_integer() || r#type.is_float() || r#type.is_complex() || is_truth(r#type)
+}
+
+fn is_truth(r#type: Type<'_>) -> bool {
+    width(r#type) == Some(1) || matches!(Fir::form(r#type), Form::Logical(_))
+}
+
+fn width(r#type: Type<'_>) -> Option<u32> {
+    IntegerType::try_from(r#type).ok().map(|integer| integer.width())
+}
+
+fn part(designate: Op<'_>) -> Option<Meaning<'_>> {
+    const SUBSTRING: usize = 3;
+    if !designate.operand_group(SUBSTRING).is_empty() {
+        return None;
+    }
+    let (base, mut field) = (designate.operand(0)?, designate.text("component"));
+    let is_triplet = attribute::bool_array(designate.attribute("is_triplet")?);
+    let mut values = designate.operand_group(SUBSCRIPTS).into_iter();
+    let subscript = |is_triplet| {
+        let first: Value = values.next()?;
+        Some(match is_triplet {
+            true => Subscript::Range { first, step: values.nth(1)? },
+            false => Subscript::At(first),
+        })
+    };
+    let subscripts: Vec<_> = is_triplet.into_iter().map(subscript).collect::<Option<_>>()?;
+    if let Some(half) = designate.attribute("complex_part") {
+        (field.is_none() && subscripts.is_empty()).then_some(())?;
+        field = Some(format!("%{half}").into());
+    }
+    Some(Meaning::Part { base, field, subscripts })
+}

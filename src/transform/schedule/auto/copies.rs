@@ -1,0 +1,104 @@
+//! Gives a loop the `private` and `reduction` clauses that its proof needs.
+
+use crate::{
+    Acc, Builder, Comparison, Error, Op, Recipe, Recipes, Result, Value, Variable,
+    analysis::dependence::{Role, Scalar},
+    dialect::{Iterations, LoopOp, Mapping},
+    ir::{device_code::user_name, exits_of},
+};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashMap;
+
+pub struct Copier<'a> {
+    acc: Acc<'a>,
+    tables: FxHashMap<Op<'a>, Recipes<'a>>,
+}
+
+impl<'a> Copier<'a> {
+    pub fn new(acc: Acc<'a>) -> Self {
+        Self { acc, tables: FxHashMap::default() }
+    }
+
+    /// Fails if a model has no such copy, which leaves the loop as it was.
+    pub fn recipes(
+        &mut self,
+        r#loop: LoopOp<'a>,
+        scalars: &[Scalar<'a>],
+    ) -> Result<Vec<Recipe<'a>>> {
+        let recipe = |scalar: &Scalar<'a>| {
+            let table = r#loop.op().symbol_table().and_then(|it| Some((it, it.region(0).entry()?)));
+            let (table, body) = table.ok_or_else(|| Error::invalid("it is in no module"))?;
+            let recipes = self
+                .tables
+                .entry(table)
+                .or_insert_with(|| Recipes::new(self.acc, body).exclusive());
+            match &scalar.role {
+                Role::Reduction(updates) => recipes.reduction(scalar.variable(), updates.reduction),
+                _ => recipes.private(scalar.variable()),
+            }
+        };
+        scalars.iter().map(recipe).collect()
+    }
+
+    pub fn give_copy(
+        &self,
+        r#loop: LoopOp<'a>,
+        scalar: &Scalar<'a>,
+        recipe: Recipe<'a>,
+    ) -> Result<()> {
+        let (acc, original) = (self.acc, scalar.variable());
+        let variable = Variable { name: name_of(acc, original), ..Variable::new(original) };
+        let mapping = Mapping { is_implicit: true, ..acc.mapping(&variable)? };
+        let clause = mapping.privatize(&acc.before(r#loop.op()), recipe.kind())?;
+        clause.set_recipe(acc.context(), &recipe.name());
+        r#loop.directive().add_private_clauses(&[clause]);
+        scalar.uses.iter().for_each(|r#use| r#use.set(clause.private()));
+        match scalar.role {
+            // A partial sum may overflow where the running one does not.
+            Role::Reduction(ref updates) => {
+                let flagged = updates.steps.iter().filter(|op| op.attribute(OVERFLOW).is_some());
+                flagged.for_each(|op| {
+                    op.set_attribute(OVERFLOW, acc.own_attribute("#arith.overflow<none>"))
+                });
+                Ok(())
+            }
+            Role::Temporary => Ok(()),
+            Role::LastValue { is_always_set } => {
+                keep_last_value(acc, r#loop, [original, clause.private()], is_always_set)
+            }
+        }
+    }
+}
+
+const OVERFLOW: &str = "overflowFlags";
+
+pub fn name_of<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<String> {
+    user_name(&acc.variable_name(variable)?).map(Into::into)
+}
+
+/// Only the last iteration touches the original, so there is nothing to race for.
+fn keep_last_value<'a>(
+    acc: Acc<'a>,
+    r#loop: LoopOp<'a>,
+    [original, private]: [Value<'a>; 2],
+    is_always_set: bool,
+) -> Result<()> {
+    let (before, body) = (acc.before(r#loop.op()), r#loop.op().region(0));
+    let top = before.moved_to(body.entry().expect("the loop has a variable").start());
+    let mut is_last = top.integer(top.integer_type(1), 1)?;
+    for (induction, range) in r#loop.checked_ranges()? {
+        let iterations = Iterations::of(&before, range)?;
+        let last =
+            iterations.value_at(&before, before.subtract(iterations.count, before.index(1)?)?)?;
+        let is_at_end = top.compare(top.to_index(induction)?, Comparison::Equal, last)?;
+        is_last = top.binary("arith.andi", is_last, is_at_end)?;
+    }
+    let pointer = acc.pointer_like(original.r#type())?;
+    let copy = |builder: &Builder<'a>, from, to| {
+        builder.if_then(is_last, |inside| pointer.store(inside, pointer.load(inside, from)?, to))
+    };
+    if !is_always_set {
+        copy(&top, original, private)?;
+    }
+    exits_of(body).into_iter().try_for_each(|exit| copy(&acc.before(exit), private, original))
+}

@@ -67,7 +67,9 @@ pub enum Mark {
     OneThread,
     /// On a construct whose threads wait for each other's writes.
     Synchronized,
-    /// On a loop of which each thread of a gang runs a part.
+    /// On a loop of which each worker runs a part, with lanes of its own.
+    Workers,
+    /// On a loop of which each thread of a worker, or else of a gang, runs a part.
     Lanes,
     /// On a clause of which a gang's threads share one copy.
     Shared,
@@ -75,7 +77,7 @@ pub enum Mark {
     Uncopied,
     /// On a reduction clause of which each thread's copy holds a part.
     Folded,
-    /// On a reduction clause that a gang's first thread combines.
+    /// On a reduction clause that a worker's first lane combines.
     FirstThread,
 }
 
@@ -100,6 +102,7 @@ impl Mark {
             Self::Rebuilt => "acc.rebuilt",
             Self::OneThread => "acc.one_thread",
             Self::Synchronized => "acc.synchronized",
+            Self::Workers => "acc.workers",
             Self::Lanes => "acc.lanes",
             Self::Shared => "acc.shared",
             Self::Uncopied => "acc.uncopied",

@@ -1,8 +1,8 @@
 //! `acc.routine`.
 
 use super::{
-    DeviceType, Kind,
-    device_type::{BIND_SYMBOL, BIND_TEXT, GANG, GANG_DIMENSION},
+    DeviceType, Kind, Level,
+    device_type::{BIND_SYMBOL, BIND_TEXT, GANG, GANG_DIMENSION, VECTOR, WORKER},
 };
 use crate::{Op, ffi::attribute};
 use std::borrow::Cow;
@@ -25,6 +25,13 @@ impl<'a> RoutineOp<'a> {
             clause.get(self.0, DeviceType::None)?.detail
         };
         attribute::text(name(&BIND_SYMBOL).or_else(|| name(&BIND_TEXT))?)
+    }
+
+    /// The highest that its loops may have. It has none if it is `seq`.
+    pub fn level(self) -> Option<Level> {
+        let says = [self.is_gang(), WORKER.is_on(self.0), VECTOR.is_on(self.0)];
+        let levels = [Level::Gang, Level::Worker, Level::Vector].into_iter().zip(says);
+        levels.filter(|&(_, says)| says).map(|(level, _)| level).next()
     }
 
     pub fn is_gang(self) -> bool {

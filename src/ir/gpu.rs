@@ -29,10 +29,26 @@ impl<'a> Builder<'a> {
         Ok(Rank { number, count: self.ask("acc_gpu_thread_count")? })
     }
 
+    /// The thread's place among its worker's, whose count is a power of two too.
+    pub(crate) fn gpu_lane(&self) -> Result<Rank<'a>> {
+        let number = self.ask("acc_gpu_lane_number")?;
+        Ok(Rank { number, count: self.ask("acc_gpu_lane_count")? })
+    }
+
+    /// Makes each `lanes` threads in a row one worker. With 0, as at first, they all are one.
+    pub(crate) fn form_workers(&self, lanes: Value<'a>) -> Result<()> {
+        let lanes = self.index_cast(lanes, self.integer_type(64))?;
+        self.call_libc("acc_gpu_form_workers", &[lanes], None).map(drop)
+    }
+
     /// Returns a builder for what the first thread of each gang runs.
     pub(crate) fn on_first_thread(&self) -> Result<Self> {
-        let number = self.ask("acc_gpu_thread_number")?;
-        self.open_condition(self.compare(number, Comparison::Equal, self.index(0)?)?)
+        self.if_zero("acc_gpu_thread_number")
+    }
+
+    /// Returns a builder for what the first thread of each worker runs.
+    pub(crate) fn on_first_lane(&self) -> Result<Self> {
+        self.if_zero("acc_gpu_lane_number")
     }
 
     /// Waits for all the gang's threads, and makes what they wrote visible to each other.
@@ -55,6 +71,14 @@ impl<'a> Builder<'a> {
         let pointer = self.acc().llvm_pointer_type();
         let call = self.call_libc("acc_gpu_group_memory", &[bytes], Some(pointer))?;
         Ok(call.result(0).expect("the call was given a result"))
+    }
+
+    fn if_zero(&self, primitive: &str) -> Result<Self> {
+        self.open_condition(self.compare(
+            self.ask(primitive)?,
+            Comparison::Equal,
+            self.index(0)?,
+        )?)
     }
 
     fn ask(&self, primitive: &str) -> Result<Value<'a>> {

@@ -71,6 +71,11 @@ impl<'a> PointerLike<'a> {
             .ask(|| Ok(self.model.element_type(self.r#type)))
     }
 
+    pub(crate) fn word_width(self) -> Result<Option<u32>> {
+        let pointee = self.pointee()?;
+        self.guard("PointerLikeModel::word_width", None).ask(|| Ok(self.model.word_width(pointee)))
+    }
+
     /// The category of the variable that `pointer` points to or into.
     pub fn category(self, pointer: Value<'a>) -> Result<TypeCategory> {
         let pointee = self.known_pointee()?;

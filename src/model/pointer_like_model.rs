@@ -119,6 +119,12 @@ pub trait PointerLikeModel: Send + Sync + 'static {
         not_provided()
     }
 
+    /// The bits of a pointee that is no integer or float, but has the size and alignment of an
+    /// integer, as Fortran's LOGICAL has. Without this, atomics on it take a lock.
+    fn word_width(&self, pointee: Type<'_>) -> Option<u32> {
+        None
+    }
+
     /// Has no effect.
     #[deprecated(note = "what a model builds is always verified, since MLIR crashes on invalid IR")]
     fn is_trusted(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Lowers `acc.atomic`: to LLVM's atomic instructions where the type allows, and otherwise to a
 //! lock. One gang needs that too, since the program may have threads of its own.
 
-use super::Target;
+use super::{Target, word::Word};
 use crate::{
     Acc, Builder, Error, ErrorKind, Op, PointerLike, Result, Value,
     dialect::{AtomicOp, Change},
@@ -58,14 +58,15 @@ impl<'a> Atomic<'a> {
         if let Change::Update(update) = self.change {
             hoist_invariants(update, builder);
         }
-        let Some((address, bits)) = address.zip(bits_of(builder, self.pointer.pointee()?)) else {
+        let word = address.map(|_| Word::of(builder, self.pointer, self.variable));
+        let Some((address, word)) = address.zip(word.transpose()?.flatten()) else {
             return self.lower_plainly(&target.under_lock(builder, address)?);
         };
         // An address says nothing of what is there, so ask whether the model would load it.
         let previous = builder.position().previous();
         self.pointer.load(builder, self.variable)?;
         builder.position().ops_after(previous).into_iter().rev().for_each(Op::erase);
-        self.lower_to_instructions(builder, address, bits)
+        self.lower_to_instructions(builder, address, &word)
     }
 
     fn lower_plainly(&self, builder: &Builder<'a>) -> Result<()> {
@@ -84,9 +85,9 @@ impl<'a> Atomic<'a> {
         &self,
         builder: &Builder<'a>,
         address: Value<'a>,
-        bits: Type<'a>,
+        word: &Word<'a>,
     ) -> Result<()> {
-        let r#type = self.pointer.pointee()?;
+        let bits = word.bits;
         let load = || {
             let bytes = integer_width(bits).map_or(0, i64::from) / 8;
             builder
@@ -99,19 +100,19 @@ impl<'a> Atomic<'a> {
         let old = match self.change {
             Change::None => load()?,
             Change::Write(value) => {
-                modify(builder, EXCHANGE, address, convert(builder, value, bits)?)?
+                modify(builder, EXCHANGE, address, word.encode(builder, value)?)?
             }
             Change::Update(update) => match as_instruction(update) {
                 Some((FLOAT_ADD, operand)) => {
-                    convert(builder, modify(builder, FLOAT_ADD, address, operand)?, bits)?
+                    word.encode(builder, modify(builder, FLOAT_ADD, address, operand)?)?
                 }
                 Some((operator, operand)) => {
-                    modify(builder, operator, address, convert(builder, operand, bits)?)?
+                    modify(builder, operator, address, word.encode(builder, operand)?)?
                 }
-                None => self.compare_and_swap(builder, address, load()?)?,
+                None => self.compare_and_swap(builder, address, word, load()?)?,
             },
         };
-        let old = convert(builder, old, r#type)?;
+        let old = word.decode(builder, old)?;
         match self.capture {
             Some((_, false)) => self.store_capture(builder, old, self.changed(builder, old)?),
             _ => self.store_capture(builder, old, old),
@@ -123,6 +124,7 @@ impl<'a> Atomic<'a> {
         &self,
         builder: &Builder<'a>,
         address: Value<'a>,
+        word: &Word<'a>,
         guess: Value<'a>,
     ) -> Result<Value<'a>> {
         let bits = guess.r#type();
@@ -134,12 +136,11 @@ impl<'a> Atomic<'a> {
         let (attempt_block, done_block) = (attempt.position().block(), done.position().block());
         entry.op("cf.br").operands(&[guess]).successors(&[attempt_block]).build()?;
 
-        let new =
-            self.changed(&attempt, convert(&attempt, expected[0], self.pointer.pointee()?)?)?;
+        let new = self.changed(&attempt, word.decode(&attempt, expected[0])?)?;
         let fields = [bits, builder.integer_type(1)];
         let outcome = attempt
             .op("llvm.cmpxchg")
-            .operands(&[address, expected[0], convert(&attempt, new, bits)?])
+            .operands(&[address, expected[0], word.encode(&attempt, new)?])
             .number("success_ordering", ORDERING)
             .number("failure_ordering", ORDERING)
             .value(melior::dialect::llvm::r#type::r#struct(builder.context(), &fields, false))?;
@@ -217,24 +218,6 @@ fn old_value_of(update: Op<'_>) -> Option<Value<'_>> {
     update.region(0).entry()?.arguments().pop()
 }
 
-/// The integer type that holds `type`'s bits, if processors can swap that many.
-fn bits_of<'a>(builder: &Builder<'a>, r#type: Type<'a>) -> Option<Type<'a>> {
-    let width = match r#type {
-        _ if r#type.is_index() => 64,
-        _ if r#type.is_float() => r#type.float_width(),
-        _ => integer_width(r#type).filter(|_| builder.signless(r#type) == r#type)?,
-    };
-    matches!(width, 8 | 16 | 32 | 64).then(|| builder.integer_type(width as u16))
-}
-
-fn convert<'a>(builder: &Builder<'a>, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
-    if value.r#type().is_float() || to.is_float() {
-        builder.op("arith.bitcast").operands(&[value]).value(to)
-    } else {
-        builder.index_cast(value, to)
-    }
-}
-
 /// What does not depend on the old value is not part of the atomic access, and must not be retried.
 fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
     let Some(body) = update.region(0).entry() else { return };
@@ -274,8 +257,9 @@ fn as_instruction(update: Op<'_>) -> Option<(i64, Value<'_>)> {
     let (op, exit) = (body.first()?, body.last()?);
     let &(_, operator) = COMMUTATIVE_INSTRUCTIONS.iter().find(|(name, _)| *name == op.name())?;
     let operand = op.operands().find(|&operand| operand != old)?;
+    let fewest_bits = if operator == FLOAT_ADD { 32 } else { 8 };
     (op.next() == Some(exit)
-        && (operator != FLOAT_ADD || bit_width(old.r#type()) >= Some(32))
+        && (old.r#type().is_index() || bit_width(old.r#type()) >= Some(fewest_bits))
         && exit.operand(0) == op.result(0)
         && op.operands().any(|operand| operand == old))
     .then_some((operator, operand))

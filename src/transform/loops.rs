@@ -1,6 +1,6 @@
 //! Turns `acc.loop` into `scf.for`, over all iterations or over one gang's share.
 
-use super::Gang;
+use super::{Gang, cycles};
 use crate::{
     Acc, Builder, Comparison, Error, Result, Value, constant_integer,
     dialect::{Iterations, LoopOp, marks::Mark},
@@ -49,15 +49,15 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
                 "a loop that iterates cannot have results: use a reduction",
             ));
         }
-        let thread = Mark::Lanes.is_on(op).then(|| builder.gpu_thread()).transpose()?;
         let chunk =
             r#loop.gang_chunk().filter(|&size| constant_integer(size).is_none_or(|size| size > 0));
         let (body, inductions) = match (runners, gang) {
-            _ if dimensions.is_empty() || gang.or(thread).is_none() => {
-                open_nest(&builder, &dimensions)?
-            }
+            _ if dimensions.is_empty() => (builder, Vec::new()),
             (Runners::Gangs(_), Some(gang)) => open_share(&builder, &dimensions, gang, chunk)?,
-            _ => open_cycle(&builder, &dimensions, gang, thread, chunk)?,
+            (Runners::Gpu, _) if gang.is_some() || cycles::is_for_threads(r#loop) => {
+                cycles::open(&builder, r#loop, &dimensions, gang, chunk)?
+            }
+            _ => open_nest(&builder, &dimensions)?,
         };
         let results = body.splice_region(op.region(0), &inductions)?;
         if dimensions.is_empty() && op.results().len() > 0 {
@@ -74,9 +74,9 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
 }
 
 /// One induction variable.
-struct Dimension<'a> {
-    r#type: Type<'a>,
-    iterations: Iterations<'a>,
+pub(super) struct Dimension<'a> {
+    pub r#type: Type<'a>,
+    pub iterations: Iterations<'a>,
 }
 
 impl<'a> Dimension<'a> {
@@ -138,7 +138,7 @@ fn even_run<'a>(
 }
 
 /// `gang(static:)` deals runs of `size` iterations to the gangs in turn. Adds a loop over one gang's.
-fn open_chunks<'a>(
+pub(super) fn open_chunks<'a>(
     builder: &Builder<'a>,
     total: Value<'a>,
     size: Value<'a>,
@@ -213,40 +213,6 @@ fn open_share<'a>(
     let end = rows.binary("arith.minui", rows.subtract(run.end, row_start)?, width)?;
     let (body, induction) = inner.open(&rows, first..end)?;
     inductions.push(induction);
-    Ok((body, inductions))
-}
-
-/// Deals single iterations out in turn, so that neighbouring threads touch neighbouring memory.
-fn open_cycle<'a>(
-    builder: &Builder<'a>,
-    dimensions: &[Dimension<'a>],
-    gang: Option<Gang<'a>>,
-    thread: Option<Gang<'a>>,
-    chunk: Option<Value<'a>>,
-) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
-    let (total, alone) = (
-        total_of(builder, dimensions)?,
-        Gang { number: builder.index(0)?, count: builder.index(1)? },
-    );
-    let thread = thread.unwrap_or(alone);
-    let (body, mut rest) = if let Some((gang, size)) = gang.zip(chunk) {
-        let (inside, run) = open_chunks(builder, total, size, gang)?;
-        inside.open_strided_loop(inside.add(run.start, thread.number)?, run.end, thread.count)?
-    } else {
-        let gang = gang.unwrap_or(alone);
-        let first = builder.add(builder.multiply(gang.number, thread.count)?, thread.number)?;
-        builder.open_strided_loop(first, total, builder.multiply(gang.count, thread.count)?)?
-    };
-    let mut inductions = Vec::new();
-    for (depth, Dimension { r#type, iterations }) in dimensions.iter().enumerate().rev() {
-        let mut k = rest;
-        if depth > 0 {
-            k = body.binary("arith.remui", rest, iterations.count)?;
-            rest = body.binary("arith.divui", rest, iterations.count)?;
-        }
-        inductions.push(body.index_cast(iterations.value_at(&body, k)?, *r#type)?);
-    }
-    inductions.reverse();
     Ok((body, inductions))
 }
 

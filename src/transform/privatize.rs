@@ -175,9 +175,9 @@ impl<'t, 'a> Privatizer<'t, 'a> {
     ) -> Result<()> {
         self.hoisting(builder, |this| {
             for copy in copies.of_kind(RecipeKind::Reduction) {
-                let (total, room) = this.fold_threads(builder, copy)?;
+                let (total, room) = this.fold_lanes(builder, copy)?;
                 let is_once = Mark::FirstThread.is_on(copy.clause.op());
-                let mut combiner = if is_once { builder.on_first_thread()? } else { *builder };
+                let mut combiner = if is_once { builder.on_first_lane()? } else { *builder };
                 if is_locked {
                     combiner = this.target.under_lock(&combiner, None)?;
                 }
@@ -206,7 +206,7 @@ impl<'t, 'a> Privatizer<'t, 'a> {
             GangResults::reserve(self.acc, self.target, construct, patterns.collect())?;
         self.hoisting(builder, |this| {
             for (copy, results) in reductions().zip(&results) {
-                let (total, _) = this.fold_threads(builder, copy)?;
+                let (total, _) = this.fold_lanes(builder, copy)?;
                 results.publish(&builder.on_first_thread()?, total)?;
             }
             let last = this.group.in_last_gang(builder, counter)?;
@@ -219,8 +219,8 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         })
     }
 
-    /// The result of all a gang's threads, and where that is if it is not the copy itself.
-    fn fold_threads(
+    /// The result of all a worker's lanes, and where that is if it is not the copy itself.
+    fn fold_lanes(
         &mut self,
         builder: &Builder<'a>,
         copy: &PrivateCopy<'a>,
@@ -230,8 +230,8 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         }
         let pattern = Pattern::of(self.acc, copy.clause, copy.private);
         let combine = |builder: &Builder<'a>, into, from| copy.combine(builder, into, from);
-        let room = self.group.fold_threads(builder, &pattern, &combine)?;
-        Ok((pattern.at(builder, room.address)?, Some(room)))
+        let (total, room) = self.group.fold_lanes(builder, &pattern, &combine)?;
+        Ok((pattern.at(builder, total)?, Some(room)))
     }
 
     fn destroy(&mut self, builder: &Builder<'a>, copies: &Copies<'a>) -> Result<()> {

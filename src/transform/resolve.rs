@@ -1,9 +1,10 @@
 //! The resolve stage. It takes a prepared module, and leaves each construct with a single target:
 //!
 //! - no `device_type` is left, and a loop has just the ranges that its clauses are about;
+//! - a GPU's construct holds the parallel loops of the routines that it calls;
 //! - each private clause has a recipe, filled under the target's limits unless someone chose it.
 
-use super::Target;
+use super::{Target, routines};
 use crate::{
     Acc, Op, Result,
     dialect::{DeviceType, DirectiveOp, Kind, LoopMode, LoopOp},
@@ -14,6 +15,9 @@ use melior::ir::ValueLike;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
     target.make_versions(acc, module)?;
+    if target.has_devices() {
+        routines::inline(acc, module, target)?;
+    }
     let has_clauses =
         |op: &Op| Kind::of(*op).is_some_and(|kind| kind.takes_clauses() || kind == Kind::Routine);
     for op in module.descendants_where(has_clauses) {

@@ -1,6 +1,6 @@
 //! What the threads of a GPU's gang do together: share memory, and fold their reductions.
 //!
-//! Results are folded pairwise in an order that the launch size alone decides.
+//! Results are folded in an order that the launch size alone decides.
 
 use super::Target;
 use crate::{
@@ -18,6 +18,9 @@ const ALIGNMENT: u64 = 16;
 /// A gang's result that is larger, or of unknown size, is left on the heap, and its address here.
 const MOST_BYTES_IN_PLACE: u64 = 64;
 const ADDRESS_BYTES: u64 = 8;
+/// The threads that gather the others' results for the first. A pairwise tree has fewer steps, but
+/// a barrier after each.
+const GATHERERS: i64 = 8;
 
 /// A thread's copy of a variable, of which more can be laid in any memory.
 #[derive(Clone)]
@@ -116,22 +119,25 @@ impl GroupMemory {
         self.reserve(builder, pattern.known_bytes, || pattern.bytes(builder))
     }
 
-    /// Folds the threads' copies. The result is at the start of the room.
-    pub fn fold_threads<'a>(
+    /// Folds the copies of each worker's lanes. Returns the address of the result, and its room.
+    pub fn fold_lanes<'a>(
         &mut self,
         builder: &Builder<'a>,
         pattern: &Pattern<'a>,
         combine: Combine<'_, 'a>,
-    ) -> Result<Room<'a>> {
-        let (thread, bytes) = (builder.gpu_thread()?, pattern.bytes(builder)?);
+    ) -> Result<(Value<'a>, Room<'a>)> {
+        let (thread, lane) = (builder.gpu_thread()?, builder.gpu_lane()?);
+        let bytes = pattern.bytes(builder)?;
         let most = pattern.known_bytes.and_then(|bytes| bytes.checked_mul(MOST_THREADS as u64));
         let room = self.reserve(builder, most, || builder.multiply(bytes, thread.count))?;
-        let address_of =
-            |builder: &Builder<'a>, index| element(builder, room.address, index, bytes);
-        pattern.store(builder, pattern.variable.value, address_of(builder, thread.number)?)?;
+        let first_lane = builder.subtract(thread.number, lane.number)?;
+        let first = element(builder, room.address, first_lane, bytes)?;
+        let address_of = |builder: &Builder<'a>, index| element(builder, first, index, bytes);
+        pattern.store(builder, pattern.variable.value, address_of(builder, lane.number)?)?;
         let slot = |builder: &Builder<'a>, index| pattern.at(builder, address_of(builder, index)?);
-        fold_pairwise(builder, thread, thread.count, &slot, combine)?;
-        Ok(room)
+        builder.barrier()?;
+        Slots { lane, slot: &slot, combine }.fold(builder, lane.count)?;
+        Ok((first, room))
     }
 
     /// The `i64` or address that the first thread makes, for all threads.
@@ -241,12 +247,10 @@ impl<'a> GangResults<'a> {
 
     /// For the last gang: folds all results, and returns the total.
     pub fn fold(&self, builder: &Builder<'a>, combine: Combine<'_, 'a>) -> Result<Value<'a>> {
-        let (thread, gangs) = (builder.gpu_thread()?, builder.gpu_gang()?.count);
         let slot = |builder: &Builder<'a>, gang| self.result_of(builder, gang);
-        let next = builder.add(thread.number, thread.count)?;
-        let (later, gang) = builder.open_strided_loop(next, gangs, thread.count)?;
-        combine(&later, slot(&later, thread.number)?, slot(&later, gang)?)?;
-        fold_pairwise(builder, thread, gangs, &slot, combine)?;
+        let slots = Slots { lane: builder.gpu_thread()?, slot: &slot, combine };
+        let left = slots.gather(builder, builder.gpu_gang()?.count, slots.lane.count)?;
+        slots.fold(builder, left)?;
         slot(builder, builder.index(0)?)
     }
 
@@ -266,27 +270,34 @@ impl<'a> GangResults<'a> {
     }
 }
 
-/// Folds the slots below both `count` and the number of threads into the first.
-fn fold_pairwise<'a>(
-    builder: &Builder<'a>,
-    thread: Rank<'a>,
-    count: Value<'a>,
-    slot: &dyn Fn(&Builder<'a>, Value<'a>) -> Result<Value<'a>>,
-    combine: Combine<'_, 'a>,
-) -> Result<()> {
-    builder.barrier()?;
-    let rounds = builder
-        .op("math.cttz")
-        .operands(&[builder.index_cast(thread.count, builder.integer_type(32))?]);
-    let rounds = builder.to_index(rounds.value(builder.integer_type(32))?)?;
-    let (round, number) = builder.open_loop(builder.index(0)?, rounds)?;
-    let distance =
-        round.binary("arith.shrui", thread.count, round.add(number, round.index(1)?)?)?;
-    let partner = round.add(thread.number, distance)?;
-    let end = round.binary("arith.minui", round.add(distance, distance)?, count)?;
-    let pair = round.open_condition(round.compare(partner, Comparison::Less, end)?)?;
-    combine(&pair, slot(&pair, thread.number)?, slot(&pair, partner)?)?;
-    round.barrier()
+/// A row of results, and a thread's place among those that fold it.
+struct Slots<'s, 'a> {
+    lane: Rank<'a>,
+    slot: &'s dyn Fn(&Builder<'a>, Value<'a>) -> Result<Value<'a>>,
+    combine: Combine<'s, 'a>,
+}
+
+impl<'a> Slots<'_, 'a> {
+    /// Folds `count` slots, no more than there are threads, into the first.
+    fn fold(&self, builder: &Builder<'a>, count: Value<'a>) -> Result<()> {
+        let left = self.gather(builder, count, builder.index(GATHERERS)?)?;
+        self.gather(builder, left, builder.index(1)?).map(drop)
+    }
+
+    /// Folds `count` slots into the first `width`, and returns how many are left.
+    fn gather(
+        &self,
+        builder: &Builder<'a>,
+        count: Value<'a>,
+        width: Value<'a>,
+    ) -> Result<Value<'a>> {
+        let own = self.lane.number;
+        let gatherer = builder.open_condition(builder.compare(own, Comparison::Less, width)?)?;
+        let (later, other) = gatherer.open_strided_loop(gatherer.add(own, width)?, count, width)?;
+        (self.combine)(&later, (self.slot)(&later, own)?, (self.slot)(&later, other)?)?;
+        builder.barrier()?;
+        builder.binary("arith.minui", count, width)
+    }
 }
 
 /// From the launcher's heap, which lasts as long as the kernel.

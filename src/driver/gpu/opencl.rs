@@ -3,7 +3,7 @@
 use super::{aggregates, rewrite};
 use crate::{
     driver::toolchain,
-    ffi::bitcode::{Module, Value},
+    ffi::bitcode::{Kind, Module, Value},
 };
 
 const TARGET: &str = "-mtriple=spirv64v1.2-unknown-unknown";
@@ -16,6 +16,7 @@ pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
     }
     module.run_passes(c"function(instsimplify,adce)")?;
     for function in module.functions() {
+        function.instructions().into_iter().for_each(|value| part_casts(&module, value));
         function.parameters().into_iter().chain(function.instructions()).for_each(unname);
     }
     module.forget_target();
@@ -24,6 +25,20 @@ pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
         &[TARGET, "-O0", "-filetype=obj"],
         with_generic_pointers(&module.text()).as_bytes(),
     )
+}
+
+/// The back end turns a narrowing and a widening into a mask. That hides a subscript's stride from
+/// the driver, and is invalid if the widths at its ends differ.
+fn part_casts<'c>(module: &Module<'c>, widened: Value<'c>) {
+    let Kind::Widen(keeps_value) = widened.kind() else { return };
+    let narrowed = widened.operands()[0];
+    let Kind::Narrow(fits) = narrowed.kind() else { return };
+    let source = narrowed.operands()[0];
+    if source.r#type() != widened.r#type() {
+        widened.set_operand(0, module.before(widened).freeze(narrowed));
+    } else if fits && keeps_value {
+        widened.replace_with(source);
+    }
 }
 
 fn unname(value: Value<'_>) {

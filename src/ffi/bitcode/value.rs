@@ -27,6 +27,10 @@ pub enum Kind {
     CompareExchange,
     Offset,
     FloatRemainder,
+    /// With whether the signed value is promised to fit.
+    Narrow(bool),
+    /// With whether the signed value stays the same.
+    Widen(bool),
     Insert,
     Extract,
     Select,
@@ -84,7 +88,7 @@ impl<'c> Value<'c> {
 
     #[expect(non_upper_case_globals, reason = "bindgen's names")]
     pub fn kind(self) -> Kind {
-        // SAFETY: the first two take any value, and the last follows a check of the opcode.
+        // SAFETY: the first two take any value, and the others follow a check of the opcode.
         unsafe {
             match (LLVMGetValueKind(self.raw), LLVMGetInstructionOpcode(self.raw)) {
                 (LLVMValueKind_LLVMFunctionValueKind, _) => Kind::Function,
@@ -106,6 +110,9 @@ impl<'c> Value<'c> {
                 (_, LLVMOpcode_LLVMAtomicCmpXchg) => Kind::CompareExchange,
                 (_, LLVMOpcode_LLVMGetElementPtr) => Kind::Offset,
                 (_, LLVMOpcode_LLVMFRem) => Kind::FloatRemainder,
+                (_, LLVMOpcode_LLVMTrunc) => Kind::Narrow(LLVMGetNSW(self.raw) != 0),
+                (_, LLVMOpcode_LLVMSExt) => Kind::Widen(true),
+                (_, LLVMOpcode_LLVMZExt) => Kind::Widen(LLVMGetNNeg(self.raw) != 0),
                 (_, LLVMOpcode_LLVMInsertValue) => Kind::Insert,
                 (_, LLVMOpcode_LLVMExtractValue) => Kind::Extract,
                 (_, LLVMOpcode_LLVMSelect) => Kind::Select,

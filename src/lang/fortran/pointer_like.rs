@@ -125,6 +125,13 @@ impl<D: Dialect> PointerLikeModel for Model<D> {
     fn address<'a>(&self, builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
         D::convert(builder, pointer, llvm::r#type::pointer(builder.context(), 0))
     }
+
+    fn word_width(&self, pointee: Type<'_>) -> Option<u32> {
+        match D::form(pointee) {
+            Form::Logical(bytes) => u32::try_from(bytes).ok()?.checked_mul(8),
+            _ => None,
+        }
+    }
 }
 
 fn check_is_single<D: Dialect>(pointee: Type<'_>) -> Result<()> {

@@ -13,6 +13,12 @@ extern struct {
 } macc_status;
 extern char macc_heap[];
 
+// Private to the thread, and zero at first.
+extern struct {
+  struct block *idle, *stack;
+  uint64_t lanes;
+} macc_thread;
+
 // Ends the calling thread.
 _Noreturn void macc_leave(void);
 
@@ -28,6 +34,18 @@ _Noreturn void macc_llvm_trap(void) { fail(CHECK_FAILED); }
 
 // Defined by each target.
 int32_t macc_device_type_here(void);
+uint64_t acc_gpu_thread_number(void);
+uint64_t acc_gpu_thread_count(void);
+
+void acc_gpu_form_workers(uint64_t lanes) { macc_thread.lanes = lanes; }
+
+uint64_t acc_gpu_lane_number(void) {
+  return acc_gpu_thread_number() & (macc_thread.lanes - 1);
+}
+
+uint64_t acc_gpu_lane_count(void) {
+  return macc_thread.lanes ? macc_thread.lanes : acc_gpu_thread_count();
+}
 
 int32_t acc_on_device(int32_t type) {
   const int32_t not_host = 3;

@@ -8,11 +8,6 @@ struct block {
   struct block *next;
 };
 
-// Private to the thread, and zero at first.
-extern struct {
-  struct block *idle, *stack;
-} macc_thread;
-
 void *malloc(size_t bytes) {
   if (bytes > macc_status.capacity)
     fail(HEAP_IS_FULL);

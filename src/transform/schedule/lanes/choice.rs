@@ -3,19 +3,56 @@
 use super::super::shares::{Share, visit_outside_in};
 use crate::{
     Op, RecipeKind, constant_integer,
-    dialect::{ComputeOp, Level, LoopOp},
+    dialect::{ComputeOp, Level, LoopOp, is_compute},
 };
 
 /// An inner loop that is known to be shorter would leave most threads idle.
 const FEWEST_ITERATIONS: i64 = 16;
 
-/// The sets of loops to try, the best first. No loop of a set is inside another.
-pub fn candidates(construct: ComputeOp<'_>) -> Vec<Vec<LoopOp<'_>>> {
+/// The loops that a gang's threads divide, in order.
+#[derive(Clone, Default)]
+pub struct Choice<'a> {
+    /// None is inside another.
+    pub lanes: Vec<LoopOp<'a>>,
+    /// Each holds some of `lanes`.
+    pub workers: Vec<LoopOp<'a>>,
+}
+
+impl<'a> Choice<'a> {
+    /// Those that all of the gang's threads divide among them.
+    pub fn outermost(&self) -> Vec<LoopOp<'a>> {
+        let outer = |&r#loop| worker_around(r#loop).filter(|_| !self.workers.is_empty());
+        let mut loops = Vec::from_iter(self.lanes.iter().map(|one| outer(one).unwrap_or(*one)));
+        loops.dedup_by_key(|r#loop| r#loop.op());
+        loops
+    }
+}
+
+/// The best comes first.
+pub fn candidates(construct: ComputeOp<'_>) -> Vec<Choice<'_>> {
     let roots = outermost(construct.op(), |_| true);
     let best: Vec<LoopOp> = roots.iter().flat_map(|&root| best_in(root)).collect();
+    let mut workers = Vec::from_iter(best.iter().filter_map(|&r#loop| worker_around(r#loop)));
+    workers.dedup_by_key(|r#loop| r#loop.op());
     let is_same = best.iter().map(|r#loop| r#loop.op()).eq(roots.iter().map(|root| root.op()));
-    let sets = if is_same { vec![best] } else { vec![best, roots] };
-    sets.into_iter().filter(|set| !set.is_empty()).collect()
+    let one_worker = |lanes| Choice { lanes, workers: Vec::new() };
+    let choices = [
+        (!workers.is_empty()).then(|| Choice { lanes: best.clone(), workers }),
+        (!best.is_empty()).then(|| one_worker(best)),
+        (!is_same).then(|| one_worker(roots)),
+    ];
+    choices.into_iter().flatten().collect()
+}
+
+/// The outermost loop around `lanes` that workers can divide.
+fn worker_around(lanes: LoopOp<'_>) -> Option<LoopOp<'_>> {
+    let around = lanes.op().ancestors().take_while(|&op| !is_compute(op)).filter_map(LoopOp::of);
+    let is_for_workers = |&r#loop: &LoopOp| {
+        r#loop.has_level(Level::Worker)
+            && Share::of(r#loop) == Share::Divided
+            && r#loop.gang_chunk().is_none()
+    };
+    around.filter(is_for_workers).last()
 }
 
 /// Whether the program, and not we, gave the loop to workers or lanes.

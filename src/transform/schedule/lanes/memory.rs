@@ -20,10 +20,18 @@ pub enum Holding {
     Common,
     /// Each thread has a copy, and all are alike outside the divided loops.
     Replicated,
-    /// Each thread has a copy with its part of a reduction.
+    /// Each thread has a copy with its part of a reduction. Between the divided loops, a worker's
+    /// first lane adds the worker's part.
     Partial,
     /// It exists within one iteration of a divided loop.
     Inner,
+}
+
+impl Holding {
+    /// Whether, between the divided loops, only the first lane changes it.
+    pub fn is_changed_once(self) -> bool {
+        matches!(self, Self::Common | Self::Partial)
+    }
 }
 
 pub struct Memory<'l, 'r, 'a> {
@@ -72,6 +80,21 @@ impl<'l, 'r, 'a> Memory<'l, 'r, 'a> {
             }
         }
         Ok(memory)
+    }
+
+    /// How a worker's lanes hold memory, given that `self` says how the gang's workers do. Returns
+    /// none if each worker would need an array for its lanes to share.
+    pub fn in_workers(
+        &self,
+        acc: Acc<'a>,
+        lanes: &[LoopOp<'a>],
+        owners: &[Op<'a>],
+    ) -> Result<Option<Self>> {
+        let mut inner = Self::of(acc, self.layout, lanes, owners)?;
+        let needs_more = !inner.shared.is_subset(&self.shared);
+        inner.shared.clone_from(&self.shared);
+        inner.partial.extend(&self.partial);
+        Ok((!needs_more).then_some(inner))
     }
 
     pub fn lane_at(&self, position: usize) -> Option<LoopOp<'a>> {

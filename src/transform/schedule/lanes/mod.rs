@@ -1,8 +1,9 @@
 //! Puts the threads of a GPU's gang to work.
 //!
-//! They divide the iterations of some loops, as workers and vector lanes alike. All of them run the
-//! code outside those loops, each on its own copy of the gang's scalars, but only the first changes
-//! what they have in common. One thread is always allowed, so every doubt ends there.
+//! They divide the iterations of some loops. All of them run the code outside those loops, each on
+//! its own copy of the gang's scalars, but only the first changes what they have in common. In a
+//! `worker` loop that holds such loops, the same goes for each worker's lanes. One worker and one
+//! thread are always allowed, so every doubt ends there.
 
 mod choice;
 mod layout;
@@ -17,6 +18,7 @@ use crate::{
     analysis::{Action, Analysis, RegionAccesses, Root},
     dialect::{ComputeOp, LoopOp, marks::Mark},
 };
+use choice::Choice;
 use layout::Layout;
 use melior::ir::ValueLike;
 use plan::Plan;
@@ -33,13 +35,14 @@ pub fn schedule<'a>(
     let region = analysis.region(construct.op(), &FxHashSet::default())?;
     skip_needless_copies(acc, construct, &region)?;
     let plan = first_plan(acc, construct, &region)?;
-    let lanes = plan.as_ref().map_or(Vec::new(), |plan| plan.lanes.clone());
+    let Choice { lanes, workers } =
+        plan.as_ref().map(|plan| plan.choice.clone()).unwrap_or_default();
     size::choose(acc, construct, &region, shares, plan.as_ref().ok())?;
     match plan {
         Ok(plan) => plan.apply(acc, construct)?,
         Err(reason) => Mark::OneThread.set_text(acc.context(), construct.op(), reason),
     }
-    Ok(lanes)
+    Ok([lanes, workers].concat())
 }
 
 fn first_plan<'a>(
@@ -54,8 +57,8 @@ fn first_plan<'a>(
         return Ok(Err("its regions are nested too deeply"));
     };
     let mut reason = None;
-    for lanes in choice::candidates(construct) {
-        match Plan::of(acc, construct, &layout, lanes)? {
+    for choice in choice::candidates(construct) {
+        match Plan::of(acc, construct, &layout, choice)? {
             Ok(plan) => return Ok(Ok(plan)),
             Err(why) => reason = reason.or(Some(why)),
         }

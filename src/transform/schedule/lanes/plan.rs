@@ -2,6 +2,7 @@
 
 use super::{
     Reason,
+    choice::Choice,
     layout::{Layout, is_branch},
     memory::{Holding, Memory},
     stale,
@@ -17,14 +18,14 @@ use std::cmp::Reverse;
 
 #[derive(Default)]
 pub struct Plan<'a> {
-    pub lanes: Vec<LoopOp<'a>>,
+    pub choice: Choice<'a>,
     /// The clauses of which a gang has one copy.
     pub shared: FxHashSet<Op<'a>>,
     /// The reduction clauses whose threads' copies are folded into one.
     pub folded: Vec<Op<'a>>,
-    /// The reduction clauses that the first thread combines.
+    /// The reduction clauses that a worker's first lane combines.
     combined_once: Vec<Op<'a>>,
-    /// What the first thread runs.
+    /// What a worker's first lane runs.
     guarded: Vec<Op<'a>>,
     /// What has a barrier on either side.
     fenced: Vec<Op<'a>>,
@@ -35,31 +36,54 @@ impl<'a> Plan<'a> {
         acc: Acc<'a>,
         construct: ComputeOp<'a>,
         layout: &Layout<'_, 'a>,
-        lanes: Vec<LoopOp<'a>>,
+        choice: Choice<'a>,
     ) -> Result<Result<Self, Reason>> {
-        let mut around = FxHashSet::from_iter([construct.op()]);
-        for r#loop in &lanes {
-            r#loop.op().ancestors().all(|outer| around.insert(outer));
-        }
-        let mut owners = Vec::from_iter(around.iter().copied());
-        owners.sort_by_key(|&owner| Reverse(*layout.positions(owner).start()));
-        let memory = Memory::of(acc, layout, &lanes, &owners)?;
-        if let Err(reason) = memory.check(acc, construct)? {
-            return Ok(Err(reason));
-        }
-        if stale::is_any_read(&memory, construct.op()) {
-            return Ok(Err("a scalar carries a value out of an iteration"));
-        }
+        let outermost = choice.outermost();
+        let (around, owners) = owners_of(layout, construct, &outermost);
+        let memory = Memory::of(acc, layout, &outermost, &owners)?;
         let clauses = construct.private_clauses().into_iter().map(PrivateClause::op);
         let folded = clauses.filter(|clause| memory.partial.contains(clause)).collect();
-        let plan = Self { lanes, shared: memory.shared.clone(), folded, ..Self::default() };
-        let mut planner = Planner { memory, around, plan };
-        Ok(planner.visit_regions(construct.op(), false).map(|()| planner.plan))
+        let mut plan = Self { choice, shared: memory.shared.clone(), folded, ..Self::default() };
+        let mut planner = Planner { memory: &memory, around, plan: &mut plan };
+        if let Err(reason) = planner.run(acc, construct, &[construct.op()])? {
+            return Ok(Err(reason));
+        }
+        Ok(plan.add_workers(acc, construct, &memory)?.map(|()| plan))
+    }
+
+    fn add_workers(
+        &mut self,
+        acc: Acc<'a>,
+        construct: ComputeOp<'a>,
+        of_gang: &Memory<'_, '_, 'a>,
+    ) -> Result<Result<(), Reason>> {
+        let workers = Vec::from_iter(self.choice.workers.iter().map(|r#loop| r#loop.op()));
+        if workers.is_empty() {
+            return Ok(Ok(()));
+        }
+        let (around, owners) = owners_of(of_gang.layout, construct, &self.choice.lanes);
+        let Some(memory) = of_gang.in_workers(acc, &self.choice.lanes, &owners)? else {
+            return Ok(Err("each worker would need an array for its lanes"));
+        };
+        let (fenced, folded) = (self.fenced.len(), self.folded.len());
+        let verdict =
+            Planner { memory: &memory, around, plan: self }.run(acc, construct, &workers)?;
+
+        // A barrier is for the whole gang, so no worker may skip or repeat one.
+        let users = |clause: &Op<'a>| clause.results().flat_map(ValueExt::uses).map(|one| one.user);
+        let owners = self.folded[folded..].iter().flat_map(users).filter(|&user| is_loop(user));
+        let is_in_every_round = |op: Op<'a>| {
+            op.parent().is_some_and(|parent| workers.contains(&parent))
+                && op.block().and_then(Block::region).is_some_and(|body| body.blocks().count() == 1)
+        };
+        let is_uniform = self.fenced[fenced..].iter().copied().chain(owners).all(is_in_every_round);
+        Ok(verdict.and(is_uniform.then_some(()).ok_or("workers would wait at different places")))
     }
 
     pub fn apply(self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
         let context = acc.context();
-        self.lanes.iter().for_each(|r#loop| Mark::Lanes.set(context, r#loop.op()));
+        self.choice.lanes.iter().for_each(|r#loop| Mark::Lanes.set(context, r#loop.op()));
+        self.choice.workers.iter().for_each(|r#loop| Mark::Workers.set(context, r#loop.op()));
         self.shared.iter().for_each(|&clause| Mark::Shared.set(context, clause));
         self.folded.iter().for_each(|&clause| Mark::Folded.set(context, clause));
         self.combined_once.iter().for_each(|&clause| Mark::FirstThread.set(context, clause));
@@ -69,20 +93,50 @@ impl<'a> Plan<'a> {
             acc.after(op).barrier()?;
         }
         for op in self.guarded {
-            op.move_to(acc.before(op).on_first_thread()?.position());
+            op.move_to(acc.before(op).on_first_lane()?.position());
         }
         Ok(())
     }
 }
 
-struct Planner<'l, 'r, 'a> {
-    memory: Memory<'l, 'r, 'a>,
-    /// The operations that hold a divided loop.
-    around: FxHashSet<Op<'a>>,
-    plan: Plan<'a>,
+/// The operations that hold one of `loops`: as a set, and with the inner ones first.
+fn owners_of<'a>(
+    layout: &Layout<'_, 'a>,
+    construct: ComputeOp<'a>,
+    loops: &[LoopOp<'a>],
+) -> (FxHashSet<Op<'a>>, Vec<Op<'a>>) {
+    let mut around = FxHashSet::from_iter([construct.op()]);
+    for r#loop in loops {
+        r#loop.op().ancestors().all(|outer| around.insert(outer));
+    }
+    let mut owners = Vec::from_iter(around.iter().copied());
+    owners.sort_by_key(|&owner| Reverse(*layout.positions(owner).start()));
+    (around, owners)
 }
 
-impl<'a> Planner<'_, '_, 'a> {
+struct Planner<'p, 'l, 'r, 'a> {
+    memory: &'p Memory<'l, 'r, 'a>,
+    /// The operations that hold a divided loop.
+    around: FxHashSet<Op<'a>>,
+    plan: &'p mut Plan<'a>,
+}
+
+impl<'a> Planner<'_, '_, '_, 'a> {
+    /// Plans the bodies of `teams`: the construct, or its `worker` loops.
+    fn run(
+        &mut self,
+        acc: Acc<'a>,
+        construct: ComputeOp<'a>,
+        teams: &[Op<'a>],
+    ) -> Result<Result<(), Reason>> {
+        let verdict = self.memory.check(acc, construct)?;
+        let plan = |&team: &Op<'a>| match stale::is_any_read(self.memory, team) {
+            true => Err("a scalar carries a value out of an iteration"),
+            false => self.visit_regions(team, false),
+        };
+        Ok(verdict.and_then(|()| teams.iter().try_for_each(plan)))
+    }
+
     /// `repeats` says whether a gang may come to the same memory there again.
     fn visit_regions(&mut self, op: Op<'a>, repeats: bool) -> Result<(), Reason> {
         for block in op.regions().flat_map(Region::blocks) {
@@ -106,7 +160,7 @@ impl<'a> Planner<'_, '_, 'a> {
             let touches = layout.touches_in(op).iter();
             touches.filter(|touch| touch.action() != Action::Read && !is_made_here(touch))
         };
-        let is_common = |touch: &Touch<'a>| self.memory.holding(touch) == Holding::Common;
+        let is_common = |touch: &Touch<'a>| self.memory.holding(touch).is_changed_once();
         if !self.around.contains(&op) {
             // Other gangs may change it meanwhile, and the threads would then disagree.
             let is_racing = |touch: &Touch<'a>| touch.op.name().starts_with("acc.atomic");
@@ -144,10 +198,11 @@ impl<'a> Planner<'_, '_, 'a> {
             if touches.iter().any(|touch| self.memory.holding(touch) != holding) {
                 return Err("a reduction's variable may be shared or private");
             }
-            if holding != Holding::Partial && self.memory.partial.contains(&clause) {
-                self.plan.folded.push(clause);
+            let is_partial = self.memory.partial.contains(&clause);
+            if !is_partial || holding != Holding::Partial {
+                self.plan.folded.extend(is_partial.then_some(clause));
+                self.plan.combined_once.extend(holding.is_changed_once().then_some(clause));
             }
-            self.plan.combined_once.extend((holding == Holding::Common).then_some(clause));
         }
         Ok(())
     }

@@ -5,14 +5,19 @@ use super::{
         hoist::{Hoisted, Hoister},
         shares::Share,
     },
-    choice, memory,
+    choice::{self, Choice},
+    memory,
     plan::Plan,
 };
 use crate::{
     Acc, Builder, Comparison, RecipeKind, Result, Value,
     analysis::RegionAccesses,
-    dialect::{ComputeOp, Iterations, Level, LoopOp, LoopRangeValues, PrivateClause, marks::Mark},
+    constant_integer,
+    dialect::{
+        ComputeOp, Group, Iterations, Level, LoopOp, LoopRangeValues, PrivateClause, marks::Mark,
+    },
     ir::gpu::MOST_THREADS,
+    transform::cycles::tile_of,
 };
 
 const USUAL_THREADS: i64 = 128;
@@ -40,9 +45,9 @@ pub fn choose<'a>(
     let (per_gang, per_thread) = bytes_of_copies(acc, construct, plan)?;
     let fitting = |bytes: u64| (BYTES_FOR_COPIES / bytes.max(1)).max(1) as i64;
     let most_threads = 1 << fitting(per_thread).min(MOST_THREADS).ilog2();
-    let (threads, most_threads) = match plan {
-        Some(plan) => threads(&builder, construct, plan, most_threads)?,
-        None => (builder.index(1)?, 1),
+    let Team { workers, threads, most_threads } = match plan {
+        Some(plan) => Team::of(&builder, construct, plan, most_threads)?,
+        None => Team { workers: builder.index(1)?, threads: builder.index(1)?, most_threads: 1 },
     };
     let mut most_gangs =
         fitting(per_gang.saturating_add(per_thread.saturating_mul(most_threads as u64)));
@@ -65,58 +70,99 @@ pub fn choose<'a>(
         let is_divided =
             |&&(_, share): &&(LoopOp, Share)| factors.is_empty() && share == Share::Divided;
         for &(r#loop, _) in shares.iter().filter(is_divided) {
-            let has_lanes =
-                plan.is_some_and(|plan| plan.lanes.iter().any(|lanes| lanes.op() == r#loop.op()));
-            let wanted = match counter.iterations(&builder, r#loop)? {
-                Some(count) if has_lanes => {
+            let is_among = |loops: &[LoopOp]| loops.iter().any(|one| one.op() == r#loop.op());
+            let at_once = plan.and_then(|Plan { choice, .. }| {
+                is_among(&choice.lanes)
+                    .then_some(threads)
+                    .or(is_among(&choice.workers).then_some(workers))
+            });
+            let wanted = match (counter.iterations(&builder, r#loop)?, at_once) {
+                (Some(count), Some(at_once)) => {
                     let rounded =
-                        builder.add(count, builder.subtract(threads, builder.index(1)?)?)?;
-                    builder.binary("arith.divui", rounded, threads)?
+                        builder.add(count, builder.subtract(at_once, builder.index(1)?)?)?;
+                    builder.binary("arith.divui", rounded, at_once)?
                 }
-                Some(count) => count,
-                None => builder.index(USUAL_GANGS)?,
+                (Some(count), None) => count,
+                (None, _) => builder.index(USUAL_GANGS)?,
             };
             gangs = builder.binary("arith.maxsi", gangs, clamped(wanted)?)?;
         }
     }
-    construct.directive().set_sizes(acc.context(), [&[gangs], &[], &[threads]]);
+    construct.directive().set_sizes(acc.context(), [&[gangs], &[workers], &[threads]]);
     Ok(())
 }
 
-/// A power of two, and the most that it can be.
-fn threads<'a>(
-    builder: &Builder<'a>,
-    construct: ComputeOp<'a>,
-    plan: &Plan<'a>,
-    most: i64,
-) -> Result<(Value<'a>, i64)> {
-    let is_for_workers =
-        |r#loop: &LoopOp| r#loop.has_level(Level::Worker) && !r#loop.has_level(Level::Vector);
-    let level = if plan.lanes.iter().all(is_for_workers) { Level::Worker } else { Level::Vector };
-    if let Some(asked) = construct.size_of(level) {
-        let (asked, mut threads) = (builder.to_index(asked)?, builder.index(1)?);
-        for power in 1..=most.ilog2() {
-            let more = builder.index(1 << power)?;
-            threads = builder.select(
-                builder.compare(more, Comparison::LessOrEqual, asked)?,
-                more,
-                threads,
-            )?;
+/// The size of a gang. Each number is a power of two.
+struct Team<'a> {
+    workers: Value<'a>,
+    /// Those of all workers.
+    threads: Value<'a>,
+    most_threads: i64,
+}
+
+impl<'a> Team<'a> {
+    fn of(
+        builder: &Builder<'a>,
+        construct: ComputeOp<'a>,
+        plan: &Plan<'a>,
+        most: i64,
+    ) -> Result<Self> {
+        let Choice { lanes, workers } = &plan.choice;
+        let is_for_workers =
+            |r#loop: &LoopOp| r#loop.has_level(Level::Worker) && !r#loop.has_level(Level::Vector);
+        let level = if lanes.iter().all(is_for_workers) { Level::Worker } else { Level::Vector };
+        let asked = |level: Level, loops: &[LoopOp<'a>]| {
+            let of_loops = || loops.iter().filter_map(|&one| asked_by(one, level)).max();
+            let asked =
+                construct.size_of(level).map(Ok).or_else(|| Some(builder.index(of_loops()?)));
+            asked.map(|asked| round_down(builder, asked?, most)).transpose()
+        };
+        let (asked_lanes, one) = (asked(level, lanes)?, builder.index(1)?);
+        let usual = usual_lanes(construct, plan).min(most);
+        let lanes = asked_lanes.map_or_else(|| builder.index(usual), Ok)?;
+        if workers.is_empty() {
+            let most_threads = if asked_lanes.is_some() { most } else { usual };
+            return Ok(Self { workers: one, threads: lanes, most_threads });
         }
-        return Ok((threads, most));
+        let filling = |threads| builder.binary("arith.divui", builder.index(threads)?, lanes);
+        let wanted = asked(Level::Worker, workers)?.map_or_else(|| filling(USUAL_THREADS), Ok)?;
+        let workers = builder.binary("arith.minui", wanted, filling(most)?)?;
+        let workers = builder.binary("arith.maxui", workers, one)?;
+        Ok(Self { workers, threads: builder.multiply(workers, lanes)?, most_threads: most })
     }
-    let needed = |r#loop: &LoopOp<'a>| {
+}
+
+/// A constant argument of `worker` or `vector`.
+fn asked_by(r#loop: LoopOp<'_>, level: Level) -> Option<i64> {
+    let group = if level == Level::Worker { Group::Worker } else { Group::Vector };
+    r#loop.directive().get(group).pop().and_then(constant_integer)
+}
+
+/// To a power of two from 1 to `most`.
+fn round_down<'a>(builder: &Builder<'a>, count: Value<'a>, most: i64) -> Result<Value<'a>> {
+    let count = builder.to_index(count)?;
+    (1..=most.ilog2()).try_fold(builder.index(1)?, |fewer, power| {
+        let more = builder.index(1 << power)?;
+        builder.select(builder.compare(more, Comparison::LessOrEqual, count)?, more, fewer)
+    })
+}
+
+fn usual_lanes<'a>(construct: ComputeOp<'a>, plan: &Plan<'a>) -> i64 {
+    let needed = |&r#loop: &LoopOp<'a>| {
         let folds =
             r#loop.private_clauses().iter().any(|clause| plan.folded.contains(&clause.op()));
-        match choice::known_iterations(*r#loop) {
-            Some(count) => count.clamp(WARP, USUAL_THREADS),
-            None if folds && r#loop.op().parent() != Some(construct.op()) => WARP,
-            None => USUAL_THREADS,
+        match (tile_of(r#loop), choice::known_iterations(r#loop)) {
+            (Some(tile), _) => {
+                tile.into_iter().fold(1, i64::saturating_mul).clamp(WARP, MOST_THREADS)
+            }
+            _ if !plan.choice.workers.is_empty() => WARP,
+            (_, Some(count)) => count.clamp(WARP, USUAL_THREADS),
+            _ if folds && r#loop.op().parent() != Some(construct.op()) => WARP,
+            _ => USUAL_THREADS,
         }
     };
-    let needed = plan.lanes.iter().map(needed).max().unwrap_or(1) as u64;
-    let threads = (needed.next_power_of_two() as i64).min(most);
-    Ok((builder.index(threads)?, threads))
+    let needed = plan.choice.lanes.iter().map(needed).max().unwrap_or(1);
+    (needed as u64).next_power_of_two() as i64
 }
 
 /// The bytes of arrays that each gang has, and those that each thread has.

@@ -104,6 +104,19 @@ impl<'r, 'a> Prover<'r, 'a> {
             }
             copied.insert(base.address.base);
         }
+        let is_left = |it: &&Reference| {
+            it.touch.action() != Action::Read
+                && it.located.as_ref().is_none_or(|it| !copied.contains(&it.address.base))
+        };
+        let acc = self.terms.analysis.acc();
+        for Reference { touch, .. } in references.iter().filter(is_left) {
+            if r#loop.mode() == LoopMode::Independent
+                && let Some(value) = touch.value.filter(|it| acc.is_variable_type(it.r#type()))
+                && !acc.category(value)?.intersects(TypeCategory::AGGREGATE)
+            {
+                return Ok(Err(wording::conflict(acc, touch, touch)));
+            }
+        }
         let doubts = self.compare_all(r#loop, &references, &copied)?;
         Ok(doubts.map(|doubts| Proof { doubts, ..proof }))
     }

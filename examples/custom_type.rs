@@ -1,22 +1,25 @@
 //! Gives a new pointer type a model, and has MLIR's own `acc-implicit-data` pass call it. Then
-//! runs a kernel that uses the type on the `check` device.
+//! runs a kernel that uses the type on the `check` device, or on the one that `--device` names.
 //! `docs/own-types.md` walks through this file.
 #![deny(unsafe_code)]
 
+#[path = "shared/device.rs"]
+mod device;
+
 use anyhow::Context as _;
 use melior_acc::{
-    Acc, Allocation, AllocationRequest, Builder, DeviceOptions, DeviceTarget, DynamicType, Effect,
+    Acc, Allocation, AllocationRequest, Builder, DeviceOptions, DynamicType, Effect, JitOptions,
     Lowering, Op, OpModel, Parameter, PointerLikeModel, Recipe, Result, TypeCategory, Value,
     directive::DataClause,
     melior::{
-        Context, ExecutionEngine,
+        Context,
         dialect::llvm::r#type::pointer,
         ir::{Location, Module, Type, TypeLike, ValueLike},
         pass::PassManager,
         utility::{parse_pass_pipeline, register_all_passes},
     },
 };
-use melior_acc_runtime::{Device, DeviceType};
+use melior_acc_runtime::Device;
 
 const DIALECT: &str = r#"
 irdl.dialect @toy {
@@ -116,6 +119,10 @@ impl Lowering for ToLlvm {
 }
 
 fn main() -> anyhow::Result<()> {
+    run(device::from_arguments()?).map(drop)
+}
+
+fn run((target, device_type): device::Choice) -> anyhow::Result<f64> {
     let context = Context::new();
     let acc = Acc::new(&context)?;
     acc.load_irdl(DIALECT)?;
@@ -152,19 +159,22 @@ fn main() -> anyhow::Result<()> {
     let recipe = Op::from(&module).descendants().into_iter().find_map(Recipe::of);
     println!("{}", recipe.context("the pass built no recipe")?.op());
 
-    acc.lower_to_device(&mut module, &DeviceOptions::new().device(DeviceTarget::Check))?;
+    acc.lower_to_device(&mut module, &DeviceOptions::new().device(target))?;
     acc.apply_lowering(&mut module, &ToLlvm)?;
-    let (engine, device) = (acc.jit(&mut module, 2)?, Device::select(DeviceType::Check)?);
+    let program = acc.compile(&mut module, &JitOptions::new().optimization_level(2))?;
+    let device = Device::select(device_type)?;
     device.start_recording();
-    println!("On the check device, 6 times 7 is {}:", call_main(&engine)?);
+    #[allow(unsafe_code)]
+    // SAFETY: `main` uses no memory but its own.
+    let product = unsafe { program.call("main", ()) }?;
+    println!("On the {device_type} device, 6 times 7 is {product}:");
     device.stop_recording().iter().for_each(|event| println!("  {event}"));
-    Ok(())
+    Ok(product)
 }
 
-#[allow(unsafe_code)]
-fn call_main(engine: &ExecutionEngine) -> anyhow::Result<f64> {
-    let mut result = 0.0;
-    // SAFETY: `main` takes nothing and returns an `f64`.
-    unsafe { engine.invoke_packed("main", &mut [(&raw mut result).cast()]) }?;
-    Ok(result)
+#[test]
+fn it_runs_on_each_device() {
+    for name in ["check", "opencl"] {
+        assert_eq!(run(device::named(name.as_ref()).unwrap()).unwrap(), 42.0);
+    }
 }

@@ -27,6 +27,7 @@ pub use lang::firlike;
 #[cfg(feature = "flang")]
 pub use lang::flang;
 pub use melior;
+pub use model::StructModel;
 pub use model::{
     Allocation, AllocationRequest, DynamicType, Effect, KernelPassing, Lowering, Mappable,
     MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization, Reduction,

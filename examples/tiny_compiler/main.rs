@@ -16,24 +16,20 @@
 //! Bounds and subscripts drop their fractions. A subscript outside `0..length` uses element 0 and
 //! makes the run end with a located error in place of its result.
 
+#[path = "../shared/device.rs"]
+#[expect(dead_code, reason = "this example takes more arguments than a device")]
+mod device;
 mod generate;
 mod syntax;
 
 use anyhow::Context as _;
+use device::Choice;
 use melior_acc::melior::{Context, ir::Location, ir::Module};
-use melior_acc::{Acc, DeviceOptions, DeviceTarget, HostOptions, JitOptions};
-use melior_acc_runtime::{Device, DeviceType};
+use melior_acc::{Acc, DeviceOptions, HostOptions, JitOptions};
+use melior_acc_runtime::Device;
 use std::{env, ffi::OsString, fs, path::Path, process::ExitCode};
 
 const SAMPLE: &str = include_str!("sample.tiny");
-
-type Choice = (DeviceTarget, DeviceType);
-
-const DEVICES: [Choice; 3] = [
-    (DeviceTarget::Check, DeviceType::Check),
-    (DeviceTarget::OpenCl, DeviceType::OpenCl),
-    (DeviceTarget::Nvidia, DeviceType::Nvidia),
-];
 
 fn main() -> ExitCode {
     // Returning the error would put a prefix before its location, and maybe a backtrace after.
@@ -51,8 +47,7 @@ fn run_command(arguments: &[OsString], device: Option<Choice>) -> anyhow::Result
     match arguments {
         [] => run("sample.tiny", SAMPLE, device),
         [flag, name, rest @ ..] if flag == "--device" => {
-            let device = DEVICES.into_iter().find(|(_, r#type)| name == r#type.name());
-            run_command(rest, Some(device.context("the devices are check, opencl and nvidia")?))
+            run_command(rest, Some(device::named(name)?))
         }
         [path, ..] => {
             let name = Path::new(path).display().to_string();
@@ -88,7 +83,7 @@ fn run(file: &str, source: &str, device: Option<Choice>) -> anyhow::Result<f64> 
 
 #[cfg(test)]
 mod tests {
-    use super::{DEVICES, SAMPLE, run};
+    use super::{SAMPLE, device::DEVICES, run};
 
     #[test]
     fn the_sample_agrees_with_rust() {

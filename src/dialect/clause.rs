@@ -9,7 +9,7 @@ use melior::{
     Context,
     ir::{
         Type, TypeLike, ValueLike,
-        attribute::{BoolAttribute, FlatSymbolRefAttribute, TypeAttribute},
+        attribute::{BoolAttribute, FlatSymbolRefAttribute, StringAttribute, TypeAttribute},
     },
 };
 use std::borrow::Cow;
@@ -144,6 +144,10 @@ impl<'a> DataEntry<'a> {
         self.op.text("name").filter(|name| !name.is_empty())
     }
 
+    pub fn set_name(self, context: &'a Context, name: &str) {
+        self.op.set_attribute("name", StringAttribute::new(context, name).into());
+    }
+
     /// For an opaque pointer with no type given, the parser fills in `none`.
     pub fn pointee(self) -> Option<Type<'a>> {
         let r#type = TypeAttribute::try_from(self.op.attribute(VARIABLE_TYPE)?).ok()?.value();
@@ -197,10 +201,23 @@ impl<'a> DataExit<'a> {
         self.op.attribute(MODIFIERS).is_some_and(|modifiers| modifier.is_in(modifiers))
     }
 
+    /// Inserts ahead of it a copy that ends `entry`, whose variable may be of another type.
+    pub fn repeat_for(self, entry: DataEntry<'a>) {
+        let copy = Op::insert(self.op.copy(), self.op.before());
+        self.aim_at(copy, entry);
+        for name in [VARIABLE_TYPE, "name"].into_iter().filter(|&it| copy.attribute(it).is_some()) {
+            entry.op.attribute(name).inspect(|&value| copy.set_attribute(name, value));
+        }
+    }
+
     /// Inserts a copy that ends `entry`, and uses nothing but what that does.
     pub fn copy_for(self, builder: &Builder<'a>, entry: DataEntry<'a>) {
         let copy = Op::insert(self.op.copy(), builder.position());
         super::device_type::ASYNC.set(builder.context(), copy, None);
+        self.aim_at(copy, entry);
+    }
+
+    fn aim_at(self, copy: Op<'a>, entry: DataEntry<'a>) {
         self.kind.write(copy, Group::Mapped, &[entry.result()]);
         self.kind.write(copy, Group::Bounds, &entry.bounds());
         if self.kind.has(Group::Variable) {
@@ -279,6 +296,10 @@ impl<'a> PrivateClause<'a> {
 
     pub(crate) fn recipe_name(self) -> Option<Cow<'a, str>> {
         self.op().text(RECIPE)
+    }
+
+    pub(crate) fn remove_recipe(self) {
+        self.op().remove_attribute(RECIPE);
     }
 
     pub(crate) fn set_recipe(self, context: &'a Context, name: &str) {

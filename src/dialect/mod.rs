@@ -25,7 +25,7 @@ mod view;
 pub(crate) use atomic::{AtomicOp, Change};
 pub use bounds::{BoundsOp, BoundsPart};
 pub use clause::PrivateClause;
-pub(crate) use clause::{DataEntry, Mapping};
+pub(crate) use clause::{DataEntry, DataExit, Mapping};
 pub use construct::ComputeOp;
 pub(crate) use construct::{DirectiveOp, Queues};
 pub(crate) use control::{ControlOp, DeclareActions};

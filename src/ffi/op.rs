@@ -425,17 +425,22 @@ impl<'a> Op<'a> {
     /// Replaces one group of operands of an operation that has `operandSegmentSizes`.
     pub(crate) fn set_operand_group(self, group: usize, values: &[Value<'a>]) {
         let mut sizes = self.group_sizes();
+        // All the operands of an operation with no sizes are one group.
+        let has_sizes = !sizes.is_empty();
+        sizes.extend((!has_sizes).then_some(self.operand_count() as i32));
         let start = sizes[..group].iter().sum::<i32>() as usize;
         let mut operands: Vec<Value> = self.operands().collect();
         operands.splice(start..start + sizes[group] as usize, values.iter().copied());
         sizes[group] = values.len() as i32;
         // SAFETY: the handles are live, the arrays outlive the calls, and `Value` is a transparent
-        // wrapper. An operation with operand groups has resizable operand storage.
+        // wrapper. An operation that can have operands has resizable operand storage.
         let sizes = unsafe {
             mlirOperationSetOperands(self.raw(), operands.len() as isize, operands.as_ptr().cast());
             let context = mlirOperationGetContext(self.raw());
             Attribute::from_raw(mlirDenseI32ArrayGet(context, sizes.len() as isize, sizes.as_ptr()))
         };
-        self.set_attribute(attribute::GROUP_SIZES, sizes);
+        if has_sizes {
+            self.set_attribute(attribute::GROUP_SIZES, sizes);
+        }
     }
 }

@@ -41,7 +41,11 @@ impl<'a> Acc<'a> {
 
     /// Makes every type of the same definition as `example` pointer-like, for Rust and C++ alike.
     ///
-    /// Like all that attaches or describes, this fails inside a model or pass.
+    /// # Errors
+    ///
+    /// - [`ErrorKind::AlreadyAttached`] if the type has such a model, from Rust or C++.
+    /// - [`ErrorKind::WrongContext`] for a type of another context.
+    /// - [`ErrorKind::InvalidArgument`] inside a model or pass, as for all that attaches or describes.
     pub fn attach_pointer_like(
         self,
         example: Type<'_>,
@@ -57,6 +61,10 @@ impl<'a> Acc<'a> {
     }
 
     /// Makes every type of the same definition as `example` mappable, for Rust and C++ alike.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::attach_pointer_like`].
     pub fn attach_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
         self.attach(
             &self.registry().mappable,
@@ -69,6 +77,10 @@ impl<'a> Acc<'a> {
 
     /// Like [`Self::attach_pointer_like`], but takes over from the type's C++ model, which
     /// [`PointerLike::native`](crate::PointerLike::native) still reaches.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::attach_pointer_like`], but only a Rust model counts as attached.
     pub fn replace_pointer_like(
         self,
         example: Type<'_>,
@@ -85,6 +97,10 @@ impl<'a> Acc<'a> {
 
     /// Like [`Self::attach_mappable`], but takes over from the type's C++ model, which
     /// [`Mappable::native`](crate::Mappable::native) still reaches.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::replace_pointer_like`].
     pub fn replace_mappable(self, example: Type<'_>, model: impl MappableModel) -> Result<()> {
         self.attach(
             &self.registry().mappable,
@@ -137,6 +153,10 @@ impl<'a> Acc<'a> {
     }
 
     /// Keeps values of the same type definition as `example` out of kernels' arguments.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::AlreadyAttached`] if that is set already, and [`ErrorKind::WrongContext`].
     pub fn set_kernel_passing(self, example: Type<'_>, passing: KernelPassing) -> Result<()> {
         self.check_type(example)?;
         if self.kernel_passing(example).is_some() {

@@ -40,6 +40,11 @@ impl fmt::Display for TypeCategory {
 
 impl<'a> Acc<'a> {
     /// The category of `variable`, from its mappable model or else its pointer-like one.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NoModel`] if it has neither, [`ErrorKind::InvalidIr`] if a malformed operation
+    /// defines it, and those of [`Mappable`](crate::Mappable).
     #[inline]
     pub fn category(self, variable: Value<'a>) -> Result<TypeCategory> {
         match self.any_mappable(variable.r#type()) {

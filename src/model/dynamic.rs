@@ -93,6 +93,12 @@ impl<'a> Parameter<'a> {
 
 impl<'a> Acc<'a> {
     /// Loads the dialects that `source` defines in IRDL.
+    ///
+    /// # Errors
+    ///
+    /// - [`ErrorKind::InvalidIr`] if it does not parse or is no valid IRDL.
+    /// - [`ErrorKind::AlreadyAttached`] if a dialect of that name is loaded.
+    /// - [`ErrorKind::InvalidArgument`] inside a model or pass.
     pub fn load_irdl(self, source: &str) -> Result<()> {
         guard::check_idle(self.context())?;
         self.context().get_or_load_dialect("irdl");
@@ -114,6 +120,11 @@ impl<'a> Acc<'a> {
 
     /// Builds `!dialect.name<parameters>`, a type that was defined at run time.
     /// [`DynamicType::of`] takes it apart again.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotLoaded`] if there is no such type, and [`ErrorKind::InvalidIr`] if it does not
+    /// take these parameters.
     pub fn dynamic_type(
         self,
         dialect: &str,

@@ -10,6 +10,31 @@ use melior::ir::{Module, Type, ValueLike};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Rewrites a language's operations and types into others; see [`Acc::apply_lowering`].
+///
+/// ```
+/// # use melior_acc::{melior::Context, *};
+/// /// Makes `x * x` of `demo.square x`.
+/// struct Squares;
+///
+/// impl Lowering for Squares {
+///     fn lower_op<'a>(&self, builder: &Builder<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
+///         let Some(x) = op.operand(0).filter(|_| op.name() == "demo.square") else { return Ok(None) };
+///         Ok(Some(vec![builder.multiply(x, x)?]))
+///     }
+/// }
+///
+/// # let context = Context::new();
+/// # let acc = Acc::new(&context)?;
+/// # acc.load_irdl("irdl.dialect @demo { irdl.operation @square {
+/// #     %0 = irdl.any  irdl.operands(x: %0)  irdl.results(square: %0) } }")?;
+/// let mut module = acc.parse(r#"func.func @f(%x: f32) -> f32 {
+///     %0 = "demo.square"(%x) : (f32) -> f32
+///     return %0 : f32
+/// }"#)?;
+/// acc.apply_lowering(&mut module, &Squares)?;
+/// assert!(Op::from(&module).to_string().contains("arith.mulf %arg0, %arg0"));
+/// # Ok::<(), Error>(())
+/// ```
 pub trait Lowering: Send + Sync + 'static {
     /// Whether the module holds anything to rewrite.
     fn applies_to(&self, _module: Op<'_>) -> bool {
@@ -43,6 +68,12 @@ pub trait Lowering: Send + Sync + 'static {
 
 impl<'a> Acc<'a> {
     /// Rewrites `module` with `lowering`, or leaves it as it was.
+    ///
+    /// # Errors
+    ///
+    /// Those that `lowering` returns, and:
+    /// - [`ErrorKind::InvalidIr`] if the module does not verify, before or after;
+    /// - [`ErrorKind::Model`] if `lowering` panics, or gives values that are too few or out of scope.
     pub fn apply_lowering(self, module: &mut Module<'_>, lowering: &impl Lowering) -> Result<()> {
         self.apply_lowering_to(Op::of_module(module), lowering)
     }

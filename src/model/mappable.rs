@@ -19,6 +19,14 @@ use melior::ir::{Type, ValueLike};
 
 /// A type with `MappableType`, whether from Rust or from C++. The methods are those of
 /// [`MappableModel`](crate::MappableModel), checked: one that fails leaves no operation behind.
+///
+/// # Errors
+///
+/// Each method gives the errors that the model returns, and:
+/// - [`ErrorKind::InvalidArgument`] for a value or a request of another type, or for wrong bounds;
+/// - [`ErrorKind::WrongContext`] for a handle of another context;
+/// - [`ErrorKind::NoModel`] if the model lacks the method;
+/// - [`ErrorKind::Model`] if it panics, or builds a wrong type or invalid operations.
 #[derive(Clone, Copy)]
 pub struct Mappable<'a> {
     acc: Acc<'a>,
@@ -45,6 +53,10 @@ impl crate::MappableModel for ThroughPointer {
 
 impl<'a> Acc<'a> {
     /// The mappable model of a type.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NoModel`] if it has none, and [`ErrorKind::WrongContext`].
     pub fn mappable(self, r#type: Type<'a>) -> Result<Mappable<'a>> {
         self.check_type(r#type)?;
         let missing = || Error::new(ErrorKind::NoModel, format!("`{type}` is not mappable"));

@@ -14,6 +14,41 @@ use std::fmt::Debug;
 /// The defaults go through the type's pointer-like model, which serves for scalars. For arrays,
 /// [`Section`](crate::Section) does the section arithmetic and the loops.
 ///
+/// This one makes a cell's copies start as 0, by asking the memref that it holds for them:
+///
+/// ```
+/// # use melior_acc::{melior::{Context, ir::{Type, ValueLike}}, *};
+/// struct Cell;
+///
+/// impl MappableModel for Cell {
+///     type Info = ();
+///
+///     fn private_init<'a>(
+///         &self,
+///         builder: &Builder<'a>,
+///         cell: Value<'a>,
+///         request: &Privatization<'a>,
+///         _: &(),
+///     ) -> Result<Allocation<'a>> {
+///         let memref = Type::parse(builder.context(), "memref<index>").unwrap();
+///         let mut request = request.clone();
+///         request.fill = Some(builder.index(0)?);
+///         let copy = request.init_field(builder, builder.reinterpret(cell, memref)?)?;
+///         Ok(Allocation::of_fields(builder.reinterpret(copy.value, cell.r#type())?, &[copy]))
+///     }
+/// }
+///
+/// # let context = Context::new();
+/// # let acc = Acc::new(&context)?;
+/// acc.load_irdl("irdl.dialect @demo { irdl.type @cell }")?;
+/// acc.attach_mappable(acc.dynamic_type("demo", "cell", &[])?, Cell)?;
+/// let module = acc.parse("%0 = builtin.unrealized_conversion_cast to !demo.cell")?;
+/// let cell = Op::from(&module).descendants()[0].result(0).unwrap();
+/// let recipe = acc.recipes(&module)?.private(cell)?;
+/// assert!(recipe.op().to_string().contains("memref.store"));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// Info outlives the call that derives it, so it cannot hold a handle:
 ///
 /// ```compile_fail
@@ -246,6 +281,10 @@ impl<'a> Privatization<'a> {
     }
 
     /// What an element of an integer, index, float or complex type starts as, if anything.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Reduction::identity`].
     pub fn initial_value(
         &self,
         builder: &Builder<'a>,
@@ -260,6 +299,11 @@ impl<'a> Privatization<'a> {
     }
 
     /// Applies the reduction's operator to two elements.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the request is for no reduction, and
+    /// those of [`Reduction::combine`].
     pub fn combine(
         &self,
         builder: &Builder<'a>,

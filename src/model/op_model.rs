@@ -49,6 +49,7 @@ pub struct OpModel {
     rematerialize: Option<Predicate>,
     effects: Vec<Effect>,
     view: Option<ViewHook>,
+    pub(super) views_operands: bool,
     pub(super) constant_flag: Option<String>,
     pub(super) symbol_attribute: Option<String>,
     fold: Option<FoldHook>,
@@ -102,6 +103,16 @@ impl OpModel {
         view: impl for<'a> Fn(Op<'a>) -> Option<View<'a>> + Send + Sync + 'static,
     ) -> Self {
         Self { view: Some(Box::new(view)), ..self }
+    }
+
+    /// The result is made of all the variables among the operands, as a struct of slices or a zip of
+    /// two arrays is. It may touch just what they may, and in a region where one of them is private or
+    /// on a device, it leads to that copy.
+    ///
+    /// The operation has no memory effects, unless [`Self::effects`] or C++ says otherwise. C++ passes
+    /// see only that.
+    pub fn view_of_operands(self) -> Self {
+        Self { views_operands: true, ..self }
     }
 
     /// The operation defines the global variable `sym_name`, which is constant if it has the
@@ -178,7 +189,13 @@ impl OpModel {
 impl<'a> Acc<'a> {
     /// Gives the operation `name`, of any loaded dialect, the properties in `model`. Each
     /// operation is described once.
-    pub fn describe_op(self, name: &str, model: OpModel) -> Result<()> {
+    ///
+    /// # Errors
+    ///
+    /// - [`ErrorKind::NotLoaded`] if no loaded dialect defines it.
+    /// - [`ErrorKind::AlreadyAttached`] if it is described, or has one of the properties from C++.
+    /// - [`ErrorKind::InvalidArgument`] inside a model or pass, and for a verifier of a C++ operation.
+    pub fn describe_op(self, name: &str, mut model: OpModel) -> Result<()> {
         guard::check_idle(self.context())?;
         if !self.context().is_registered_operation(name) {
             return Err(Error::new(
@@ -191,6 +208,12 @@ impl<'a> Acc<'a> {
                 ErrorKind::AlreadyAttached,
                 format!("`{name}` is already described"),
             ));
+        }
+        if model.views_operands
+            && !model.interfaces.contains(&Interface::MemoryEffects)
+            && op_interface::accepts(self.context(), name, Interface::MemoryEffects)
+        {
+            model = model.effects(&[]);
         }
         let refused = model
             .interfaces
@@ -228,6 +251,10 @@ impl<'a> Acc<'a> {
     ///
     /// Returns false, and changes nothing, if one would be lost because `replacement` is a block
     /// argument or its operation has a different value under that name. Do not fold then.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::WrongContext`] for a handle of another context.
     pub fn carry_attributes(self, folded: Op<'a>, replacement: Value<'a>) -> Result<bool> {
         self.check_op(folded)?;
         self.check_value(replacement)?;

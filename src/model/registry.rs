@@ -1,7 +1,8 @@
 //! The models of one context.
 
 use super::{
-    KernelPassing, OpModel, PointerLikeModel, any_mappable::AnyMappableModel, native::NativeModel,
+    KernelPassing, OpModel, PointerLikeModel, StructModel, any_mappable::AnyMappableModel,
+    native::NativeModel,
 };
 use crate::ffi::{AppendList, types::TypeClass};
 
@@ -9,6 +10,7 @@ use crate::ffi::{AppendList, types::TypeClass};
 pub struct Registry {
     pub pointer_like: AppendList<TypeClass, Attached<dyn PointerLikeModel>>,
     pub mappable: AppendList<TypeClass, Attached<dyn AnyMappableModel>>,
+    pub structs: AppendList<TypeClass, Box<dyn StructModel>>,
     pub passing: AppendList<TypeClass, KernelPassing>,
     pub ops: AppendList<String, OpModel>,
 }

@@ -7,6 +7,11 @@ use std::{cell::RefCell, ops::Deref};
 /// A [`Builder`] that can also change the operations in a module; see
 /// [`Lowering::rewrite_op`](crate::Lowering::rewrite_op). The module is verified once the whole
 /// lowering is done.
+///
+/// # Errors
+///
+/// Each method gives [`ErrorKind::InvalidArgument`] for an operation outside the module, or for an
+/// operand, group or region that it lacks, and [`ErrorKind::WrongContext`] for another context's handle.
 pub struct Rewriter<'a> {
     builder: Builder<'a>,
     module: Op<'a>,

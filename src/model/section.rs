@@ -14,6 +14,11 @@ pub struct Section<'a>(Vec<Range<Value<'a>>>);
 
 impl<'a> Section<'a> {
     /// What `bounds` select of an array with the given `extents`; all of it if there are none.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidArgument`] for too many or too few bounds, and
+    /// [`ErrorKind::LimitExceeded`] for a rank above 255.
     pub fn new(builder: &Builder<'a>, bounds: &[Value<'a>], extents: &[Value<'a>]) -> Result<Self> {
         check_rank(bounds.len(), extents.len())?;
         if extents.is_empty() {

@@ -43,6 +43,10 @@ impl<'a> Storage<'a> {
 
     /// Takes this as an array's first element, and selects what `bounds` do, or all with none.
     /// `extents` and `strides` are innermost first.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Section::new`], also for a number of strides that is not the rank.
     pub fn select(
         mut self,
         builder: &Builder<'a>,

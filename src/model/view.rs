@@ -1,12 +1,14 @@
 //! Follows a value back to the variable that it is, or is a part of.
 
-use super::guard;
+use super::{Identity, ViewRoots, guard};
 use crate::{
     Acc, Op, Value,
     dialect::{DataEntry, PrivateClause, marks},
-    ffi::op_interface,
+    ffi::{ValueExt, op_interface},
 };
 use melior::ir::ValueLike;
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 use std::iter;
 
 /// One step from a value towards its variable.
@@ -64,6 +66,37 @@ impl<'a> Acc<'a> {
             Some((base, is_whole)) => Some(View { base, is_whole }),
             None => op_interface::view_source(op).map(View::part),
         }
+    }
+
+    pub(crate) fn has_views_of_operands(self) -> bool {
+        self.registry().ops.iter().any(|(_, model)| model.views_operands)
+    }
+
+    /// The operands that `value` is a view of, if it is one of several variables.
+    pub(crate) fn viewed_operands(self, value: Value<'a>) -> Option<Vec<Value<'a>>> {
+        let op = Op::defining(value)?;
+        let model = self.registry().ops.get(op.name())?;
+        model.views_operands.then(|| op.operands().collect())
+    }
+
+    /// The root of `value`, and then the variables and further such views that this is made of.
+    pub(crate) fn variables_in(
+        self,
+        roots: &mut ViewRoots<'a>,
+        value: Value<'a>,
+    ) -> SmallVec<[Identity<'a>; 1]> {
+        let is_part = |&value: &Value<'a>| {
+            self.is_variable_type(value.r#type()) || self.viewed_operands(value).is_some()
+        };
+        let (mut found, mut seen) = (SmallVec::new(), FxHashSet::default());
+        let mut pending: SmallVec<[Value; 2]> = smallvec![value];
+        while let Some(value) = pending.pop() {
+            let (root, _) = roots.find(value);
+            found.push(Identity::of_root(root));
+            let operands = self.viewed_operands(root).filter(|_| seen.insert(root.key()));
+            pending.extend(operands.into_iter().flatten().filter(is_part));
+        }
+        found
     }
 
     /// `value` and the other values that are the same storage, nearest first. A private copy is

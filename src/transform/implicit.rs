@@ -94,7 +94,9 @@ struct Scopes<'a> {
 impl<'a> Scopes<'a> {
     fn record(&mut self, scope: Op<'a>, directive: DirectiveOp<'a>) {
         for entry in directive.entries() {
-            self.named.entry(scope).or_default().insert(self.aliases.identity(entry.result()));
+            let named = self.named.entry(scope).or_default();
+            named.insert(self.aliases.identity(entry.result()));
+            named.extend(&self.acc.variables_in(&mut self.aliases, entry.variable())[1..]);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod cleanup;
+mod composite;
 mod compute;
 mod coverage;
 mod cycles;

@@ -2,9 +2,10 @@
 //!
 //! - no construct is outlined;
 //! - each construct and loop has private clauses of its own, whose results its body uses;
-//! - each variable that a construct uses is named in a clause, implicit ones being marked so.
+//! - each variable that a construct uses is named in a clause, implicit ones being marked so;
+//! - clauses name the fields of a struct, from which a region makes the struct again.
 
-use super::{HostStage, Target, coverage, implicit};
+use super::{HostStage, Target, composite, coverage, implicit};
 use crate::{
     Acc, Op, Result,
     dialect::{DataEntry, PrivateClause, is_acc_op, marks::Mark},
@@ -29,8 +30,13 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target, is_last: bool)
         ops = acc_ops();
         coverage::check(acc, &ops)?;
     }
+    if composite::sink_views(acc, module)? {
+        ops = acc_ops();
+    }
     // On shared memory, the data stage would erase an implicit `copy` without a trace.
     implicit::add_clauses(acc, module, &ops, is_last || target.has_devices())?;
+    composite::split_structs(acc, module)?;
+    composite::check_copies(acc, module)?;
     if is_last {
         // A clause of a type that is only pointer-like does not verify without a recipe.
         assign_recipes(acc, module, Replace::Rejected, DEFAULT_STACK_LIMIT)?;

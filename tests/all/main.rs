@@ -41,6 +41,7 @@ mod region_properties;
 mod soundness;
 mod stages;
 mod stored_formats;
+mod structs;
 mod support;
 mod threads;
 mod to_llvm;

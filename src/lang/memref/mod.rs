@@ -35,8 +35,11 @@ fn memref(r#type: Type<'_>) -> Result<MemRef<'_>> {
 #[inline]
 fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
     let r#type = memref(variable.r#type())?;
-    if r#type.rank() > 0 || Op::defining(variable).is_some() && may_be_element(acc, variable) {
+    if r#type.rank() > 0 {
         return Ok(TypeCategory::ARRAY);
+    }
+    if let Some(whole) = Op::defining(variable).and_then(|_| category_of_whole(acc, variable)) {
+        return Ok(whole);
     }
     let element = r#type.element();
     let is_number =
@@ -44,14 +47,18 @@ fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
     Ok(if is_number { TypeCategory::SCALAR } else { TypeCategory::UNCATEGORIZED })
 }
 
-/// Whether `variable` is a view into an array, or is chosen among values of which one is.
-fn may_be_element<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
+/// That of the array or struct that `variable` is a view into, or that one of the values is that it
+/// is chosen among.
+fn category_of_whole<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<TypeCategory> {
     let (mut pending, mut seen): (SmallVec<[Value; 2]>, FxHashSet<Op>) =
         (smallvec![variable], FxHashSet::default());
     while let Some(mut root) = pending.pop() {
         for view in acc.views(root) {
             if MemRef::of(view.base.r#type()).is_some_and(|base| base.rank() > 0) {
-                return true;
+                return Some(TypeCategory::ARRAY);
+            }
+            if acc.as_struct(view.base.r#type()).is_some() {
+                return Some(TypeCategory::COMPOSITE);
             }
             root = view.base;
         }
@@ -63,7 +70,7 @@ fn may_be_element<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
             iter::once(choice).chain(choice.regions().flat_map(exits_of)).flat_map(Op::operands);
         pending.extend(sources.filter(|source| source.r#type() == root.r#type()));
     }
-    false
+    None
 }
 
 /// The size of one dimension, which `variable` supplies where the type does not.

@@ -66,7 +66,7 @@ impl DataClause {
                 (Kind::DeviceResident, Some(Kind::Delete))
             }
             (Kind::DeclareEnter, Link) => (Kind::Link, None),
-            (Kind::DeclareEnter, Copy | CopyOut | CopyOutZero | Present)
+            (Kind::DeclareEnter, Copy | CopyOut | CopyOutZero | Present | DevicePointer)
             | (Kind::Declare | Kind::DeclareEnter, NoCreate | Attach) => return None,
             (Kind::Data | Kind::Declare | Kind::DeclareEnter, _) => self.on_region()?,
             _ => self.on_region().filter(|_| directive.is_compute())?,

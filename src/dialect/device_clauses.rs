@@ -135,7 +135,7 @@ impl<'a> DeviceClauses<'a> {
         optional.into_iter().chain(single).chain(self.tile.iter().copied()).flatten().chain(lists)
     }
 
-    /// Gives `op` those of the clauses that it takes. The first are for every device.
+    /// Gives a new operation those of the clauses that it takes. The first are for every device.
     pub(crate) fn write(acc: Acc<'a>, op: Op<'a>, by_device: &[(DeviceType, Self)]) -> Result<()> {
         let kind = Kind::of(op).expect("it is a directive or a part of a clause");
         if has_plain_queues(kind) {
@@ -150,6 +150,8 @@ impl<'a> DeviceClauses<'a> {
                 all[index].1.extend(entry.map(|entry| (*device, entry)));
             }
         }
+        // A new loop is `independent`, and has nothing else to take back.
+        all.retain(|(clause, entries)| !entries.is_empty() || **clause == INDEPENDENT);
         all.into_iter().for_each(|(clause, entries)| clause.set_each(acc.context(), op, &entries));
         Ok(())
     }

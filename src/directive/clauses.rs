@@ -11,9 +11,44 @@ use crate::{
     ffi::{Block, Position},
     recipe::rebind_body,
 };
-use melior::ir::{Module, Type, ValueLike};
+use melior::{
+    dialect::llvm,
+    ir::{Module, Type, TypeLike, ValueLike},
+};
 
 /// A directive that is being given its clauses. A clause that it does not take fails `build`.
+///
+/// ```
+/// # use melior_acc::{*, melior::{Context, ir::{Location, Module, Type}}};
+/// # let context = Context::new();
+/// # let acc = Acc::new(&context)?;
+/// # let location = Location::unknown(&context);
+/// # let mut module = Module::new(location);
+/// use directive::{DataClause, DeviceType};
+///
+/// let top = acc.module_builder(&module, location)?;
+/// let vector = Type::parse(&context, "memref<?xf32>").unwrap();
+/// top.export(top.function("square", &[vector], |builder, arguments| {
+///     let x = arguments[0];
+///     let construct = builder.parallel().data(DataClause::Copy, x);
+///     let construct = construct.device_type([DeviceType::Nvidia]).vector_length(builder.index(64)?);
+///     construct.build(|builder| {
+///         let elements = builder.loop_over([builder.index(0)?..builder.dim(x, 0)?]);
+///         elements.gang().vector().build(|builder, i| {
+///             let element = builder.load(x, i)?;
+///             builder.store(builder.multiply(element, element)?, x, i)
+///         })
+///     })?;
+///     Ok(vec![])
+/// })?)?;
+///
+/// acc.lower_to_host(&mut module, &HostOptions::new())?;
+/// let mut x = [1.0_f32, 2.0, 3.0];
+/// // SAFETY: the function stays within its argument.
+/// unsafe { acc.compile(&mut module, &JitOptions::new())?.call::<()>("square", (&mut x,)) }?;
+/// assert_eq!(x, [1.0, 4.0, 9.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[must_use = "a directive is inserted by `build`"]
 pub struct Directive<'a, Kind> {
     pub(super) builder: Builder<'a>,
@@ -162,7 +197,8 @@ impl<'a, Kind> Directive<'a, Kind> {
             directive.add_private_clauses(&copies);
             body(directive.op)?;
             Error::capture(acc.context(), "invalid directive", || {
-                directive.op.verify_own_invariants().then_some(())
+                let mut ops = data.iter().copied().filter_map(Op::defining).chain([directive.op]);
+                ops.all(Op::verify_own_invariants).then_some(())
             })?;
             rebind_body(acc, directive)?;
             self.data.iter().zip(data).try_for_each(|(data, entry)| self.data_exit(data, entry))?;
@@ -258,7 +294,13 @@ impl<'a> Acc<'a> {
         let r#type = variable.value.r#type();
         let variable_type = match self.pointer_like(r#type) {
             Ok(pointer) => {
-                pointer.element_type()?.or(variable.pointee).unwrap_or(Type::none(self.context()))
+                match pointer.element_type()?.or(variable.pointee) {
+                    // MLIR refuses a pointer to its own type, and this has the same layout.
+                    Some(pointee) if pointee == r#type && pointee.is_llvm_pointer_type() => {
+                        llvm::r#type::r#struct(self.context(), &[pointee], false)
+                    }
+                    pointee => pointee.unwrap_or(Type::none(self.context())),
+                }
             }
             Err(_) => self.any_mappable(r#type).map(|_| r#type)?,
         };
@@ -277,6 +319,11 @@ impl<'a> Acc<'a> {
 
 impl<'a> Rewriter<'a> {
     /// Gives a construct an implicit `firstprivate`, for a variable that a language makes private.
+    ///
+    /// # Errors
+    /// [`NoModel`](crate::ErrorKind::NoModel) if the type has no model, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the construct is outside what is
+    /// being rewritten.
     pub fn add_firstprivate(&self, construct: ComputeOp<'a>, variable: Value<'a>) -> Result<()> {
         self.check_inside(construct.op())?;
         let (acc, variable) = (self.acc(), Variable::new(variable));

@@ -11,8 +11,8 @@ impl<'a> Builder<'a> {
     /// Names a `memref.global` or an `llvm.mlir.global` in `declare`. Each device then has a copy
     /// for as long as the program runs, which routines can use and `update` refreshes.
     ///
-    /// The clause is `CopyIn`, `Create`, `DeviceResident`, `DevicePointer` or `Link`. Wherever this
-    /// builder is, the directive goes beside the global.
+    /// The clause is `CopyIn`, `Create`, `DeviceResident` or `Link`. Wherever this builder is, the
+    /// directive goes beside the global.
     ///
     /// # Errors
     /// [Those of every directive](super#errors). It is an

@@ -408,3 +408,108 @@ fn a_clause_that_makes_no_sense_inserts_nothing() {
     assert_fails(builder.routine(function).build(), ErrorKind::InvalidArgument, "already");
     assert_fails(builder.declare_global(Create, global), ErrorKind::InvalidArgument, "already");
 }
+
+#[test]
+fn pointers_are_attached_and_absent_data_is_left_alone() {
+    let program = Everywhere::main("-O0", |builder| {
+        let (pointer, word) = (ty(builder.acc(), "!llvm.ptr"), builder.integer_type(64));
+        let new = |pointee, value| {
+            let alloca = builder.op("llvm.alloca").operands(&[builder.i64(1)?]);
+            let address = alloca.type_attribute("elem_type", pointee).value(pointer)?;
+            builder.op("llvm.store").operands(&[value, address]).build()?;
+            Result::<_>::Ok(Variable::new(address).pointee(pointee))
+        };
+        let target = new(word, builder.i64(1)?)?;
+        let holder = new(pointer, target.value)?;
+        let store_through = |clause, value| {
+            let construct =
+                builder.serial().data(Present, holder.clone()).data(clause, holder.clone());
+            construct.build(|builder| {
+                let address = builder.op("llvm.load").operands(&[holder.value]).value(pointer)?;
+                builder.op("llvm.store").operands(&[builder.i64(value)?, address]).build()
+            })
+        };
+        let show =
+            || builder.record(builder.op("llvm.load").operands(&[target.value]).value(word)?);
+        builder.enter_data().data(CopyIn, holder.clone()).data(CopyIn, target.clone()).build()?;
+        store_through(Attach, 2)?;
+        show()?;
+        let queue = builder.index(3)?;
+        let update = builder.update().data(UpdateHost, target.clone());
+        update.device_type([DeviceType::Star]).asynchronous(Some(queue)).build()?;
+        builder.enter_data().data(Attach, holder.clone()).wait(&[queue]).build()?;
+        show()?;
+        store_through(NoCreate, 3)?;
+        builder.exit_data().data(Detach, holder.clone()).build()?;
+        builder.exit_data().data(CopyOut, target.clone()).data(Delete, holder.clone()).build()?;
+        show()?;
+
+        let cell = builder.cell(4)?;
+        builder.data_region().data(NoCreate, cell).build(|builder| {
+            builder.update().data(UpdateHost, cell).if_present().build()?;
+            builder.serial().data(Copy, cell).build(plus(cell, 1))?;
+            builder.record(builder.get(cell)?)
+        })?;
+        Ok(())
+    });
+    program.expect(&[2, 2, 3, 5], &[1, 2, 3, 5]);
+}
+
+/// Has a directive of each kind that is about the whole module, a device or a queue.
+fn define_sum_of_declared(top: &Builder<'_>) -> Result<()> {
+    let (context, word) = (top.context(), top.integer_type(64));
+    let (r#type, seven) = (
+        MemRefType::new(word, &[], None, None),
+        Attribute::parse(context, "dense<7> : tensor<i64>"),
+    );
+    let seven =
+        top.insert(memref::global(context, "g", None, r#type, seven, true, None, top.location()))?;
+    top.export(top.function("sum", &[], |builder, _| {
+        builder.declare_global(CopyInReadOnly, seven)?;
+        builder.init().build()?;
+        let sum = builder.cell(0)?;
+        builder.declare().data(Copy, sum).build(|builder| {
+            builder.parallel().reduction(sum, ReductionOperator::Add).asynchronous(None).build(
+                |builder| {
+                    builder.loop_over([builder.index(0)?..builder.index(6)?]).build(|builder, _| {
+                        builder.cache(Modifiers::empty(), global(builder, "g")?)?;
+                        let call = builder.call_external("later", &[], &[word])?;
+                        builder
+                            .routine(call.lookup_symbol("later").unwrap())
+                            .sequential()
+                            .build()?;
+                        builder.increase(sum, call.result(0).unwrap())
+                    })
+                },
+            )?;
+            builder.wait(&[]).build()?;
+            builder.host_data().data(UseDevice, sum).build(|_| Ok(()))
+        })?;
+        Ok(vec![builder.get(sum)?])
+    })?)?;
+    top.function("later", &[], |builder, _| Ok(vec![builder.get(global(builder, "g")?)?])).map(drop)
+}
+
+#[test]
+fn declarations_made_on_the_way_run_in_the_jit() {
+    for (is_outlined, has_device) in [(false, false), (true, false), (false, true), (true, true)] {
+        let context = Context::new();
+        let (acc, location) = (Acc::new(&context).unwrap(), Location::unknown(&context));
+        let mut module = Module::new(location);
+        define_sum_of_declared(&acc.module_builder(&module, location).unwrap()).unwrap();
+        if is_outlined {
+            acc.outline(&mut module, &OutlineOptions::new()).unwrap();
+        }
+        let on_check = DeviceOptions::new().device(DeviceTarget::Check);
+        match has_device {
+            true => acc.lower_to_device(&mut module, &on_check).unwrap(),
+            false => acc.lower_to_host(&mut module, &HostOptions::new().threads(true)).unwrap(),
+        }
+        let program = acc.compile(&mut module, &JitOptions::new()).unwrap();
+        if has_device {
+            melior_acc_runtime::Device::select(melior_acc_runtime::DeviceType::Check).unwrap();
+        }
+        // SAFETY: the function uses no memory but its own.
+        assert_eq!(unsafe { program.call::<i64>("sum", ()) }.unwrap(), 42);
+    }
+}

@@ -206,6 +206,31 @@ fn a_section_is_reduced_element_by_element() {
     program.expect(&expected, &expected);
 }
 
+#[test]
+fn kernels_and_an_element_take_a_recipe() {
+    let program = Everywhere::main("-O2", |builder| {
+        let array = builder.alloca(ty(builder.acc(), "memref<2xi64>"), &[])?;
+        let element = builder.element(array, &[builder.index(1)?])?;
+        for (construct, variable) in
+            [(builder.kernels(), builder.cell(0)?), (builder.parallel(), element)]
+        {
+            builder.set(variable, builder.i64(0)?)?;
+            let recipe = builder.recipes()?.reduction_with(variable, zero, farthest)?;
+            construct.asynchronous(None).build(|builder| {
+                let r#loop = builder.loop_over([builder.i64(0)?..builder.i64(COUNT)?]);
+                r#loop.with_recipe(variable, recipe).build(|builder, i| {
+                    let sample = build_sample(builder, i[0])?;
+                    builder.set(variable, farthest(builder, builder.get(variable)?, sample)?)
+                })
+            })?;
+            builder.wait(&[]).build()?;
+            builder.record(builder.get(variable)?)?;
+        }
+        Ok(())
+    });
+    program.expect(&[-2000; 2], &[-2000; 2]);
+}
+
 #[cfg(feature = "firlike")]
 #[test]
 fn a_fortran_array_is_reduced_and_its_recipe_survives_a_rebuild() {

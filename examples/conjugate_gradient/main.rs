@@ -2,6 +2,7 @@
 //! host and on two devices, and compares it with plain Rust.
 //!
 //! `cargo run --example conjugate_gradient [DIRECTORY]` keeps the executable in the directory.
+//! `scripts/ensure-devices` installs an OpenCL device.
 
 mod problem;
 mod program;
@@ -9,7 +10,9 @@ mod solver;
 
 use anyhow::{Context as _, ensure};
 use melior_acc::{
-    Acc, DeviceOptions, DeviceTarget, HostOptions, ObjectOptions, link_arguments,
+    Acc, DeviceOptions, DeviceTarget, HostOptions, ObjectOptions, Op,
+    dialect::{DirectiveKind, DirectiveView, KernelOp},
+    link_arguments,
     melior::{
         Context,
         ir::{Location, Module},
@@ -58,7 +61,12 @@ fn compile(problem: &Problem, directory: &Path) -> anyhow::Result<PathBuf> {
         .host(HostOptions::new().threads(true))
         .device(DeviceTarget::Check)
         .device(DeviceTarget::OpenCl);
+    let is_construct = |view: &DirectiveView| view.kind() == DirectiveKind::Parallel;
+    let constructs = DirectiveView::all_in(&module).into_iter().filter(is_construct).count();
     acc.lower_to_device(&mut module, &options)?;
+    let (kernels, on_threads) = (KernelOp::all_in(&module).len(), launches_on_threads(&module));
+    println!("{constructs} constructs became {kernels} kernels, {on_threads} of them for threads");
+    ensure!(on_threads == constructs, "a construct runs as one gang");
 
     fs::create_dir_all(directory)?;
     let [object, library, executable] =
@@ -69,6 +77,11 @@ fn compile(problem: &Problem, directory: &Path) -> anyhow::Result<PathBuf> {
     linker.args([&object, &library]).args(link_arguments(directory, &options)?);
     ensure!(linker.arg("-o").arg(&executable).status()?.success(), "cannot link");
     Ok(executable)
+}
+
+fn launches_on_threads(module: &Module<'_>) -> usize {
+    let teams = Op::from(module).descendants().into_iter().filter(|op| op.name() == "omp.parallel");
+    teams.flat_map(Op::descendants).filter_map(KernelOp::launched_by).count()
 }
 
 fn run(executable: &Path, device: &str) -> anyhow::Result<Solution> {

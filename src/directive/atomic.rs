@@ -18,6 +18,10 @@ pub enum Capture {
 
 impl<'a> Builder<'a> {
     /// Atomically reads the scalar `source`, and stores it to `destination`.
+    ///
+    /// # Errors
+    /// [`NoModel`](crate::ErrorKind::NoModel) unless the variable is pointer-like, or
+    /// [`InvalidIr`](crate::ErrorKind::InvalidIr) if the types do not agree.
     pub fn atomic_read(
         &self,
         source: impl Into<Variable<'a>>,
@@ -30,6 +34,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Atomically stores `value` to the scalar `target`.
+    ///
+    /// # Errors
+    /// [`NoModel`](crate::ErrorKind::NoModel) unless the variable is pointer-like, or
+    /// [`InvalidIr`](crate::ErrorKind::InvalidIr) if the types do not agree.
     pub fn atomic_write(
         &self,
         target: impl Into<Variable<'a>>,
@@ -44,6 +52,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Atomically replaces the scalar `target` by what `update` makes of its value.
+    ///
+    /// # Errors
+    /// Those of `update`, [`NoModel`](crate::ErrorKind::NoModel) unless the variable is
+    /// pointer-like, and [`InvalidIr`](crate::ErrorKind::InvalidIr) if the types do not agree.
     pub fn atomic_update(
         &self,
         target: impl Into<Variable<'a>>,
@@ -62,6 +74,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Like [`Self::atomic_update`], but also stores the old or new value to `destination`.
+    ///
+    /// # Errors
+    /// Those of `update`, [`NoModel`](crate::ErrorKind::NoModel) unless the variable is
+    /// pointer-like, and [`InvalidIr`](crate::ErrorKind::InvalidIr) if the types do not agree.
     pub fn atomic_capture(
         &self,
         target: impl Into<Variable<'a>>,

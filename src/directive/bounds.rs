@@ -65,6 +65,9 @@ impl<'a> Bounds<'a> {
 
 impl<'a> Builder<'a> {
     /// Builds bounds, for [`Variable::bounds`](crate::Variable::bounds).
+    ///
+    /// # Errors
+    /// [`InvalidIr`](crate::ErrorKind::InvalidIr) if a value is no integer or `index`.
     pub fn bounds(&self, bounds: Bounds<'a>) -> Result<Value<'a>> {
         let Bounds { lower, upper, extent, stride, start_index, .. } = bounds;
         let groups = [

@@ -16,6 +16,10 @@ impl<'a> Acc<'a> {
     /// Registers MLIR's dialects and attaches the models of memref and `!llvm.ptr`. It loads `acc`,
     /// `arith`, `cf`, `complex`, `func`, `llvm`, `math`, `memref`, `omp` and `scf`. Later calls on the
     /// same context return the same models.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the first call on a context comes
+    /// from inside a pass.
     pub fn new(context: &'a Context) -> Result<Self> {
         Self::set_up(context, |acc| {
             memref::attach(acc)?;
@@ -25,6 +29,10 @@ impl<'a> Acc<'a> {
 
     /// Like [`Self::new`], but leaves memref and `!llvm.ptr` with upstream's C++ models, for the
     /// caller to use or replace. It makes a difference only as the first call on a context.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the first call on a context comes
+    /// from inside a pass.
     pub fn with_upstream_models(context: &'a Context) -> Result<Self> {
         Self::set_up(context, |_| Ok(()))
     }

@@ -18,6 +18,18 @@ const UNNAMED: &str = "-";
 /// OpenACC in one [`Context`]: its models, and everything that is done with them.
 ///
 /// This is a cheap handle. The models belong to the context and are dropped with it.
+///
+/// ```
+/// use melior_acc::{Acc, Error, HostOptions, dialect::KernelOp, melior::Context};
+///
+/// let context = Context::new();
+/// let acc = Acc::new(&context)?;
+/// let source = "func.func @f() { acc.serial { acc.yield } return }";
+/// let mut module = acc.parse_named(source, "f.mlir")?;
+/// acc.lower_to_host(&mut module, &HostOptions::new())?;
+/// assert_eq!(KernelOp::all_in(&module).len(), 1);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Acc<'a> {
     context: &'a Context,

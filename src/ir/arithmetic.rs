@@ -66,6 +66,9 @@ impl<'a> Builder<'a> {
     }
 
     /// A constant of a signless integer or index type.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a type of another kind.
     pub fn integer(&self, r#type: Type<'a>, value: i64) -> Result<Value<'a>> {
         if !r#type.is_index() && !as_integer(r#type).is_some_and(|integer| integer.is_signless()) {
             return Err(
@@ -84,6 +87,9 @@ impl<'a> Builder<'a> {
     }
 
     /// A constant of a floating-point type.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a type of another kind.
     pub fn float(&self, r#type: Type<'a>, value: f64) -> Result<Value<'a>> {
         self.acc().check_type(r#type)?;
         if !r#type.is_float() {

@@ -12,6 +12,37 @@ use melior::{
 use std::iter;
 
 /// Inserts operations at one place in a block. It cannot move or erase any.
+///
+/// It has what directives and their bodies need most. For anything else, [`Self::insert`] takes an
+/// operation that melior built.
+///
+/// ```
+/// # use melior_acc::{*, melior::{Context, ir::{Location, Module, Type}}};
+/// # let context = Context::new();
+/// # let acc = Acc::new(&context)?;
+/// # let location = Location::unknown(&context);
+/// # let mut module = Module::new(location);
+/// use melior::dialect::arith;
+///
+/// let top = acc.module_builder(&module, location)?;
+/// let word = top.integer_type(64);
+/// top.export(top.function("larger_digit", &[word, word], |builder, arguments| {
+///     let larger = builder.insert(arith::maxsi(arguments[0], arguments[1], location))?;
+///     Ok(vec![builder.remainder(larger.result(0).unwrap(), builder.integer(word, 10)?)?])
+/// })?)?;
+///
+/// let program = acc.compile(&mut module, &JitOptions::new())?;
+/// // SAFETY: the function uses no memory.
+/// assert_eq!(unsafe { program.call::<i64>("larger_digit", (19_i64, 42_i64)) }?, 2);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Any call fails with [`ErrorKind::WrongContext`] for a handle of another context, and with
+/// [`ErrorKind::InvalidArgument`] for one that was undone. It has inserted nothing then. Arithmetic
+/// and comparisons have no other errors: the types of their operands are checked by
+/// [`Self::verified`], or when the module is lowered.
 #[derive(Clone, Copy)]
 pub struct Builder<'a> {
     acc: Acc<'a>,
@@ -21,6 +52,9 @@ pub struct Builder<'a> {
 
 impl<'a> Acc<'a> {
     /// A builder that appends to `block`, giving operations `location`.
+    ///
+    /// # Errors
+    /// [`WrongContext`](crate::ErrorKind::WrongContext) for a handle of another context.
     pub fn builder(
         self,
         block: &'a melior::ir::Block<'_>,
@@ -30,6 +64,9 @@ impl<'a> Acc<'a> {
     }
 
     /// A builder that appends to the body of `module`.
+    ///
+    /// # Errors
+    /// [`WrongContext`](crate::ErrorKind::WrongContext) for a handle of another context.
     pub fn module_builder(
         self,
         module: &'a melior::ir::Module<'_>,
@@ -39,6 +76,10 @@ impl<'a> Acc<'a> {
     }
 
     /// A builder that inserts ahead of `op`, with its location.
+    ///
+    /// # Errors
+    /// [`WrongContext`](crate::ErrorKind::WrongContext) for a handle of another context, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `op` is in no block.
     pub fn builder_before(self, op: impl Into<Op<'a>>) -> Result<Builder<'a>> {
         let op: Op = op.into();
         self.check_op(op)?;
@@ -106,6 +147,9 @@ impl<'a> Builder<'a> {
     }
 
     /// A builder for the same place that gives operations another location.
+    ///
+    /// # Errors
+    /// [`WrongContext`](crate::ErrorKind::WrongContext) for a handle of another context.
     pub fn at(&self, location: Location<'a>) -> Result<Self> {
         self.acc.check_context(location.context(), "location")?;
         Ok(Self { location, ..*self })
@@ -117,6 +161,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Inserts an operation that was built with melior.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the builder is inside the
+    /// operation.
     pub fn insert(&self, operation: Operation<'a>) -> Result<Op<'a>> {
         let op = Op::borrow(&operation);
         self.acc.check_position(self.position)?;
@@ -134,6 +182,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a block to a region of `op`. Returns a builder for the block, and its arguments.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if there is no such region.
     pub fn add_block(
         &self,
         op: Op<'a>,
@@ -183,6 +234,10 @@ impl<'a> Builder<'a> {
     ///
     /// Operations elsewhere that use an undone value are undone too. Handles to what was undone can
     /// still be read, but every call that would build on them fails.
+    ///
+    /// # Errors
+    /// Those of `build`, and [`InvalidIr`](crate::ErrorKind::InvalidIr) if what it inserted does
+    /// not verify or ends the block.
     pub fn verified<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
         self.or_undo(|| {
             let previous = self.position.previous();

@@ -66,6 +66,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Converts between any integer or index type and `index`, or back.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless one type is `index` and the
+    /// other an integer, or they are equal.
     pub fn index_cast(&self, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
         let from = value.r#type();
         if from == to {

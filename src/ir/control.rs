@@ -9,6 +9,9 @@ use melior::ir::{Type, ValueLike};
 
 impl<'a> Builder<'a> {
     /// A sequential loop over the `index` range `start..end`.
+    ///
+    /// # Errors
+    /// Those of the closures. Nothing is inserted then.
     pub fn for_range(
         &self,
         start: Value<'a>,
@@ -47,6 +50,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Runs `body` if the `i1` `condition` holds.
+    ///
+    /// # Errors
+    /// Those of the closures. Nothing is inserted then.
     pub fn if_then(
         &self,
         condition: Value<'a>,
@@ -56,6 +62,9 @@ impl<'a> Builder<'a> {
     }
 
     /// The value of one of two branches.
+    ///
+    /// # Errors
+    /// Those of the closures. Nothing is inserted then.
     pub fn if_else(
         &self,
         condition: Value<'a>,
@@ -76,6 +85,10 @@ impl<'a> Builder<'a> {
 
     /// Inserts a copy of a region of `op`, with `arguments` for its own, and returns what it yields.
     /// An empty region yields nothing.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if there is no such region, or the
+    /// arguments do not fit it.
     pub fn inline_region(
         &self,
         op: Op<'a>,

@@ -127,6 +127,9 @@ impl<'a> Builder<'a> {
     /// The call is given a pointer to each argument, and then one to the result if that is a single
     /// number. A memref argument is itself a pointer, to its descriptor. Several results, or a memref,
     /// are written as a struct through a pointer that is an extra first argument.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless it is a `func.func`.
     pub fn export(&self, function: Op<'a>) -> Result<()> {
         self.acc().check_op(function)?;
         if function.name() != "func.func" {
@@ -139,6 +142,11 @@ impl<'a> Builder<'a> {
 
     /// Calls a function that is defined elsewhere, such as in a run-time library. It is declared
     /// in the enclosing module first unless it is there already.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) outside a module, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the module has the symbol as something
+    /// else.
     pub fn call_external(
         &self,
         name: &str,
@@ -175,6 +183,11 @@ impl<'a> Builder<'a> {
 
     /// Calls a function of the C library, such as `malloc`. It is declared in the `llvm` dialect, as
     /// MLIR's own lowerings declare it, unless the module has it already.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) outside a module, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the module has the symbol as something
+    /// else.
     pub fn call_libc(
         &self,
         name: &str,

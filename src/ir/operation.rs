@@ -109,6 +109,10 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
     }
 
     /// Inserts the operation. It is not verified, since its regions may be empty yet.
+    ///
+    /// # Errors
+    /// [`NotLoaded`](crate::ErrorKind::NotLoaded) if no loaded dialect defines it, and [those of
+    /// every call](Builder#errors).
     pub fn build(mut self) -> Result<Op<'a>> {
         let builder = self.builder;
         self.check_parts().map_err(|error| error.at(builder.location()))?;
@@ -123,6 +127,10 @@ impl<'a, 'n> OpBuilder<'a, 'n> {
     }
 
     /// Inserts the operation with one more result, and returns that.
+    ///
+    /// # Errors
+    /// [`NotLoaded`](crate::ErrorKind::NotLoaded) if no loaded dialect defines it, and [those of
+    /// every call](Builder#errors).
     pub fn value(self, r#type: Type<'a>) -> Result<Value<'a>> {
         let index = self.parts.results.len();
         let op = self.results(&[r#type]).build()?;

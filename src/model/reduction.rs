@@ -118,6 +118,9 @@ impl Reduction {
     }
 
     /// The value of type `element` that leaves any other unchanged.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the operator makes no sense for the type.
     pub fn identity<'a>(self, builder: &Builder<'a>, element: Type<'a>) -> Result<Value<'a>> {
         builder.acc().check_type(element)?;
         let is_one = matches!(self.operator, Mul | LogicalAnd | Equivalent);
@@ -154,6 +157,9 @@ impl Reduction {
     }
 
     /// Applies the operator.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the operator makes no sense for the type.
     pub fn combine<'a>(
         self,
         builder: &Builder<'a>,

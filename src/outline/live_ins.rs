@@ -20,6 +20,10 @@ pub struct LiveIns<'a> {
 
 impl<'a> Acc<'a> {
     /// What outlining the regions of `construct`, as they stand, would pass and rebuild.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if a value can be neither passed nor rebuilt,
+    /// and [`LimitExceeded`](crate::ErrorKind::LimitExceeded) if regions nest too deeply.
     pub fn live_ins(self, construct: impl Into<Op<'a>>) -> Result<LiveIns<'a>> {
         let construct: Op = construct.into();
         self.check_op(construct)?;

@@ -49,6 +49,10 @@ impl<'a> Acc<'a> {
     /// First, clauses that lack a sound recipe get one, and bodies are made to use their clauses'
     /// results. The kernels are returned in source order, but a nested one ahead of its parent.
     /// A construct that is outlined already stays as it is.
+    ///
+    /// # Errors
+    /// Those of [`Self::create_recipes`] and [`Self::live_ins`], and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a module that is half lowered.
     pub fn outline(
         self,
         module: &mut Module<'_>,

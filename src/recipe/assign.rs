@@ -58,6 +58,11 @@ pub enum Replace {
 impl<'a> Acc<'a> {
     /// Gives a recipe to each `private` and `firstprivate` clause that names none, or leaves the
     /// module as it was.
+    ///
+    /// # Errors
+    /// Those of [`Recipes::private`], [`InvalidIr`](crate::ErrorKind::InvalidIr) if the module does
+    /// not verify, and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if a clause names a
+    /// recipe that is missing or does not fit.
     pub fn create_recipes(self, module: &mut Module<'_>, options: &RecipeOptions) -> Result<()> {
         self.create_recipes_in(Op::of_module(module), options)
     }

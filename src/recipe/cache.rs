@@ -35,6 +35,36 @@ struct PassCache<'a> {
 ///
 /// Equal requests share one recipe, even if an earlier `Recipes` made it. A request that fails
 /// leaves the module as it was.
+///
+/// ```
+/// # use melior_acc::{*, melior::{Context, ir::{Location, Module, Type}}};
+/// # let context = Context::new();
+/// # let acc = Acc::new(&context)?;
+/// # let location = Location::unknown(&context);
+/// # let mut module = Module::new(location);
+/// let top = acc.module_builder(&module, location)?;
+/// top.export(top.function("digit_sum", &[], |builder, _| {
+///     let digit = builder.alloca(Type::parse(&context, "memref<index>").unwrap(), &[])?;
+///     builder.store(builder.index(0)?, digit, &[])?;
+///     let recipe = builder.recipes()?.reduction_with(digit, |builder| builder.index(0), add_digits)?;
+///     builder.parallel().with_recipe(digit, recipe).build(|builder| {
+///         builder.loop_over([builder.index(0)?..builder.index(99)?]).build(|builder, i| {
+///             builder.store(add_digits(builder, builder.load(digit, &[])?, i[0])?, digit, &[])
+///         })
+///     })?;
+///     Ok(vec![builder.load(digit, &[])?])
+/// })?)?;
+///
+/// fn add_digits<'a>(builder: &Builder<'a>, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+///     builder.remainder(builder.add(left, right)?, builder.index(10)?)
+/// }
+///
+/// acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
+/// let program = acc.compile(&mut module, &JitOptions::new())?;
+/// // SAFETY: the function uses no memory but its own.
+/// assert_eq!(unsafe { program.call::<usize>("digit_sum", ()) }?, (0..99).sum::<usize>() % 10);
+/// # Ok::<(), Error>(())
+/// ```
 pub struct Recipes<'a> {
     pub(super) acc: Acc<'a>,
     body: Block<'a>,
@@ -45,6 +75,9 @@ pub struct Recipes<'a> {
 
 impl<'a> Acc<'a> {
     /// Starts creating recipes in `module`.
+    ///
+    /// # Errors
+    /// [`WrongContext`](crate::ErrorKind::WrongContext) for a module of another context.
     pub fn recipes(self, module: &'a Module<'_>) -> Result<Recipes<'a>> {
         self.check_op(module.into())?;
         Ok(Recipes::new(self, Block::from_ref(module.body())))
@@ -86,16 +119,30 @@ impl<'a> Recipes<'a> {
     }
 
     /// A recipe for an uninitialized copy.
+    ///
+    /// # Errors
+    /// [`NoModel`](crate::ErrorKind::NoModel) if the type has no model,
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if that cannot make such a copy,
+    /// [`Model`](crate::ErrorKind::Model) if it is faulty, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the bounds do not fit the
+    /// variable.
     pub fn private(&mut self, variable: impl Into<Variable<'a>>) -> Result<Recipe<'a>> {
         self.get(RecipeKind::Private, variable.into(), None)
     }
 
     /// A recipe for a copy that starts with the original's value.
+    ///
+    /// # Errors
+    /// Those of [`Self::private`].
     pub fn firstprivate(&mut self, variable: impl Into<Variable<'a>>) -> Result<Recipe<'a>> {
         self.get(RecipeKind::Firstprivate, variable.into(), None)
     }
 
     /// A recipe for a reduction, element by element for an array.
+    ///
+    /// # Errors
+    /// Those of [`Self::private`], and [`Unsupported`](crate::ErrorKind::Unsupported) if the
+    /// operator makes no sense for the elements.
     pub fn reduction(
         &mut self,
         variable: impl Into<Variable<'a>>,
@@ -105,6 +152,10 @@ impl<'a> Recipes<'a> {
     }
 
     /// A private recipe with the init and destroy regions of a firstprivate one.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a recipe of another kind, and
+    /// [`InvalidIr`](crate::ErrorKind::InvalidIr) if it does not verify.
     pub fn private_from_firstprivate(&mut self, firstprivate: Recipe<'a>) -> Result<Recipe<'a>> {
         let source = firstprivate.op();
         module::check(self.acc, source)?;

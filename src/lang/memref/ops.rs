@@ -13,11 +13,19 @@ const DYNAMIC: i64 = i64::MIN;
 
 impl<'a> Builder<'a> {
     /// A new memref of the identity layout, on the stack. `sizes` are those that its type leaves dynamic.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for any other type, or the wrong
+    /// sizes.
     pub fn alloca(&self, r#type: impl Into<Type<'a>>, sizes: &[Value<'a>]) -> Result<Value<'a>> {
         self.new_memref(true, r#type.into(), sizes)
     }
 
     /// Like [`Self::alloca`], on the heap.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for any other type, or the wrong
+    /// sizes.
     pub fn alloc(&self, r#type: impl Into<Type<'a>>, sizes: &[Value<'a>]) -> Result<Value<'a>> {
         self.new_memref(false, r#type.into(), sizes)
     }
@@ -47,11 +55,19 @@ impl<'a> Builder<'a> {
     }
 
     /// Loads an element of a memref. The subscripts are `index` values, outermost first.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless it is a ranked memref of the
+    /// right element type, and [`InvalidIr`](crate::ErrorKind::InvalidIr) for the wrong subscripts.
     pub fn load(&self, variable: Value<'a>, subscripts: &[Value<'a>]) -> Result<Value<'a>> {
         self.verified(|| load(self, variable, subscripts))
     }
 
     /// Stores an element of a memref. The subscripts are `index` values, outermost first.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless it is a ranked memref of the
+    /// right element type, and [`InvalidIr`](crate::ErrorKind::InvalidIr) for the wrong subscripts.
     pub fn store(
         &self,
         value: Value<'a>,

@@ -2,15 +2,13 @@
 
 use crate::measure::{LLVM, ROOT, compare, output_of, report, seconds};
 use anyhow::{Result, bail, ensure};
-use melior_acc::{Acc, HostOptions, Op, melior::Context};
-use std::{fs, path::Path, process::Command, time::Duration};
+use std::{path::Path, process::Command, time::Duration};
 
 const WITH_OPENMP: &str = concat!("-fopenmp -Wl,-rpath,", env!("MELIOR_ACC_LLVM_PREFIX"), "/lib");
 
 pub fn run() -> Result<()> {
     let directory = tempfile::tempdir()?;
-    against_c(directory.path(), false)?;
-    against_c(directory.path(), true)?;
+    against_c(directory.path())?;
     against_gfortran(directory.path())?;
     check_against_host(directory.path())
 }
@@ -23,27 +21,28 @@ fn tool(directory: &Path, program: &str, arguments: &str, source: Option<&str>) 
     output_of(command.env("OMP_NUM_THREADS", "2"))
 }
 
-fn against_c(directory: &Path, threads: bool) -> Result<()> {
-    let context = Context::new();
-    let acc = Acc::new(&context)?;
-    let mut module = acc.parse(include_str!("programs/kernels.mlir"))?;
-    acc.lower_to_host(&mut module, &HostOptions::new().threads(threads))?;
-    acc.lower_to_llvm(&mut module)?;
-    fs::write(directory.join("ours.mlir"), Op::from(&module).to_string())?;
+/// One program holds each kernel in all its forms, and compares them.
+fn against_c(directory: &Path) -> Result<()> {
+    // Where a short loop happens to start can change its time by a tenth.
+    let alignment = match cfg!(target_arch = "x86_64") {
+        true => "-mllvm -x86-experimental-pref-innermost-loop-alignment=6",
+        false => "",
+    };
+    let flags = format!("-O3 -march=native {alignment} -c");
+    let (acc_build, clang) = (env!("CARGO_BIN_EXE_acc-build"), format!("{LLVM}/bin/clang"));
+    // Without the last two, clang does not vectorize a `max` reduction.
+    let c_flags = "-fopenmp -ffinite-math-only -fno-signed-zeros";
+    tool(directory, &clang, &format!("{flags} {c_flags} -o c.o"), Some("kernels.c"))?;
+    tool(directory, acc_build, &format!("{flags} -o mlir.o"), Some("kernels.mlir"))?;
+    tool(directory, acc_build, &format!("{flags} -o fortran.o"), Some("kernels.f90"))?;
+    tool(directory, &clang, &format!("{WITH_OPENMP} c.o mlir.o fortran.o -lm -o kernels"), None)?;
 
-    let translate = format!("{LLVM}/bin/mlir-translate");
-    tool(directory, &translate, "--mlir-to-llvmir ours.mlir -o ours.ll", None)?;
-    // Where a short loop happens to start can change its time by more than the target allows.
-    let arguments =
-        format!("-O3 -falign-loops=64 {} ours.ll -o c", if threads { WITH_OPENMP } else { "" });
-    tool(directory, &format!("{LLVM}/bin/clang"), &arguments, Some("kernels.c"))?;
-
-    let peer = if threads { "two threads, against OpenMP" } else { "one gang, against C" };
-    for line in tool(directory, "./c", "", None)?.lines() {
-        let [name, ours, theirs] = line.split(' ').collect::<Vec<&str>>()[..] else {
-            bail!("{line}")
-        };
-        report(&format!("{name}: {peer}"), seconds(ours)?, seconds(theirs)?);
+    for (threads, words) in [("1", "one thread"), ("2", "two threads")] {
+        let mut command = Command::new(directory.join("kernels"));
+        for line in output_of(command.env("OMP_NUM_THREADS", threads))?.lines() {
+            let [work, ours, theirs] = Vec::from_iter(line.split(';'))[..] else { bail!("{line}") };
+            report(&format!("{words}: {work}"), seconds(ours)?, seconds(theirs)?);
+        }
     }
     Ok(())
 }

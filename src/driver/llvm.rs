@@ -1,6 +1,6 @@
 //! Takes host code the rest of the way, with MLIR's own passes.
 
-use super::expand::Expand;
+use super::{access_groups::StowedGroups, expand::Expand};
 use crate::{Acc, Error, Op, Result, dialect::module, model::guard};
 use melior::{
     ir::{Module, TypeLike, ValueLike, attribute::TypeAttribute},
@@ -68,7 +68,9 @@ impl Acc<'_> {
             self.set_allocators_aside(op)?;
             let manager = PassManager::new(self.context());
             parse_pass_pipeline(manager.as_operation_pass_manager(), &pipeline_for(op))?;
+            let groups = StowedGroups::stow(self, op);
             Error::capture(self.context(), "cannot convert to LLVM", || manager.run(module).ok())?;
+            groups.unpack(op);
             // The JIT would fail on what the passes skip, and melior does not report that.
             let Some(left) = first_unconverted(op) else { return finish(module) };
             let message = format!("`{}` has no conversion to LLVM: lower it first", left.name());

@@ -1,5 +1,6 @@
 //! What users start: a context's set-up, the pipeline, the passes, the JIT and the tools.
 
+mod access_groups;
 mod build;
 mod check;
 mod emit;

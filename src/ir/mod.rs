@@ -1,6 +1,7 @@
 //! Building and rewriting IR of any dialect.
 
 mod acc;
+pub(crate) mod access_groups;
 mod arithmetic;
 mod builder;
 mod cast;

@@ -5,7 +5,7 @@ use crate::{
     Acc, Builder, Comparison, Error, Result, Value, constant_integer,
     dialect::{Iterations, LoopOp, marks::Mark},
     ffi::ValueExt,
-    ir::{is_unsigned, types_of},
+    ir::{access_groups::LOOP_ANNOTATION, is_unsigned, types_of},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 use std::ops::Range;
@@ -59,6 +59,11 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
             }
             _ => open_nest(&builder, &dimensions)?,
         };
+        if let Some((annotation, innermost)) = op.attribute(LOOP_ANNOTATION).zip(body.parent())
+            && !dimensions.is_empty()
+        {
+            innermost.set_attribute(LOOP_ANNOTATION, annotation);
+        }
         let results = body.splice_region(op.region(0), &inductions)?;
         if dimensions.is_empty() && op.results().len() > 0 {
             if types_of(&results) != types_of(&op.results().collect::<Vec<Value>>()) {

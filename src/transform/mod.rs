@@ -17,6 +17,7 @@ mod schedule;
 mod stack;
 mod target;
 mod team;
+mod vectors;
 mod word;
 
 pub use language::HostStage;
@@ -61,7 +62,9 @@ impl Stage {
         match self {
             Self::Prepare => prepare::run(acc, module, target, is_last),
             Self::Resolve => resolve::run(acc, module, target),
-            Self::Schedule => schedule::run(acc, module, target),
+            Self::Schedule => {
+                schedule::run(acc, module, target).and_then(|()| vectors::run(acc, module, target))
+            }
             Self::Data => target.lower_data(acc, module),
             Self::Compute => compute::run(acc, module, target),
         }

@@ -47,6 +47,7 @@ mod threads;
 mod to_llvm;
 mod tool;
 mod user_reductions;
+mod vectors;
 mod views;
 
 // Compiling the dialect here, where `crate::` holds just the public API, proves that it needs no more.

@@ -8,7 +8,7 @@ use super::{
     },
     types::{Contents, pointee_of},
 };
-use crate::{Acc, Builder, Comparison, Lowering, Op, Result, Value};
+use crate::{Acc, Builder, Comparison, Lowering, Op, OpBuilder, Result, Value};
 use melior::{
     dialect::llvm::r#type::pointer,
     ir::{Type, TypeLike, ValueLike, attribute::DenseI32ArrayAttribute},
@@ -45,13 +45,13 @@ impl<'a> Emitter<'a> {
         let value = match name {
             "alloca" | "allocmem" => self.allocate(&Contents::of(result())?, name == "allocmem")?,
             "freemem" => return self.call_libc("free", self.raw(operands[0])?, None),
-            "load" => builder
-                .op("llvm.load")
+            "load" => self
+                .access("llvm.load")
                 .operands(&[self.raw(operands[0])?])
                 .value(self.stored(result())?)?,
             "store" => {
-                return builder
-                    .op("llvm.store")
+                return self
+                    .access("llvm.store")
                     .operands(&[self.raw(operands[0])?, self.raw(operands[1])?])
                     .build()
                     .map(|_| Vec::new());
@@ -263,6 +263,13 @@ impl<'a> Emitter<'a> {
 
     fn raw(&self, value: Value<'a>) -> Result<Value<'a>> {
         self.builder.reinterpret(value, self.stored(value.r#type())?)
+    }
+
+    /// Starts a load or store, which keeps the groups that tell LLVM of an independent loop.
+    fn access(&self, name: &'static str) -> OpBuilder<'a, 'static> {
+        const GROUPS: &str = "access_groups";
+        let groups = self.op.attribute(GROUPS).into_iter();
+        groups.fold(self.builder.op(name), |access, groups| access.attribute(GROUPS, groups))
     }
 
     fn stored(&self, r#type: Type<'a>) -> Result<Type<'a>> {

@@ -21,6 +21,9 @@ impl Lowering for FitToFlang {
     ) -> Result<Option<Vec<Value<'a>>>> {
         match KernelOp::of(op).filter(|kernel| !kernel.unaliased_arguments().is_empty()) {
             Some(kernel) => mark_targets(rewriter, op, kernel).map(|()| None),
+            None if matches!(op.name(), "fir.load" | "fir.store") => {
+                rename_groups(rewriter, op).map(|()| None)
+            }
             None => use_fir_control_flow(rewriter, op),
         }
     }
@@ -43,6 +46,13 @@ fn mark_targets<'a>(rewriter: &Rewriter<'a>, function: Op<'a>, kernel: KernelOp<
         .map(attributes_of)
         .collect::<Result<_>>()?;
     rewriter.set_attribute(function, "arg_attrs", ArrayAttribute::new(context, &attributes))
+}
+
+/// `hlfir.assign` takes them under LLVM's name.
+fn rename_groups<'a>(rewriter: &Rewriter<'a>, access: Op<'a>) -> Result<()> {
+    let Some(groups) = access.attribute("access_groups") else { return Ok(()) };
+    rewriter.remove_attribute(access, "access_groups")?;
+    rewriter.set_attribute(access, "accessGroups", groups)
 }
 
 fn has_fir_form(op: Op<'_>) -> bool {
@@ -84,6 +94,9 @@ fn use_fir_control_flow<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<Optio
     };
     let results: Vec<Type> = op.results().map(|result| result.r#type()).collect();
     let new = header.results(&results).regions(regions).build()?;
+    if let Some(annotation) = op.attribute("loop_annotation") {
+        rewriter.set_attribute(new, "loopAnnotation", annotation)?;
+    }
     (0..regions).try_for_each(|region| rewriter.move_region(op, region, new, region))?;
     Ok(Some(new.results().collect()))
 }

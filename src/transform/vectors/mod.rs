@@ -1,0 +1,158 @@
+//! The end of the schedule stage: tells LLVM what it needs to use vector instructions on the host.
+//!
+//! An innermost independent loop gets an access group. LLVM takes it as free of dependences if all
+//! its accesses are in that group, once it has put what it can in registers. Memory that iterations
+//! reuse, as they do a private copy, is left out, so a loop that keeps some is merely analyzed.
+
+mod reassociation;
+
+use super::Target;
+use crate::{
+    Acc, Op, RecipeKind, Result, TypeCategory, Value,
+    analysis::{Action, Analysis, Index, RegionAccesses, Root, Touch},
+    constant_integer,
+    dialect::{ComputeOp, Level, LoopMode, LoopOp, PrivateClause, is_compute, is_loop},
+    ir::{access_groups::AccessGroup, symbols::Symbols},
+};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashSet;
+
+pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
+    let (mut analysis, mut symbols) = (Analysis::new(acc), Symbols::default());
+    // These replace operations, which must wait until the analysis is done.
+    let mut extrema = Vec::new();
+    for owner in outermost_owners(module) {
+        let loops = owner.post_order_where(is_loop).into_iter().chain([owner]);
+        let loops = Vec::from_iter(loops.filter_map(LoopOp::of));
+        let is_in_order = ComputeOp::of(owner).is_some_and(ComputeOp::is_serial)
+            || loops.iter().all(|r#loop| r#loop.mode() == LoopMode::Sequential);
+        if is_in_order || !target.at(owner).shares_memory() {
+            continue;
+        }
+        let region = analysis.region(owner, &FxHashSet::default())?;
+        extrema.extend(reassociation::allow(acc, &mut symbols, &region));
+        let marker = Marker::new(acc, owner, &region);
+        // A routine cannot tell a caller's private array from a shared one.
+        let is_safe = |r#loop: &LoopOp| is_compute(owner) || r#loop.has_level(Level::Vector);
+        let mut loops = innermost_independent(loops).into_iter().filter(is_safe);
+        loops.try_for_each(|r#loop| marker.mark(r#loop))?;
+    }
+    extrema.into_iter().try_for_each(|extremum| extremum.rewrite(acc))
+}
+
+/// The constructs and loops that are in no other.
+fn outermost_owners(module: Op<'_>) -> Vec<Op<'_>> {
+    let (mut owners, mut owner_depth) = (Vec::new(), None);
+    module.walk(|op, depth| {
+        owner_depth = owner_depth.filter(|&own| own < depth);
+        if owner_depth.is_none() && (is_compute(op) || is_loop(op)) {
+            owner_depth = Some(depth);
+            owners.push(op);
+        }
+    });
+    owners
+}
+
+/// `loops` has each loop after those in it.
+fn innermost_independent(mut loops: Vec<LoopOp<'_>>) -> Vec<LoopOp<'_>> {
+    let mut around = FxHashSet::default();
+    loops.retain(|r#loop| {
+        let is_taken = r#loop.mode() == LoopMode::Independent
+            && !r#loop.ranges().is_empty()
+            && !around.contains(&r#loop.op());
+        // LLVM vectorizes around an inner loop only if it has unrolled that.
+        let mut bounds = r#loop.ranges().into_iter().flat_map(|it| [it.start, it.end, it.step]);
+        if is_taken || bounds.any(|bound| constant_integer(bound).is_none()) {
+            r#loop.op().ancestors().all(|outer| around.insert(outer));
+        }
+        is_taken
+    });
+    loops
+}
+
+struct Marker<'r, 'a> {
+    acc: Acc<'a>,
+    owner: Op<'a>,
+    region: &'r RegionAccesses<'a>,
+    /// The touches of memory that the region or its clauses make.
+    own: Index<'a>,
+}
+
+impl<'r, 'a> Marker<'r, 'a> {
+    fn new(acc: Acc<'a>, owner: Op<'a>, region: &'r RegionAccesses<'a>) -> Self {
+        let mut own = Index::default();
+        let touches = region.touches.iter().filter(|touch| region.origin(touch.root()).is_some());
+        touches.for_each(|touch| own.insert(touch));
+        Self { acc, owner, region, own }
+    }
+
+    fn mark(&self, r#loop: LoopOp<'a>) -> Result<()> {
+        let (touches, mut reused) = (self.touches_in(r#loop.op()), Index::default());
+        for touch in touches.iter().filter(|touch| touch.action() != Action::Read) {
+            if self.may_be_reused(r#loop, touch)? {
+                reused.insert(touch);
+            }
+        }
+        let group = AccessGroup::for_loop(self.acc, r#loop.op());
+        for touches in touches.chunk_by(|first, second| first.op == second.op) {
+            if touches.iter().all(|touch| self.is_plain(touch) && !is_among(&reused, touch)) {
+                group.add(touches[0].op);
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of a loop's body.
+    fn touches_in(&self, r#loop: Op<'a>) -> Vec<&'r Touch<'a>> {
+        let mut touches = &self.region.touches[..];
+        if r#loop != self.owner {
+            let positions = &self.region.extent(r#loop).positions;
+            let past = |last: &usize| touches.partition_point(|touch| touch.position <= *last);
+            touches = &touches[past(positions.start())..past(positions.end())];
+        }
+        touches.iter().filter(|touch| is_inside(touch.op, r#loop)).collect()
+    }
+
+    /// Whether a valid program may write this in one iteration, and touch it in another.
+    fn may_be_reused(&self, r#loop: LoopOp<'a>, write: &Touch<'a>) -> Result<bool> {
+        let variable = write.value.filter(|value| self.acc.is_variable_type(value.r#type()));
+        let category = variable.map(|variable| self.acc.category(variable)).transpose()?;
+        let is_aggregate = category.is_some_and(|own| own.intersects(TypeCategory::AGGREGATE));
+        if write.action() != Action::Write || !is_aggregate {
+            return Ok(true);
+        }
+        let (Root::Local(maker), Some(_)) = (write.root(), self.region.origin(write.root())) else {
+            return Ok(is_among(&self.own, write));
+        };
+        // A gang runs iterations in order, so they may share its arrays unless the loop says `vector`.
+        Ok(!r#loop.has_level(Level::Vector)
+            || category != Some(TypeCategory::ARRAY)
+            || PrivateClause::of(maker).is_some_and(|own| own.kind() == RecipeKind::Reduction)
+            || r#loop.op().operands().any(|clause| Op::defining(clause) == Some(maker))
+            || is_inside(maker, r#loop.op()))
+    }
+
+    /// Whether it is one load or store. Moving a descriptor or an array may take a hidden temporary.
+    fn is_plain(&self, touch: &Touch<'a>) -> bool {
+        let Some((dialect, name)) = touch.op.name().split_once('.') else { return false };
+        let moved = match name {
+            "load" => touch.op.result(0),
+            "store" | "assign" => touch.op.operand(0),
+            _ => None,
+        };
+        let is_element = |(moved, address): (Value<'a>, Value<'a>)| {
+            let element = self.acc.pointer_like(address.r#type()).and_then(|it| it.element_type());
+            !self.acc.is_variable_type(moved.r#type()) && element.ok() == Some(Some(moved.r#type()))
+        };
+        moved.is_some() && matches!(dialect, "llvm" | "memref")
+            || moved.zip(touch.value).is_some_and(is_element)
+    }
+}
+
+fn is_among<'a>(index: &Index<'a>, touch: &Touch<'a>) -> bool {
+    !index.overlapping(touch, |_| true).is_empty()
+}
+
+fn is_inside<'a>(op: Op<'a>, outer: Op<'a>) -> bool {
+    op.ancestors().any(|ancestor| ancestor == outer)
+}

@@ -48,7 +48,7 @@ pub struct SourceLocation {
 }
 
 impl SourceLocation {
-    fn of(location: Location<'_>) -> Option<Self> {
+    pub(crate) fn of(location: Location<'_>) -> Option<Self> {
         diagnostics::source_of(location).map(|(file, line, column)| Self { file, line, column })
     }
 }

@@ -15,7 +15,7 @@ mod recipe;
 mod target;
 mod transform;
 
-pub use driver::{DeviceOptions, HostOptions};
+pub use driver::{DeviceOptions, Finding, HostOptions, Remark};
 pub use driver::{JitOptions, acc_build_main, acc_opt_main, acc_opt_without_flang, passes};
 pub use driver::{ObjectOptions, link_arguments};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};

@@ -2,6 +2,7 @@
 //!
 //! A pass calls [`Acc::new`] on its context, and reports a failure as a diagnostic.
 
+use super::report::{self, Detail};
 use crate::{
     Acc, DeviceOptions, DeviceTarget, HostOptions, Op, OutlineOptions, RecipeOptions, Result,
     Value,
@@ -12,7 +13,7 @@ use crate::{
         pass::{PassDefinition, PassOption},
     },
     model::{DEFAULT_STACK_LIMIT, guard},
-    transform::Stage,
+    transform::{Stage, Target},
 };
 use melior::{
     Context,
@@ -43,9 +44,12 @@ pub fn lower_to_host(options: &HostOptions) -> Pass {
 
 /// `--acc-lower-to-device`: runs [`Acc::lower_to_device`].
 pub fn lower_to_device(options: &DeviceOptions) -> Pass {
-    let devices = DeviceTarget::ALL.map(|device| options.devices.contains(&device).into());
-    LOWER_TO_DEVICE
-        .create(&[&[options.host.threads.into(), options.host.stack_limit], &devices[..]].concat())
+    LOWER_TO_DEVICE.create(&device_values(options))
+}
+
+/// `--acc-report`: emits what [`Acc::report`] finds as remarks and warnings, and changes nothing.
+pub fn report(options: &DeviceOptions) -> Pass {
+    REPORT.create(&device_values(options))
 }
 
 /// `--firlike-to-llvm`: runs [`firlike::lower_to_llvm`](crate::firlike::lower_to_llvm).
@@ -59,7 +63,7 @@ pub fn firlike_to_llvm() -> Pass {
 pub fn register() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST, &LOWER_TO_DEVICE]
+        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST, &LOWER_TO_DEVICE, &REPORT]
             .into_iter()
             .chain(&STAGES)
             .for_each(PassDefinition::register);
@@ -84,7 +88,7 @@ static REPORT_CATEGORIES: PassDefinition = PassDefinition {
     description: "Emit a remark with the OpenACC type category of each variable",
     options: &[],
     initialize,
-    run: |context, module, _| run(context, module, |acc| report(acc, module)),
+    run: |context, module, _| run(context, module, |acc| emit_categories(acc, module)),
 };
 
 static CREATE_RECIPES: PassDefinition = PassDefinition {
@@ -114,7 +118,7 @@ static LOWER_TO_HOST: PassDefinition = PassDefinition {
     options: HOST_OPTIONS,
     initialize,
     run: |context, module, values| {
-        run(context, module, |acc| acc.lower_to_host_in(module, &host_options(values)))
+        run(context, module, |acc| lower(acc, module, host_options(values).target().as_ref()))
     },
 };
 
@@ -131,11 +135,24 @@ static LOWER_TO_DEVICE: PassDefinition = PassDefinition {
     options: DEVICE_OPTIONS,
     initialize,
     run: |context, module, values| {
-        run(context, module, |acc| {
-            acc.run_stages(module, device_options(values).target().as_ref(), None)
-        })
+        run(context, module, |acc| lower(acc, module, device_options(values).target().as_ref()))
     },
 };
+
+static REPORT: PassDefinition = PassDefinition {
+    argument: "acc-report",
+    description: "Say how each OpenACC construct and loop would run, and why",
+    options: DEVICE_OPTIONS,
+    initialize,
+    run: |context, module, values| {
+        let target = device_options(values).target();
+        run(context, module, |acc| acc.report_on(module, target.as_ref(), report::emit))
+    },
+};
+
+fn lower<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
+    acc.run_and_report(module, target, None, Some(Detail::Warnings)).map(report::emit)
+}
 
 /// The host's, and then a flag for each of `DeviceTarget::ALL`.
 const DEVICE_OPTIONS: &[PassOption] = &[
@@ -145,6 +162,11 @@ const DEVICE_OPTIONS: &[PassOption] = &[
     flag("opencl", "Generate code for OpenCL devices"),
     flag("nvidia", "Generate code for NVIDIA GPUs"),
 ];
+
+fn device_values(options: &DeviceOptions) -> Vec<u64> {
+    let devices = DeviceTarget::ALL.map(|device| options.devices.contains(&device).into());
+    [&[options.host.threads.into(), options.host.stack_limit], &devices[..]].concat()
+}
 
 fn device_options(values: &[u64]) -> DeviceOptions {
     let flags = DeviceTarget::ALL.into_iter().zip(&values[HOST_OPTIONS.len()..]);
@@ -198,7 +220,7 @@ fn succeeded(context: &Context, location: Location<'_>, result: Result<()>) -> b
     result.map_err(|error| error.emit(context, location)).is_ok()
 }
 
-fn report<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+fn emit_categories<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     module::check(acc, module)?;
     for op in module.descendants() {
         let arguments = op.regions().flat_map(Region::blocks).flat_map(Block::arguments);

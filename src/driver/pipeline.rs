@@ -1,5 +1,6 @@
 //! Runs the stages for a target.
 
+use super::report::{Detail, Located, remarks_in};
 use crate::{
     Acc, Error, Op, Result,
     dialect::{marks::Mark, module},
@@ -87,11 +88,7 @@ impl<'a> Acc<'a> {
 
     /// Replaces all of OpenACC in `module` by code for the host, or leaves the module as it was.
     pub fn lower_to_host(self, module: &mut Module<'_>, options: &HostOptions) -> Result<()> {
-        self.lower_to_host_in(Op::of_module(module), options)
-    }
-
-    pub(crate) fn lower_to_host_in(self, module: Op<'a>, options: &HostOptions) -> Result<()> {
-        self.run_stages(module, options.target().as_ref(), None)
+        self.run_stages(Op::of_module(module), options.target().as_ref(), None)
     }
 
     /// Runs the stages that the module has not been through, or `only` the next one.
@@ -101,11 +98,19 @@ impl<'a> Acc<'a> {
         target: &dyn Target,
         only: Option<Stage>,
     ) -> Result<()> {
+        self.run_and_report(module, target, only, None).map(drop)
+    }
+
+    /// Also returns the remarks of the schedule stage, if it runs.
+    pub(super) fn run_and_report(
+        self,
+        module: Op<'a>,
+        target: &dyn Target,
+        only: Option<Stage>,
+        detail: Option<Detail>,
+    ) -> Result<Located<'a>> {
         module::check(self, module)?;
-        let done = Mark::Stage.text_on(module);
-        let done = Stage::ALL.into_iter().find(|stage| done.as_deref() == Some(stage.name()));
-        let mut stages: Vec<Stage> =
-            Stage::ALL.into_iter().filter(|&stage| Some(stage) > done).collect();
+        let (done, mut stages) = (last_stage(module), stages_after(module));
         if let Some(stage) = only {
             let next = stages.first().copied().unwrap_or(Stage::Prepare);
             if next != stage {
@@ -117,9 +122,15 @@ impl<'a> Acc<'a> {
         }
         let last = stages.last().copied();
         let result = module::change_or_restore(self, module, || {
-            stages
-                .iter()
-                .try_for_each(|&stage| stage.run(self, module, target, Some(stage) == last))
+            let mut remarks = Vec::new();
+            for &stage in &stages {
+                let shows_clauses = stage == Stage::Prepare && detail == Some(Detail::Everything);
+                stage.run(self, module, target, Some(stage) == last || shows_clauses)?;
+                if let Some(detail) = detail.filter(|_| stage == Stage::Schedule) {
+                    remarks = remarks_in(self, module, target, detail);
+                }
+            }
+            Ok(remarks)
         });
         match if result.is_ok() { last } else { done } {
             None | Some(Stage::Compute) => Mark::Stage.remove(module),
@@ -127,4 +138,14 @@ impl<'a> Acc<'a> {
         }
         result
     }
+}
+
+fn last_stage(module: Op<'_>) -> Option<Stage> {
+    let done = Mark::Stage.text_on(module);
+    Stage::ALL.into_iter().find(|stage| done.as_deref() == Some(stage.name()))
+}
+
+/// Those that the module has not been through.
+pub(super) fn stages_after(module: Op<'_>) -> Vec<Stage> {
+    Stage::ALL.into_iter().filter(|&stage| Some(stage) > last_stage(module)).collect()
 }

@@ -38,6 +38,7 @@ mod programs;
 mod properties;
 mod recipes;
 mod region_properties;
+mod remarks;
 mod soundness;
 mod stages;
 mod stored_formats;

@@ -71,7 +71,7 @@ fn schedule_marks_each_construct_and_loop() {
     file_check(&through(3, "threads=true", SOURCE), checks);
     let checks = r#"
         CHECK-NOT: acc.divided
-        CHECK: acc.sequential = "one gang meets it"
+        CHECK: acc.sequential = "the target has one gang"
         CHECK: acc.one_gang = "the target has one gang""#;
     file_check(&through(3, "threads=false", SOURCE), checks);
 }

@@ -12,7 +12,7 @@ mod scalars;
 mod solver;
 mod terms;
 mod updates;
-mod wording;
+pub mod wording;
 
 pub use code::{Code, Transfer};
 pub use overlap::Measured;

@@ -1,6 +1,7 @@
 //! The command line: `acc-build`'s own flags, and the little that it must know of the driver's.
 
 use super::lowering::Target;
+use crate::driver::report::Detail;
 use anyhow::{Context, Result, ensure};
 use std::{
     ffi::{OsStr, OsString},
@@ -16,6 +17,7 @@ Usage: acc-build [FLAGS] FILE...
 
   --acc-targets=LIST  The devices to generate code for: host, check, opencl, nvidia.
                       Host code is always included
+  --acc-info          Say how each region and loop runs, and why
   --acc-keep=DIR      Leave the intermediate files in DIR
 ";
 
@@ -68,6 +70,7 @@ pub struct Arguments {
     /// The devices other than the host.
     pub targets: Vec<Target>,
     pub keep: Option<PathBuf>,
+    wants_info: bool,
     /// The words for LLVM's driver.
     pub forwarded: Vec<OsString>,
     /// Where included files and modules are looked for.
@@ -84,7 +87,9 @@ impl Arguments {
         let mut named_language = None;
         while let Some(word) = words.next() {
             let index = parsed.forwarded.len();
-            if word.as_bytes().starts_with(b"--acc-") {
+            if word == "--acc-info" {
+                parsed.wants_info = true;
+            } else if word.as_bytes().starts_with(b"--acc-") {
                 parsed.take_own_flag(&word, &mut words)?;
             } else if word == "-fopenacc" {
                 // It is implied.
@@ -120,7 +125,11 @@ impl Arguments {
         let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
         let name = parts.next().unwrap_or_default().to_string_lossy();
         let is_known = matches!(&*name, "--acc-targets" | "--acc-keep");
-        ensure!(is_known, "unknown flag {name}: there are --acc-targets=LIST and --acc-keep=DIR");
+        ensure!(name != "--acc-info", "--acc-info takes no value");
+        ensure!(
+            is_known,
+            "unknown flag {name}: there are --acc-targets=LIST, --acc-info and --acc-keep=DIR"
+        );
         let value = parts.next().map(OsString::from).or_else(|| rest.next());
         let value = value.filter(|value| !value.is_empty());
         let value = value.with_context(|| format!("{name} needs a value"))?;
@@ -139,6 +148,14 @@ impl Arguments {
             }
         }
         Ok(())
+    }
+
+    /// Which remarks to print.
+    pub fn detail(&self) -> Option<Detail> {
+        match self.wants_info {
+            true => Some(Detail::Everything),
+            false => (!self.has(&["-w"])).then_some(Detail::Warnings),
+        }
     }
 
     /// Whether any of these flags was given.

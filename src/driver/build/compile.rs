@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Acc, Error, Op,
     dialect::module::InputIsVerified,
-    driver::{check, gpu, launch::Scope, native, object},
+    driver::{check, gpu, launch::Scope, native, object, report::Detail},
     ffi::{diagnostics::source_of, serialize},
 };
 use anyhow::{Context as _, Result, ensure};
@@ -30,6 +30,8 @@ const SKIP_LLVM_PASSES: [&str; 4] =
 pub struct Compiler<'w> {
     pub workspace: &'w Workspace,
     pub targets: &'w [Target],
+    /// Which remarks to print.
+    pub detail: Option<Detail>,
 }
 
 /// One source on its way through its job.
@@ -39,6 +41,7 @@ struct Unit<'u> {
     source: &'u Path,
     files: Files<'u>,
     targets: &'u [Target],
+    detail: Option<Detail>,
 }
 
 impl Compiler<'_> {
@@ -99,6 +102,7 @@ impl Compiler<'_> {
             source,
             files: self.workspace.files_of(source),
             targets: self.targets,
+            detail: self.detail,
         })
     }
 }
@@ -110,7 +114,8 @@ impl<'u> Unit<'u> {
     }
 
     fn lower(&self, mut module: Module<'u>) -> Result<Module<'u>> {
-        lower_for_targets(self.acc, &mut module, self.targets)?;
+        let remarks = lower_for_targets(self.acc, &mut module, self.targets, self.detail)?;
+        remarks.iter().for_each(|remark| eprintln!("{remark}"));
         self.files.show("lowered.mlir", || module.as_operation().to_string())?;
         Ok(module)
     }

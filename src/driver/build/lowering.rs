@@ -1,8 +1,9 @@
 //! The one place where the lowering of OpenACC is chosen by target.
 
 use crate::{
-    Acc, DeviceOptions, DeviceTarget, HostOptions, Op, Result,
+    Acc, DeviceOptions, DeviceTarget, HostOptions, Op, Remark, Result,
     dialect::{DeclareActions, is_acc_op},
+    driver::report::{self, Detail},
 };
 use melior::ir::Module;
 
@@ -32,11 +33,16 @@ impl Target {
 
 /// Replaces all of OpenACC, in the language's own dialect. For [`Target::Check`], the caller runs
 /// [`check::finish`](crate::driver::check::finish) once the language has lowered that to LLVM.
-pub fn lower_for_targets(acc: Acc<'_>, module: &mut Module<'_>, targets: &[Target]) -> Result<()> {
+pub fn lower_for_targets(
+    acc: Acc<'_>,
+    module: &mut Module<'_>,
+    targets: &[Target],
+    detail: Option<Detail>,
+) -> Result<Vec<Remark>> {
     let is_openacc =
         |&op: &Op| is_acc_op(op) || !targets.is_empty() && DeclareActions::on(op).is_some();
     if Op::of_module(module).descendants_where(is_openacc).len() == 0 {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let devices = targets.iter().map(|target| match target {
         Target::Check => DeviceTarget::Check,
@@ -44,5 +50,7 @@ pub fn lower_for_targets(acc: Acc<'_>, module: &mut Module<'_>, targets: &[Targe
         Target::Nvidia => DeviceTarget::Nvidia,
     });
     let options = DeviceOptions::new().host(HostOptions::new().threads(true));
-    acc.lower_to_device(module, &devices.fold(options, DeviceOptions::device))
+    let target = devices.fold(options, DeviceOptions::device).target();
+    let remarks = acc.run_and_report(Op::of_module(module), target.as_ref(), None, detail)?;
+    Ok(report::without_locations(remarks))
 }

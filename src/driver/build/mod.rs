@@ -100,7 +100,8 @@ fn run() -> Result<()> {
     }
 
     let workspace = Workspace::new(arguments.keep.as_deref())?;
-    let compiler = Compiler { workspace: &workspace, targets: &arguments.targets };
+    let compiler =
+        Compiler { workspace: &workspace, targets: &arguments.targets, detail: arguments.detail() };
     // The driver takes no MLIR, so it plans for LLVM IR of the same name.
     let mut stand_ins = Vec::new();
     for (index, source) in arguments.mlir_sources() {

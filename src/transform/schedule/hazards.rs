@@ -4,35 +4,48 @@
 //! program that says `gang` or `num_gangs` answers for that. Where gangs are our idea, the result
 //! must be that of one gang.
 
-use super::{Reason, shares::Share};
+use super::shares::Share;
 use crate::{
-    Op, RecipeKind, Value,
-    analysis::{Action, Index, RegionAccesses, Root, Touch},
+    Acc, Op, RecipeKind, Value,
+    analysis::{
+        Action, Index, RegionAccesses, Root, Touch,
+        dependence::wording::{at, name},
+    },
     constant_integer,
     dialect::{ComputeOp, Kind, Level, LoopOp, PrivateClause, marks::Mark},
+    ir::device_code::user_name,
 };
 use rustc_hash::FxHashSet;
 
-pub const RACE: Reason = "a loop and other code may touch the same shared memory";
+/// Why a construct must run as one gang.
+pub struct Hazard {
+    pub reason: String,
+    /// Whether it is that a loop and other code may touch the same shared memory.
+    pub is_race: bool,
+}
 
 pub fn check<'a>(
+    acc: Acc<'a>,
     construct: ComputeOp<'a>,
     shares: &[(LoopOp<'a>, Share)],
     region: &RegionAccesses<'a>,
-) -> Result<(), Reason> {
+) -> Result<(), Hazard> {
+    let refuse = |reason: String| Err(Hazard { reason, is_race: false });
     let loops = || shares.iter().map(|&(r#loop, _)| r#loop);
     if shares.iter().any(|&(_, share)| share != Share::Divided)
         && loops().any(|r#loop| r#loop.gang_chunk().is_some())
     {
-        return Err("`static` needs all its loops dealt out alike, and one cannot be divided");
+        return refuse(
+            "`static` needs all its loops dealt out alike, and one cannot be divided".into(),
+        );
     }
-    if region
-        .touches
-        .iter()
-        .filter_map(|touch| touch.clause)
-        .any(|clause| Mark::Isolated.is_on(clause.op()))
-    {
-        return Err("a loop may write the original of its own `firstprivate`");
+    let is_isolated =
+        |touch: &&Touch| touch.clause.is_some_and(|clause| Mark::Isolated.is_on(clause.op()));
+    if let Some(touch) = region.touches.iter().find(is_isolated) {
+        let (place, variable) = (at(touch.op), name(acc, touch));
+        return refuse(format!(
+            "the loop{place} may write {variable}, which is its `firstprivate`"
+        ));
     }
     // Our gangs form one row, so what is divided along one of several dimensions is our idea too.
     let is_beyond_one = |value: &Value| constant_integer(*value) != Some(1);
@@ -55,18 +68,45 @@ pub fn check<'a>(
         || loops().any(|r#loop| r#loop.has_level(Level::Gang)))
         && !is_our_idea
         && !implied.iter().any(has_inner_level);
-    if hazards.splits_own_data() {
-        Err("later code reads what a loop leaves in a gang's own variable")
+    if let Some((write, read)) = hazards.splits_own_data() {
+        let (variable, here, there) = (name(acc, write), at(write.op), at(read.op));
+        refuse(format!(
+            "a gang's own {variable} is written{here} in a loop, and read{there} past it"
+        ))
     } else if is_asked_for {
         Ok(())
-    } else if implied.iter().any(|r#loop| region.extent(r#loop.op()).may_repeat) {
-        Err("a loop may start again before all gangs have finished it")
-    } else if hazards.repeats_an_effect() {
-        Err("each gang would repeat an effect outside the loops")
-    } else if hazards.races() {
-        Err(RACE)
+    } else if let Some(r#loop) = implied.iter().find(|it| region.extent(it.op()).may_repeat) {
+        refuse(format!(
+            "the loop{} may start again before all gangs have finished it",
+            at(r#loop.op())
+        ))
+    } else if let Some(effect) = hazards.repeated_effect() {
+        refuse(format!("each gang would repeat {}, outside the loops", access(acc, effect)))
+    } else if let Some((inside, outside)) = hazards.race() {
+        let (inside, outside) = (access(acc, inside), access(acc, outside));
+        Err(Hazard {
+            reason: format!("{inside}, in a loop, may race with {outside}"),
+            is_race: true,
+        })
     } else {
         Ok(())
+    }
+}
+
+/// Such as "the write of `a` at line 3".
+fn access<'a>(acc: Acc<'a>, touch: &Touch<'a>) -> String {
+    let (place, callee) = (at(touch.op), touch.op.text("callee"));
+    let verb = match touch.action() {
+        Action::Read => "read",
+        Action::Write => "write",
+        Action::Atomic => "atomic update",
+        Action::Reduce => "reduction",
+    };
+    match (touch.root(), callee.as_deref().and_then(user_name)) {
+        (Root::Output, _) => format!("the input, output or stop{place}"),
+        (Root::External, Some(callee)) => format!("any {verb} by `{callee}`{place}"),
+        (_, Some(callee)) => format!("a {verb} of {} by `{callee}`{place}", name(acc, touch)),
+        (_, None) => format!("the {verb} of {}{place}", name(acc, touch)),
     }
 }
 
@@ -88,47 +128,69 @@ impl<'a> Hazards<'_, 'a> {
         self.region.origin(touch.root()).is_some()
     }
 
-    /// Each gang would have computed only its share of that variable.
-    fn splits_own_data(&self) -> bool {
+    /// One of the touches that overlap `touch` and are `wanted`.
+    fn partner(
+        &self,
+        touch: &Touch<'a>,
+        wanted: impl Fn(&Touch<'a>) -> bool,
+    ) -> Option<&Touch<'a>> {
+        let mut one = Index::default();
+        one.insert(touch);
+        let overlaps = |other: &Touch<'a>| !one.overlapping(other, |_| true).is_empty();
+        self.region.touches.iter().find(|other| wanted(other) && overlaps(other))
+    }
+
+    /// A write and a later read. Each gang would have computed only its share of that variable.
+    fn splits_own_data(&self) -> Option<(&Touch<'a>, &Touch<'a>)> {
         let mut own = Index::default();
         self.region
             .touches
             .iter()
             .filter(|touch| self.is_own(touch))
             .for_each(|touch| own.insert(touch));
-        self.in_implied_loops().filter(|(touch, _)| touch.action() != Action::Read).any(
-            |(touch, r#loop)| {
-                let extent = self.region.extent(r#loop);
-                let others = match self.region.origin(touch.root()) {
-                    Some(origin) if extent.positions.contains(&origin) => return false,
-                    Some(_) => &self.region.index,
-                    None => &own,
-                };
-                let reads = others
-                    .overlapping(touch, |action| matches!(action, Action::Read | Action::Atomic));
-                if extent.may_repeat {
-                    reads.leaves(&extent.positions)
-                } else {
-                    reads.goes_past(&extent.positions)
-                }
-            },
-        )
+        let is_read = |action| matches!(action, Action::Read | Action::Atomic);
+        let mut writes =
+            self.in_implied_loops().filter(|(touch, _)| touch.action() != Action::Read);
+        let (write, r#loop) = writes.find(|&(touch, r#loop)| {
+            let extent = self.region.extent(r#loop);
+            let others = match self.region.origin(touch.root()) {
+                Some(origin) if extent.positions.contains(&origin) => return false,
+                Some(_) => &self.region.index,
+                None => &own,
+            };
+            let reads = others.overlapping(touch, is_read);
+            if extent.may_repeat {
+                reads.leaves(&extent.positions)
+            } else {
+                reads.goes_past(&extent.positions)
+            }
+        })?;
+        let extent = self.region.extent(r#loop);
+        let is_past = |other: &Touch<'a>| {
+            other.position > *extent.positions.end()
+                || extent.may_repeat && other.position < *extent.positions.start()
+        };
+        let read = self.partner(write, |other| is_read(other.action()) && is_past(other));
+        Some((write, read.unwrap_or(write)))
     }
 
-    fn races(&self) -> bool {
-        self.in_implied_loops().filter(|(touch, _)| !self.is_own(touch)).any(|(touch, r#loop)| {
-            let clashes = |other: Action| {
-                other != touch.action() || !matches!(other, Action::Read | Action::Reduce)
-            };
-            self.region
-                .index
-                .overlapping(touch, clashes)
-                .leaves(&self.region.extent(r#loop).positions)
-        })
+    /// A touch in a loop, and one outside it.
+    fn race(&self) -> Option<(&Touch<'a>, &Touch<'a>)> {
+        let clash =
+            |own: Action, other| other != own || !matches!(own, Action::Read | Action::Reduce);
+        let (touch, r#loop) = self.in_implied_loops().find(|&(touch, r#loop)| {
+            let others = || self.region.index.overlapping(touch, |it| clash(touch.action(), it));
+            !self.is_own(touch) && others().leaves(&self.region.extent(r#loop).positions)
+        })?;
+        let positions = &self.region.extent(r#loop).positions;
+        let other = self.partner(touch, |other| {
+            clash(touch.action(), other.action()) && !positions.contains(&other.position)
+        });
+        Some((touch, other.unwrap_or(touch)))
     }
 
     /// What a gang does to its copy of one of the construct's reductions reaches the original.
-    fn repeats_an_effect(&self) -> bool {
+    fn repeated_effect(&self) -> Option<&Touch<'a>> {
         let is_partial = |touch: &Touch<'a>| {
             let Root::Local(op) = touch.root() else { return false };
             self.region.origin(touch.root()) == Some(0)
@@ -136,7 +198,7 @@ impl<'a> Hazards<'_, 'a> {
                     .is_some_and(|clause| clause.kind() == RecipeKind::Reduction)
         };
         let mut outside = self.region.touches.iter().filter(|touch| touch.common_loop.is_none());
-        outside.any(|touch| {
+        outside.find(|touch| {
             touch.action() != Action::Read && (!self.is_own(touch) || is_partial(touch))
         })
     }

@@ -4,7 +4,10 @@
 use super::shares::{Share, visit_outside_in};
 use crate::{
     Op, Result, TypeCategory,
-    analysis::{Action, Analysis},
+    analysis::{
+        Action, Analysis,
+        dependence::wording::{at, name},
+    },
     dialect::{ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp, marks::Mark},
 };
 use melior::ir::ValueLike;
@@ -18,9 +21,12 @@ pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<
     let (acc, mut loops) = (analysis.acc(), Vec::new());
     visit_outside_in(kernels.op(), |r#loop| {
         let verdict = match Share::of(r#loop) {
-            Share::Divided => {
-                writes_shared_scalar(analysis, r#loop).map(|writes| (!writes).then_some(r#loop))
-            }
+            Share::Divided => shared_scalar_in(analysis, r#loop).map(|reason| {
+                reason
+                    .as_ref()
+                    .inspect(|it| Mark::Sequential.set_text(acc.context(), r#loop.op(), it));
+                reason.is_none().then_some(r#loop)
+            }),
             Share::FirstGang(_) => Ok(None),
         };
         verdict.transpose().map(|found| loops.push(found)).is_some()
@@ -45,10 +51,14 @@ pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<
     loops.into_iter().map(wrap).collect()
 }
 
-/// Scalars are shared in `kernels`, so a temporary with no `private` would be raced for.
-pub fn writes_shared_scalar<'a>(analysis: &mut Analysis<'a>, r#loop: LoopOp<'a>) -> Result<bool> {
+/// Scalars are shared in `kernels`, so a temporary with no `private` would be raced for. Returns
+/// words for one that the loop writes.
+pub fn shared_scalar_in<'a>(
+    analysis: &mut Analysis<'a>,
+    r#loop: LoopOp<'a>,
+) -> Result<Option<String>> {
     if Mark::ScalarsSettled.is_on(r#loop.op()) {
-        return Ok(false);
+        return Ok(None);
     }
     let (acc, region) = (analysis.acc(), analysis.region(r#loop.op(), &FxHashSet::default())?);
     for touch in region.touches.iter().filter(|touch| region.origin(touch.root()).is_none()) {
@@ -63,8 +73,11 @@ pub fn writes_shared_scalar<'a>(analysis: &mut Analysis<'a>, r#loop: LoopOp<'a>)
             && let Some(value) = touch.value.filter(|value| acc.is_variable_type(value.r#type()))
             && !acc.category(value)?.intersects(TypeCategory::AGGREGATE)
         {
-            return Ok(true);
+            let (variable, place) = (name(acc, touch), at(touch.op));
+            return Ok(Some(format!(
+                "the scalar {variable} is written{place}, and is not `private`"
+            )));
         }
     }
-    Ok(false)
+    Ok(None)
 }

@@ -16,13 +16,14 @@ mod shares;
 use super::Target;
 use crate::{
     Acc, Op, Result,
-    analysis::{Analysis, GangRoutines, RegionAccesses},
+    analysis::{Analysis, GangRoutines, RegionAccesses, dependence::wording::at},
     dialect::{ComputeOp, Kind, LoopMode, LoopOp, is_compute, is_loop, marks::Mark},
 };
 use rustc_hash::FxHashSet;
 use shares::Share;
+use std::borrow::Cow;
 
-/// Why a construct runs as one gang.
+/// Why a gang has one thread.
 type Reason = &'static str;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
@@ -48,9 +49,9 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
         let target = target.at(construct.op());
         let plan = match target.has_many_gangs() {
             true => scheduler.plan(construct, target)?,
-            false => Err("the target has one gang"),
+            false => Err("the target has one gang".into()),
         };
-        match plan {
+        match &plan {
             Ok(_) => Mark::ManyGangs.set(acc.context(), construct.op()),
             Err(reason) => Mark::OneGang.set_text(acc.context(), construct.op(), reason),
         }
@@ -65,15 +66,25 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
         }
     }
     for r#loop in loops.into_iter().filter(|r#loop| !shared.contains(&r#loop.op())) {
-        let reason = match r#loop.mode() {
-            _ if Mark::Sequential.is_on(r#loop.op()) => continue,
-            LoopMode::Sequential => "it is `seq`",
-            LoopMode::Auto => "it is not known to be independent",
-            LoopMode::Independent => "one gang meets it",
-        };
-        Mark::Sequential.set_text(acc.context(), r#loop.op(), reason);
+        if !Mark::Sequential.is_on(r#loop.op()) {
+            Mark::Sequential.set_text(acc.context(), r#loop.op(), &why_sequential(r#loop));
+        }
     }
     Ok(())
+}
+
+fn why_sequential(r#loop: LoopOp<'_>) -> Cow<'_, str> {
+    let construct = r#loop.op().ancestors().find(|&op| is_compute(op));
+    Cow::from(match (r#loop.mode(), construct) {
+        (LoopMode::Sequential, _) => "it is `seq`",
+        (_, None) => "it is outside any region, and does not know its gang",
+        (LoopMode::Auto, _) => "it is not known to be independent",
+        _ if r#loop.ranges().is_empty() => "its iterations cannot be counted",
+        (_, Some(construct)) => match Mark::OneGang.text_on(construct) {
+            Some(reason) => return reason,
+            None => "another loop of its nest has the gangs",
+        },
+    })
 }
 
 struct Scheduler<'a> {
@@ -89,41 +100,43 @@ impl<'a> Scheduler<'a> {
         &mut self,
         construct: ComputeOp<'a>,
         target: &dyn Target,
-    ) -> Result<Result<Vec<(LoopOp<'a>, Share)>, Reason>> {
+    ) -> Result<Result<Vec<(LoopOp<'a>, Share)>, String>> {
+        let refuse = |reason: &str| Ok(Err(reason.into()));
         match construct.kind() {
-            Kind::Serial => return Ok(Err("it is `serial`")),
+            Kind::Serial => return refuse("it is `serial`"),
             Kind::Kernels if !target.has_lanes() => {
-                return Ok(Err("each of its parallel loops has a construct of its own"));
+                return refuse("it has no loop of its own to divide");
             }
-            _ if construct.is_always_self() => return Ok(Err("it says `self`")),
+            _ if construct.is_always_self() => return refuse("it says `self`"),
             _ => {}
         }
         let shares = shares::find(construct);
         if construct.kind() == Kind::Kernels {
             for &(r#loop, _) in &shares {
-                if kernels::writes_shared_scalar(&mut self.analysis, r#loop)? {
-                    return Ok(Err("a loop writes a scalar that is not private to it"));
+                if let Some(reason) = kernels::shared_scalar_in(&mut self.analysis, r#loop)? {
+                    return Ok(Err(reason));
                 }
             }
         }
         if !construct.asks_for_gangs() && !shares.iter().any(|&(_, share)| share == Share::Divided)
         {
-            return Ok(Err("it has no loop to divide"));
+            return refuse("it has no loop to divide");
         }
         let common = shares.iter().map(|(r#loop, _)| r#loop.op()).collect();
         let mut region = self.analysis.region(construct.op(), &common)?;
-        if self.calls_gang_routine(&region)? {
-            return Ok(Err("it may call a routine that holds a gang loop"));
+        if let Some(call) = self.call_of_gang_routine(&region)? {
+            return refuse(&format!("the routine that is called{} may hold a gang loop", at(call)));
         }
-        let mut verdict = hazards::check(construct, &shares, &region);
-        if verdict == Err(hazards::RACE)
+        let mut verdict = hazards::check(self.analysis.acc(), construct, &shares, &region);
+        if verdict.as_ref().is_err_and(|hazard| hazard.is_race)
             && target.shares_memory()
             && early_reads::hoist(self.analysis.acc(), construct, &region)?
         {
             region = self.analysis.region(construct.op(), &common)?;
-            verdict = hazards::check(construct, &shares, &region);
+            verdict = hazards::check(self.analysis.acc(), construct, &shares, &region);
         }
         let promotions = verdict
+            .map_err(|hazard| hazard.reason)
             .and_then(|()| reductions::plan(self.analysis.acc(), construct, &region, target));
         promotions.map_or_else(
             |reason| Ok(Err(reason)),
@@ -135,9 +148,9 @@ impl<'a> Scheduler<'a> {
     }
 
     /// A routine's loops do not know their gang, so each gang that called it would run them all.
-    fn calls_gang_routine(&mut self, region: &RegionAccesses<'a>) -> Result<bool> {
+    fn call_of_gang_routine(&mut self, region: &RegionAccesses<'a>) -> Result<Option<Op<'a>>> {
         if region.redundant_calls.is_empty() {
-            return Ok(false);
+            return Ok(None);
         }
         let routines = match self.gang_routines.take() {
             Some(routines) => routines,
@@ -147,6 +160,7 @@ impl<'a> Scheduler<'a> {
         Ok(region
             .redundant_calls
             .iter()
-            .any(|&(call, is_indirect)| is_indirect || routines.has_callee_of(call)))
+            .find(|&&(call, is_indirect)| is_indirect || routines.has_callee_of(call))
+            .map(|&(call, _)| call))
     }
 }

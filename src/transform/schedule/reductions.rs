@@ -6,12 +6,14 @@
 
 use super::{
     super::Target,
-    Reason,
     hoist::{Hoisted, Hoister},
 };
 use crate::{
     Acc, Op, RecipeKind, Result,
-    analysis::{Action, Index, RegionAccesses, Touch},
+    analysis::{
+        Action, Index, RegionAccesses, Touch,
+        dependence::wording::{at, name},
+    },
     dialect::{ComputeOp, PrivateClause, marks::Mark},
     model::Identities,
 };
@@ -35,7 +37,7 @@ pub fn plan<'a>(
     construct: ComputeOp<'a>,
     region: &RegionAccesses<'a>,
     target: &dyn Target,
-) -> Result<Promotions<'a>, Reason> {
+) -> Result<Promotions<'a>, String> {
     let variables = shared_reductions(acc, region);
     let mut promotions = Promotions::default();
     if variables.is_empty() {
@@ -47,9 +49,12 @@ pub fn plan<'a>(
     }
     let hoister = Hoister::new(acc, construct, region, target.shares_memory());
     for touches in &variables {
+        let subject =
+            |touch: &Touch<'a>| format!("the reduction of {}{}", name(acc, touch), at(touch.op));
         // Each gang would add the whole result of a loop that they all run in full.
-        if !construct.asks_for_gangs() && touches.iter().any(|touch| touch.common_loop.is_none()) {
-            return Err("a loop that every gang would run reduces into a shared variable");
+        let repeated = touches.iter().find(|touch| touch.common_loop.is_none());
+        if let Some(touch) = repeated.filter(|_| !construct.asks_for_gangs()) {
+            return Err(format!("each gang would repeat {}", subject(touch)));
         }
         let clauses: Vec<PrivateClause> = touches.iter().filter_map(|touch| touch.clause).collect();
         let first = clauses[0];
@@ -71,16 +76,15 @@ pub fn plan<'a>(
                 is_isolated: touches.iter().any(is_touched),
             });
         } else if target.has_lanes() {
-            return Err("a loop's reduction would need a lock");
+            return Err(format!("{} would need a lock", subject(touches[0])));
         } else if touches
             .iter()
             .all(|touch| touch.common_loop.is_some_and(|r#loop| r#loop != touch.op))
         {
             promotions.locked.extend(touches.iter().map(|touch| touch.op));
         } else {
-            return Err(
-                "other code may use a loop's reduction variable before the gangs have combined",
-            );
+            let subject = subject(touches[0]);
+            return Err(format!("other code may need {subject} before the gangs have combined"));
         }
     }
     Ok(promotions)

@@ -42,11 +42,13 @@ impl Project {
         command
     }
 
-    /// A build that must succeed with no message. Returns its standard output.
+    /// A build that must succeed with no message but warnings of loops. Returns its standard output.
     #[track_caller]
     pub fn build(&self, arguments: &str) -> String {
         let output = self.acc_build(arguments).feed("");
-        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{arguments}");
+        let messages = String::from_utf8_lossy(&output.stderr);
+        let is_of_a_loop = |line: &str| line.contains(": warning: ") && line.contains("the loop ");
+        assert!(messages.lines().all(is_of_a_loop), "{arguments}: {messages}");
         assert!(output.status.success(), "{arguments}");
         String::from_utf8(output.stdout).unwrap()
     }

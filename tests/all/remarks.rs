@@ -1,0 +1,111 @@
+//! What the tools and `Acc::report` say of regions and loops.
+
+use crate::support::*;
+use melior_acc::{DeviceOptions, DeviceTarget, Finding, dialect::Level};
+
+/// Lines 5 and 12 have loops, and the second is kept from its gangs by line 11.
+const TWO_REGIONS: &str = r#"func.func @f(%a: memref<99xf32>, %s: memref<f32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  acc.parallel {
+    acc.loop control(%i : index) = (%c0 : index) to (%n : index) step (%c1 : index) {
+      %x = memref.load %s[] : memref<f32>  memref.store %x, %a[%i] : memref<99xf32>  acc.yield
+    } attributes {independent = [#acc.device_type<none>]}
+    acc.yield
+  }
+  acc.parallel {
+    %x = arith.constant 1.0 : f32  memref.store %x, %a[%n] : memref<99xf32>
+    acc.loop control(%i : index) = (%c0 : index) to (%n : index) step (%c1 : index) {
+      memref.store %x, %a[%i] : memref<99xf32>  acc.yield
+    } attributes {independent = [#acc.device_type<none>]}
+    acc.yield
+  }
+  return
+}"#;
+
+const REPEATED: &str = "each gang would repeat the write of argument 1 at line 11";
+
+#[test]
+fn the_report_is_typed_and_changes_nothing() {
+    let context = Context::new();
+    let acc = set_up(&context);
+    let module = acc.parse(TWO_REGIONS).unwrap();
+    let (before, host) = (text(&module), HostOptions::new().threads(true));
+    let options = DeviceOptions::new().host(host).device(DeviceTarget::OpenCl);
+    let remarks = acc.report(&module, &options).unwrap();
+    assert_eq!(text(&module), before);
+
+    for device in [None, Some(DeviceTarget::OpenCl)] {
+        let at = |line| {
+            let own = remarks.iter().filter(move |remark| remark.device == device);
+            own.filter(move |remark| remark.location.as_ref().unwrap().line == line)
+        };
+        assert_eq!(at(4).next().unwrap().finding, Finding::ManyGangs);
+        let [only] = Vec::from_iter(at(5))[..] else { panic!("{remarks:#?}") };
+        let Finding::Parallel { levels, is_proved: false, .. } = &only.finding else { panic!() };
+        assert!(levels == &[Level::Gang, Level::Vector] && !only.is_warning, "{only}");
+        let warning = at(12).find(|remark| remark.is_warning).unwrap();
+        let Finding::Undivided { reason, .. } = &warning.finding else { panic!("{warning}") };
+        assert!(reason.starts_with(REPEATED), "{reason}");
+    }
+    let is_copy = |finding: &Finding| {
+        matches!(finding, Finding::ImplicitPrivate { kind: RecipeKind::Firstprivate, .. })
+    };
+    assert_eq!(remarks.iter().filter(|remark| is_copy(&remark.finding)).count(), 1);
+    let on_one_gang = acc.report(&module, &DeviceOptions::new()).unwrap();
+    assert!(!on_one_gang.iter().any(|remark| remark.is_warning));
+}
+
+#[test]
+fn the_pass_reports_and_lowering_warns() {
+    let messages = |pass: &str| {
+        let output = acc_opt().arg(pass).feed(TWO_REGIONS);
+        assert!(output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let warning = format!("warning: the loop gets no gangs: {REPEATED}");
+    file_check(
+        &messages("--acc-report=threads=true"),
+        &format!(
+            "CHECK: <stdin>:4:3: remark: the region runs as many gangs
+             CHECK: <stdin>:4:3: remark: implicit `firstprivate(argument 2)`
+             CHECK: <stdin>:5:5: remark: the loop runs as `gang vector`
+             CHECK: <stdin>:12:5: {{{{.*}}}}{warning}"
+        ),
+    );
+    let lowering = messages("--acc-lower-to-host=threads=true");
+    assert!(lowering.contains(&warning) && !lowering.contains("runs as"), "{lowering}");
+    assert_eq!(messages("--acc-lower-to-host"), "");
+}
+
+#[cfg(feature = "flang")]
+#[test]
+fn acc_build_names_variables_and_lines() {
+    let project = Project::new(&[("f.f90", include_str!("../remarks/regions.f90"))]);
+    let messages = |flags: &str| {
+        let output = project.acc_build(&format!("-c f.f90 {flags}")).feed("");
+        assert!(output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    file_check(
+        &messages("--acc-info"),
+        "CHECK: f.f90:3:9: remark: the region runs as many gangs
+         CHECK: f.f90:3:9: remark: implicit `copy(total)`
+         CHECK: f.f90:4:3: remark: the loop is proved independent, and runs as `gang`
+         CHECK-DAG: f.f90:4:3: remark: implicit `private(t)`
+         CHECK-DAG: f.f90:4:3: remark: implicit `reduction(+:total)`
+         CHECK: f.f90:5:5: remark: the loop is proved independent, and runs as `vector`
+         CHECK: f.f90:16:9: warning: the loop is sequential: `a` is written at line 18
+         CHECK: f.f90:24:9: remark: the region runs as one gang: {{.*}} write of `b` at line 25
+         CHECK: f.f90:24:9: remark: implicit `firstprivate(x)`
+         CHECK: f.f90:24:9: remark: implicit `present(a)`
+         CHECK: f.f90:26:9: warning: the loop gets no gangs: {{.*}} write of `b` at line 25
+         CHECK: f.f90:35:9: remark: the loop runs as `gang`
+         CHECK: f.f90:35:9: remark: `reduction(max:top)`
+         CHECK: f.f90:37:11: remark: the loop is sequential: it is `seq`
+         CHECK: f.f90:47:9: warning: the loop is sequential",
+    );
+    let warnings = messages("");
+    assert_eq!((warnings.lines().count(), warnings.matches(": warning: ").count()), (3, 3));
+    assert_eq!(messages("-w"), "");
+}

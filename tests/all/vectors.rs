@@ -118,9 +118,11 @@ fn fortran_loops_are_vectorized_unless_iterations_reuse_memory() {
     // With a device, the code takes another way to LLVM.
     for flags in ["-O2 -march=native", "-O3 -march=native --acc-targets=check"] {
         let code = project.build(&format!("{flags} -S -emit-llvm loops.f90 -o -"));
-        assert_eq!(vectorized(&code, "fadd reassoc"), ["total_"]);
+        assert_eq!(vectorized(&code, "fadd reassoc"), ["total_", "positives_"]);
         assert_eq!(vectorized(&code, "maxnum"), ["largest_"]);
+        assert_eq!(vectorized(&code, "minnum"), ["smallest_"]);
         assert_eq!(vectorized(&code, "sqrt"), ["shifted_"]);
+        assert!(vectorized(&code, "store").contains(&"_QMdescriptorsPstrided"));
         project.build(&format!("{flags} loops.f90 main.f90"));
         assert_eq!(project.run_on("host"), "done\n");
     }

@@ -66,3 +66,60 @@ subroutine in_order(n, x, s)
     s = s + x(i)
   end do
 end subroutine
+
+subroutine smallest(n, x, s)
+  real :: x(n), s
+  !$acc parallel loop reduction(min:s)
+  do i = 1, n
+    if (x(i) < s) s = x(i)
+  end do
+end subroutine
+
+subroutine positives(n, x, s)
+  real :: x(n), s
+  !$acc parallel loop reduction(+:s)
+  do i = 1, n
+    if (x(i) > 0) s = s + x(i)
+  end do
+end subroutine
+
+! The largest so far decides more than the next largest.
+subroutine records(n, x, s, count)
+  real :: x(n), s
+  integer :: count
+  !$acc parallel loop num_gangs(1) reduction(max:s) reduction(+:count)
+  do i = 1, n
+    if (x(i) > s) then
+      s = x(i)
+      count = count + 1
+    end if
+  end do
+end subroutine
+
+module descriptors
+contains
+  subroutine strided(x, y)
+    real :: x(:, :)
+    real, pointer :: y(:)
+    !$acc parallel loop collapse(2)
+    do j = 1, size(x, 2)
+      do i = 1, size(x, 1)
+        x(i, j) = x(i, j) * y(i)
+      end do
+    end do
+  end subroutine
+
+  ! Neither descriptor may be read ahead of the loop.
+  subroutine maybe(n, x, y, z)
+    real :: x(:)
+    real, optional :: y(:), z(:)
+    !$acc parallel loop
+    do i = 1, size(x)
+      if (present(y)) x(i) = y(i)
+    end do
+    !$acc parallel loop
+    do i = 1, n
+      x(i) = z(i)
+    end do
+  end subroutine
+end module

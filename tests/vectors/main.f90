@@ -1,8 +1,11 @@
 program main
+  use descriptors
   use ieee_arithmetic
   integer, parameter :: n = 1003
   real :: x(2 * n), y(n), h(0:7), s
-  integer :: from(n), i
+  real, target :: grid(40, 3), factors(80)
+  real, pointer :: p(:)
+  integer :: from(n), i, count
 
   x = [(mod(i, 7), i = 1, 2 * n)]
   y = 2
@@ -17,6 +20,25 @@ program main
   s = 0
   call largest(n, x, s)
   if (s /= 77) stop 2
+  call smallest(n, x, s)
+  if (s /= -77) stop 7
+  x = [(mod(i, 7) - 3, i = 1, 2 * n)]
+  s = 0
+  call positives(n, x, s)
+  if (s /= sum(x(:n), x(:n) > 0)) stop 8
+  s = -9
+  count = 0
+  call records(n, x, s, count)
+  if (s /= 3 .or. count /= 6) stop 9
+
+  grid = 1
+  factors = [(i, i = 1, 80)]
+  p => factors
+  call maybe(0, factors)
+  call strided(grid, p)
+  p => factors(::2)
+  call strided(grid(::2, :), p)
+  if (any(grid(:4, 3) /= [1, 2, 9, 4]) .or. sum(grid) /= 3 * (420 + 10660)) stop 10
 
   x = [(16.0 * mod(i, 9)**4, i = 1, 2 * n)]
   from = [(2 * n + 1 - i, i = 1, n)]

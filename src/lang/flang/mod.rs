@@ -12,6 +12,7 @@ mod loops;
 mod meaning;
 mod memory;
 mod ops;
+mod strides;
 
 use crate::{
     Acc, HostStage, KernelPassing, Op, Result, ffi::flang::register_dialects, lang::fortran,
@@ -52,6 +53,7 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
     acc.set_kernel_passing(acc.own_type("!fir.dscope"), KernelPassing::Dropped)?;
     acc.add_host_lowering(HostStage::Before, complete::CompleteClauses);
     acc.add_host_lowering(HostStage::After, control::FitToFlang);
+    acc.add_host_lowering(HostStage::After, strides::VersionByStrides);
     acc.add_memory_model(memory::FortranRules);
     Ok(())
 }

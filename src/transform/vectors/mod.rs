@@ -4,6 +4,7 @@
 //! its accesses are in that group, once it has put what it can in registers. Memory that iterations
 //! reuse, as they do a private copy, is left out, so a loop that keeps some is merely analyzed.
 
+mod partials;
 mod reassociation;
 
 use super::Target;
@@ -19,8 +20,8 @@ use rustc_hash::FxHashSet;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
     let (mut analysis, mut symbols) = (Analysis::new(acc), Symbols::default());
-    // These replace operations, which must wait until the analysis is done.
-    let mut extrema = Vec::new();
+    // These change what operations touch, which must wait until the analysis is done.
+    let mut partials = Vec::new();
     for owner in outermost_owners(module) {
         let loops = owner.post_order_where(is_loop).into_iter().chain([owner]);
         let loops = Vec::from_iter(loops.filter_map(LoopOp::of));
@@ -30,14 +31,14 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
             continue;
         }
         let region = analysis.region(owner, &FxHashSet::default())?;
-        extrema.extend(reassociation::allow(acc, &mut symbols, &region));
+        partials.extend(reassociation::allow(acc, &mut symbols, &region));
         let marker = Marker::new(acc, owner, &region);
         // A routine cannot tell a caller's private array from a shared one.
         let is_safe = |r#loop: &LoopOp| is_compute(owner) || r#loop.has_level(Level::Vector);
         let mut loops = innermost_independent(loops).into_iter().filter(is_safe);
         loops.try_for_each(|r#loop| marker.mark(r#loop))?;
     }
-    extrema.into_iter().try_for_each(|extremum| extremum.rewrite(acc))
+    partials.into_iter().try_for_each(|partial| partial.apply(acc))
 }
 
 /// The constructs and loops that are in no other.

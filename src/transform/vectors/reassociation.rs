@@ -1,10 +1,16 @@
 //! Frees the floating-point updates of a reduction's copy from the order of the iterations.
 
+use super::partials::Partial;
 use crate::{
-    Acc, Comparison, Op, Recipe, RecipeKind, ReductionOperator, Result, Value,
+    Acc, Op, Recipe, RecipeKind,
+    ReductionOperator::{self, Add, Max, Min, Mul},
+    TypeCategory, Value,
     analysis::{Action, RegionAccesses, Root, Touch},
     dialect::{LoopMode, LoopOp, PrivateClause, RecipeRegion, Spelled},
-    ffi::{Block, ValueExt},
+    ffi::{
+        Block, Trait, Use, ValueExt,
+        op_interface::{self, EffectKind},
+    },
     ir::symbols::Symbols,
 };
 use melior::ir::{Attribute, TypeLike, ValueLike, attribute::FloatAttribute};
@@ -13,70 +19,74 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// In any dialect that has `fastmath` flags.
 const SUMS_AND_PRODUCTS: [&str; 6] = ["addf", "subf", "mulf", "fma", "addc", "subc"];
 
-/// One operation between the load of a copy and the store of its next value.
-enum Step<'a> {
-    Arithmetic(Op<'a>),
-    Extremum(Extremum<'a>),
-}
-
-/// The larger or the smaller of the result so far and a new value.
-pub struct Extremum<'a> {
-    /// What computes it, last first. The two values are the last one's last operands.
-    ops: Vec<Op<'a>>,
-    is_new_first: bool,
-    is_max: bool,
-}
-
-/// Lets sums and products be reassociated, and returns the extrema that must be rewritten for that.
+/// Lets plain sums and products be reassociated, and returns the updates that need more than that.
 pub fn allow<'a>(
     acc: Acc<'a>,
     symbols: &mut Symbols<'a>,
     region: &RegionAccesses<'a>,
-) -> Vec<Extremum<'a>> {
-    let mut copies: FxHashMap<Op, Vec<&Touch>> = FxHashMap::default();
-    for touch in &region.touches {
-        if let Root::Local(op) = touch.root()
-            && PrivateClause::of(op).is_some_and(|clause| clause.kind() == RecipeKind::Reduction)
+) -> Vec<Partial<'a>> {
+    let mut recipe_of = |clause: PrivateClause<'a>| {
+        Recipe::of(symbols.lookup(clause.op(), &clause.recipe_name()?)?)
+    };
+    let reduction_of = |touch: &Touch<'a>| {
+        let Root::Local(op) = touch.root() else { return None };
+        PrivateClause::of(op).filter(|it| it.kind() == RecipeKind::Reduction).map(|_| op)
+    };
+    let mut partials = Vec::new();
+    for (clause, touches) in grouped(&region.touches, reduction_of) {
+        let clause = PrivateClause::of(clause).expect("it was selected as one");
+        let Some(operator @ (Add | Mul | Max | Min)) = recipe_of(clause).and_then(operator_of)
+        else {
+            continue;
+        };
+        let free_loop_of = |touch: &Touch<'a>| {
+            let r#loop = touch.op.ancestors().find_map(LoopOp::of)?;
+            (touch.clause.is_none() && r#loop.mode() != LoopMode::Sequential).then_some(r#loop.op())
+        };
+        let mut found = Vec::new();
+        for (r#loop, touches) in grouped(touches.iter().copied(), free_loop_of) {
+            let updates = Updates::new(acc, r#loop, &touches);
+            if matches!(operator, Max | Min) || !updates.set_reassociable() {
+                found.extend(updates.partial(clause.private(), operator));
+            }
+        }
+        // The copy of an extremum must never be a NaN.
+        let freed = found.iter().flat_map(|partial| &partial.accesses).map(|access| access.user);
+        let freed = FxHashSet::from_iter(freed);
+        let is_other_store = |touch: &&Touch<'a>| {
+            touch.action() != Action::Read && touch.clause.is_none() && !freed.contains(&touch.op)
+        };
+        let mut clauses = touches.iter().filter_map(|touch| touch.clause).chain([clause]);
+        if matches!(operator, Add | Mul)
+            || !touches.iter().any(is_other_store)
+                && clauses.all(|clause| recipe_of(clause).is_some_and(starts_as_number))
         {
-            copies.entry(op).or_default().push(touch);
+            partials.extend(found);
         }
     }
-    let mut extrema = Vec::new();
-    for (clause, touches) in copies {
-        let doing = |action| touches.iter().filter(move |touch| touch.action() == action);
-        let stores = FxHashSet::from_iter(doing(Action::Write).map(|touch| touch.op));
-        let (mut found, mut other_stores) = (Vec::new(), stores.clone());
-        for load in doing(Action::Read).map(|touch| touch.op).filter(|&op| is_in_any_order(op)) {
-            let Some((steps, store)) = update_from(load, &stores) else { continue };
-            if steps.iter().all(|step| matches!(step, Step::Extremum(_))) {
-                other_stores.remove(&store);
-            }
-            for step in steps {
-                match step {
-                    Step::Arithmetic(op) => set_reassociable(acc, op),
-                    Step::Extremum(extremum) => found.push(extremum),
-                }
-            }
-        }
-        // Only then is the copy never a NaN.
-        let inner = doing(Action::Reduce).filter_map(|touch| touch.clause);
-        if !found.is_empty()
-            && other_stores.is_empty()
-            && doing(Action::Atomic).next().is_none()
-            && inner.chain(PrivateClause::of(clause)).all(|it| is_extremum_of_numbers(symbols, it))
-        {
-            extrema.extend(found);
-        }
-    }
-    let mut seen = FxHashSet::default();
-    extrema.retain(|extremum| seen.insert(extremum.ops[0]));
-    extrema
+    partials
 }
 
-/// Whether its recipe is for `max` or `min`, and starts from a constant that is no NaN.
-fn is_extremum_of_numbers<'a>(symbols: &mut Symbols<'a>, clause: PrivateClause<'a>) -> bool {
-    let recipe = clause.recipe_name().and_then(|name| symbols.lookup(clause.op(), &name));
-    let Some(recipe) = recipe.and_then(Recipe::of) else { return false };
+/// In the order in which the keys come up.
+fn grouped<'r, 'a>(
+    touches: impl IntoIterator<Item = &'r Touch<'a>>,
+    key_of: impl Fn(&Touch<'a>) -> Option<Op<'a>>,
+) -> Vec<(Op<'a>, Vec<&'r Touch<'a>>)> {
+    let (mut groups, mut numbers) = (Vec::<(Op, Vec<_>)>::new(), FxHashMap::default());
+    for (key, touch) in touches.into_iter().filter_map(|touch| Some((key_of(touch)?, touch))) {
+        let number = *numbers.entry(key).or_insert(groups.len());
+        groups.extend((number == groups.len()).then(|| (key, Vec::new())));
+        groups[number].1.push(touch);
+    }
+    groups
+}
+
+fn operator_of(recipe: Recipe<'_>) -> Option<ReductionOperator> {
+    ReductionOperator::from_attribute(recipe.operator()?)
+}
+
+/// Whether it is for an extremum, and all the floats that make a copy are constants and no NaN.
+fn starts_as_number(recipe: Recipe<'_>) -> bool {
     let is_number = |op: Op| {
         let constant = op.attribute("value").and_then(|it| FloatAttribute::try_from(it).ok());
         constant.is_some_and(|constant| !constant.value().is_nan())
@@ -84,31 +94,96 @@ fn is_extremum_of_numbers<'a>(symbols: &mut Symbols<'a>, clause: PrivateClause<'
     let init = recipe.region(RecipeRegion::Init).blocks().flat_map(Block::ops);
     let init = init.flat_map(|op| op.descendants().into_iter().chain([op]));
     let mut floats = init.filter(|op| op.results().any(|result| result.r#type().is_float()));
-    let operator = recipe.operator().and_then(ReductionOperator::from_attribute);
-    matches!(operator, Some(ReductionOperator::Max | ReductionOperator::Min))
+    matches!(operator_of(recipe), Some(Max | Min))
         && floats.next().is_some_and(is_number)
         && floats.all(is_number)
 }
 
-fn is_in_any_order(op: Op<'_>) -> bool {
-    op.ancestors().find_map(LoopOp::of).is_some_and(|r#loop| r#loop.mode() != LoopMode::Sequential)
+/// What one loop's own code does to a reduction's copy.
+struct Updates<'r, 'a> {
+    acc: Acc<'a>,
+    r#loop: Op<'a>,
+    touches: &'r [&'r Touch<'a>],
+    loads: Vec<Op<'a>>,
+    stores: FxHashSet<Op<'a>>,
 }
 
-/// The way from a load to one of `stores`, if nothing else uses a value along it.
-fn update_from<'a>(load: Op<'a>, stores: &FxHashSet<Op<'a>>) -> Option<(Vec<Step<'a>>, Op<'a>)> {
-    let mut value = load.result(0).filter(|_| load.name().ends_with(".load"))?;
-    let mut steps = Vec::new();
-    loop {
-        let users = Vec::from_iter(value.uses().into_iter().map(|r#use| r#use.user));
-        let (last, step) = match users[..] {
-            [user] if stores.contains(&user) && user.operand(0) == Some(value) => {
-                return Some((steps, user));
+impl<'r, 'a> Updates<'r, 'a> {
+    fn new(acc: Acc<'a>, r#loop: Op<'a>, touches: &'r [&'r Touch<'a>]) -> Self {
+        let doing = |action| touches.iter().filter(move |it| it.action() == action).map(|it| it.op);
+        let (loads, stores) = (doing(Action::Read).collect(), doing(Action::Write).collect());
+        Self { acc, r#loop, touches, loads, stores }
+    }
+
+    /// Flags the operations of each update like `s = s + x + y`. Returns whether that is all that
+    /// the loop does, in each iteration.
+    fn set_reassociable(&self) -> bool {
+        let body = self.r#loop.region(0).entry();
+        let mut is_all = true;
+        for &load in &self.loads {
+            let chain = self.chain_from(load);
+            chain.iter().flatten().for_each(|&op| set_reassociable(self.acc, op));
+            is_all &= chain.is_some() && load.block() == body;
+        }
+        is_all
+    }
+
+    /// The sums and products between a load and a store, if nothing else uses a value on the way.
+    fn chain_from(&self, load: Op<'a>) -> Option<FxHashSet<Op<'a>>> {
+        let (mut last, mut chain) = (load, FxHashSet::default());
+        loop {
+            let [Use { user, index }] = last.result(0)?.uses()[..] else { return None };
+            if self.stores.contains(&user) {
+                return (index == 0 && load.name().ends_with(".load")).then_some(chain);
             }
-            [user] if flags_of_sum_or_product(user).is_some() => (user, Step::Arithmetic(user)),
-            _ => Extremum::of(value, &users).map(|step| (step.ops[0], Step::Extremum(step)))?,
+            flags_of_sum_or_product(user).filter(|_| chain.insert(user))?;
+            last = user;
+        }
+    }
+
+    /// For a float whose loads decide what is stored in it, and nothing else.
+    fn partial(&self, copy: Value<'a>, operator: ReductionOperator) -> Option<Partial<'a>> {
+        let r#type = self.loads.first()?.result(0)?.r#type();
+        let access = |touch: &&Touch<'a>| {
+            let index = match touch.op.name().rsplit_once('.')?.1 {
+                "load" => 0,
+                "store" | "assign" if touch.op.operand(0)?.r#type() == r#type => 1,
+                _ => return None,
+            };
+            let address = touch.op.operand(index).filter(|it| it.r#type() == copy.r#type())?;
+            let is_whole =
+                touch.op.operand_count() == index + 1 && self.acc.aliases(address).contains(&copy);
+            is_whole.then_some(Use { user: touch.op, index })
         };
-        steps.push(step);
-        value = last.result(0).filter(|&next| next != value && last.block() == load.block())?;
+        let accesses = self.touches.iter().map(access).collect::<Option<_>>()?;
+        let is_fit = r#type.is_float()
+            && self.acc.category(copy).ok() == Some(TypeCategory::SCALAR)
+            && !self.r#loop.defines_inside(copy)
+            && self.stores_reached()? == self.stores;
+        is_fit.then_some(Partial { r#loop: self.r#loop, copy, r#type, operator, accesses })
+    }
+
+    /// Those that depend on a load. Returns none if anything else does.
+    fn stores_reached(&self) -> Option<FxHashSet<Op<'a>>> {
+        let (mut pending, mut seen) = (self.loads.clone(), FxHashSet::default());
+        while let Some(op) = pending.pop() {
+            let is_branch = op.name().ends_with(".if");
+            let only_reads =
+                |effects: Vec<_>| effects.iter().all(|&(it, _)| it == EffectKind::Read);
+            if !seen.insert(op) || self.stores.contains(&op) {
+                continue;
+            }
+            // What ends a branch gives that its results.
+            let is_exit = op.has_trait(Trait::Terminator);
+            if is_exit && !op.parent().is_some_and(|parent| parent.name().ends_with(".if"))
+                || !is_exit && !is_branch && !op_interface::effects(op).is_some_and(only_reads)
+            {
+                return None;
+            }
+            pending.extend(op.parent().filter(|_| is_exit).into_iter().chain(op.children()));
+            pending.extend(op.results().flat_map(ValueExt::uses).map(|r#use| r#use.user));
+        }
+        Some(&seen & &self.stores)
     }
 }
 
@@ -129,61 +204,4 @@ fn set_reassociable<'a>(acc: Acc<'a>, op: Op<'a>) {
         let flags = Attribute::parse(acc.context(), &format!("{kind}<reassoc,{rest}"));
         flags.inspect(|&flags| op.set_attribute(name, flags));
     }
-}
-
-impl<'a> Extremum<'a> {
-    /// `users` are all those of `so_far`.
-    fn of(so_far: Value<'a>, users: &[Op<'a>]) -> Option<Self> {
-        let named = |name: &str| users.iter().copied().find(|user| user.name() == name);
-        let (ops, is_max) = match users.len() {
-            _ if !so_far.r#type().is_float() => return None,
-            1 => (
-                vec![named("arith.maxnumf").or(named("arith.minnumf"))?],
-                named("arith.maxnumf").is_some(),
-            ),
-            2 => {
-                let (select, compare) = (named("arith.select")?, named("arith.cmpf")?);
-                (vec![select, compare], selects_larger(select, compare)?)
-            }
-            _ => return None,
-        };
-        Some(Self { is_new_first: ops[0].operands().last() == Some(so_far), ops, is_max })
-    }
-
-    /// LLVM vectorizes an extremum at full speed only if it meets no NaN. A NaN loses to a number in
-    /// a reduction, so an infinity that loses too takes its place.
-    pub fn rewrite(self, acc: Acc<'a>) -> Result<()> {
-        let (last, builder) = (self.ops[0], acc.before(self.ops[0]));
-        let mut values = Vec::from_iter(last.operands().skip(last.operand_count() - 2));
-        let new = values.remove(if self.is_new_first { 0 } else { 1 });
-        let (name, wins, loser) = match self.is_max {
-            true => ("arith.maxnumf", Comparison::Greater, f64::NEG_INFINITY),
-            false => ("arith.minnumf", Comparison::Less, f64::INFINITY),
-        };
-        let loser = builder.float(new.r#type(), loser)?;
-        let number = builder.select(builder.compare(new, wins, loser)?, new, loser)?;
-        let result = builder
-            .op(name)
-            .operands(&[values[0], number])
-            .own_attribute("fastmath", "#arith.fastmath<nnan,nsz>")
-            .value(new.r#type())?;
-        last.results().for_each(|old| old.replace_with(result));
-        self.ops.into_iter().for_each(Op::erase);
-        Ok(())
-    }
-}
-
-/// Returns none unless `select` chooses between the values that `compare` orders for it alone.
-fn selects_larger<'a>(select: Op<'a>, compare: Op<'a>) -> Option<bool> {
-    let is_greater = match compare.number("predicate")? {
-        2 | 3 | 9 | 10 => true,
-        4 | 5 | 11 | 12 => false,
-        _ => return None,
-    };
-    let (condition, [left, right]) = (compare.result(0)?, [0, 1].map(|at| compare.operand(at)));
-    let chosen = [1, 2].map(|at| select.operand(at));
-    let is_extremum = select.operand(0) == Some(condition)
-        && condition.uses().len() == 1
-        && (chosen == [left, right] || chosen == [right, left]);
-    is_extremum.then_some(is_greater == (chosen[0] == left))
 }

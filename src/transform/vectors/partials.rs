@@ -1,0 +1,74 @@
+//! Gives each iteration a part of its own in a reduction, which it adds in one step as it ends.
+//!
+//! LLVM takes `s = s + x` as a reduction, but not `if (x > s) s = x`. Once `s` there is the
+//! iteration's part, and starts as the identity, what is left is a choice between it and `x`.
+
+use crate::{
+    Acc, AllocationRequest, Builder, Comparison, Op, ReductionOperator, Result, Value, ffi::Use,
+    ir::exits_of,
+};
+use melior::ir::{Type, ValueLike};
+
+pub struct Partial<'a> {
+    pub r#loop: Op<'a>,
+    /// The reduction's copy, which points to one float of this type.
+    pub copy: Value<'a>,
+    pub r#type: Type<'a>,
+    pub operator: ReductionOperator,
+    /// Where the loop loads and stores it.
+    pub accesses: Vec<Use<'a>>,
+}
+
+impl<'a> Partial<'a> {
+    pub fn apply(self, acc: Acc<'a>) -> Result<()> {
+        let (body, before) = (self.r#loop.region(0), acc.before(self.r#loop));
+        let top = before.moved_to(body.entry().expect("it holds the accesses").start());
+        let pointer = acc.pointer_like(self.copy.r#type())?.with_pointee(Some(self.r#type))?;
+        let part = pointer.allocate(&top, &AllocationRequest::new(self.copy.r#type()))?.value;
+        pointer.store(&top, self.identity(&top)?, part)?;
+        self.accesses.iter().for_each(|access| access.set(part));
+        for builder in exits_of(body).into_iter().map(|exit| acc.before(exit)) {
+            let (so_far, part) =
+                (pointer.load(&builder, self.copy)?, pointer.load(&builder, part)?);
+            pointer.store(&builder, self.combine(&builder, so_far, part)?, self.copy)?;
+        }
+        Ok(())
+    }
+
+    fn identity(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
+        let identity = match self.operator {
+            ReductionOperator::Max => f64::NEG_INFINITY,
+            ReductionOperator::Min => f64::INFINITY,
+            ReductionOperator::Mul => 1.0,
+            // LLVM cannot drop the addition of a positive zero.
+            _ => -0.0,
+        };
+        builder.float(self.r#type, identity)
+    }
+
+    /// LLVM vectorizes an extremum only if it meets no NaN. A NaN loses to a number in a reduction,
+    /// so the identity takes its place.
+    fn combine(
+        &self,
+        builder: &Builder<'a>,
+        so_far: Value<'a>,
+        part: Value<'a>,
+    ) -> Result<Value<'a>> {
+        let number = |wins| {
+            let identity = self.identity(builder)?;
+            builder.select(builder.compare(part, wins, identity)?, part, identity)
+        };
+        let (of_numbers, in_any_order) = ("#arith.fastmath<nnan,nsz>", "#arith.fastmath<reassoc>");
+        let (name, part, flags) = match self.operator {
+            ReductionOperator::Max => ("arith.maxnumf", number(Comparison::Greater)?, of_numbers),
+            ReductionOperator::Min => ("arith.minnumf", number(Comparison::Less)?, of_numbers),
+            ReductionOperator::Mul => ("arith.mulf", part, in_any_order),
+            _ => ("arith.addf", part, in_any_order),
+        };
+        builder
+            .op(name)
+            .operands(&[so_far, part])
+            .own_attribute("fastmath", flags)
+            .value(self.r#type)
+    }
+}

@@ -93,6 +93,15 @@ impl<'a> Block<'a> {
         self.last().into_iter().flat_map(Op::successors)
     }
 
+    /// `region` must not be inside the block.
+    pub fn move_to_end_of(self, region: Region<'a>) {
+        // SAFETY: the handles are live, and once detached the block has no other owner.
+        unsafe {
+            mlirBlockDetach(self.raw());
+            mlirRegionAppendOwnedBlock(region.raw(), self.raw());
+        }
+    }
+
     /// For an empty block without arguments, to which nothing branches.
     pub fn erase(self) {
         assert!(self.first().is_none() && self.arguments().is_empty());

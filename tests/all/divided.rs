@@ -20,6 +20,11 @@ fn a_loop_is_divided_whatever_branches_its_body_has() {
 }
 
 #[test]
+fn loops_of_kernels_may_branch_too() {
+    runs_divided(include_str!("../divided/kernels.f90"));
+}
+
+#[test]
 fn arguments_temporaries_and_calls_cost_no_gangs() {
     runs_divided(include_str!("../divided/caution.f90"));
 }

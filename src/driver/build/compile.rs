@@ -48,7 +48,7 @@ impl Compiler<'_> {
     pub fn compile_fortran(&self, job: &Job, source: &Path) -> Result<()> {
         self.with_unit(job, source, |unit| {
             let text = unit.files.kept("acc.mlir");
-            job.writing("-emit-hlfir", &text, &EXACT_TEXT).run_on(source)?;
+            run_front_end(job, source, &text)?;
             let module = unit.parse(&text).with_context(|| source.display().to_string())?;
             unit.compile_fir(unit.lower(module)?)
         })
@@ -201,6 +201,19 @@ impl<'u> Unit<'u> {
         workspace::write(&file, text)?;
         self.job.reading("ir", &file).run_on(self.source)
     }
+}
+
+/// Flang stops at a DO in `kernels` whose body branches, unless it leaves plain DOs as they are.
+fn run_front_end(job: &Job, source: &Path, text: &Path) -> Result<()> {
+    const REFUSAL: &str = "unstructured do loop in acc kernels";
+    const LEAVE_PLAIN_LOOPS: [&str; 2] = ["-mllvm", "-openacc-do-loop-to-acc-loop=false"];
+    let front_end = job.writing("-emit-hlfir", text, &EXACT_TEXT);
+    let output = front_end.attempt()?;
+    if source.is_file() && String::from_utf8_lossy(&output.stderr).contains(REFUSAL) {
+        let flags = [&EXACT_TEXT[..], &LEAVE_PLAIN_LOOPS].concat();
+        return job.writing("-emit-hlfir", text, &flags).run_on(source);
+    }
+    front_end.conclude(output, source)
 }
 
 /// Whether the variable is polymorphic, or is of a derived type with allocatable components.

@@ -1,6 +1,6 @@
 //! Moves the code that evaluates a nest's bounds out of a loop whose blocks do their own counting.
 
-use super::counting::Counter;
+use super::{counting::Counter, designator::whole_variable};
 use crate::{
     Acc, Op, Result, Value,
     dialect::{LoopOp, LoopRangeValues},
@@ -54,7 +54,8 @@ impl<'a> BoundsAhead<'a> {
 
         // Otherwise the code after the loop may read the variable's last value.
         let is_private = |level: &Counter<'a>| {
-            acc.views(level.variable).any(|view| r#loop.op().operands().any(|own| own == view.base))
+            let whole = whole_variable(acc, level.variable);
+            r#loop.op().operands().any(|clause| clause == whole)
         };
         let inner_bounds = needed_by(&mut bounds_of(&nest[1..]).into_iter());
         let is_sound = nest.iter().all(is_private)

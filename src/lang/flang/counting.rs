@@ -10,7 +10,7 @@ use super::bounds_ahead::BoundsAhead;
 use crate::{
     Acc, Op, Result, Value, constant_integer,
     dialect::{Iterations, LoopOp, LoopRangeValues},
-    ffi::{Block, Use, ValueExt, attribute},
+    ffi::{Block, Region, Use, ValueExt, attribute},
     ir::exits_of,
 };
 use melior::ir::ValueLike;
@@ -26,9 +26,9 @@ pub struct Counter<'a> {
     pub range: LoopRangeValues<'a>,
     pub variable: Value<'a>,
     pub start: Block<'a>,
-    test: Block<'a>,
-    body: Block<'a>,
-    done: Block<'a>,
+    pub test: Block<'a>,
+    pub body: Block<'a>,
+    pub done: Block<'a>,
     /// The store of the first value to the DO variable.
     pub first_store: Op<'a>,
     /// What sets the count up, last first.
@@ -37,17 +37,22 @@ pub struct Counter<'a> {
     latch: Vec<Op<'a>>,
 }
 
-type Predecessors<'a> = FxHashMap<Block<'a>, Vec<Block<'a>>>;
+pub type Predecessors<'a> = FxHashMap<Block<'a>, Vec<Block<'a>>>;
+
+pub fn predecessors_in(region: Region<'_>) -> Predecessors<'_> {
+    let mut predecessors = Predecessors::default();
+    for block in region.blocks() {
+        block.successors().for_each(|next| predecessors.entry(next).or_default().push(block));
+    }
+    predecessors
+}
 
 /// Leaves the loop as it is unless each way out of it is its end, or the program's.
 pub fn recover_ranges<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>) -> Result<()> {
     let (op, region) = (r#loop.op(), r#loop.op().region(0));
     let is_candidate = op.attribute("unstructured").is_some() && op.results().len() == 0;
     let Some(entry) = region.entry().filter(|_| is_candidate) else { return Ok(()) };
-    let mut predecessors = Predecessors::default();
-    for block in region.blocks() {
-        block.successors().for_each(|next| predecessors.entry(next).or_default().push(block));
-    }
+    let predecessors = predecessors_in(region);
     let Some(outer) = Counter::starting_in(entry, &predecessors) else { return Ok(()) };
     let is_fair = |exit: Op<'a>| match exit.previous() {
         None => exit.block() == Some(outer.done),
@@ -104,12 +109,12 @@ fn operands_of<'a, const N: usize>(name: &str, value: Value<'a>) -> Option<[Valu
 }
 
 /// What `op` stores, and where.
-fn stored_by(op: Op<'_>) -> Option<(Value<'_>, Value<'_>)> {
+pub fn stored_by(op: Op<'_>) -> Option<(Value<'_>, Value<'_>)> {
     op.operand(0).zip(op.operand(1)).filter(|_| op.name() == "fir.store")
 }
 
 impl<'a> Counter<'a> {
-    fn starting_in(start: Block<'a>, predecessors: &Predecessors<'a>) -> Option<Self> {
+    pub fn starting_in(start: Block<'a>, predecessors: &Predecessors<'a>) -> Option<Self> {
         let is_jump = |op: &Op| op.name() == "cf.br" && op.operand_count() == 0;
         let jump = start.last().filter(is_jump)?;
         let test = jump.successors().next()?;

@@ -12,6 +12,7 @@ mod loops;
 mod meaning;
 mod memory;
 mod ops;
+mod plain_loops;
 mod strides;
 
 use crate::{

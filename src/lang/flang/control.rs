@@ -1,11 +1,14 @@
 //! Fits lowered code to Flang's back end.
 
-use crate::{Lowering, Op, Result, Rewriter, Value, dialect::KernelOp};
+use super::dialect::Fir;
+use crate::{Lowering, Op, Result, Rewriter, Value, dialect::KernelOp, lang::fortran::Dialect};
 use melior::ir::{
     Attribute, Identifier, Type, TypeLike, ValueLike,
     attribute::{ArrayAttribute, DictionaryAttribute, TypeAttribute},
+    block::BlockArgument,
     r#type::FunctionType,
 };
+use rustc_hash::FxHashSet;
 
 pub struct FitToFlang;
 
@@ -20,7 +23,7 @@ impl Lowering for FitToFlang {
         op: Op<'a>,
     ) -> Result<Option<Vec<Value<'a>>>> {
         match KernelOp::of(op).filter(|kernel| !kernel.unaliased_arguments().is_empty()) {
-            Some(kernel) => mark_targets(rewriter, op, kernel).map(|()| None),
+            Some(kernel) => mark_arguments(rewriter, op, kernel).map(|()| None),
             None if matches!(op.name(), "fir.load" | "fir.store") => {
                 rename_groups(rewriter, op).map(|()| None)
             }
@@ -29,15 +32,25 @@ impl Lowering for FitToFlang {
     }
 }
 
-/// Flang takes each argument as a dummy that overlaps no other, unless it is a TARGET.
-fn mark_targets<'a>(rewriter: &Rewriter<'a>, function: Op<'a>, kernel: KernelOp<'a>) -> Result<()> {
+/// Flang takes each argument as a dummy that overlaps no other, unless it is a TARGET. At `-O3` it
+/// reads the descriptor of each ahead of a loop, unless it is OPTIONAL.
+fn mark_arguments<'a>(
+    rewriter: &Rewriter<'a>,
+    function: Op<'a>,
+    kernel: KernelOp<'a>,
+) -> Result<()> {
     let context = rewriter.context();
     let Some(signature) = function.attribute("function_type") else { return Ok(()) };
     let signature = FunctionType::try_from(TypeAttribute::try_from(signature)?.value())?;
-    let target = [(Identifier::new(context, "fir.target"), Attribute::unit(context))];
+    let declarations = function.descendants().into_iter().filter(|&op| Fir::is_optional(op));
+    let optional = declarations.filter_map(|op| BlockArgument::try_from(op.operand(0)?).ok());
+    let optional = FxHashSet::from_iter(optional.map(|argument| argument.argument_number()));
     let attributes_of = |(index, is_unaliased): (usize, bool)| {
         let may_alias = !is_unaliased && rewriter.acc().is_variable_type(signature.input(index)?);
-        Ok(DictionaryAttribute::new(context, if may_alias { &target } else { &[] }).into())
+        let flags = [("fir.optional", optional.contains(&index)), ("fir.target", may_alias)];
+        let names = flags.into_iter().filter_map(|(name, is_set)| is_set.then_some(name));
+        let flags = names.map(|name| (Identifier::new(context, name), Attribute::unit(context)));
+        Ok(DictionaryAttribute::new(context, &Vec::from_iter(flags)).into())
     };
     let attributes: Vec<Attribute> = kernel
         .unaliased_arguments()

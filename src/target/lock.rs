@@ -8,7 +8,7 @@ const UNLOCK: &str = "acc_support_unlock";
 /// Returns a builder for the code between taking the lock and giving it up. Passing it `address`
 /// keeps LLVM from moving accesses there past either.
 pub fn hold<'a>(builder: &Builder<'a>, address: Option<Value<'a>>) -> Result<Builder<'a>> {
-    define(builder)?;
+    define(builder, LOCK, include_str!("lock.mlir"))?;
     let null = || builder.op("llvm.mlir.zero").value(builder.acc().llvm_pointer_type());
     let taken =
         builder.call_llvm(LOCK, &[address.map_or_else(null, Ok)?], &[builder.integer_type(64)])?;
@@ -16,11 +16,12 @@ pub fn hold<'a>(builder: &Builder<'a>, address: Option<Value<'a>>) -> Result<Bui
     Ok(builder.moved_to(release.before()))
 }
 
-fn define(builder: &Builder<'_>) -> Result<()> {
-    let top = builder.module_top().ok_or_else(|| Error::invalid("a lock needs a module"))?;
+/// Adds the symbols of `source` to the module, unless it has `function` already.
+pub(super) fn define(builder: &Builder<'_>, function: &str, source: &str) -> Result<()> {
+    let top = builder.module_top().ok_or_else(|| Error::invalid("threads need a module"))?;
     let lookup = |name: &str| builder.parent()?.lookup_symbol(name);
-    if lookup(LOCK).is_none() {
-        let support = builder.acc().parse(include_str!("lock.mlir"))?;
+    if lookup(function).is_none() {
+        let support = builder.acc().parse(source)?;
         for op in Op::from(&support).children() {
             if op.text("sym_name").is_some_and(|name| lookup(&name).is_none()) {
                 builder.moved_to(top).insert(op.copy())?;

@@ -7,6 +7,7 @@ mod host;
 mod lock;
 mod shared_memory;
 mod threads;
+mod turn;
 
 pub use device::{DeviceTarget, Offload};
 pub use host::Host;

@@ -1,11 +1,12 @@
 //! The host, running gangs on OpenMP's threads.
 
-use super::Host;
+use super::{Host, turn};
 use crate::{
-    Acc, Builder, Comparison, Op, RecipeKind, Result, Value,
+    Acc, Builder, Comparison, Op, Result, Value,
     dialect::{ComputeOp, DeviceType, Group, marks::Mark},
     transform::{Gang, Target},
 };
+use std::iter;
 
 /// A program that asks for more gangs than this gets one for each thread.
 const GANG_LIMIT: i64 = i32::MAX as i64;
@@ -34,17 +35,20 @@ impl Target for Threads {
         if !Mark::ManyGangs.is_on(construct.op()) {
             return Ok(Some(Gang { number: builder.index(0)?, count: builder.index(1)? }));
         }
-        let has_reduction =
-            construct.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Reduction);
-        if construct.num_gangs().is_empty() && !has_reduction {
-            return run_on_each_thread(&builder, construct).map(Some);
+        match construct.num_gangs().is_empty() {
+            true => run_on_each_thread(&builder, construct).map(Some),
+            false => wrap_in_gang_loop(&builder, construct).map(Some),
         }
-        wrap_in_gang_loop(&builder, construct, has_reduction).map(Some)
     }
 
     fn in_gang_order<'a>(&self, builder: &Builder<'a>) -> Result<Builder<'a>> {
-        let ordered = builder.op("omp.ordered.region").regions(1).build()?;
-        Ok(builder.open_block(ordered, &[], "omp.terminator")?.0)
+        let mut around = iter::successors(builder.parent(), |op| op.parent());
+        let team =
+            around.find(|op| op.name() == "omp.parallel").expect("the construct was launched");
+        // That of a loop over gangs.
+        let number = builder.position().block().arguments().pop();
+        let number = number.map_or_else(|| ask_openmp(builder, "omp_get_thread_num"), Ok)?;
+        turn::take(builder, team, number)
     }
 
     fn under_lock<'a>(
@@ -91,47 +95,31 @@ fn run_on_each_thread<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Re
 
 fn gang_count<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Value<'a>> {
     let one = builder.index(1)?;
-    let threads = || ask_openmp(builder, "omp_get_max_threads");
-    let count = match &construct.num_gangs()[..] {
-        [] => threads()?,
-        factors => {
-            // Capping each factor and each product keeps the next product from wrapping.
-            let too_many = builder.index(GANG_LIMIT + 1)?;
-            let capped = |count: Value<'a>| builder.binary("arith.minsi", count, too_many);
-            let product = factors.iter().try_fold(one, |product, &factor| {
-                let factor = builder.binary("arith.maxsi", builder.to_index(factor)?, one)?;
-                capped(builder.multiply(product, capped(factor)?)?)
-            })?;
-            builder.select(
-                builder.compare(product, Comparison::Less, too_many)?,
-                product,
-                threads()?,
-            )?
-        }
-    };
+    // Capping each factor and each product keeps the next product from wrapping.
+    let too_many = builder.index(GANG_LIMIT + 1)?;
+    let capped = |count: Value<'a>| builder.binary("arith.minsi", count, too_many);
+    let product = construct.num_gangs().into_iter().try_fold(one, |product, factor| {
+        let factor = builder.binary("arith.maxsi", builder.to_index(factor)?, one)?;
+        capped(builder.multiply(product, capped(factor)?)?)
+    })?;
+    let fits = builder.compare(product, Comparison::Less, too_many)?;
+    let count = builder.select(fits, product, ask_openmp(builder, "omp_get_max_threads")?)?;
     wants_gangs(builder, construct)?.map_or(Ok(count), |wanted| builder.select(wanted, count, one))
 }
 
-fn wrap_in_gang_loop<'a>(
-    builder: &Builder<'a>,
-    construct: ComputeOp<'a>,
-    is_ordered: bool,
-) -> Result<Gang<'a>> {
+fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Gang<'a>> {
     let count = gang_count(builder, construct)?;
     let range = [builder.index(0)?, count, builder.index(1)?];
     let chunk = builder.integer(builder.integer_type(64), 1)?;
     let team = open_team(builder, None)?;
 
     // Dealing gangs out one at a time lets threads work on while they take turns to combine.
-    let mut sharing = team
+    let sharing = team
         .op("omp.wsloop")
         .operand_groups(&[&[][..]; 6])
         .operand_groups(&[&[chunk]])
         .own_attribute("schedule_kind", "#omp<schedulekind static>")
         .flag("nowait", true);
-    if is_ordered {
-        sharing = sharing.number("ordered", 0);
-    }
     let (wrapper, _) = team.add_block(sharing.regions(1).build()?, 0, &[])?;
     let nest = wrapper.op("omp.loop_nest").operands(&range).regions(1).build()?;
     let (body, number) = wrapper.open_block(nest, &[builder.index_type()], "omp.yield")?;

@@ -159,7 +159,7 @@ fn common_forms_of_loops_run_on_threads() {
             acc_opt().arg("--acc-lower-to-host=threads=true").pipe(flang_to_mlir(&source).stdout);
         // A construct that keeps to one gang has no need to ask for the number of threads.
         assert!(
-            lowered.contains("omp.parallel") && lowered.contains("call @omp_get_max_threads"),
+            lowered.contains("omp.parallel") && lowered.contains("call @omp_get_num_threads"),
             "{directive}"
         );
     }

@@ -101,6 +101,20 @@ program branches
   end do
   call check('two levels', sum(b) == 8360, who)
 
+  !$acc parallel loop
+  do wide = size(a), 1, -1
+    block
+      integer :: own
+      who(wide) = me()
+      own = 0
+      do while (own < 3)
+        own = own + 1
+      end do
+      a(wide) = own
+    end block
+  end do
+  call check('block', all(a == 3), who)
+
   ! The bound takes a temporary.
   a = 0
   !$acc parallel loop private(j)

@@ -21,6 +21,9 @@ use std::iter;
 const ENDING: [&str; 3] =
     ["_FortranAStopStatement", "_FortranAStopStatementText", "_FortranAFailImageStatement"];
 
+const LATCH_OPERATIONS: [&str; 7] =
+    ["arith.addi", "arith.constant", "arith.subi", "cf.br", "fir.convert", "fir.load", "fir.store"];
+
 /// One DO loop, as blocks.
 pub struct Counter<'a> {
     pub range: LoopRangeValues<'a>,
@@ -155,7 +158,7 @@ impl<'a> Counter<'a> {
             && constant_integer(zero) == Some(0)
             && temporaries.iter().all(is_alloca)
             && use_counts.all(|(value, count)| value.uses().len() == count)
-            && latch.len() <= 9
+            && latch.iter().all(|op| LATCH_OPERATIONS.contains(&op.name()))
             && test.ops().count() == 4
             && branch.operand_count() == 1
             && [body, done].iter().all(|block| predecessors[block].len() == 1);

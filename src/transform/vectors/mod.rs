@@ -57,18 +57,26 @@ fn outermost_owners(module: Op<'_>) -> Vec<Op<'_>> {
 /// `loops` has each loop after those in it.
 fn innermost_independent(mut loops: Vec<LoopOp<'_>>) -> Vec<LoopOp<'_>> {
     let mut around = FxHashSet::default();
-    loops.retain(|r#loop| {
+    loops.retain(|&r#loop| {
+        let (ranges, has_cycle) = (r#loop.ranges(), branches_back(r#loop));
         let is_taken = r#loop.mode() == LoopMode::Independent
-            && !r#loop.ranges().is_empty()
+            && !ranges.is_empty()
+            && !has_cycle
             && !around.contains(&r#loop.op());
         // LLVM vectorizes around an inner loop only if it has unrolled that.
-        let mut bounds = r#loop.ranges().into_iter().flat_map(|it| [it.start, it.end, it.step]);
-        if is_taken || bounds.any(|bound| constant_integer(bound).is_none()) {
+        let mut bounds = ranges.into_iter().flat_map(|range| [range.start, range.end, range.step]);
+        if is_taken || has_cycle || bounds.any(|bound| constant_integer(bound).is_none()) {
             r#loop.op().ancestors().all(|outer| around.insert(outer));
         }
         is_taken
     });
     loops
+}
+
+fn branches_back(r#loop: LoopOp<'_>) -> bool {
+    let mut seen = FxHashSet::default();
+    let mut blocks = r#loop.op().region(0).blocks();
+    blocks.any(|block| seen.insert(block) && block.successors().any(|next| seen.contains(&next)))
 }
 
 struct Marker<'r, 'a> {

@@ -25,6 +25,13 @@ program caution
   end do
   call check('expression as argument', sum(a) == 1003000, who)
 
+  !$acc parallel loop
+  do i = 1, m
+    who(i) = me()
+    call set(m, a(i))
+  end do
+  call check('bound as argument of a subroutine', all(a == n), who)
+
   v = [1, 2, 3]
   !$acc parallel loop
   do i = 1, m

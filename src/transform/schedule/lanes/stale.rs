@@ -1,12 +1,14 @@
 //! Finds reads of a replicated scalar that another thread's iteration may have written last.
 
 use super::{
+    choice::is_asked_for,
     layout::is_branch,
     memory::{Holding, Memory},
 };
 use crate::{
     Op,
     analysis::{Action, Root, Touch},
+    dialect::{Level, LoopOp},
     ffi::Region,
 };
 use melior::ir::ValueLike;
@@ -36,11 +38,17 @@ fn after<'a>(memory: &Memory<'_, '_, 'a>, op: Op<'a>, mut stale: Stale<'a>) -> O
             Some(all)
         });
     }
-    let position = *memory.layout.positions(op).start();
-    if memory.lane_at(position).is_none_or(|lanes| lanes.op() == op) {
-        stale.extend(written_in(memory, op));
+    let (lanes, mut carried) =
+        (memory.lane_at(*memory.layout.positions(op).start()), stale.clone());
+    if lanes.is_none_or(|lanes| lanes.op() == op) {
+        for write in writes_in(memory, op) {
+            stale.insert(write.root());
+            if !lanes.is_some_and(|lanes| cannot_carry(memory, lanes, write)) {
+                carried.insert(write.root());
+            }
+        }
     }
-    let is_sound = |region| after_region(memory, region, stale.clone()).is_some();
+    let is_sound = |region| after_region(memory, region, carried.clone()).is_some();
     op.regions().all(is_sound).then_some(stale)
 }
 
@@ -68,11 +76,21 @@ fn after_region<'a>(
     Some(at_exit)
 }
 
-fn written_in<'a>(memory: &Memory<'_, '_, 'a>, op: Op<'a>) -> Stale<'a> {
+fn writes_in<'r, 'a>(
+    memory: &Memory<'_, 'r, 'a>,
+    op: Op<'a>,
+) -> impl Iterator<Item = &'r Touch<'a>> {
     let is_lost = |touch: &&Touch<'a>| {
         memory.is_written_in_lanes(touch) && memory.holding(touch) == Holding::Replicated
     };
-    memory.layout.touches_in(op).iter().filter(is_lost).map(Touch::root).collect()
+    memory.layout.touches_in(op).iter().filter(is_lost)
+}
+
+/// A routine of another file may write any argument, even one that is `intent(in)`. But it hands no
+/// value to a later iteration of an independent loop, unless that is for gangs alone.
+fn cannot_carry<'a>(memory: &Memory<'_, '_, 'a>, lanes: LoopOp<'a>, write: &Touch<'a>) -> bool {
+    let is_unseen = memory.layout.touches_of(write.op).iter().any(|it| it.root() == Root::External);
+    is_unseen && (is_asked_for(lanes) || !lanes.has_level(Level::Gang))
 }
 
 /// The variable that `op` certainly writes all of.

@@ -16,7 +16,9 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
     if env::var_os("DOCS_RS").is_some() {
         return Ok(fs::write(output, "")?);
     }
-    run(Command::new(llvm_tools.join("clang"))
+    // An LLVM that is built for MLIR often has no Clang, and reads an older one's bitcode.
+    let clang = Some(llvm_tools.join("clang")).filter(|own| own.exists()).unwrap_or("clang".into());
+    run(Command::new(clang)
         .args([
             "-std=c23",
             "-O1",

@@ -16,6 +16,11 @@ use melior::ir::{Type, ValueLike};
 
 /// A type with `PointerLikeType`, whether from Rust or from C++. The methods are those of
 /// [`PointerLikeModel`], checked: one that fails leaves no operation behind.
+///
+/// # Errors
+///
+/// Each method gives those of [`Mappable`](crate::Mappable)'s, and [`ErrorKind::InvalidArgument`] if
+/// it needs the pointee of an opaque pointer that was given none.
 #[derive(Clone, Copy)]
 pub struct PointerLike<'a> {
     acc: Acc<'a>,
@@ -27,6 +32,10 @@ pub struct PointerLike<'a> {
 
 impl<'a> Acc<'a> {
     /// The pointer-like model of a type.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NoModel`] if it has none, and [`ErrorKind::WrongContext`].
     pub fn pointer_like(self, r#type: Type<'a>) -> Result<PointerLike<'a>> {
         self.check_type(r#type)?;
         let attached = self.registry().pointer_like.get(&TypeClass::of(r#type));

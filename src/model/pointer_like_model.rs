@@ -13,21 +13,35 @@ pub const DEFAULT_STACK_LIMIT: u64 = 64 * 1024;
 /// a wrong type or an invalid operation fails that call and undoes what it built. A method that is
 /// left out fails with [`ErrorKind::NoModel`](crate::ErrorKind::NoModel).
 ///
-/// A model can keep what it learns from its handles:
-///
 /// ```
-/// # use {melior_acc::{PointerLikeModel, melior::ir::Type}, std::cell::Cell};
-/// thread_local!(static KEPT: Cell<Option<String>> = const { Cell::new(None) });
-/// struct Model;
-/// impl PointerLikeModel for Model {
+/// # use {melior_acc::{*, melior::{Context, ir::Type}}, std::cell::Cell};
+/// # thread_local!(static KEPT: Cell<Option<String>> = const { Cell::new(None) });
+/// /// `!demo.ref<T>` points to a scalar of type `T`.
+/// struct Reference;
+///
+/// impl PointerLikeModel for Reference {
 ///     fn element_type<'a>(&self, pointer: Type<'a>) -> Option<Type<'a>> {
-///         KEPT.set(Some(pointer.to_string()));
-///         None
+/// #       KEPT.set(Some(pointer.to_string()));
+///         let [Parameter::Type(element)] = DynamicType::of(pointer)?.parameters[..] else { return None };
+///         Some(element)
+///     }
+///
+///     fn category<'a>(&self, _: Acc<'a>, _: Value<'a>, _: Option<Type<'a>>) -> Result<TypeCategory> {
+///         Ok(TypeCategory::SCALAR)
 ///     }
 /// }
+///
+/// # let context = Context::new();
+/// # let acc = Acc::new(&context)?;
+/// acc.load_irdl("irdl.dialect @demo { irdl.type @ref { %0 = irdl.any  irdl.parameters(to: %0) } }")?;
+/// let real = Type::float32(&context);
+/// let reference = acc.dynamic_type("demo", "ref", &[Parameter::Type(real)])?;
+/// acc.attach_pointer_like(reference, Reference)?;
+/// assert_eq!(acc.pointer_like(reference)?.element_type()?, Some(real));
+/// # Ok::<(), Error>(())
 /// ```
 ///
-/// But it cannot keep the handles, or its builder:
+/// A model can keep what it learns from its handles, but not the handles or its builder:
 ///
 /// ```compile_fail,E0521
 /// # use {melior_acc::{PointerLikeModel, melior::ir::Type}, std::cell::Cell};

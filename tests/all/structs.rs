@@ -248,6 +248,30 @@ fn a_data_clause_copies_each_field() {
 }
 
 #[test]
+fn declare_and_host_data_take_a_struct() {
+    let outcomes = outcomes(|builder, [a, b, number]| {
+        let whole = opaque(builder, pack(builder, "record", &[a, b])?)?;
+        builder.declare().data(DataClause::CopyIn, whole).build(|builder| {
+            builder.parallel().default_present().build(|builder| {
+                each(builder, |at, i| at.store(at.i64(0)?, field(at, whole, 1)?, i))
+            })?;
+            builder.host_data().data(DataClause::UseDevice, whole).build(|builder| {
+                let address = |array| {
+                    let op = builder.op("memref.extract_aligned_pointer_as_index");
+                    op.operands(&[array]).value(builder.index_type())
+                };
+                let moved = address(field(builder, opaque(builder, whole)?, 1)?)?;
+                let differs = builder.compare(moved, Comparison::NotEqual, address(b)?)?;
+                builder.set(number, builder.select(differs, builder.i64(1)?, builder.i64(0)?)?)
+            })
+        })?;
+        Ok(())
+    });
+    let on_device = (START.0, START.1, 1);
+    assert_eq!(outcomes, [(START.0, [0; LENGTH], 0), on_device, on_device]);
+}
+
+#[test]
 fn a_struct_with_no_clause_is_copied_with_its_scalars() {
     let outcomes = outcomes(|builder, [a, b, number]| {
         let whole = pack(builder, "record", &[a, number])?;

@@ -47,6 +47,22 @@ impl Acc<'_> {
     ///
     /// This converts `affine`, `arith`, `cf`, `complex`, `func`, `math`, `memref`, `scf`, `vector`,
     /// and `linalg` on memrefs. A compiler that has a pipeline of its own can use that instead.
+    ///
+    /// ```
+    /// # use melior_acc::{melior::Context, *};
+    /// # let context = Context::new();
+    /// # let acc = Acc::new(&context)?;
+    /// let mut module = acc.parse("func.func @f(%a: memref<?xf32>) { return }")?;
+    /// acc.lower_to_llvm(&mut module)?;
+    /// assert_eq!(Op::from(&module).lookup_symbol("f").unwrap().name(), "llvm.func");
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`Unsupported`](crate::ErrorKind::Unsupported) for an operation that has no conversion.
+    /// - [`InvalidIr`](crate::ErrorKind::InvalidIr) if the module does not verify, or a pass fails.
+    /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) inside a model or pass.
     pub fn lower_to_llvm(self, module: &mut Module<'_>) -> Result<()> {
         self.lower_to_llvm_and(module, |_| Ok(()))
     }

@@ -81,12 +81,55 @@ impl DeviceOptions {
 
 impl<'a> Acc<'a> {
     /// Replaces all of OpenACC in `module` by code that runs on the current device, or leaves the
-    /// module as it was. The code calls the run-time library, which [`Self::jit`] supplies.
+    /// module as it was. The code calls the run-time library, which the JIT and
+    /// [`link_arguments`](crate::link_arguments) supply.
+    ///
+    /// ```
+    /// # use melior_acc::{melior::Context, *};
+    /// # let context = Context::new();
+    /// # let acc = Acc::new(&context)?;
+    /// let mut module = acc.parse(
+    ///     "func.func @f(%a: memref<8xf32>, %x: f32, %i: index) {
+    ///        acc.serial { memref.store %x, %a[%i] : memref<8xf32>  acc.yield }
+    ///        return
+    ///      }",
+    /// )?;
+    /// acc.lower_to_device(&mut module, &DeviceOptions::new().device(DeviceTarget::Check))?;
+    /// assert!(Op::from(&module).lookup_symbol("acc_device_kernel_f_0").is_some());
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::lower_to_host`], and [`Unsupported`](crate::ErrorKind::Unsupported) or
+    /// [`NoModel`](crate::ErrorKind::NoModel) for a variable whose address or size is unknown. What
+    /// cannot run on a GPU shows later, when the kernels are compiled.
     pub fn lower_to_device(self, module: &mut Module<'_>, options: &DeviceOptions) -> Result<()> {
         self.run_stages(Op::of_module(module), options.target().as_ref(), None)
     }
 
     /// Replaces all of OpenACC in `module` by code for the host, or leaves the module as it was.
+    ///
+    /// ```
+    /// # use melior_acc::{melior::Context, *};
+    /// # let context = Context::new();
+    /// # let acc = Acc::new(&context)?;
+    /// let mut module = acc.parse("func.func @f() { acc.parallel { acc.yield } return }")?;
+    /// acc.lower_to_host(&mut module, &HostOptions::new().threads(true))?;
+    /// assert!(Op::from(&module).descendants().iter().all(|op| !op.name().starts_with("acc.")));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`InvalidIr`](crate::ErrorKind::InvalidIr) if the module does not verify, and
+    ///   [`WrongContext`](crate::ErrorKind::WrongContext) if it is another context's.
+    /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for clauses that do not fit their
+    ///   variables, and for a variable with no clause under `default(none)`.
+    /// - [`Unsupported`](crate::ErrorKind::Unsupported) for valid input with no right code, such as an
+    ///   uncategorized variable with no clause.
+    /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded), as for regions that nest too deeply.
+    /// - Those of the [models](crate::Mappable) and of [`Self::add_host_lowering`]'s steps.
     pub fn lower_to_host(self, module: &mut Module<'_>, options: &HostOptions) -> Result<()> {
         self.run_stages(Op::of_module(module), options.target().as_ref(), None)
     }

@@ -39,6 +39,20 @@ const NESTING_LIMIT: usize = 32;
 ///         builder.op("demo.pack").operands(fields).value(pair)
 ///     }
 /// }
+///
+/// # let context = melior::Context::new();
+/// # let acc = Acc::new(&context)?;
+/// # acc.load_irdl("irdl.dialect @demo {
+/// #     irdl.type @pair { %0 = irdl.any  irdl.parameters(field: %0) }
+/// #     irdl.operation @pack { %0 = irdl.any  %1 = irdl.any  irdl.operands(a: %0, b: %0)  irdl.results(pair: %1) }
+/// #     irdl.operation @unpack { %0 = irdl.any  %1 = irdl.any  irdl.operands(pair: %1)  irdl.results(a: %0, b: %0) }
+/// # }")?;
+/// # let module = acc.parse("%0 = builtin.unrealized_conversion_cast to !demo.pair<memref<?xf32>>")?;
+/// # let pair = Op::from(&module).descendants()[0].result(0).unwrap();
+/// acc.attach_struct(pair.r#type(), Pair)?;
+/// let recipe = acc.recipes(&module)?.firstprivate(pair)?;
+/// assert_eq!(recipe.op().to_string().matches("memref.dealloc").count(), 2);
+/// # Ok::<(), Error>(())
 /// ```
 pub trait StructModel: Send + Sync + 'static {
     /// Builds each field of `value`, with no effects. A field's name shows in messages, and its

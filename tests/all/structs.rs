@@ -330,6 +330,62 @@ fn a_struct_is_reduced_and_made_private_field_by_field() {
 }
 
 #[test]
+fn a_loop_takes_a_struct_in_its_clauses() {
+    let outcomes = outcomes(|builder, [a, b, number]| {
+        let (count, held) = (builder.cell(0)?, [builder.cell(0)?, builder.cell(0)?]);
+        let sums = opaque(builder, pack(builder, "record", &[number, count])?)?;
+        let scratch = opaque(builder, pack(builder, "record", &held)?)?;
+        let range = builder.index(0)?..builder.index(LENGTH as i64)?;
+        builder.parallel().build(|builder| {
+            let r#loop = builder.loop_over([range]).gang().private(scratch);
+            r#loop.reduction(sums, ReductionOperator::Add).build(|at, i| {
+                at.set(field(at, scratch, 1)?, at.load(b, i)?)?;
+                at.increase(field(at, sums, 0)?, at.get(field(at, scratch, 1)?)?)?;
+                at.increase(field(at, sums, 1)?, at.i64(1)?)
+            })
+        })?;
+        builder.store(builder.get(count)?, a, &[builder.index(0)?])?;
+        builder.store(builder.get(held[1])?, a, &[builder.index(1)?])
+    });
+    assert_eq!(outcomes, [([5, 0, 3, 4, 5], START.1, 250); 3]);
+}
+
+#[test]
+fn the_bounds_of_a_field_go_into_the_clause() {
+    /// Only the second and third elements of its array are its own.
+    struct Window;
+    impl StructModel for Window {
+        fn fields<'a>(&self, at: &Builder<'a>, whole: Value<'a>) -> Result<Vec<Variable<'a>>> {
+            Ok(vec![Variable::new(field(at, whole, 0)?).bounds(&[at.between(1, 2)?])])
+        }
+
+        fn assemble<'a>(
+            &self,
+            at: &Builder<'a>,
+            to: Type<'a>,
+            of: &[Value<'a>],
+        ) -> Result<Value<'a>> {
+            Record.assemble(at, to, of)
+        }
+    }
+    let outcomes = outcomes(|builder, [a, b, _]| {
+        builder.acc().attach_struct(ty(builder.acc(), "!rec.zip<[]>"), Window)?;
+        let [first, second] = [pack(builder, "zip", &[a])?, pack(builder, "zip", &[b])?];
+        let (whole, one) =
+            (opaque(builder, pack(builder, "record", &[first])?)?, [builder.index(1)?]);
+        let construct = builder.serial().data(DataClause::CopyOutZero, whole);
+        construct.reduction(second, ReductionOperator::Mul).build(|at| {
+            add_to(at, field(at, field(at, whole, 0)?, 0)?, &one, at.i64(7)?)?;
+            add_to(at, field(at, second, 0)?, &one, at.i64(1)?)
+        })?;
+        Ok(())
+    });
+    let b = [10, 40, 30, 40, 50];
+    let on_device = ([1, 7, 0, 4, 5], b, 100);
+    assert_eq!(outcomes, [([1, 9, 3, 4, 5], b, 100), on_device, on_device]);
+}
+
+#[test]
 fn a_view_of_two_variables_leads_to_their_copies() {
     let outcomes = outcomes(|builder, [a, b, number]| {
         for name in ["zip", "record"] {

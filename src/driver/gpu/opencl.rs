@@ -7,6 +7,8 @@ use crate::{
 };
 
 const TARGET: &str = "-mtriple=spirv64v1.2-unknown-unknown";
+/// Keeps the promise that subscripts do not wrap, without which a driver cannot see their stride.
+const EXTENSION: &str = "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration";
 
 pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
     for function in module.functions() {
@@ -22,7 +24,7 @@ pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
     module.forget_target();
     toolchain::run(
         "llc",
-        &[TARGET, "-O0", "-filetype=obj"],
+        &[TARGET, EXTENSION, "-O0", "-filetype=obj"],
         with_generic_pointers(&module.text()).as_bytes(),
     )
 }

@@ -196,6 +196,8 @@ enum {
   MACC_GPU_HAS_HEAP = 1 << 1,
   // The kernel's one parameter points to the words.
   MACC_GPU_TAKES_A_BUFFER = 1 << 2,
+  // A gang must have no more than one thread.
+  MACC_GPU_ONE_THREAD = 1 << 3,
 };
 
 typedef struct {

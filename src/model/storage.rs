@@ -148,4 +148,10 @@ impl<'a> Builder<'a> {
             .type_attribute("elem_type", self.integer_type(8))
             .value(address.r#type())
     }
+
+    pub(crate) fn is_null(&self, address: Value<'a>) -> Result<Value<'a>> {
+        let word = self.integer_type(64);
+        let number = self.op("llvm.ptrtoint").operands(&[address]).value(word)?;
+        self.compare(number, crate::Comparison::Equal, self.integer(word, 0)?)
+    }
 }

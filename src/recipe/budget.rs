@@ -20,9 +20,7 @@ pub fn stack_limits<'a>(
         let (entry, r#type) = (site.clause.entry(), site.clause.original().r#type());
         // A section on the stack takes its whole variable. A fault shows when the recipe is filled.
         let size = *known.entry((r#type, entry.pointee())).or_insert_with(|| {
-            let whole = Variable { bounds: Vec::new(), ..variable_of(entry) };
-            let size = acc.any_mappable(r#type).ok()?.size_in(&whole, &layout).ok()?;
-            size.or_else(|| layout.size_of(entry.pointee()?))
+            whole_size(acc, &variable_of(entry)).or_else(|| layout.size_of(entry.pointee()?))
         });
         if let Some(size) = size.filter(|&size| size <= limits[index]) {
             frames.entry(site.frame).or_default().push((size, index));
@@ -39,4 +37,10 @@ pub fn stack_limits<'a>(
         }
     }
     limits
+}
+
+/// The constant size of a variable, whatever section of it is named.
+pub fn whole_size<'a>(acc: Acc<'a>, variable: &Variable<'a>) -> Option<u64> {
+    let whole = Variable { bounds: Vec::new(), ..variable.clone() };
+    acc.any_mappable(whole.value.r#type()).ok()?.size_in(&whole, &DataLayout::at(None)).ok()?
 }

@@ -17,6 +17,7 @@ pub use assign::RecipeOptions;
 pub(crate) use assign::{
     Replace, assign_recipes, assign_recipes_by_frame, retype_if_rebuilt, variable_of,
 };
+pub(crate) use budget::whole_size;
 pub use cache::Recipes;
 pub(crate) use rebind::{rebind_all, rebind_body};
 pub(crate) use rebuild::reduction_of;

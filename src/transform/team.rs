@@ -4,10 +4,10 @@
 
 use super::Target;
 use crate::{
-    Acc, Builder, Comparison, DataLayout, Error, Result, Storage, Value, Variable,
+    Acc, Builder, Comparison, Error, Result, Storage, Value, Variable,
     dialect::{ComputeOp, Level, PrivateClause},
     ir::gpu::{MOST_THREADS, Rank},
-    recipe::variable_of,
+    recipe::{variable_of, whole_size},
 };
 use melior::ir::ValueLike;
 
@@ -33,10 +33,10 @@ impl<'a> Pattern<'a> {
     /// `value` is the clause's original or a copy of it.
     pub fn of(acc: Acc<'a>, clause: PrivateClause<'a>, value: Value<'a>) -> Self {
         let variable = Variable { value, ..variable_of(clause.entry()) };
-        let size = || {
-            acc.any_mappable(value.r#type()).ok()?.size_in(&variable, &DataLayout::at(None)).ok()?
-        };
-        Self { known_bytes: size().filter(|_| variable.bounds.is_empty()), variable }
+        Self {
+            known_bytes: whole_size(acc, &variable).filter(|_| variable.bounds.is_empty()),
+            variable,
+        }
     }
 
     /// The size of a gang's result, if the table of those holds it and not its address.
@@ -74,7 +74,7 @@ impl<'a> Pattern<'a> {
             base = builder.offset_address(address, back)?;
         }
         if storage.may_be_null {
-            base = builder.select(has_data(builder, &storage)?, base, storage.base)?;
+            base = builder.select(builder.is_null(storage.base)?, storage.base, base)?;
         }
         let model = builder.acc().any_mappable(self.variable.value.r#type())?;
         model.rebuild(builder, base, &storage.parameters)
@@ -84,8 +84,15 @@ impl<'a> Pattern<'a> {
     fn store(&self, builder: &Builder<'a>, value: Value<'a>, address: Value<'a>) -> Result<()> {
         let storage = self.storage_of(builder, value)?;
         let source = builder.offset_address(storage.base, storage.span(builder)?.0)?;
+        let has_data = || {
+            builder.compare(
+                builder.is_null(storage.base)?,
+                Comparison::Equal,
+                builder.integer(builder.integer_type(1), 0)?,
+            )
+        };
         let builder = &match storage.may_be_null {
-            true => builder.open_condition(has_data(builder, &storage)?)?,
+            true => builder.open_condition(has_data()?)?,
             false => *builder,
         };
         let bytes = builder.index_cast(self.bytes(builder)?, builder.integer_type(64))?;
@@ -314,10 +321,4 @@ fn element<'a>(
     bytes: Value<'a>,
 ) -> Result<Value<'a>> {
     builder.offset_address(base, builder.multiply(index, bytes)?)
-}
-
-fn has_data<'a>(builder: &Builder<'a>, storage: &Storage<'a>) -> Result<Value<'a>> {
-    let word = builder.integer_type(64);
-    let base = builder.op("llvm.ptrtoint").operands(&[storage.base]).value(word)?;
-    builder.compare(base, Comparison::NotEqual, builder.integer(word, 0)?)
 }

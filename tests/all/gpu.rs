@@ -173,7 +173,6 @@ fn what_cannot_run_is_named_with_its_call_chain_and_changes_nothing() {
         (r#"llvm.call @other(%a) : (!llvm.ptr) -> () loc("f.src":7:3)"#, "`other`, which has no"),
         (r#"llvm.call %a() : !llvm.ptr, () -> () loc("f.src":7:3)"#, "through a pointer"),
         (r#"%0 = llvm.load volatile %a : !llvm.ptr -> f80 loc("f.src":7:3)"#, "`real(10)`"),
-        (LOCKED, "needs a lock"),
         (r#"llvm.call @f(%a) : (!llvm.ptr) -> ()"#, "the recursion of `f`"),
     ];
     let context = melior::Context::new();

@@ -24,6 +24,8 @@ mod fortran_models;
 mod gpu;
 mod interfaces;
 mod jit_calls;
+#[cfg(feature = "flang")]
+mod lane_properties;
 mod lanes;
 mod layout;
 mod limits;

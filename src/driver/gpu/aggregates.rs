@@ -30,24 +30,38 @@ pub fn split<'c>(module: &Module<'c>, function: Value<'c>) {
 
 /// Turns the indexing of aggregates into offsets in bytes, since SPIR-V has no array of length 0.
 pub fn index_by_bytes<'c>(module: &Module<'c>, function: Value<'c>) {
-    let offsets = function.instructions().into_iter().filter(|value| value.kind() == Kind::Offset);
-    for offset in offsets.filter(|offset| is_aggregate(offset.inner_type())) {
-        let (at, operands) = (module.before(offset), offset.operands());
-        let (mut address, mut r#type) = (operands[0], offset.inner_type().array(0));
-        for &index in &operands[1..] {
-            (address, r#type) = match r#type.shape() {
-                Shape::Array(_, element) => {
-                    (at.index(address, index, module.size_of(element)), element)
-                }
-                _ => {
-                    let field = index.as_integer().expect("a field's index is constant");
-                    let (bytes, field) = module.members(r#type)[field as usize];
-                    (at.offset(address, bytes), field)
-                }
-            };
+    for instruction in function.instructions() {
+        for (index, operand) in instruction.operands().into_iter().enumerate() {
+            if operand.is_constant() && operand.is_offset() {
+                instruction.set_operand(index, in_bytes(module, operand, instruction));
+            }
         }
-        offset.replace_with(address);
+        if instruction.is_offset() && is_aggregate(instruction.inner_type()) {
+            instruction.replace_with(in_bytes(module, instruction, instruction));
+        }
     }
+}
+
+/// The result is constant if `offset` is, and is otherwise computed ahead of `user`.
+fn in_bytes<'c>(module: &Module<'c>, offset: Value<'c>, user: Value<'c>) -> Value<'c> {
+    let (at, operands) = (module.before(user), offset.operands());
+    let (mut address, mut r#type) = (operands[0], offset.inner_type().array(0));
+    if address.is_constant() && address.is_offset() {
+        address = in_bytes(module, address, user);
+    }
+    for &index in &operands[1..] {
+        (address, r#type) = match r#type.shape() {
+            Shape::Array(_, element) => {
+                (at.index(address, index, module.size_of(element)), element)
+            }
+            _ => {
+                let field = index.as_integer().expect("a field's index is constant");
+                let (bytes, field) = module.members(r#type)[field as usize];
+                (at.offset(address, bytes), field)
+            }
+        };
+    }
+    address
 }
 
 fn is_aggregate(r#type: Type<'_>) -> bool {

@@ -12,12 +12,15 @@ pub const LEAVE: &str = "macc_leave";
 const STATUS: &str = "macc_status";
 const HEAP: &str = "macc_heap";
 const THREAD: &str = "macc_thread";
+/// Linking may add a suffix.
+const LOCKSTEP_LOCK: &str = "macc.lockstep_lock";
 const HEAP_OFFSET: u64 = 64;
 
 /// `MACC_GPU_*` in the run-time library's header.
 const HAS_STATUS: u32 = 1 << 0;
 const HAS_HEAP: u32 = 1 << 1;
 const TAKES_A_BUFFER: u32 = 1 << 2;
+const ONE_THREAD: u32 = 1 << 3;
 
 /// OpenCL promises 1,024 bytes of parameters, and CUDA 4,096.
 fn most_parameters(gpu: Gpu) -> usize {
@@ -55,6 +58,11 @@ pub fn define_kernel<'c>(
     let (globals, mut flags) = bind_globals(module, entry, is_address.len() as u64);
     is_address.resize(is_address.len() + globals.len() + usize::from(flags != 0), true);
     leave_by_returning(module, entry);
+    let is_lock =
+        |value: Value| value.kind() == Kind::Variable && value.name().starts_with(LOCKSTEP_LOCK);
+    if entry.instructions().into_iter().flat_map(Value::operands).any(is_lock) {
+        flags |= ONE_THREAD;
+    }
     if is_address.len() > most_parameters(gpu) {
         flags |= TAKES_A_BUFFER;
         is_address = vec![true];

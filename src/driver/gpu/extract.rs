@@ -19,7 +19,7 @@ use melior::{ir::Location, utility::register_all_llvm_translations};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter;
 
-/// The prelude has these, or the target refuses them, whatever the host's do.
+/// The prelude has these, whatever the host's do.
 const REPLACED_PREFIXES: [&str; 4] =
     ["acc_gpu_", "acc_support_lock", "acc_support_unlock", "acc_on_device"];
 

@@ -27,7 +27,7 @@ pub fn check<'c>(gpu: Gpu, module: &Module<'c>, entries: &[Value<'c>]) -> Result
         let (mut seen, mut group_bytes) = (FxHashSet::default(), 0);
         for instruction in entry.instructions() {
             let refuse = |what| Refusal::at(instruction, format!("{what} cannot run on `{gpu}`"));
-            if let Some(what) = bad_call(gpu, instruction).or_else(|| bad_type(gpu, instruction)) {
+            if let Some(what) = bad_call(instruction).or_else(|| bad_type(gpu, instruction)) {
                 return Err(refuse(what));
             }
             if let Some(callee) = instruction.callee().filter(|callee| !is_built_in(gpu, *callee)) {
@@ -76,7 +76,7 @@ fn is_built_in(gpu: Gpu, function: Value<'_>) -> bool {
         || gpu == Gpu::OpenCl && OPENCL_BUILT_INS.iter().any(|start| name.starts_with(start))
 }
 
-fn bad_call(gpu: Gpu, call: Value<'_>) -> Option<String> {
+fn bad_call(call: Value<'_>) -> Option<String> {
     let Some(callee) = call.callee() else {
         return (call.kind() == Kind::Call).then(|| "a call through a pointer".into());
     };
@@ -91,8 +91,6 @@ fn bad_call(gpu: Gpu, call: Value<'_>) -> Option<String> {
         "the assignment of a polymorphic value, or of one with allocatable components,".into()
     } else if let Some(name) = symbol.strip_prefix("_FortranA") {
         format!("`{name}` of Flang's run-time library")
-    } else if gpu == Gpu::OpenCl && symbol == "acc_support_lock" {
-        "an atomic operation on a type that needs a lock".into()
     } else {
         return None;
     })

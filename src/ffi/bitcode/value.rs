@@ -145,10 +145,18 @@ impl<'c> Value<'c> {
         Type::new(unsafe {
             match self.kind() {
                 Kind::Alloca => LLVMGetAllocatedType(self.raw),
-                Kind::Offset => LLVMGetGEPSourceElementType(self.raw),
+                _ if self.is_offset() => LLVMGetGEPSourceElementType(self.raw),
                 _ => LLVMGlobalGetValueType(self.checked(LLVMIsAGlobalValue)),
             }
         })
+    }
+
+    /// Whether it is a `getelementptr`, as an instruction or as a constant.
+    pub fn is_offset(self) -> bool {
+        // SAFETY: the kind is checked first.
+        self.kind() == Kind::Offset
+            || self.kind() == Kind::Expression
+                && unsafe { LLVMGetConstOpcode(self.raw) } == LLVMOpcode_LLVMGetElementPtr
     }
 
     pub fn is_constant(self) -> bool {

@@ -5,7 +5,7 @@
 
 use super::{
     clauses::{Action, Clause, name_of},
-    library::{self, Library, Range, ask, call, is_null, null, shifted_base},
+    library::{self, Library, Range, ask, call, null, shifted_base},
 };
 use crate::{
     Acc, Builder, Error, Op, Provenance, RecipeKind, Result, Storage, TypeCategory, Value,
@@ -255,11 +255,8 @@ impl<'r, 'a> Arrivals<'r, 'a> {
         }
         let range = self.library.range(&builder, storage, &name_of(acc, variable), None)?;
         let [start, mut bytes] = range.span(&builder)?;
-        bytes = builder.select(
-            is_null(&builder, start)?,
-            builder.integer(bytes.r#type(), 0)?,
-            bytes,
-        )?;
+        bytes =
+            builder.select(builder.is_null(start)?, builder.integer(bytes.r#type(), 0)?, bytes)?;
         let temporary = ask(
             &builder,
             "macc_temporary",
@@ -287,7 +284,7 @@ impl<'r, 'a> Arrivals<'r, 'a> {
         let builder = self.builder;
         let width = 1 << size.trailing_zeros().min(3);
         let word = builder.integer_type(8 * width as u16);
-        let is_absent = storage.may_be_null.then(|| is_null(&builder, storage.base)).transpose()?;
+        let is_absent = storage.may_be_null.then(|| builder.is_null(storage.base)).transpose()?;
         let first = builder.offset_address(storage.base, storage.offset)?;
         let mut words = Vec::new();
         for offset in (0..size).step_by(width as usize) {

@@ -138,7 +138,7 @@ impl<'a> Range<'a> {
             true => builder.index(0)?,
             false => builder.subtract(lowest, self.storage.offset)?,
         };
-        let is_null = is_null(builder, self.first)?;
+        let is_null = builder.is_null(self.first)?;
         let start =
             builder.select(is_null, self.first, builder.offset_address(self.first, back)?)?;
         Ok([start, resize(builder, bytes, 64)?])
@@ -257,11 +257,6 @@ pub fn number_of<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<
     builder.op("llvm.ptrtoint").operands(&[address]).value(builder.integer_type(64))
 }
 
-pub fn is_null<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<'a>> {
-    let number = number_of(builder, address)?;
-    builder.compare(number, Comparison::Equal, builder.integer(number.r#type(), 0)?)
-}
-
 /// The library does nothing for a null address, which spares a branch.
 pub fn only_if<'a>(
     builder: &Builder<'a>,
@@ -280,7 +275,7 @@ pub fn offset_unless_null<'a>(
 ) -> Result<Value<'a>> {
     match builder.offset_address(address, bytes)? {
         moved if moved == storage.base || !storage.may_be_null => Ok(moved),
-        moved => builder.select(is_null(builder, storage.base)?, storage.base, moved),
+        moved => builder.select(builder.is_null(storage.base)?, storage.base, moved),
     }
 }
 

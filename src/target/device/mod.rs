@@ -138,7 +138,7 @@ pub fn temporary<'a>(
     bytes: Option<Value<'a>>,
 ) -> Result<Value<'a>> {
     let (builder, queue) = (acc.before(construct.op()), queue_of(construct)?);
-    let (site, word) = (library::Library::new(acc).site(&builder, "")?, builder.integer_type(64));
+    let (site, word) = (library::null(&builder)?, builder.integer_type(64));
     let [source, bytes] = match bytes {
         Some(bytes) => [library::null(&builder)?, library::resize(&builder, bytes, 64)?],
         None => {

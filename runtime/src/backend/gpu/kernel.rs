@@ -19,6 +19,7 @@ use std::{
 const HAS_STATUS: u32 = 1 << 0;
 const HAS_HEAP: u32 = 1 << 1;
 const TAKES_A_BUFFER: u32 = 1 << 2;
+const ONE_THREAD: u32 = 1 << 3;
 
 /// Device code assumes these limits.
 const MOST_THREADS: u32 = 1024;
@@ -101,13 +102,13 @@ impl Kernel {
 impl Loaded {
     /// Whether [`Gpu::start`] returns without waiting for the kernel.
     pub fn only_starts(&self) -> bool {
-        self.flags == 0
+        self.flags & (HAS_STATUS | TAKES_A_BUFFER) == 0
     }
 
     /// The gangs and the threads in each, which are at most those that were asked for.
     fn size(&self, gangs: i64, threads: i64) -> (u32, u32) {
         let (asked, most) = (threads.max(1) as u64, self.function.most_threads);
-        let most = most.clamp(1, MOST_THREADS);
+        let most = if self.flags & ONE_THREAD == 0 { most.clamp(1, MOST_THREADS) } else { 1 };
         let most = if asked.is_power_of_two() { 1 << most.ilog2() } else { most };
         let threads = asked.min(most.into()) as u32;
         let total = if self.flags & HAS_HEAP == 0 { MOST_GANGS } else { MOST_THREADS_ON_A_HEAP };

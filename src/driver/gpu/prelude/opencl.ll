@@ -1,4 +1,4 @@
-; The primitives on OpenCL. There is no lock, since work-items may run in lockstep.
+; The primitives on OpenCL.
 
 declare i64 @_Z12get_group_idj(i32) nounwind willreturn memory(none)
 declare i64 @_Z14get_num_groupsj(i32) nounwind willreturn memory(none)
@@ -56,4 +56,24 @@ define i64 @macc_swap_if_64(ptr %address, i64 %expected, i64 %desired) {
   %old = call i64 @_Z29__spirv_AtomicCompareExchangePU3AS4liiill(
       ptr %address, i32 1, i32 0, i32 0, i64 %desired, i64 %expected)
   ret i64 %old
+}
+
+; Work-items may run in lockstep, so a kernel that names this has one in each work-group.
+@macc.lockstep_lock = internal addrspace(1) global i32 0
+
+define i64 @acc_support_lock(ptr %address) {
+  br label %try
+try:
+  %was_held = atomicrmw xchg ptr addrspace(1) @macc.lockstep_lock, i32 1 monotonic
+  %is_ours = icmp eq i32 %was_held, 0
+  br i1 %is_ours, label %done, label %try
+done:
+  call void @acc_gpu_fence()
+  ret i64 0
+}
+
+define void @acc_support_unlock(i64 %unused) {
+  call void @acc_gpu_fence()
+  %was_held = atomicrmw xchg ptr addrspace(1) @macc.lockstep_lock, i32 0 monotonic
+  ret void
 }

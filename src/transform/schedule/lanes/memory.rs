@@ -2,10 +2,10 @@
 
 use super::{Reason, choice, layout::Layout};
 use crate::{
-    Acc, DataLayout, Op, Recipe, RecipeKind, Result, TypeCategory, Value, Variable,
+    Acc, Op, Recipe, RecipeKind, Result, TypeCategory, Value,
     analysis::{Action, Index, Root, Touch},
     dialect::{ComputeOp, Kind, LoopOp, PrivateClause, RecipeRegion, marks::Mark},
-    recipe::variable_of,
+    recipe::{variable_of, whole_size},
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -200,6 +200,5 @@ fn can_share<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
 
 /// Of the whole variable.
 pub fn known_size<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Option<u64> {
-    let whole = Variable { bounds: Vec::new(), ..variable_of(clause.entry()) };
-    acc.any_mappable(whole.value.r#type()).ok()?.size_in(&whole, &DataLayout::at(None)).ok()?
+    whole_size(acc, &variable_of(clause.entry()))
 }

@@ -36,6 +36,40 @@ fn threads_share_loops_copies_and_reductions() {
 
 #[cfg(feature = "flang")]
 #[test]
+fn locks_and_absent_variables_reach_kernels() {
+    let is_wanted = |path: &&std::path::PathBuf| {
+        path.ends_with("atomics.f90") || path.ends_with("optional-arrays.f90")
+    };
+    let paths = files("programs", "f90");
+    assert_eq!(paths.iter().filter(is_wanted).map(|path| check(path)).count(), 2);
+}
+
+#[cfg(feature = "flang")]
+#[test]
+fn routines_of_each_level_are_called_across_files() {
+    let whole = include_str!("../gpu/programs/routines.f90");
+    let (module, program) = whole.split_at(whole.find("program routines").unwrap());
+    let project = Project::new(&[("levels.f90", module), ("main.f90", program)]);
+    project.build_for("opencl,nvidia", "-O2 -c levels.f90");
+    project.build_for("opencl,nvidia", "-O2 main.f90 levels.o");
+    assert_eq!(project.run_on("opencl"), expected_output(whole));
+}
+
+#[test]
+fn a_construct_inside_another_is_refused() {
+    let source = "func.func @f() {
+      acc.parallel {
+        acc.serial { acc.yield }
+        acc.yield
+      }
+      return
+    }";
+    let message = Project::new(&[("f.mlir", source)]).refusal("--acc-targets=opencl -c f.mlir");
+    assert!(message.contains("f.mlir:3") && message.contains("inside another"), "{message}");
+}
+
+#[cfg(feature = "flang")]
+#[test]
 fn the_benchmarks_kernels_keep_to_registers() {
     let project =
         Project::new(&[("main.f90", include_str!("../../benches/programs/gpu/kernels.f90"))]);

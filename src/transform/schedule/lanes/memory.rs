@@ -195,7 +195,18 @@ fn can_share<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
     Ok(!Mark::Uncopied.is_on(clause.op())
         && clause.private().r#type() == clause.original().r#type()
         && recipe.is_some_and(only_allocates)
-        && is_array(acc, clause.original())?)
+        && is_array(acc, clause.original())?
+        && !may_be_absent(acc, clause)?)
+}
+
+/// Only a recipe's own code can tell that a copy is absent, so no other may lay one out.
+pub fn may_be_absent<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
+    let Ok(model) = acc.any_mappable(clause.original().r#type()) else { return Ok(false) };
+    let (builder, previous) = (acc.before(clause.op()), clause.op().previous());
+    let request = model.privatization(variable_of(clause.entry()))?;
+    let presence = model.is_present(&builder, clause.original(), &request)?;
+    builder.position().ops_after(previous).into_iter().rev().for_each(Op::erase);
+    Ok(presence.is_some())
 }
 
 /// Of the whole variable.

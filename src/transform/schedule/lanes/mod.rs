@@ -16,7 +16,7 @@ use super::{Reason, shares::Share};
 use crate::{
     Acc, RecipeKind, Result,
     analysis::{Action, Analysis, RegionAccesses, Root},
-    dialect::{ComputeOp, LoopOp, marks::Mark},
+    dialect::{ComputeOp, LoopOp, PrivateClause, marks::Mark},
 };
 use choice::Choice;
 use layout::Layout;
@@ -34,7 +34,14 @@ pub fn schedule<'a>(
     let acc = analysis.acc();
     let region = analysis.region(construct.op(), &FxHashSet::default())?;
     skip_needless_copies(acc, construct, &region)?;
-    let plan = first_plan(acc, construct, &region)?;
+    let plan = if reduces_into_optional(acc, construct)? {
+        let reason = "a reduction's variable may be absent";
+        Mark::ManyGangs.remove(construct.op());
+        Mark::OneGang.set_text(acc.context(), construct.op(), reason);
+        Err(reason)
+    } else {
+        first_plan(acc, construct, &region)?
+    };
     let Choice { lanes, workers } =
         plan.as_ref().map(|plan| plan.choice.clone()).unwrap_or_default();
     size::choose(acc, construct, &region, shares, plan.as_ref().ok())?;
@@ -43,6 +50,16 @@ pub fn schedule<'a>(
         Err(reason) => Mark::OneThread.set_text(acc.context(), construct.op(), reason),
     }
     Ok([lanes, workers].concat())
+}
+
+fn reduces_into_optional<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<bool> {
+    let inner = construct.op().descendants().into_iter().filter_map(PrivateClause::of);
+    for clause in construct.private_clauses().into_iter().chain(inner) {
+        if clause.kind() == RecipeKind::Reduction && memory::may_be_absent(acc, clause)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn first_plan<'a>(

@@ -16,6 +16,13 @@ pub const MAY_HOLD_GANG_LOOP: &str = "acc.may_hold_gang_loop";
 /// A unit attribute for a function from another file that touches nothing but its arguments.
 pub const KEEPS_TO_ARGUMENTS: &str = "acc.keeps_to_arguments";
 
+/// A unit attribute for an `independent` loop that a compiler made or proved so, and not the program.
+pub const PROVED: &str = "acc.proved";
+
+/// A unit attribute for an `scf.if` in `kernels` whose second branch allocates a variable anew. A GPU
+/// cannot, so the program ends with an error there.
+pub const ELSE_REALLOCATES: &str = "acc.else_reallocates";
+
 /// The dialect's own mark of a variable that a `declare` directive names.
 pub const DECLARE: &str = "acc.declare";
 
@@ -92,7 +99,7 @@ impl Mark {
             Self::Divided => "acc.divided",
             Self::FirstGang => "acc.first_gang",
             Self::Sequential => "acc.sequential",
-            Self::Proved => "acc.proved",
+            Self::Proved => PROVED,
             Self::ScalarsSettled => "acc.scalars_settled",
             Self::Fallback => "acc.fallback",
             Self::Locked => "acc.locked",

@@ -38,7 +38,9 @@ pub(crate) use enums::{ClauseKind, Modifier, Spelled};
 pub(crate) use iterations::Iterations;
 pub use kernel::KernelOp;
 pub use r#loop::{Level, LoopMode, LoopOp, LoopRangeValues};
-pub use marks::{KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP};
+pub use marks::{
+    ELSE_REALLOCATES, KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP, PROVED,
+};
 pub(crate) use recipe::RecipeRegion;
 pub use recipe::{Recipe, RecipeKind};
 pub(crate) use routine::RoutineOp;

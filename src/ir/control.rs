@@ -204,6 +204,7 @@ pub(crate) fn exits_of(region: Region<'_>) -> Vec<Op<'_>> {
     let is_exit = |op: &Op| {
         op.has_trait(Trait::Terminator)
             && (op.name().ends_with(".yield")
+                || op.name().ends_with(".yield_element")
                 || op.name().ends_with(".terminator")
                 || op.name() == "func.return")
     };

@@ -160,7 +160,11 @@ impl<'a> Acc<'a> {
     }
 }
 
-fn replace_results<'a>(builder: &Builder<'a>, op: Op<'a>, values: &[Value<'a>]) -> Result<()> {
+pub(super) fn replace_results<'a>(
+    builder: &Builder<'a>,
+    op: Op<'a>,
+    values: &[Value<'a>],
+) -> Result<()> {
     if values.len() != op.results().len() || op.results().any(|result| values.contains(&result)) {
         return Err(Error::new(
             ErrorKind::Model,

@@ -19,6 +19,7 @@ mod pointer_like_model;
 mod reduction;
 mod registry;
 mod rewrite_directives;
+mod rewrite_ops;
 mod rewriter;
 mod section;
 mod serve;

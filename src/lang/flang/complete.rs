@@ -1,6 +1,6 @@
 //! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
 
-use super::{components, counting, elements, loops, plain_loops};
+use super::{arrays, components, counting, elements, loops, plain_loops};
 use crate::{
     Lowering, Op, Result, Rewriter, Value,
     dialect::{ComputeOp, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP},
@@ -27,6 +27,9 @@ impl Lowering for CompleteClauses {
             // Flang has checked it, and the IR also holds variables that no program could name.
             rewriter.remove_default_none(construct)?;
             plain_loops::convert_all(rewriter.acc(), construct)?;
+            if construct.is_kernels() {
+                arrays::expand(rewriter, construct)?;
+            }
             construct.private_clauses()
         } else if let Some(r#loop) = LoopOp::of(op) {
             loops::repair_collapse(rewriter, r#loop)?;

@@ -328,6 +328,31 @@ impl Dialect for Fir {
     }
 }
 
+impl Fir {
+    /// An array of any extents.
+    pub fn array_type(element: Type<'_>, rank: usize) -> Result<Type<'_>> {
+        wrap(Kind::Array, element, &vec![None; rank])
+    }
+
+    /// Makes a variable of new memory that holds an `array`.
+    pub fn declare_temporary<'a>(
+        builder: &Builder<'a>,
+        memory: Value<'a>,
+        array: Type<'a>,
+        extents: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        let shape = ranked(builder, "shape", extents.len())?;
+        let shape = builder.op(Self::SHAPE).operands(extents).value(shape)?;
+        let op = builder
+            .op("hlfir.declare")
+            .operand_groups(&[&[memory], &[shape], &[], &[], &[]])
+            .text("uniq_name", ".tmp.array")
+            .results(&[wrap(Kind::Box, array, &[])?, memory.r#type()])
+            .build()?;
+        Ok(op.result(0).expect("it was given two results"))
+    }
+}
+
 fn wrap<'a>(kind: Kind, element: Type<'a>, extents: &[Option<i64>]) -> Result<Type<'a>> {
     flang::wrap(kind, element, extents)
         .ok_or_else(|| Error::unsupported(format!("FIR has no such type around `{element}`")))

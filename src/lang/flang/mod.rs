@@ -1,5 +1,6 @@
 //! Flang's FIR and HLFIR dialects, as `flang -fc1 -fopenacc -emit-hlfir` writes them.
 
+mod arrays;
 mod bounds_ahead;
 mod complete;
 mod components;

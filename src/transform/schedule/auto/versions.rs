@@ -1,11 +1,13 @@
 //! Chooses at run time between a parallel loop and a sequential copy, by whether variables overlap.
 
 use crate::{
-    Acc, Builder, Comparison, Error, Op, Result, Value, Variable,
-    analysis::dependence::Measured,
-    dialect::{LoopMode, LoopOp, marks::Mark},
+    Acc, Builder, Comparison, Error, Op, Result, Rewriter, Value, Variable,
+    analysis::{
+        Analysis,
+        dependence::{Functions, Measured, Verdict},
+    },
+    dialect::{ComputeOp, LoopMode, LoopOp, marks::Mark},
     ir::Copies,
-    transform::Frames,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
@@ -20,9 +22,7 @@ pub fn test_overlap<'a>(
     doubts: &[[Measured<'a>; 2]],
 ) -> Result<()> {
     let builder = acc.before(r#loop.op());
-    let previous = builder.position().previous();
     let are_apart = builder.or_undo(|| are_apart(&builder, doubts))?;
-    Frames::default().hoist_all(&builder.position().ops_after(previous));
 
     let choice = builder.op("scf.if").operands(&[are_apart]).regions(2).build()?;
     let branch = |index| {
@@ -43,6 +43,39 @@ pub fn test_overlap<'a>(
         }
     }
     Ok(())
+}
+
+impl<'a> Rewriter<'a> {
+    /// Runs the dependence test on `auto` loops of `construct`. For each, builds ahead of it an `i1`
+    /// that holds if its iterations are independent as they stand: a constant, or a test that its
+    /// variables do not overlap. Gives none where that cannot be proved.
+    pub fn independence(
+        &self,
+        construct: ComputeOp<'a>,
+        loops: &[LoopOp<'a>],
+    ) -> Result<Vec<Option<Value<'a>>>> {
+        if loops.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.check_inside(construct.op())?;
+        let is_own = |it: &LoopOp<'a>| it.op().ancestors().any(|op| op == construct.op());
+        if !loops.iter().all(|it| is_own(it) && it.mode() == LoopMode::Auto) {
+            let message = "the dependence test takes `auto` loops of the construct";
+            return Err(Error::invalid(message).at(construct.op().location()));
+        }
+        let acc = self.acc();
+        Error::capture(acc.context(), "invalid construct", || {
+            construct.op().verify().then_some(())
+        })?;
+        let verdicts =
+            Analysis::new(acc).prove(&mut Functions::default(), construct.op(), loops)?;
+        let condition = |(r#loop, verdict): (&LoopOp<'a>, Verdict<'a>)| {
+            let proof = verdict.ok().filter(|proof| proof.scalars.is_empty())?;
+            let builder = acc.before(r#loop.op());
+            builder.or_undo(|| are_apart(&builder, &proof.doubts)).ok()
+        };
+        Ok(loops.iter().zip(verdicts).map(condition).collect())
+    }
 }
 
 fn are_apart<'a>(builder: &Builder<'a>, doubts: &[[Measured<'a>; 2]]) -> Result<Value<'a>> {

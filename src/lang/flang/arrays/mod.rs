@@ -1,0 +1,158 @@
+//! Turns the array syntax in `kernels` into loops, which lowering can then divide.
+//!
+//! Fortran evaluates all of a right side before it assigns. One loop that does both for each element
+//! is the same only if its iterations are independent, so the dependence test sees it first.
+
+mod assignment;
+mod masked;
+mod nests;
+mod operands;
+mod reductions;
+
+use super::designator::key;
+use crate::{
+    Acc, Builder, Op, Result, Rewriter, Value, constant_integer,
+    dialect::{ComputeOp, LoopOp},
+};
+use assignment::Assignment;
+use masked::{Masked, WHERE};
+use melior::ir::ValueLike;
+use operands::{ELEMENTAL, SHAPE_OF, TRANSPOSE};
+use rustc_hash::FxHashMap;
+use std::iter;
+
+/// Within a loop, a statement on so few elements is not worth loops of its own.
+const FEW_ELEMENTS: i64 = 8;
+
+enum Statement<'a> {
+    Plain(Assignment<'a>),
+    Masked(Masked<'a>),
+}
+
+pub fn expand<'a>(rewriter: &Rewriter<'a>, kernels: ComputeOp<'a>) -> Result<()> {
+    let (acc, mut statements, mut trials) = (rewriter.acc(), Vec::new(), Vec::new());
+    let wanted = |holds: fn(Op) -> bool| {
+        let ops = kernels.op().descendants().into_iter();
+        Vec::from_iter(ops.filter(|&op| holds(op) && is_worth_expanding(op, kernels.op())))
+    };
+    for op in wanted(|op| matches!(op.name(), "hlfir.assign" | WHERE)) {
+        let builder = builder_for(acc, op)?;
+        let statement = match op.name() {
+            WHERE => Masked::of(&builder, op)?.map(Statement::Masked),
+            _ => Assignment::of(&builder, op)?.map(Statement::Plain),
+        };
+        let Some(statement) = statement else { continue };
+        let body = |builder: &Builder<'a>, at: &[Value<'a>]| {
+            statement.assign_element(rewriter, builder, at)
+        };
+        let trial = nests::trial(&builder, statement.extents(), &body)?;
+        remove_unused(rewriter, trial)?;
+        trials.extend(LoopOp::of(trial));
+        statements.push(statement);
+    }
+    let conditions = rewriter.independence(kernels, &trials)?;
+    for ((statement, trial), condition) in statements.iter().zip(trials).zip(conditions) {
+        rewriter.replace(trial.op(), &[])?;
+        statement.replace(rewriter, condition)?;
+    }
+    remove_unused(rewriter, kernels.op())?;
+    wanted(reductions::is_reduction)
+        .into_iter()
+        .try_for_each(|op| reductions::expand(rewriter, op))?;
+    remove_unused(rewriter, kernels.op())
+}
+
+/// Flang gives WHERE the location of the statement before, but its mask the right one.
+fn builder_for<'a>(acc: Acc<'a>, statement: Op<'a>) -> Result<Builder<'a>> {
+    let located = statement.operations_in(0).pop().unwrap_or(statement);
+    acc.builder_before(statement)?.at(located.location())
+}
+
+/// Whether `op` is a statement of the construct's, or a part of one that is not evaluated by element.
+fn is_worth_expanding<'a>(op: Op<'a>, kernels: Op<'a>) -> bool {
+    const CONTROL: [&str; 6] =
+        ["acc.loop", "fir.do_loop", "fir.if", "fir.iterate_while", "scf.execute_region", "scf.if"];
+    let around = || iter::successors(op.parent(), |op| op.parent()).take_while(|&it| it != kernels);
+    let is_small = |array: Value| {
+        let extents = operands::array_type(array.r#type()).map(|(_, extents)| extents);
+        let count =
+            extents.and_then(|it| it.into_iter().try_fold(1_i64, |all, it| all.checked_mul(it?)));
+        count.is_some_and(|count| count <= FEW_ELEMENTS)
+    };
+    let is_left = op.operands().any(is_small) && !op.operands().any(operands::is_expression);
+    around().all(|outer| CONTROL.contains(&outer.name()))
+        && !(is_left && around().any(|outer| LoopOp::of(outer).is_some()))
+}
+
+impl<'a> Statement<'a> {
+    fn extents(&self) -> &[Value<'a>] {
+        match self {
+            Self::Plain(assignment) => &assignment.extents,
+            Self::Masked(masked) => &masked.extents,
+        }
+    }
+
+    fn assign_element(
+        &self,
+        rewriter: &Rewriter<'a>,
+        builder: &Builder<'a>,
+        at: &[Value<'a>],
+    ) -> Result<()> {
+        match self {
+            Self::Plain(assignment) => assignment.assign_element(rewriter, builder, at),
+            Self::Masked(masked) => masked.assign_element(rewriter, builder, at),
+        }
+    }
+
+    /// `is_independent` holds where one loop will do.
+    fn replace(&self, rewriter: &Rewriter<'a>, is_independent: Option<Value<'a>>) -> Result<()> {
+        let (Self::Plain(Assignment { op, .. }) | Self::Masked(Masked { op, .. })) = *self;
+        let mut builder = builder_for(rewriter.acc(), op)?;
+        if let Self::Plain(assignment) = self {
+            builder = assignment.open(rewriter, &builder)?;
+        }
+        let [fused, apart] = match is_independent {
+            None => [None, Some(builder)],
+            Some(always) if constant_integer(always).is_some() => [Some(builder), None],
+            Some(condition) => nests::branch(&builder, condition)?.1.map(Some),
+        };
+        if let Some(builder) = fused {
+            let body = |builder: &Builder<'a>, at: &[Value<'a>]| {
+                self.assign_element(rewriter, builder, at)
+            };
+            nests::build(rewriter, &builder, self.extents(), true, &body)?;
+        }
+        match (self, apart) {
+            (Self::Plain(assignment), Some(builder)) => {
+                assignment.through_temporary(rewriter, &builder)?
+            }
+            (Self::Masked(_), Some(builder)) => _ = rewriter.copy_with(&builder, op)?,
+            (_, None) => {}
+        }
+        rewriter.replace(op, &[])
+    }
+}
+
+/// Flang would evaluate an expression that is only destroyed.
+fn remove_unused<'a>(rewriter: &Rewriter<'a>, scope: Op<'a>) -> Result<()> {
+    let (ops, mut uses) = (scope.descendants(), FxHashMap::<usize, usize>::default());
+    let real_uses =
+        |op: Op<'a>| op.operands().filter(move |_| op.name() != "hlfir.destroy").map(key);
+    ops.iter().flat_map(|&op| real_uses(op)).for_each(|value| *uses.entry(value).or_default() += 1);
+    for &op in ops.iter().rev() {
+        let is_harmless = || match op.name() {
+            ELEMENTAL | TRANSPOSE => op.results().all(operands::has_elements),
+            SHAPE_OF => true,
+            _ => reductions::is_reduction(op),
+        };
+        if op.results().all(|it| uses.get(&key(it)).is_none_or(|&count| count == 0))
+            && is_harmless()
+        {
+            for value in iter::once(op).chain(op.descendants()).flat_map(real_uses) {
+                uses.entry(value).and_modify(|count| *count = count.saturating_sub(1));
+            }
+            rewriter.replace(op, &[])?;
+        }
+    }
+    Ok(())
+}

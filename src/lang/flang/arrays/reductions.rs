@@ -1,0 +1,137 @@
+//! SUM, MAXVAL, DOT_PRODUCT and their like, as loops that update a scalar.
+
+use super::{
+    super::dialect::Fir,
+    nests,
+    operands::{self, has_elements, is_present},
+};
+use crate::{
+    Acc, Builder, Comparison, Op, Reduction,
+    ReductionOperator::{self, *},
+    Result, Rewriter, Value,
+    lang::fortran::{AddressKind, Dialect},
+};
+use melior::ir::{Type, TypeLike, ValueLike, r#type::IntegerType};
+
+const DOT_PRODUCT: &str = "hlfir.dot_product";
+
+fn operator(op: Op<'_>) -> Option<ReductionOperator> {
+    Some(match op.name() {
+        "hlfir.sum" | "hlfir.count" | DOT_PRODUCT => Add,
+        "hlfir.product" => Mul,
+        "hlfir.maxval" => Max,
+        "hlfir.minval" => Min,
+        "hlfir.any" => BitOr,
+        "hlfir.all" => BitAnd,
+        _ => return None,
+    })
+}
+
+pub fn is_reduction(op: Op<'_>) -> bool {
+    operator(op).is_some() && !op.results().any(operands::is_expression)
+}
+
+/// The array, and its mask or the second array. None where the intrinsic is left to Flang.
+pub fn arrays_of<'a>(acc: Acc<'a>, op: Op<'a>) -> Option<(Value<'a>, Option<Value<'a>>)> {
+    const MASK: usize = 2;
+    let (array, r#type) = (op.operand(0).filter(|_| is_reduction(op))?, op.result(0)?.r#type());
+    let is_real = r#type.is_f32() || r#type.is_f64();
+    let is_number = is_real || IntegerType::try_from(r#type).is_ok_and(|it| it.is_signless());
+    let (is_supported, second) = match op.name() {
+        "hlfir.any" | "hlfir.all" | "hlfir.count" => (true, None),
+        DOT_PRODUCT => (is_number, op.operand(1)),
+        _ => (is_number || r#type.is_complex(), op.operand_group(MASK).pop()),
+    };
+    let is_simple = |second| has_elements(second) && is_present(acc, second);
+    (is_supported && has_elements(array) && second.is_none_or(is_simple)).then_some((array, second))
+}
+
+/// A scalar that each iteration folds a value into.
+struct Total<'a> {
+    cell: Value<'a>,
+    r#type: Type<'a>,
+    reduction: Reduction,
+}
+
+impl<'a> Total<'a> {
+    fn new(
+        builder: &Builder<'a>,
+        operator: ReductionOperator,
+        r#type: Type<'a>,
+        name: &str,
+    ) -> Result<Self> {
+        let cell = Fir::allocate(builder, AddressKind::Reference, r#type, &[], None, Some(name))?;
+        let reduction = Reduction::from(operator);
+        Fir::store(builder, reduction.identity(builder, r#type)?, cell)?;
+        Ok(Self { cell, r#type, reduction })
+    }
+
+    fn read(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
+        Fir::load(builder, self.cell, self.r#type)
+    }
+
+    fn add(&self, builder: &Builder<'a>, value: Value<'a>) -> Result<()> {
+        Fir::store(builder, self.reduction.combine(builder, self.read(builder)?, value)?, self.cell)
+    }
+}
+
+pub fn expand<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
+    let Some(((array, second), operator)) = arrays_of(rewriter.acc(), op).zip(operator(op)) else {
+        return Ok(());
+    };
+    let builder = &rewriter.acc().builder_before(op)?;
+    let (name, result) =
+        (op.name().trim_start_matches("hlfir."), op.result(0).expect("it has one").r#type());
+    let (truth, word) = (builder.integer_type(1), builder.integer_type(32));
+    let takes_truths = matches!(name, "any" | "all" | "count");
+    let r#type = if matches!(operator, BitAnd | BitOr) { word } else { result };
+    let total = Total::new(builder, operator, r#type, name)?;
+    // Bit 0 says that there was an element, and bit 1 that there was one other than NaN.
+    let seen = matches!(operator, Max | Min) && r#type.is_float();
+    let seen = seen.then(|| Total::new(builder, BitOr, word, name)).transpose()?;
+
+    let fold = |builder: &Builder<'a>, at: &[Value<'a>]| {
+        let element = |array, r#type| {
+            Fir::convert(builder, operands::element(rewriter, builder, array, at)?, r#type)
+        };
+        let value = match second.filter(|_| op.name() == DOT_PRODUCT) {
+            Some(second) => builder.multiply(element(array, r#type)?, element(second, r#type)?)?,
+            None if takes_truths => {
+                builder.op("arith.extui").operands(&[element(array, truth)?]).value(r#type)?
+            }
+            None => element(array, r#type)?,
+        };
+        if let Some(seen) = &seen {
+            let is_number = builder.compare(value, Comparison::Equal, value)?;
+            seen.add(
+                builder,
+                builder.select(is_number, builder.integer(word, 3)?, builder.integer(word, 1)?)?,
+            )?;
+        }
+        total.add(builder, value)
+    };
+    nests::build(rewriter, builder, &operands::extents(builder, array)?, false, &|builder, at| {
+        let Some(mask) = second.filter(|_| op.name() != DOT_PRODUCT) else {
+            return fold(builder, at);
+        };
+        let holds = Fir::convert(builder, operands::element(rewriter, builder, mask, at)?, truth)?;
+        builder.if_then(holds, |builder| fold(builder, at))
+    })?;
+
+    let mut value = total.read(builder)?;
+    if r#type != result {
+        value = builder.compare(value, Comparison::NotEqual, builder.integer(word, 0)?)?;
+    }
+    if let Some(seen) = seen {
+        let huge = if r#type.is_f32() { f32::MAX.into() } else { f64::MAX };
+        for (bits, special) in [(0, if operator == Max { -huge } else { huge }), (1, f64::NAN)] {
+            let applies = builder.compare(
+                seen.read(builder)?,
+                Comparison::Equal,
+                builder.integer(word, bits)?,
+            )?;
+            value = builder.select(applies, builder.float(r#type, special)?, value)?;
+        }
+    }
+    rewriter.replace(op, &[Fir::convert(builder, value, result)?])
+}

@@ -17,7 +17,8 @@ use crate::{
 use melior::ir::{TypeLike, ValueLike};
 
 /// Functions from libraries that touch no memory of the program's.
-const HARMLESS_FUNCTIONS: [&str; 8] = [
+const HARMLESS_FUNCTIONS: [&str; 9] = [
+    "acc_gpu_refuse_to_reallocate",
     "acc_on_device",
     "omp_get_max_threads",
     "omp_get_num_threads",

@@ -16,6 +16,10 @@ impl<'a> Copies<'a> {
         self.0.get(&value.key()).copied().unwrap_or(value)
     }
 
+    pub fn set(&mut self, value: Value<'a>, stand_in: Value<'a>) {
+        self.0.insert(value.key(), stand_in);
+    }
+
     pub fn insert(&mut self, op: Op<'a>, position: Position<'a>) -> Op<'a> {
         let copy = Op::insert(op.copy(), position);
         self.apply_to(copy);
@@ -24,7 +28,7 @@ impl<'a> Copies<'a> {
     }
 
     /// Makes `op` and all in it use what stands for their operands.
-    pub fn apply_to(&self, op: Op<'a>) {
+    fn apply_to(&self, op: Op<'a>) {
         for user in iter::once(op).chain(op.descendants()) {
             for (index, operand) in user.operands().enumerate() {
                 self.0.get(&operand.key()).inspect(|&&value| Use { user, index }.set(value));

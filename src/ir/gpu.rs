@@ -65,6 +65,11 @@ impl<'a> Builder<'a> {
         self.call_libc("acc_gpu_fence", &[], None).map(drop)
     }
 
+    /// Ends the kernel with an error, since it would have to allocate a variable anew.
+    pub(crate) fn refuse_to_reallocate(&self) -> Result<()> {
+        self.call_libc("acc_gpu_refuse_to_reallocate", &[], None).map(drop)
+    }
+
     /// An `!llvm.ptr` to memory that the gang's threads share. Each place in the code has its own.
     pub(crate) fn group_memory(&self, bytes: u64) -> Result<Value<'a>> {
         let bytes = self.integer(self.integer_type(64), bytes as i64)?;

@@ -9,7 +9,7 @@ pub(crate) use inline::inline_kernels;
 pub(crate) use kernel::{KERNEL_PREFIX, Outliner};
 pub use kernel::{Kernel, KernelArgument, Rebuilt};
 pub use live_ins::LiveIns;
-pub(crate) use live_ins::outside_uses;
+pub(crate) use live_ins::{inputs_of, outside_uses};
 
 use crate::{
     Acc, Error, Op, Result,

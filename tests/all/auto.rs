@@ -38,7 +38,10 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
         around.find_map(|op| op.text("acc.target")).as_deref() == device
     });
     for (line, text) in (1..).zip(source.lines()) {
-        let Some((_, wanted)) = text.rsplit_once(" ! ") else { continue };
+        let comment = text.rsplit_once(" ! ").filter(|(code, _)| !code.trim().is_empty());
+        // The host runs a device's sequential loops.
+        let comment = comment.filter(|(_, it)| device.is_none() || !it.starts_with("sequential"));
+        let Some((_, wanted)) = comment else { continue };
         let is_here = |op: &&Op| op.location().to_string().contains(&format!(".f90\":{line}:"));
         let here = Vec::from_iter(loops.iter().filter(is_here).copied());
         let has = |mark: &str| here.iter().any(|op| op.attribute(mark).is_some());
@@ -73,4 +76,9 @@ fn programs_print_what_they_print_without_openacc() {
 #[test]
 fn loops_are_divided_among_threads_or_say_why_not() {
     for_each_program(|name, source| check_loops(name, source, None));
+}
+
+#[test]
+fn the_same_loops_are_divided_on_a_gpu() {
+    for_each_program(|name, source| check_loops(name, source, Some("nvidia")));
 }

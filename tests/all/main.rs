@@ -24,6 +24,7 @@ mod fortran_models;
 mod gpu;
 mod interfaces;
 mod jit_calls;
+mod kernels_properties;
 #[cfg(feature = "flang")]
 mod lane_properties;
 mod lanes;

@@ -105,7 +105,11 @@ impl<'a> Stage<'a> {
                 Some(construct) => self.lower_construct(construct, clauses, queue),
                 None => {
                     self.sections.record(self.library.acc, op, &clauses);
-                    let clauses = [records::span_parts(&builder, op, &clauses)?, clauses].concat();
+                    // The region may be what is left of `kernels`.
+                    let records =
+                        records::copy_for_components(&mut self.library, &builder, &clauses)?;
+                    let clauses =
+                        [records::span_parts(&builder, op, &clauses)?, clauses, records].concat();
                     clauses::enter(&mut self.library, &builder, &clauses, queue)?;
                     clauses::exit(&self.library.acc.after(op), &clauses, queue)
                 }

@@ -1,41 +1,70 @@
 //! Puts each outermost independent loop of `kernels` in a parallel construct of its own, so that it
 //! finishes before the next starts.
 
-use super::shares::{Share, visit_outside_in};
+use super::{
+    lanes::known_iterations,
+    shares::{Share, visit_outside_in},
+};
 use crate::{
     Op, Result, TypeCategory,
     analysis::{
         Action, Analysis,
         dependence::wording::{at, name},
     },
-    dialect::{ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp, marks::Mark},
+    dialect::{ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp, is_loop, marks::Mark},
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
+
+/// Starting gangs again and again for so few iterations costs more than it gains.
+const FEW_ITERATIONS: i64 = 8;
+
+/// The outermost loops that gangs can divide. Any other that says `independent` is given the reason.
+pub fn parallel_loops<'a>(
+    analysis: &mut Analysis<'a>,
+    kernels: ComputeOp<'a>,
+) -> Result<Vec<LoopOp<'a>>> {
+    let (context, mut loops) = (analysis.acc().context(), Vec::new());
+    visit_outside_in(kernels.op(), |r#loop| {
+        let reason = match Share::of(r#loop) {
+            Share::Divided if is_too_short(r#loop) => {
+                Ok(Some("it is short, and inside another loop".into()))
+            }
+            Share::Divided => shared_scalar_in(analysis, r#loop),
+            Share::FirstGang(_) => return false,
+        };
+        if let Ok(Some(reason)) = reason {
+            Mark::Sequential.set_text(context, r#loop.op(), &reason);
+            return false;
+        }
+        loops.push(reason.map(|_| r#loop));
+        true
+    });
+    loops.into_iter().collect()
+}
+
+fn is_too_short(r#loop: LoopOp<'_>) -> bool {
+    Mark::Proved.is_on(r#loop.op())
+        && !r#loop.has_level(Level::Gang)
+        && known_iterations(r#loop).is_some_and(|count| count <= FEW_ITERATIONS)
+        && r#loop.op().ancestors().any(is_loop)
+        && !r#loop
+            .op()
+            .descendants()
+            .into_iter()
+            .any(|op| is_loop(op) || op.attribute("callee").is_some())
+}
 
 /// Returns the new constructs.
 pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<Vec<Op<'a>>> {
     if kernels.kind() != Kind::Kernels || kernels.is_always_self() {
         return Ok(Vec::new());
     }
-    let (acc, mut loops) = (analysis.acc(), Vec::new());
-    visit_outside_in(kernels.op(), |r#loop| {
-        let verdict = match Share::of(r#loop) {
-            Share::Divided => shared_scalar_in(analysis, r#loop).map(|reason| {
-                reason
-                    .as_ref()
-                    .inspect(|it| Mark::Sequential.set_text(acc.context(), r#loop.op(), it));
-                reason.is_none().then_some(r#loop)
-            }),
-            Share::FirstGang(_) => Ok(None),
-        };
-        verdict.transpose().map(|found| loops.push(found)).is_some()
-    });
+    let (acc, loops) = (analysis.acc(), parallel_loops(analysis, kernels)?);
     let [condition, is_self] =
         [Group::Condition, Group::SelfCondition].map(|group| kernels.directive().get(group));
-    let wrap = |r#loop: Result<LoopOp<'a>>| {
-        let (r#loop, groups) =
-            (r#loop?, [(Group::Condition, &condition[..]), (Group::SelfCondition, &is_self)]);
+    let wrap = |r#loop: LoopOp<'a>| {
+        let groups = [(Group::Condition, &condition[..]), (Group::SelfCondition, &is_self)];
         let builder = acc.before(r#loop.op());
         let parallel = DirectiveOp::build(&builder, Kind::Parallel, &groups)?;
         parallel.set_sizes(acc.context(), [&kernels.num_gangs(), &[], &[]]);

@@ -10,6 +10,7 @@ mod hoist;
 mod isolation;
 mod kernels;
 mod lanes;
+mod launches;
 mod reductions;
 mod shares;
 
@@ -31,6 +32,9 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
         || Vec::from_iter(module.descendants_where(|&op| is_compute(op) || is_loop(op)));
     let mut ops = scheduled();
     if auto::run(acc, ops.iter().filter_map(|&op| ComputeOp::of(op)).collect())? {
+        ops = scheduled();
+    }
+    if launches::split_all(acc, &ops, target)? {
         ops = scheduled();
     }
     let mut scheduler = Scheduler { analysis: Analysis::new(acc), module, gang_routines: None };

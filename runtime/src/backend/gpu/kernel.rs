@@ -195,6 +195,7 @@ impl Status {
                 self.capacity
             ),
             2 => "it executed a STOP".into(),
+            4 => "an assignment in it would allocate its variable anew; do that on the host".into(),
             _ => "a check in it failed".into(),
         })
     }

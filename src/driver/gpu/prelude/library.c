@@ -22,7 +22,7 @@ extern struct {
 // Ends the calling thread.
 _Noreturn void macc_leave(void);
 
-enum failure { HEAP_IS_FULL = 1, STOPPED = 2, CHECK_FAILED = 3 };
+enum failure { HEAP_IS_FULL = 1, STOPPED = 2, CHECK_FAILED = 3, RESIZED = 4 };
 
 static _Noreturn void fail(enum failure failure) {
   __atomic_store_n(&macc_status.failure, failure, __ATOMIC_RELAXED);
@@ -30,6 +30,7 @@ static _Noreturn void fail(enum failure failure) {
 }
 
 _Noreturn void abort(void) { fail(CHECK_FAILED); }
+_Noreturn void acc_gpu_refuse_to_reallocate(void) { fail(RESIZED); }
 _Noreturn void macc_llvm_trap(void) { fail(CHECK_FAILED); }
 
 // Defined by each target.

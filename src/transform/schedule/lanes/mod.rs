@@ -12,11 +12,13 @@ mod plan;
 mod size;
 mod stale;
 
+pub(super) use choice::known_iterations;
+
 use super::{Reason, shares::Share};
 use crate::{
     Acc, RecipeKind, Result,
     analysis::{Action, Analysis, RegionAccesses, Root},
-    dialect::{ComputeOp, LoopOp, PrivateClause, marks::Mark},
+    dialect::{ComputeOp, LoopMode, LoopOp, PrivateClause, marks::Mark},
 };
 use choice::Choice;
 use layout::Layout;
@@ -69,6 +71,12 @@ fn first_plan<'a>(
 ) -> Result<Result<Plan<'a>, Reason>> {
     if construct.is_serial() {
         return Ok(Err("it is `serial`"));
+    }
+    let is_parallel = |op| LoopOp::of(op).is_some_and(|it| it.mode() == LoopMode::Independent);
+    let mut changes =
+        region.touches.iter().filter(|it| super::launches::changes_descriptor(acc, region, it));
+    if changes.any(|touch| !touch.op.ancestors().any(is_parallel)) {
+        return Ok(Err("it may change a descriptor, of which each thread has a copy"));
     }
     let Some(layout) = Layout::of(construct, region) else {
         return Ok(Err("its regions are nested too deeply"));

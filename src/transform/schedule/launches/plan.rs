@@ -1,0 +1,323 @@
+//! Decides where each operation of `kernels` runs.
+
+use super::cells::fits_cell;
+use crate::{
+    Acc, Op, Provenance, RecipeKind, Result, TypeCategory, Value,
+    analysis::{
+        Action, Analysis, RegionAccesses, Root, Touch,
+        dependence::{Code, Transfer},
+    },
+    dialect::{ComputeOp, Kind, LoopOp, PrivateClause, is_acc_op},
+    ffi::{
+        Block, Region, Trait, ValueExt,
+        op_interface::{self, EffectKind},
+    },
+};
+use melior::ir::ValueLike;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::iter;
+
+/// Loops and branches that are nested more deeply stay in one launch.
+const DEEPEST: usize = 32;
+
+const CONTROL: [&str; 8] = [
+    "acc.loop",
+    "fir.do_loop",
+    "fir.if",
+    "fir.iterate_while",
+    "scf.execute_region",
+    "scf.for",
+    "scf.if",
+    "scf.while",
+];
+
+const BRANCHES: [&str; 9] = [
+    "acc.terminator",
+    "acc.yield",
+    "cf.br",
+    "cf.cond_br",
+    "cf.switch",
+    "fir.result",
+    "fir.select_case",
+    "scf.condition",
+    "scf.yield",
+];
+
+pub enum Place<'a> {
+    /// In a launch of its own, with many gangs.
+    Launch,
+    /// In a launch with its neighbours, on one gang.
+    Between,
+    /// Again wherever its results are needed, since they stay the same.
+    Repeated,
+    /// On the host, with these plans for its blocks.
+    Control(Vec<Steps<'a>>, Vec<Counter<'a>>),
+    /// It makes a variable on the stack, which the data region gives a copy.
+    Stack,
+    /// On the host, and then the device gets memory for the variable that it gives.
+    Create,
+    /// On the host, once the device has given up its memory for this variable.
+    Delete(Value<'a>),
+    Host,
+    /// On the host, where it does not matter when.
+    Unmoved,
+}
+
+/// The operations of a block, in order.
+pub type Steps<'a> = Vec<(Op<'a>, Place<'a>)>;
+
+/// A private scalar of a loop that the host runs.
+pub struct Counter<'a> {
+    pub clause: PrivateClause<'a>,
+    /// Its one store and all its loads, if it only holds the induction variable.
+    pub transfers: Option<(Value<'a>, Vec<Op<'a>>)>,
+}
+
+pub struct Plan<'a>(pub Vec<Steps<'a>>);
+
+impl<'a> Plan<'a> {
+    /// None if the construct must stay one launch. `loops` are to be divided.
+    pub fn of(
+        analysis: &mut Analysis<'a>,
+        construct: ComputeOp<'a>,
+        loops: &[LoopOp<'a>],
+    ) -> Result<Option<Self>> {
+        if loops.is_empty() || !construct.private_clauses().is_empty() {
+            return Ok(None);
+        }
+        let (acc, code) = (analysis.acc(), Code::of(analysis, construct.op())?);
+        if code.region.touches.iter().any(|touch| changes_descriptor(acc, &code.region, touch)) {
+            return Ok(None);
+        }
+        let launches: FxHashSet<Op> = loops.iter().map(|r#loop| r#loop.op()).collect();
+        let mut around = FxHashSet::default();
+        for launch in &launches {
+            launch.ancestors().all(|outer| around.insert(outer));
+        }
+        let mut planner =
+            Planner { acc, code: &code, launches, around, confined: FxHashSet::default() };
+        Ok(planner.blocks(construct.op(), DEEPEST)?.map(Self))
+    }
+}
+
+/// Each thread of a kernel is given a copy of a variable's descriptor, which no other sees.
+pub fn changes_descriptor<'a>(
+    acc: Acc<'a>,
+    region: &RegionAccesses<'a>,
+    touch: &Touch<'a>,
+) -> bool {
+    touch.action() == Action::Write
+        && touch.root().is_identified()
+        && region.origin(touch.root()).is_none()
+        && touch.access.place.path.steps().next().is_none()
+        && touch.value.is_some_and(|value| holds_address(acc, value))
+}
+
+pub fn holds_address<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
+    let pointer =
+        acc.is_variable_type(variable.r#type()).then(|| acc.pointer_like(variable.r#type()));
+    let element = pointer.and_then(|pointer| pointer.ok()?.element_type().ok()?);
+    element.is_some_and(|element| acc.is_variable_type(element))
+}
+
+struct Planner<'r, 'a> {
+    acc: Acc<'a>,
+    code: &'r Code<'a>,
+    launches: FxHashSet<Op<'a>>,
+    /// The operations that hold a launch.
+    around: FxHashSet<Op<'a>>,
+    /// The operations with a result that cannot leave its launch.
+    confined: FxHashSet<Op<'a>>,
+}
+
+impl<'a> Planner<'_, 'a> {
+    fn blocks(&mut self, op: Op<'a>, depth: usize) -> Result<Option<Vec<Steps<'a>>>> {
+        let blocks = Vec::from_iter(op.regions().flat_map(Region::blocks));
+        let mut earlier = FxHashSet::default();
+        // Operations are placed in order, so each must come after what it uses.
+        for &block in blocks.iter().filter(|_| blocks.len() > 1) {
+            let uses = block.ops().flat_map(Op::results).flat_map(ValueExt::uses);
+            let mut around = uses.flat_map(|it| iter::once(it.user).chain(it.user.ancestors()));
+            if around.any(|user| earlier.contains(&user.block())) {
+                return Ok(None);
+            }
+            earlier.insert(Some(block));
+        }
+        blocks.into_iter().map(|block| self.block(block, depth)).collect()
+    }
+
+    fn block(&mut self, block: Block<'a>, depth: usize) -> Result<Option<Steps<'a>>> {
+        let ops = Vec::from_iter(block.ops());
+        let numbers: FxHashMap<Op, usize> = ops.iter().copied().zip(0..).collect();
+        let number_of =
+            |user: Op<'a>| iter::once(user).chain(user.ancestors()).find_map(|op| numbers.get(&op));
+        // What is computed in one launch and cannot leave it keeps all up to its last use there.
+        let (mut steps, mut joined_until) = (Steps::new(), None);
+        let mut planned = FxHashMap::default();
+        for (number, &op) in ops.iter().enumerate() {
+            let is_joined = joined_until >= Some(number);
+            let mut inputs = op.operands().filter_map(Op::defining);
+            let place = if op.has_trait(Trait::Terminator) || planned.contains_key(&op) {
+                let place = planned.remove(&op);
+                let is_plain = place.is_some()
+                    || BRANCHES.contains(&op.name()) && op.operands().all(fits_cell);
+                if is_joined || !is_plain {
+                    return Ok(None);
+                }
+                place.unwrap_or(Place::Host)
+            } else if !inputs.any(|input| self.confined.contains(&input))
+                && self.is_repeatable(op)?
+            {
+                Place::Repeated
+            } else if matches!(op.name(), "llvm.intr.stacksave" | "llvm.intr.stackrestore") {
+                // A launch frees its own stack.
+                Place::Unmoved
+            } else if is_joined {
+                Place::Between
+            } else if self.launches.contains(&op) {
+                Place::Launch
+            } else if let Some(control) = self.control(op, depth)? {
+                control
+            } else if self.is_stack_variable(op)? {
+                Place::Stack
+            } else if let Some([variable, free]) = self.heap_temporary(op, &ops[number..])? {
+                planned
+                    .insert(free, Place::Delete(variable.result(0).expect("it gives a variable")));
+                planned.insert(variable, Place::Create);
+                planned.remove(&op).unwrap_or(Place::Host)
+            } else {
+                Place::Between
+            };
+            for result in
+                op.results().filter(|&it| matches!(place, Place::Between) && !fits_cell(it))
+            {
+                self.confined.insert(op);
+                for r#use in result.uses() {
+                    let Some(&last) = number_of(r#use.user) else { return Ok(None) };
+                    joined_until = joined_until.max(Some(last));
+                }
+            }
+            steps.push((op, place));
+        }
+        Ok(Some(steps))
+    }
+
+    fn is_repeatable(&self, op: Op<'a>) -> Result<bool> {
+        if op.regions().len() > 0 {
+            return Ok(false);
+        }
+        if is_acc_op(op) {
+            return Ok(PrivateClause::of(op).is_some() || Kind::of(op) == Some(Kind::Bounds));
+        }
+        if Transfer::of(self.acc, op)?.is_some_and(|transfer| transfer.stored.is_none()) {
+            let Some(parent) = op.parent() else { return Ok(false) };
+            let [before, after] = self.code.changes_around(op);
+            let is_one_block = parent.regions().all(|region| region.blocks().nth(1).is_none());
+            let mut changes = after.into_iter().chain(before.filter(|_| !is_one_block));
+            return Ok(!changes.any(|change| self.code.span(parent).contains(&change.position)));
+        }
+        Ok(self.acc.view(op).is_some()
+            || op.results().any(|result| self.acc.kernel_passing(result.r#type()).is_some())
+            || op_interface::effects(op).is_some_and(|effects| effects.is_empty()))
+    }
+
+    fn control(&mut self, op: Op<'a>, depth: usize) -> Result<Option<Place<'a>>> {
+        let is_clause = |value| PrivateClause::defining(value).is_some();
+        if depth == 0
+            || !self.around.contains(&op)
+            || !CONTROL.contains(&op.name())
+            || !op.operands().chain(op.results()).all(|value| fits_cell(value) || is_clause(value))
+        {
+            return Ok(None);
+        }
+        let mut counters = Vec::new();
+        for clause in PrivateClause::all_on(op) {
+            if clause.kind() != RecipeKind::Private
+                || self.acc.category(clause.original())? != TypeCategory::SCALAR
+            {
+                return Ok(None);
+            }
+            counters.push(Counter { clause, transfers: self.induction_in(op, clause)? });
+        }
+        Ok(self.blocks(op, depth - 1)?.map(|blocks| Place::Control(blocks, counters)))
+    }
+
+    fn induction_in(
+        &self,
+        op: Op<'a>,
+        clause: PrivateClause<'a>,
+    ) -> Result<Option<(Value<'a>, Vec<Op<'a>>)>> {
+        let touches = self.code.touches_in(op).iter();
+        let (mut induction, mut transfers) = (None, Vec::new());
+        let is_seen_elsewhere =
+            self.code.touches_in(op).iter().any(|it| it.root() == Root::Anything);
+        for touch in touches.filter(|touch| touch.root() == Root::Local(clause.op())) {
+            let Some(transfer) = Transfer::of(self.acc, touch.op)? else { return Ok(None) };
+            match (induction, transfer.stored) {
+                (None, Some(value))
+                    if value.is_block_argument() && value.block() == touch.op.block() =>
+                {
+                    induction = Some(value)
+                }
+                (Some(value), None)
+                    if touch.op.results().all(|it| it.r#type() == value.r#type()) => {}
+                _ => return Ok(None),
+            }
+            transfers.push(touch.op);
+        }
+        let is_own =
+            |value: &Value<'a>| value.block() == op.region(0).entry() && !is_seen_elsewhere;
+        Ok(induction.filter(is_own).map(|value| (value, transfers)))
+    }
+
+    fn is_stack_variable(&self, op: Op<'a>) -> Result<bool> {
+        Ok(op.operand_count() == 0
+            && allocates(op, EffectKind::AllocateStack)
+            && self.holds_data(op)?)
+    }
+
+    /// Whether a data clause can name the result of `op`, and maps just that memory.
+    fn holds_data(&self, op: Op<'a>) -> Result<bool> {
+        let Some(variable) = op.result(0).filter(|it| self.acc.is_variable_type(it.r#type()))
+        else {
+            return Ok(false);
+        };
+        let category = self.acc.category(variable)?;
+        Ok(matches!(category, TypeCategory::SCALAR | TypeCategory::ARRAY)
+            && !holds_address(self.acc, variable))
+    }
+
+    /// For memory that lasts across a launch: what makes a variable of it, and what frees it. `rest`
+    /// are the block's operations from `op` on.
+    fn heap_temporary(&self, op: Op<'a>, rest: &[Op<'a>]) -> Result<Option<[Op<'a>; 2]>> {
+        if !allocates(op, EffectKind::AllocateHeap)
+            || !op.operands().all(fits_cell)
+            || !self.holds_data(op)?
+        {
+            return Ok(None);
+        }
+        let users = Vec::from_iter(op.results().flat_map(ValueExt::uses).map(|r#use| r#use.user));
+        let frees = |op: &Op| {
+            op_interface::effects(*op)
+                .is_some_and(|all| all.iter().any(|it| it.0 == EffectKind::Release))
+        };
+        let Some(end) = rest.iter().position(|it| users.contains(it) && frees(it)) else {
+            return Ok(None);
+        };
+        let mut variable = (op.name() == "memref.alloc").then_some(op);
+        for &user in users.iter().filter(|user| user.block() == op.block()) {
+            if let Some(Provenance::Variable { .. }) = self.acc.provenance(user)? {
+                variable = Some(user);
+            }
+        }
+        let spans_launch =
+            rest[..end].iter().any(|it| self.launches.contains(it) || self.around.contains(it));
+        Ok(variable.filter(|_| spans_launch).map(|variable| [variable, rest[end]]))
+    }
+}
+
+fn allocates(op: Op<'_>, kind: EffectKind) -> bool {
+    op.regions().len() == 0
+        && op_interface::effects(op)
+            .is_some_and(|effects| matches!(effects[..], [(own, _)] if own == kind))
+}

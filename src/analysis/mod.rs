@@ -4,6 +4,7 @@
 //! be erased while it is in use.
 
 mod arguments;
+mod code;
 pub mod dependence;
 mod effects;
 mod escape;
@@ -13,12 +14,14 @@ mod place;
 mod region;
 mod summaries;
 
+pub use code::{Code, Transfer};
 pub use gang_routines::GangRoutines;
 pub use place::{Action, Root};
 pub use region::{Index, RegionAccesses, Touch};
 
 use crate::{
-    Acc, Op,
+    Acc, Op, Recipe,
+    dialect::PrivateClause,
     ffi::{ValueKey, types::TypeKey},
     ir::symbols::Symbols,
 };
@@ -56,5 +59,9 @@ impl<'a> Analysis<'a> {
 
     pub fn acc(&self) -> Acc<'a> {
         self.acc
+    }
+
+    pub fn recipe_of(&mut self, clause: PrivateClause<'a>) -> Option<Recipe<'a>> {
+        Recipe::of(self.symbols.lookup(clause.op(), &clause.recipe_name()?)?)
     }
 }

@@ -6,9 +6,9 @@ use super::{
     place::{Access, Action, Class, Path, Root},
 };
 use crate::{
-    Op, RecipeKind, Result, Value,
+    Meaning, Op, RecipeKind, Result, Value,
     dialect::{DirectiveOp, PrivateClause, is_loop, marks::Mark},
-    ffi::{Block, Region},
+    ir::is_in_entry_block,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -83,7 +83,7 @@ impl<'a> Analysis<'a> {
             if op.regions().len() > 0 {
                 let may_repeat = repeats[depth - 1] || !is_in_entry_block(op);
                 repeats.truncate(depth);
-                repeats.push(may_repeat || !op.name().ends_with(".if"));
+                repeats.push(may_repeat || !matches!(self.acc.meaning(op)?, Some(Meaning::Branch)));
                 if is_loop(op) {
                     region
                         .extents
@@ -134,10 +134,6 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn is_in_entry_block(op: Op<'_>) -> bool {
-    op.block().and_then(Block::region).and_then(Region::entry) == op.block()
-}
-
 impl<'a> RegionAccesses<'a> {
     fn note_clauses(&mut self, op: Op<'a>, position: usize) {
         let entries = DirectiveOp::of(op).into_iter().flat_map(DirectiveOp::entries);
@@ -164,6 +160,12 @@ impl<'a> RegionAccesses<'a> {
                 self.extents.entry(op).and_modify(|extent| extent.positions = positions.clone());
             }
         }
+    }
+
+    pub fn touches_between(&self, positions: &RangeInclusive<usize>) -> &[Touch<'a>] {
+        let start = self.touches.partition_point(|touch| touch.position < *positions.start());
+        let end = self.touches.partition_point(|touch| touch.position <= *positions.end());
+        &self.touches[start..end]
     }
 
     pub fn extent(&self, r#loop: Op<'a>) -> &Extent {
@@ -237,15 +239,16 @@ impl<'a> Index<'a> {
     /// Past this many, the parts of a variable are not told apart.
     const PATH_LIMIT: usize = 64;
 
+    /// What to file a touch under, where its variable has `known` entries.
+    pub(super) fn path_of(touch: &Touch<'a>, known: usize) -> Path {
+        if known < Self::PATH_LIMIT { touch.access.place.path } else { Path::ANYWHERE }
+    }
+
     pub fn insert(&mut self, touch: &Touch<'a>) {
         let (action, span) = (touch.action(), Span { first: touch.position, last: touch.position });
         if touch.root().is_identified() {
             let paths = self.by_root.entry(touch.root()).or_default();
-            let path = if paths.len() < Self::PATH_LIMIT {
-                touch.access.place.path
-            } else {
-                Path::ANYWHERE
-            };
+            let path = Self::path_of(touch, paths.len());
             if !widen(paths, path, action, span) {
                 paths.push((path, action, span));
             }

@@ -87,3 +87,8 @@ pub fn addressed_global(op: Op<'_>) -> Option<Attribute<'_>> {
     // SAFETY: the operation is live and well formed, and the result is null or owned by the context.
     unsafe { Attribute::from_option_raw(sys::maccOperationAddressedGlobal(op.raw())) }
 }
+
+/// Whether `op` is known to have no effect but reading.
+pub fn only_reads(op: Op<'_>) -> bool {
+    effects(op).is_some_and(|all| all.iter().all(|&(kind, _)| kind == EffectKind::Read))
+}

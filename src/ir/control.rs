@@ -186,6 +186,16 @@ impl<'a> Builder<'a> {
         Ok(self.open_block(op, &[], "scf.yield")?.0)
     }
 
+    /// Adds a complete `scf.if` with no results. Returns it, and a builder for each branch.
+    pub(crate) fn open_branches(&self, condition: Value<'a>) -> Result<(Op<'a>, [Self; 2])> {
+        let op = self.op("scf.if").operands(&[condition]).regions(2).build()?;
+        let open = |region| {
+            let end = self.add_block(op, region, &[])?.0.op("scf.yield").build()?;
+            Result::<_>::Ok(self.moved_to(end.before()))
+        };
+        Ok((op, [open(0)?, open(1)?]))
+    }
+
     /// Adds a terminated block to the first region of `op`, and returns a builder for its body.
     pub(crate) fn open_block(
         &self,

@@ -27,6 +27,12 @@ impl<'a> Copies<'a> {
         copy
     }
 
+    /// Moves `op` itself, which then stands for nothing else.
+    pub fn move_op(&self, op: Op<'a>, position: Position<'a>) {
+        op.move_to(position);
+        self.apply_to(op);
+    }
+
     /// Makes `op` and all in it use what stands for their operands.
     fn apply_to(&self, op: Op<'a>) {
         for user in iter::once(op).chain(op.descendants()) {
@@ -34,5 +40,11 @@ impl<'a> Copies<'a> {
                 self.0.get(&operand.key()).inspect(|&&value| Use { user, index }.set(value));
             }
         }
+    }
+}
+
+impl<'a> FromIterator<(Value<'a>, Value<'a>)> for Copies<'a> {
+    fn from_iter<T: IntoIterator<Item = (Value<'a>, Value<'a>)>>(pairs: T) -> Self {
+        Self(pairs.into_iter().map(|(value, stand_in)| (value.key(), stand_in)).collect())
     }
 }

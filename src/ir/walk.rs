@@ -97,3 +97,19 @@ impl<'a> PostOrder<'a> {
         }
     }
 }
+
+pub fn has_many_blocks(op: Op<'_>) -> bool {
+    op.regions().any(|region| region.blocks().nth(1).is_some())
+}
+
+pub fn is_in_entry_block(op: Op<'_>) -> bool {
+    op.block().is_some_and(|block| block.region().and_then(|region| region.entry()) == Some(block))
+}
+
+impl<'a> Op<'a> {
+    /// The operations directly in one of its regions, in order. Empty if it has no such region.
+    pub fn operations_in(self, region: usize) -> Vec<Self> {
+        let blocks = self.regions().nth(region).into_iter().flat_map(|region| region.blocks());
+        blocks.flat_map(|block| block.ops()).collect()
+    }
+}

@@ -1,6 +1,7 @@
-//! What a language's operations compute, for the dependence test.
+//! What a language's operations compute, for the schedule stage.
 
-use crate::{ReductionOperator, Value};
+use crate::{Acc, Op, ReductionOperator, Value, ffi::op_interface};
+use melior::ir::ValueLike;
 use std::borrow::Cow;
 
 /// What an operation computes; see [`MemoryModel::meaning`](crate::MemoryModel::meaning).
@@ -33,6 +34,44 @@ pub enum Meaning<'a> {
     Operator(ReductionOperator),
     /// It is integer arithmetic of `arith`'s that no valid program lets overflow.
     NoOverflow,
+    /// It runs its first region if its operand holds, and else its second, as `scf.if` does.
+    Branch,
+    /// It only decides, from numbers, which of its regions or successors run and how often, as a
+    /// loop or a jump does.
+    Control,
+}
+
+impl Meaning<'_> {
+    /// That of MLIR's own control flow.
+    pub(super) fn built_in(op: Op<'_>) -> Option<Self> {
+        match op.name() {
+            "scf.if" | "affine.if" => Some(Self::Branch),
+            "acc.loop" | "acc.terminator" | "acc.yield" | "affine.for" | "cf.br" | "cf.cond_br"
+            | "cf.switch" | "scf.condition" | "scf.execute_region" | "scf.for" | "scf.while"
+            | "scf.yield" => Some(Self::Control),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Acc<'a> {
+    pub(crate) fn is_branch(self, op: Op<'a>) -> bool {
+        matches!(self.meaning(op), Ok(Some(Meaning::Branch)))
+    }
+
+    /// Branches count too.
+    pub(crate) fn is_control(self, op: Op<'a>) -> bool {
+        matches!(self.meaning(op), Ok(Some(Meaning::Branch | Meaning::Control)))
+    }
+
+    /// Whether a copy of `op` gives the same, so long as memory is. Flang's scopes claim to write, but
+    /// only to keep their place.
+    pub(crate) fn can_repeat(self, op: Op<'a>) -> bool {
+        op.regions().len() == 0
+            && (self.view(op).is_some()
+                || op.results().any(|result| self.kernel_passing(result.r#type()).is_some())
+                || op_interface::only_reads(op))
+    }
 }
 
 /// What is selected in one dimension of an array.

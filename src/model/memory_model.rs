@@ -98,7 +98,8 @@ impl<'a> Acc<'a> {
     }
 
     pub(crate) fn meaning(self, op: Op<'a>) -> Result<Option<Meaning<'a>>> {
-        self.ask_memory_models(op, "meaning", |model| model.meaning(op))
+        let given = self.ask_memory_models(op, "meaning", |model| model.meaning(op))?;
+        Ok(given.or_else(|| Meaning::built_in(op)))
     }
 
     pub(crate) fn owns_data(self, variable: Type<'a>) -> bool {

@@ -21,11 +21,3 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 }
-
-impl<'a> Op<'a> {
-    /// The operations directly in one of its regions, in order. Empty if it has no such region.
-    pub fn operations_in(self, region: usize) -> Vec<Self> {
-        let blocks = self.regions().nth(region).into_iter().flat_map(|region| region.blocks());
-        blocks.flat_map(|block| block.ops()).collect()
-    }
-}

@@ -56,13 +56,6 @@ impl<'a> Rewriter<'a> {
         self.insert(op.copy())
     }
 
-    /// Like [`Self::copy`], but ahead of another operation.
-    pub fn copy_before(&self, op: Op<'a>, next: Op<'a>) -> Result<Op<'a>> {
-        self.check_inside(next)?;
-        self.acc().check_op(op)?;
-        self.acc().builder_before(next)?.insert(op.copy())
-    }
-
     /// Sets an inherent or discardable attribute.
     pub fn set_attribute(
         &self,

@@ -1,12 +1,12 @@
 //! Writes an address as a base, and the fields and subscripts that lead on from there.
 
 use super::{
-    code::Transfer,
     polynomial::{Polynomial, Symbol},
     terms::{Epoch, Terms},
 };
 use crate::{
     Meaning, Op, Provenance, Result, Subscript, Value,
+    analysis::Transfer,
     ffi::{attribute, types::MemRef},
 };
 use melior::ir::{TypeLike, ValueLike};

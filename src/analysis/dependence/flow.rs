@@ -1,11 +1,11 @@
 //! How far back the value may come from that each read of a scalar finds.
 
-use super::code::{Code, Lists, Transfer, has_many_blocks, is_branch, is_in_entry_block};
 use crate::{
     Op, RecipeKind, Result, Value,
-    analysis::{Action, Analysis, Root, Touch},
+    analysis::{Action, Analysis, Code, Root, Touch, Transfer, code::Lists},
     dialect::{DataEntry, PrivateClause, is_compute},
     ffi::Block,
+    ir::{has_many_blocks, is_in_entry_block},
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,7 +36,7 @@ impl<'a> Flow<'a> {
             } else if is_setter(touch)? {
                 let mut setters = vec![touch.op];
                 while let Some(&op) = setters.last()
-                    && let Some(branch) = op.parent().filter(|&it| is_branch(it))
+                    && let Some(branch) = op.parent().filter(|&it| code.acc.is_branch(it))
                 {
                     if op.block() == branch.region(0).entry() {
                         half_set.insert(branch);
@@ -71,7 +71,7 @@ fn reach<'a>(code: &Code<'a>, read: Op<'a>, setter: Option<Op<'a>>) -> Range<usi
         let is_outermost = outer == code.owner || *code.span(outer).start() < start;
         let may_repeat = match is_outermost {
             true => has_many_blocks(outer) && setter.and_then(Op::block) != inner.block(),
-            false => has_many_blocks(outer) || !is_branch(outer) && !is_compute(outer),
+            false => has_many_blocks(outer) || !code.acc.is_branch(outer) && !is_compute(outer),
         };
         if may_repeat {
             end = *code.span(outer).end() + 1;

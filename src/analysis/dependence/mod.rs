@@ -4,7 +4,6 @@
 //! told apart by their subscripts, and two with different bases are left to a test at run time.
 
 mod address;
-mod code;
 mod flow;
 mod overlap;
 mod polynomial;
@@ -14,18 +13,16 @@ mod terms;
 mod updates;
 pub mod wording;
 
-pub use code::{Code, Transfer};
 pub use overlap::Measured;
 pub use scalars::{Role, Scalar};
 
-use super::{Action, Analysis, Touch, place::Content};
+use super::{Action, Analysis, Code, Touch, Transfer, code::Lists, place::Content};
 use crate::{
     Op, Result, TypeCategory,
     dialect::{LoopMode, LoopOp},
     ffi::ValueExt,
 };
 use address::{Located, Step};
-use code::Lists;
 use flow::Liveness;
 use melior::ir::ValueLike;
 use polynomial::Symbol;

@@ -1,7 +1,7 @@
 //! Variables that may overlap, and that can be measured ahead of a loop.
 
-use super::{Prover, code::Transfer};
-use crate::{Meaning, Op, Provenance, Result, Value, model::addressed_global};
+use super::Prover;
+use crate::{Meaning, Op, Provenance, Result, Value, analysis::Transfer, model::addressed_global};
 
 /// More tests than this would cost more code than they are worth.
 pub const MOST_DOUBTS: usize = 64;

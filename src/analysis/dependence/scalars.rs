@@ -2,16 +2,16 @@
 
 use super::{
     Prover,
-    code::{Transfer, is_in_entry_block},
     flow::{Flow, Liveness},
     updates::Updates,
     wording,
 };
 use crate::{
     Op, Result, Value,
-    analysis::{Action, Touch},
+    analysis::{Action, Touch, Transfer},
     dialect::LoopOp,
     ffi::{Trait, Use},
+    ir::is_in_entry_block,
 };
 use std::collections::hash_map::Entry;
 

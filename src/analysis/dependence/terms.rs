@@ -2,16 +2,15 @@
 
 use super::{
     address::Address,
-    code::{Code, Transfer, has_many_blocks, is_in_entry_block},
     polynomial::{Polynomial, Symbol},
 };
 use crate::{
     Meaning, Op, Result, Value,
-    analysis::Analysis,
+    analysis::{Analysis, Code, Transfer},
     constant_integer,
     dialect::{LoopOp, is_acc_op},
     ffi::{Block, ValueExt, ValueKey, op_interface},
-    ir::{integer_width, is_unsigned},
+    ir::{has_many_blocks, integer_width, is_in_entry_block, is_unsigned},
 };
 use melior::ir::{Attribute, Type, TypeLike, ValueLike};
 use rustc_hash::FxHashMap;

@@ -1,14 +1,11 @@
 //! Recognizes the statements that fold a value into a scalar, such as `s = s + a(i)`.
 
-use super::{
-    code::{Transfer, is_branch},
-    terms::Terms,
-};
+use super::terms::Terms;
 use crate::{
-    Meaning, Op, Recipe, Reduction,
+    Meaning, Op, Reduction,
     ReductionOperator::{self, *},
     Result, Value,
-    analysis::{Action, Touch},
+    analysis::{Action, Touch, Transfer},
     constant_integer,
     ffi::{ValueExt, ValueKey},
     recipe::reduction_of,
@@ -31,9 +28,9 @@ impl<'a> Terms<'_, 'a> {
         while let [first, rest @ ..] = touches {
             touches = rest;
             let found = match (first.action(), rest) {
-                (Action::Reduce, _) => first.clause.and_then(|clause| {
-                    reduction_of(Recipe::of(first.op.lookup_symbol(&clause.recipe_name()?)?)?)
-                }),
+                (Action::Reduce, _) => {
+                    first.clause.and_then(|clause| reduction_of(self.analysis.recipe_of(clause)?))
+                }
                 (Action::Write, _) => self.raised_flag(first.op)?,
                 (Action::Read, [store, rest @ ..]) => {
                     touches = rest;
@@ -151,7 +148,8 @@ impl<'a> Terms<'_, 'a> {
     ) -> Result<Option<Reduction>> {
         let parts = || {
             let comparison = only_user(old)?;
-            let branch = only_user(comparison.result(0)?).filter(|&it| is_branch(it))?;
+            let branch =
+                only_user(comparison.result(0)?).filter(|&it| self.code.acc.is_branch(it))?;
             let changes =
                 self.code.touches_in(branch).iter().filter(|it| it.action() != Action::Read);
             let is_alone = changes.map(|touch| touch.op).all(|op| op == store)

@@ -2,15 +2,12 @@
 
 use super::{counting::Counter, designator::whole_variable};
 use crate::{
-    Acc, Op, Result, Value,
+    Acc, Op, Value,
     dialect::{LoopOp, LoopRangeValues},
-    ffi::{
-        Use, ValueExt, ValueKey,
-        op_interface::{self, EffectKind},
-    },
+    ffi::{Use, ValueExt},
+    ir::Copies,
 };
-use melior::ir::ValueLike;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::iter;
 
 pub struct BoundsAhead<'a> {
@@ -30,7 +27,7 @@ impl<'a> BoundsAhead<'a> {
             let (mut pending, mut needed) = (Vec::from_iter(roots), FxHashSet::default());
             while let Some(op) = pending.pop() {
                 if all.contains(&op) && needed.insert(op) {
-                    pending.extend(uses_in(op).filter_map(|(_, value)| Op::defining(value)));
+                    pending.extend(operands_in(op).filter_map(Op::defining));
                 }
             }
             needed
@@ -39,8 +36,7 @@ impl<'a> BoundsAhead<'a> {
             Vec::from_iter(levels.iter().flat_map(Counter::bounds).filter_map(Op::defining))
         };
         let variables = || nest.iter().filter_map(|level| Op::defining(level.variable));
-        let effects =
-            || starts.iter().copied().filter(|&op| !can_repeat(acc, op) && !allocates(op));
+        let effects = || starts.iter().copied().filter(|&op| !acc.can_repeat(op) && !allocates(op));
         let outside = needed_by(&mut effects().chain(bounds_of(nest)));
 
         let is_in_body = |r#use: Use<'a>| {
@@ -61,52 +57,32 @@ impl<'a> BoundsAhead<'a> {
         let is_sound = nest.iter().all(is_private)
             && effects().all(|op| op.block() == Some(nest[0].start))
             && variables().all(|variable| !inner_bounds.contains(&variable))
-            && outside.intersection(&inside).all(|&op| can_repeat(acc, op));
+            && outside.intersection(&inside).all(|&op| acc.can_repeat(op));
         let ops = starts.iter().filter(|op| outside.contains(op));
         is_sound.then(|| Self { ops: ops.map(|&op| (op, inside.contains(&op))).collect() })
     }
 
     /// Ahead of the loop, its private copies are still their originals.
-    pub fn apply(
-        self,
-        acc: Acc<'a>,
-        r#loop: LoopOp<'a>,
-        nest: &[Counter<'a>],
-    ) -> Result<Vec<LoopRangeValues<'a>>> {
+    pub fn apply(self, r#loop: LoopOp<'a>, nest: &[Counter<'a>]) -> Vec<LoopRangeValues<'a>> {
         let clauses = r#loop.private_clauses().into_iter();
-        let mut outside: FxHashMap<ValueKey, Value> =
-            clauses.map(|clause| (clause.private().key(), clause.original())).collect();
-        let builder = acc.before(r#loop.op());
+        let mut outside = Copies::from_iter(clauses.map(|it| (it.private(), it.original())));
         for (op, stays) in self.ops {
-            let early = if stays { builder.insert(op.copy())? } else { op };
-            early.move_to(builder.position());
-            for (r#use, value) in Vec::from_iter(uses_in(early)) {
-                outside.get(&value.key()).inspect(|&&value| r#use.set(value));
+            match stays {
+                true => _ = outside.insert(op, r#loop.op().before()),
+                false => outside.move_op(op, r#loop.op().before()),
             }
-            outside.extend(op.results().map(ValueExt::key).zip(early.results()));
         }
         let range = |level: &Counter<'a>| {
-            let [start, end, step] =
-                level.bounds().map(|value| outside.get(&value.key()).copied().unwrap_or(value));
+            let [start, end, step] = level.bounds().map(|value| outside.value(value));
             LoopRangeValues { start, end, step, ..level.range }
         };
-        Ok(nest.iter().map(range).collect())
+        nest.iter().map(range).collect()
     }
 }
 
 /// The operands of `op` and of all that is in it.
-fn uses_in(op: Op<'_>) -> impl Iterator<Item = (Use<'_>, Value<'_>)> {
-    iter::once(op).chain(op.descendants()).flat_map(|user| {
-        user.operands().enumerate().map(move |(index, value)| (Use { user, index }, value))
-    })
-}
-
-fn can_repeat<'a>(acc: Acc<'a>, op: Op<'a>) -> bool {
-    acc.view(op).is_some()
-        || op.results().any(|result| acc.kernel_passing(result.r#type()).is_some())
-        || op_interface::effects(op)
-            .is_some_and(|effects| effects.iter().all(|&(kind, _)| kind == EffectKind::Read))
-            && op.regions().len() == 0
+fn operands_in(op: Op<'_>) -> impl Iterator<Item = Value<'_>> {
+    iter::once(op).chain(op.descendants()).flat_map(Op::operands)
 }
 
 fn allocates(op: Op<'_>) -> bool {

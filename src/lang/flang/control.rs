@@ -1,6 +1,6 @@
 //! Fits lowered code to Flang's back end.
 
-use super::dialect::Fir;
+use super::{dialect::Fir, strides::FOR_VECTORS};
 use crate::{Lowering, Op, Result, Rewriter, Value, dialect::KernelOp, lang::fortran::Dialect};
 use melior::ir::{
     Attribute, Identifier, Type, TypeLike, ValueLike,
@@ -61,7 +61,7 @@ fn mark_arguments<'a>(
     rewriter.set_attribute(function, "arg_attrs", ArrayAttribute::new(context, &attributes))
 }
 
-/// `hlfir.assign` takes them under LLVM's name.
+/// FIR's loads and stores have their own name for access groups. `hlfir.assign` takes LLVM's.
 fn rename_groups<'a>(rewriter: &Rewriter<'a>, access: Op<'a>) -> Result<()> {
     let Some(groups) = access.attribute("access_groups") else { return Ok(()) };
     rewriter.remove_attribute(access, "access_groups")?;
@@ -109,6 +109,7 @@ fn use_fir_control_flow<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<Optio
     let new = header.results(&results).regions(regions).build()?;
     if let Some(annotation) = op.attribute("loop_annotation") {
         rewriter.set_attribute(new, "loopAnnotation", annotation)?;
+        rewriter.set_attribute(new, FOR_VECTORS, Attribute::unit(rewriter.context()))?;
     }
     (0..regions).try_for_each(|region| rewriter.move_region(op, region, new, region))?;
     Ok(Some(new.results().collect()))

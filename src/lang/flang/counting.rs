@@ -69,7 +69,7 @@ pub fn recover_ranges<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>) -> Result<()> {
     // The inner loops that cannot join the ranges stay as they are, in the body.
     while !nest.is_empty() {
         if let Some(bounds) = BoundsAhead::plan(acc, r#loop, &nest) {
-            r#loop.set_ranges(acc.context(), &bounds.apply(acc, r#loop, &nest)?);
+            r#loop.set_ranges(acc.context(), &bounds.apply(r#loop, &nest));
             op.remove_attribute("unstructured");
             return remove_counting(acc, &nest);
         }

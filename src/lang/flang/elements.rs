@@ -159,7 +159,7 @@ fn choose<'a>(
 ) -> Result<Value<'a>> {
     let builder = rewriter.acc().builder_before(selection)?;
     let address =
-        rewriter.copy_before(selection, selection)?.result(0).expect("a designator has a result");
+        rewriter.copy_with(&builder, selection)?.result(0).expect("a designator has a result");
     let mut is_same = builder.integer(builder.integer_type(1), 1)?;
     for (given, &own) in subscripts_of(selection).into_iter().zip(subscripts) {
         let given = Fir::convert(&builder, given, own.r#type())?;

@@ -1,4 +1,4 @@
-//! What FIR's operations compute, for the dependence test.
+//! What FIR's operations compute, for the schedule stage.
 
 use super::{
     designator::{DESIGNATE, SUBSCRIPTS},
@@ -34,6 +34,10 @@ pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
         }
         "hlfir.no_reassoc" => {
             Meaning::Resized(op.operand(0).filter(|it| it.r#type().is_integer())?)
+        }
+        "fir.if" => Meaning::Branch,
+        "fir.do_loop" | "fir.iterate_while" | "fir.result" | "fir.select" | "fir.select_case" => {
+            Meaning::Control
         }
         "fir.addc" => Meaning::Operator(ReductionOperator::Add),
         "fir.mulc" => Meaning::Operator(ReductionOperator::Mul),

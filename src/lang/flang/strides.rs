@@ -16,6 +16,9 @@ use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashSet;
 use std::iter;
 
+/// On an innermost loop that counts upwards, and that LLVM is free to vectorize.
+pub const FOR_VECTORS: &str = "melior_acc.for_vectors";
+
 /// A step of its own, which follows the one that makes `fir.do_loop`.
 pub struct VersionByStrides;
 
@@ -34,7 +37,7 @@ impl Lowering for VersionByStrides {
 }
 
 fn is_for_vectors(op: Op<'_>) -> bool {
-    op.name() == "fir.do_loop" && op.attribute("loopAnnotation").is_some()
+    op.name() == "fir.do_loop" && op.attribute(FOR_VECTORS).is_some()
 }
 
 /// Builds the versions of a `fir.do_loop` ahead of it, if it needs two, and returns their results.
@@ -57,7 +60,7 @@ fn version<'a>(rewriter: &Rewriter<'a>, r#loop: Op<'a>) -> Result<Option<Vec<Val
     })?;
     let types = Vec::from_iter(r#loop.results().map(|result| result.r#type()));
     let version =
-        |builder: &Builder<'a>, _| Ok(append(rewriter, builder, r#loop)?.results().collect());
+        |builder: &Builder<'a>, _| Ok(rewriter.copy_with(builder, r#loop)?.results().collect());
     choose(rewriter, are_adjacent[0], &types, version).map(Some)
 }
 
@@ -74,12 +77,6 @@ fn choose<'a>(
         inside.op("fir.result").operands(&branch(&inside, region == 0)?).build()?;
     }
     Ok(choice.results().collect())
-}
-
-/// Inserts a copy of `op` where `builder` is.
-fn append<'a>(rewriter: &Rewriter<'a>, builder: &Builder<'a>, op: Op<'a>) -> Result<Op<'a>> {
-    let anchor = Op::defining(builder.index(0)?).expect("a constant has an operation");
-    rewriter.copy_before(op, anchor)
 }
 
 struct Array<'a> {
@@ -132,7 +129,7 @@ impl<'a> Array<'a> {
     fn has_unit_stride(&self, rewriter: &Rewriter<'a>, builder: &Builder<'a>) -> Result<Value<'a>> {
         let mut last = None;
         for &step in self.steps.iter().rev() {
-            let copy = append(rewriter, builder, step)?;
+            let copy = rewriter.copy_with(builder, step)?;
             last.map_or(Ok(()), |base| rewriter.set_operand(copy, 0, base))?;
             last = copy.result(0);
         }

@@ -86,13 +86,9 @@ fn choose<'a>(
             Comparison::Equal,
             number(&builder, device.runtime_type() as i32)?,
         )?;
-        let choice = builder.op("scf.if").operands(&[is_current]).regions(2).build()?;
-        let branch = |index| {
-            let end = builder.add_block(choice, index, &[])?.0.op("scf.yield").build()?;
-            Result::<_>::Ok(builder.moved_to(end.before()))
-        };
-        copy_for(&branch(0)?, construct, device);
-        builder = branch(1)?;
+        let (_, [chosen, otherwise]) = builder.open_branches(is_current)?;
+        copy_for(&chosen, construct, device);
+        builder = otherwise;
     }
     construct.op().move_to(builder.position());
     Ok(())

@@ -4,33 +4,18 @@
 //! run a body that may, for all that is known, write it.
 
 use crate::{
-    Acc, Op, RecipeKind, Result, Value,
+    Acc, Op, RecipeKind,
     analysis::{Action, RegionAccesses},
     dialect::{ComputeOp, is_acc_op},
-    ffi::{
-        Use, ValueExt, ValueKey,
-        op_interface::{self, EffectKind},
-    },
+    ffi::ValueExt,
 };
-use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Returns whether any moved. The host must be able to read what the construct does.
-pub fn hoist<'a>(
-    acc: Acc<'a>,
-    construct: ComputeOp<'a>,
-    region: &RegionAccesses<'a>,
-) -> Result<bool> {
-    let (mut outside, mut unavailable) = (FxHashMap::default(), FxHashSet::default());
-    for clause in construct.private_clauses() {
-        match clause.kind() {
-            // Nothing has written the copy yet.
-            RecipeKind::Firstprivate => {
-                _ = outside.insert(clause.private().key(), clause.original())
-            }
-            _ => _ = unavailable.insert(clause.private().key()),
-        }
-    }
+pub fn hoist<'a>(acc: Acc<'a>, construct: ComputeOp<'a>, region: &RegionAccesses<'a>) -> bool {
+    let copies = construct.private_clauses().into_iter();
+    let unset = copies.filter(|clause| clause.kind() != RecipeKind::Firstprivate);
+    let mut unavailable = FxHashSet::from_iter(unset.map(|clause| clause.private().key()));
     let mut is_shared: FxHashMap<Op, bool> = FxHashMap::default();
     let reads = region.touches.iter().take_while(|touch| touch.action() == Action::Read);
     for touch in reads.clone() {
@@ -41,7 +26,8 @@ pub fn hoist<'a>(
     let entry = construct.op().region(0).entry().into_iter().flat_map(|entry| entry.ops());
     let mut candidates = Vec::new();
     for op in entry.take_while(|&op| op.regions().len() == 0 && Some(op) != first_change) {
-        if only_reads(acc, op) && !op.operands().any(|value| unavailable.contains(&value.key())) {
+        let is_available = op.operands().all(|value| !unavailable.contains(&value.key()));
+        if is_available && !is_acc_op(op) && acc.can_repeat(op) {
             candidates.push(op);
         } else {
             unavailable.extend(op.results().map(ValueExt::key));
@@ -55,26 +41,12 @@ pub fn hoist<'a>(
             needed.extend(op.operands().filter_map(Op::defining));
         }
     }
-    let builder = acc.before(construct.op());
+    let (mut outside, position) = (super::hoist::ahead_of(construct), construct.op().before());
     for op in candidates.into_iter().filter(|op| needed.contains(op)) {
-        let early = if moves(op) { op } else { builder.insert(op.copy())? };
-        early.move_to(builder.position());
-        use_outside(early, &outside);
-        outside.extend(op.results().map(ValueExt::key).zip(early.results()));
+        match moves(op) {
+            true => outside.move_op(op, position),
+            false => _ = outside.insert(op, position),
+        }
     }
-    Ok(!needed.is_empty())
-}
-
-fn only_reads<'a>(acc: Acc<'a>, op: Op<'a>) -> bool {
-    let reads = |effects: Vec<_>| effects.into_iter().all(|(kind, _)| kind == EffectKind::Read);
-    // Flang's scopes claim to write, to keep their place.
-    let is_synthetic = op.results().any(|result| acc.kernel_passing(result.r#type()).is_some());
-    !is_acc_op(op)
-        && (is_synthetic || acc.view(op).is_some() || op_interface::effects(op).is_some_and(reads))
-}
-
-fn use_outside<'a>(user: Op<'a>, outside: &FxHashMap<ValueKey, Value<'a>>) {
-    for (index, operand) in user.operands().enumerate() {
-        outside.get(&operand.key()).inspect(|&&value| Use { user, index }.set(value));
-    }
+    !needed.is_empty()
 }

@@ -1,16 +1,13 @@
 //! Computes values of a construct's ahead of it.
 
 use crate::{
-    Acc, Builder, Op, RecipeKind, Result, Value,
+    Acc, Op, RecipeKind, Value,
     analysis::{Action, RegionAccesses, Root, Touch},
     dialect::{ComputeOp, Kind, PrivateClause},
-    ffi::{
-        Use, ValueExt, ValueKey,
-        op_interface::{self, EffectKind},
-    },
+    ir::Copies,
 };
 use melior::ir::ValueLike;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// Finds what can be computed there.
 pub struct Hoister<'r, 'a> {
@@ -66,53 +63,26 @@ impl<'r, 'a> Hoister<'r, 'a> {
     }
 
     fn is_invariant(&self, op: Op<'a>) -> bool {
-        if op.regions().len() > 0 || PrivateClause::of(op).is_some() || self.unstable.contains(&op)
-        {
+        if PrivateClause::of(op).is_some() || self.unstable.contains(&op) {
             return false;
         }
         // What is guarded may not be safe to compute unguarded.
         let is_unconditional =
             op.block() == self.construct.region(0).entry() || op.operand_count() == 0;
-        let only_reads =
-            |effects: Vec<_>| effects.into_iter().all(|(kind, _)| kind == EffectKind::Read);
-        self.acc.view(op).is_some()
-            || op.results().any(|result| self.acc.kernel_passing(result.r#type()).is_some())
-            || is_unconditional && op_interface::effects(op).is_some_and(only_reads)
+        let is_harmless = self.acc.view(op).is_some()
+            || op.results().any(|result| self.acc.kernel_passing(result.r#type()).is_some());
+        self.acc.can_repeat(op) && (is_unconditional || is_harmless)
     }
 }
 
-/// The copies that were made ahead of a construct.
-pub struct Hoisted<'a> {
-    builder: Builder<'a>,
-    outside: FxHashMap<ValueKey, Value<'a>>,
+/// Ahead of the construct, a firstprivate copy is still its original.
+pub fn ahead_of(construct: ComputeOp<'_>) -> Copies<'_> {
+    let clauses = construct.private_clauses().into_iter();
+    let copies = clauses.filter(|clause| clause.kind() == RecipeKind::Firstprivate);
+    copies.map(|clause| (clause.private(), clause.original())).collect()
 }
 
-impl<'a> Hoisted<'a> {
-    /// Ahead of the construct, a firstprivate copy is still its original.
-    pub fn new(acc: Acc<'a>, construct: ComputeOp<'a>) -> Self {
-        let clauses = construct.private_clauses().into_iter();
-        let copies = clauses.filter(|clause| clause.kind() == RecipeKind::Firstprivate);
-        let outside = copies.map(|clause| (clause.private().key(), clause.original())).collect();
-        Self { builder: acc.before(construct.op()), outside }
-    }
-
-    /// For code that sees the host's variables in place of the device's.
-    pub fn on_host(acc: Acc<'a>, construct: ComputeOp<'a>) -> Self {
-        let entries = construct.directive().entries();
-        let outside = entries.map(|entry| (entry.result().key(), entry.variable())).collect();
-        Self { builder: acc.before(construct.op()), outside }
-    }
-
-    pub fn value(&self, value: Value<'a>) -> Value<'a> {
-        self.outside.get(&value.key()).copied().unwrap_or(value)
-    }
-
-    pub fn copy(&mut self, op: Op<'a>) -> Result<Op<'a>> {
-        let copy = self.builder.insert(op.copy())?;
-        for (index, operand) in op.operands().enumerate() {
-            Use { user: copy, index }.set(self.value(operand));
-        }
-        self.outside.extend(op.results().map(ValueExt::key).zip(copy.results()));
-        Ok(copy)
-    }
+/// For code that sees the host's variables in place of the device's.
+pub fn on_host(construct: ComputeOp<'_>) -> Copies<'_> {
+    construct.directive().entries().map(|entry| (entry.result(), entry.variable())).collect()
 }

@@ -24,9 +24,6 @@ use rustc_hash::FxHashSet;
 use shares::Share;
 use std::borrow::Cow;
 
-/// Why a gang has one thread.
-type Reason = &'static str;
-
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
     let scheduled =
         || Vec::from_iter(module.descendants_where(|&op| is_compute(op) || is_loop(op)));
@@ -134,7 +131,7 @@ impl<'a> Scheduler<'a> {
         let mut verdict = hazards::check(self.analysis.acc(), construct, &shares, &region);
         if verdict.as_ref().is_err_and(|hazard| hazard.is_race)
             && target.shares_memory()
-            && early_reads::hoist(self.analysis.acc(), construct, &region)?
+            && early_reads::hoist(self.analysis.acc(), construct, &region)
         {
             region = self.analysis.region(construct.op(), &common)?;
             verdict = hazards::check(self.analysis.acc(), construct, &shares, &region);

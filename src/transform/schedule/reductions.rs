@@ -6,7 +6,7 @@
 
 use super::{
     super::Target,
-    hoist::{Hoisted, Hoister},
+    hoist::{self, Hoister},
 };
 use crate::{
     Acc, Op, RecipeKind, Result,
@@ -138,10 +138,11 @@ impl<'a> Promotions<'a> {
     pub fn apply(self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
         let context = acc.context();
         self.locked.into_iter().for_each(|r#loop| Mark::Locked.set(context, r#loop));
-        let (mut hoisted, mut partials) = (Hoisted::new(acc, construct), Vec::new());
+        let (mut hoisted, mut partials) = (hoist::ahead_of(construct), Vec::new());
+        let ahead = construct.op().before();
         for Promotion { clauses, inputs, is_isolated } in self.promoted {
-            inputs.into_iter().try_for_each(|op| hoisted.copy(op).map(drop))?;
-            let partial = hoisted.copy(clauses[0].op()).map(PrivateClause::of)?;
+            inputs.into_iter().for_each(|op| _ = hoisted.insert(op, ahead));
+            let partial = PrivateClause::of(hoisted.insert(clauses[0].op(), ahead));
             let partial = partial.expect("it is a copy of a clause");
             partial.entry().set_implicit(context);
             if is_isolated {

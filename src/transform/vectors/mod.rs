@@ -115,9 +115,7 @@ impl<'r, 'a> Marker<'r, 'a> {
     fn touches_in(&self, r#loop: Op<'a>) -> Vec<&'r Touch<'a>> {
         let mut touches = &self.region.touches[..];
         if r#loop != self.owner {
-            let positions = &self.region.extent(r#loop).positions;
-            let past = |last: &usize| touches.partition_point(|touch| touch.position <= *last);
-            touches = &touches[past(positions.start())..past(positions.end())];
+            touches = self.region.touches_between(&self.region.extent(r#loop).positions);
         }
         touches.iter().filter(|touch| is_inside(touch.op, r#loop)).collect()
     }

@@ -7,10 +7,7 @@ use crate::{
     TypeCategory, Value,
     analysis::{Action, RegionAccesses, Root, Touch},
     dialect::{LoopMode, LoopOp, PrivateClause, RecipeRegion, Spelled},
-    ffi::{
-        Block, Trait, Use, ValueExt,
-        op_interface::{self, EffectKind},
-    },
+    ffi::{Block, Trait, Use, ValueExt, op_interface},
     ir::symbols::Symbols,
 };
 use melior::ir::{Attribute, TypeLike, ValueLike, attribute::FloatAttribute};
@@ -167,16 +164,14 @@ impl<'r, 'a> Updates<'r, 'a> {
     fn stores_reached(&self) -> Option<FxHashSet<Op<'a>>> {
         let (mut pending, mut seen) = (self.loads.clone(), FxHashSet::default());
         while let Some(op) = pending.pop() {
-            let is_branch = op.name().ends_with(".if");
-            let only_reads =
-                |effects: Vec<_>| effects.iter().all(|&(it, _)| it == EffectKind::Read);
+            let is_branch = self.acc.is_branch(op);
             if !seen.insert(op) || self.stores.contains(&op) {
                 continue;
             }
             // What ends a branch gives that its results.
             let is_exit = op.has_trait(Trait::Terminator);
-            if is_exit && !op.parent().is_some_and(|parent| parent.name().ends_with(".if"))
-                || !is_exit && !is_branch && !op_interface::effects(op).is_some_and(only_reads)
+            if is_exit && !op.parent().is_some_and(|parent| self.acc.is_branch(parent))
+                || !is_exit && !is_branch && !op_interface::only_reads(op)
             {
                 return None;
             }
@@ -187,7 +182,7 @@ impl<'r, 'a> Updates<'r, 'a> {
     }
 }
 
-/// The name of that attribute.
+/// For a float's sum or product, the name of the attribute that holds its flags.
 fn flags_of_sum_or_product(op: Op<'_>) -> Option<&'static str> {
     match op.name().split_once('.')? {
         ("llvm", "fadd" | "fsub" | "fmul" | "intr.fmuladd") => Some("fastmathFlags"),

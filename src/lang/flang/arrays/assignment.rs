@@ -69,7 +69,7 @@ impl<'a> Assignment<'a> {
     /// Returns a builder for where the target has the right shape. Elsewhere Flang's own code runs.
     pub fn open(&self, rewriter: &Rewriter<'a>, builder: &Builder<'a>) -> Result<Builder<'a>> {
         let Some(conforms) = self.conforms else { return Ok(*builder) };
-        let (choice, [fits, otherwise]) = nests::branch(builder, conforms)?;
+        let (choice, [fits, otherwise]) = builder.open_branches(conforms)?;
         rewriter.set_attribute(choice, ELSE_REALLOCATES, Attribute::unit(builder.context()))?;
         // An expression ahead of the branch would be evaluated for both ways.
         let expression = Op::defining(self.source).filter(|op| op.name() == ELEMENTAL);

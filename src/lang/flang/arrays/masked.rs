@@ -2,7 +2,7 @@
 
 use super::{
     super::{dialect::Fir, meaning::is_plain},
-    assignment, nests,
+    assignment,
     operands::{self, ELEMENTAL, TRANSPOSE, has_elements, is_array_variable, is_expression},
     reductions,
 };
@@ -104,7 +104,7 @@ fn run<'a>(
     let [selected, others] = match mask {
         Some(mask) => {
             let holds = operands::element(rewriter, builder, mask, at)?;
-            nests::branch(builder, Fir::convert(builder, holds, builder.integer_type(1))?)?.1
+            builder.open_branches(Fir::convert(builder, holds, builder.integer_type(1))?)?.1
         }
         None => [*builder; 2],
     };

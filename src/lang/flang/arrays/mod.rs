@@ -33,7 +33,7 @@ pub fn expand<'a>(rewriter: &Rewriter<'a>, kernels: ComputeOp<'a>) -> Result<()>
     let (acc, mut statements, mut trials) = (rewriter.acc(), Vec::new(), Vec::new());
     let wanted = |holds: fn(Op) -> bool| {
         let ops = kernels.op().descendants().into_iter();
-        Vec::from_iter(ops.filter(|&op| holds(op) && is_worth_expanding(op, kernels.op())))
+        Vec::from_iter(ops.filter(|&op| holds(op) && is_worth_expanding(acc, op, kernels.op())))
     };
     for op in wanted(|op| matches!(op.name(), "hlfir.assign" | WHERE)) {
         let builder = builder_for(acc, op)?;
@@ -69,9 +69,7 @@ fn builder_for<'a>(acc: Acc<'a>, statement: Op<'a>) -> Result<Builder<'a>> {
 }
 
 /// Whether `op` is a statement of the construct's, or a part of one that is not evaluated by element.
-fn is_worth_expanding<'a>(op: Op<'a>, kernels: Op<'a>) -> bool {
-    const CONTROL: [&str; 6] =
-        ["acc.loop", "fir.do_loop", "fir.if", "fir.iterate_while", "scf.execute_region", "scf.if"];
+fn is_worth_expanding<'a>(acc: Acc<'a>, op: Op<'a>, kernels: Op<'a>) -> bool {
     let around = || iter::successors(op.parent(), |op| op.parent()).take_while(|&it| it != kernels);
     let is_small = |array: Value| {
         let extents = operands::array_type(array.r#type()).map(|(_, extents)| extents);
@@ -80,7 +78,7 @@ fn is_worth_expanding<'a>(op: Op<'a>, kernels: Op<'a>) -> bool {
         count.is_some_and(|count| count <= FEW_ELEMENTS)
     };
     let is_left = op.operands().any(is_small) && !op.operands().any(operands::is_expression);
-    around().all(|outer| CONTROL.contains(&outer.name()))
+    around().all(|outer| acc.is_control(outer))
         && !(is_left && around().any(|outer| LoopOp::of(outer).is_some()))
 }
 
@@ -113,8 +111,10 @@ impl<'a> Statement<'a> {
         }
         let [fused, apart] = match is_independent {
             None => [None, Some(builder)],
-            Some(always) if constant_integer(always).is_some() => [Some(builder), None],
-            Some(condition) => nests::branch(&builder, condition)?.1.map(Some),
+            Some(always) if constant_integer(always).is_some_and(|it| it != 0) => {
+                [Some(builder), None]
+            }
+            Some(condition) => builder.open_branches(condition)?.1.map(Some),
         };
         if let Some(builder) = fused {
             let body = |builder: &Builder<'a>, at: &[Value<'a>]| {

@@ -37,16 +37,3 @@ pub fn build<'a>(
         false => Ok(()),
     }
 }
-
-/// An `scf.if` with no results, and a builder for each branch.
-pub fn branch<'a>(
-    builder: &Builder<'a>,
-    condition: Value<'a>,
-) -> Result<(Op<'a>, [Builder<'a>; 2])> {
-    let op = builder.op("scf.if").operands(&[condition]).regions(2).build()?;
-    let open = |region| {
-        let end = builder.add_block(op, region, &[])?.0.op("scf.yield").build()?;
-        builder.acc().builder_before(end)
-    };
-    Ok((op, [open(0)?, open(1)?]))
-}

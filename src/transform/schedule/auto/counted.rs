@@ -41,7 +41,7 @@ fn convert<'a>(acc: Acc<'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Resul
         let cell = match outer_cell(first, result, cells) {
             Some((cell, [load, store])) => {
                 store.erase();
-                // It has no user left once the loop is erased.
+                // The load can go only once the loop, which is erased below, lets go of it.
                 first.replace_with(arguments[0]);
                 load.erase();
                 cell

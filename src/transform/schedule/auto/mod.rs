@@ -2,6 +2,7 @@
 
 mod copies;
 mod counted;
+mod independence;
 mod versions;
 
 use crate::{

@@ -1,12 +1,9 @@
 //! Chooses at run time between a parallel loop and a sequential copy, by whether variables overlap.
 
 use crate::{
-    Acc, Builder, Comparison, Error, Op, Result, Rewriter, Value, Variable,
-    analysis::{
-        Analysis,
-        dependence::{Functions, Measured, Verdict},
-    },
-    dialect::{ComputeOp, LoopMode, LoopOp, marks::Mark},
+    Acc, Builder, Comparison, Error, Op, Result, Value, Variable,
+    analysis::dependence::Measured,
+    dialect::{LoopMode, LoopOp, marks::Mark},
     ir::Copies,
 };
 use melior::ir::ValueLike;
@@ -24,12 +21,8 @@ pub fn test_overlap<'a>(
     let builder = acc.before(r#loop.op());
     let are_apart = builder.or_undo(|| are_apart(&builder, doubts))?;
 
-    let choice = builder.op("scf.if").operands(&[are_apart]).regions(2).build()?;
-    let branch = |index| {
-        let end = builder.add_block(choice, index, &[])?.0.op("scf.yield").build()?;
-        Result::<_>::Ok(end.before())
-    };
-    let (apart, overlapping, mut copies) = (branch(0)?, branch(1)?, Copies::default());
+    let [apart, overlapping] = builder.open_branches(are_apart)?.1.map(|it| it.position());
+    let mut copies = Copies::default();
     let clauses = r#loop.private_clauses().into_iter().map(|clause| clause.op());
     for op in clauses.chain([r#loop.op()]) {
         op.move_to(apart);
@@ -45,46 +38,13 @@ pub fn test_overlap<'a>(
     Ok(())
 }
 
-impl<'a> Rewriter<'a> {
-    /// Runs the dependence test on `auto` loops of `construct`. For each, builds ahead of it an `i1`
-    /// that holds if its iterations are independent as they stand: a constant, or a test that its
-    /// variables do not overlap. Gives none where that cannot be proved.
-    pub fn independence(
-        &self,
-        construct: ComputeOp<'a>,
-        loops: &[LoopOp<'a>],
-    ) -> Result<Vec<Option<Value<'a>>>> {
-        if loops.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.check_inside(construct.op())?;
-        let is_own = |it: &LoopOp<'a>| it.op().ancestors().any(|op| op == construct.op());
-        if !loops.iter().all(|it| is_own(it) && it.mode() == LoopMode::Auto) {
-            let message = "the dependence test takes `auto` loops of the construct";
-            return Err(Error::invalid(message).at(construct.op().location()));
-        }
-        let acc = self.acc();
-        Error::capture(acc.context(), "invalid construct", || {
-            construct.op().verify().then_some(())
-        })?;
-        let verdicts =
-            Analysis::new(acc).prove(&mut Functions::default(), construct.op(), loops)?;
-        let condition = |(r#loop, verdict): (&LoopOp<'a>, Verdict<'a>)| {
-            let proof = verdict.ok().filter(|proof| proof.scalars.is_empty())?;
-            let builder = acc.before(r#loop.op());
-            builder.or_undo(|| are_apart(&builder, &proof.doubts)).ok()
-        };
-        Ok(loops.iter().zip(verdicts).map(condition).collect())
-    }
-}
-
-fn are_apart<'a>(builder: &Builder<'a>, doubts: &[[Measured<'a>; 2]]) -> Result<Value<'a>> {
+pub fn are_apart<'a>(builder: &Builder<'a>, doubts: &[[Measured<'a>; 2]]) -> Result<Value<'a>> {
     let mut all = builder.integer(builder.integer_type(1), 1)?;
     let mut spans = FxHashMap::default();
     for measured in doubts.iter().flatten() {
         if let Entry::Vacant(slot) = spans.entry(measured.identity) {
             let [start, end] = *slot.insert(span(builder, measured)?);
-            // An array of assumed size seems to be empty.
+            // `a(*)` is measured as empty, so nothing that is empty counts as apart.
             all = builder.binary(
                 "arith.andi",
                 all,

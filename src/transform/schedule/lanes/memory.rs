@@ -1,9 +1,9 @@
 //! Decides how a gang's threads hold the memory that is the gang's own.
 
-use super::{Reason, choice, layout::Layout};
+use super::{Reason, choice};
 use crate::{
     Acc, Op, Recipe, RecipeKind, Result, TypeCategory, Value,
-    analysis::{Action, Index, Root, Touch},
+    analysis::{Action, Code, Index, Root, Touch},
     dialect::{ComputeOp, Kind, LoopOp, PrivateClause, RecipeRegion, marks::Mark},
     recipe::{variable_of, whole_size},
 };
@@ -34,32 +34,32 @@ impl Holding {
     }
 }
 
-pub struct Memory<'l, 'r, 'a> {
-    pub layout: &'l Layout<'r, 'a>,
+pub struct Memory<'r, 'a> {
+    pub code: &'r Code<'a>,
     /// The divided loops, in order.
     lanes: Vec<(RangeInclusive<usize>, LoopOp<'a>)>,
     pub shared: FxHashSet<Op<'a>>,
     pub partial: FxHashSet<Op<'a>>,
 }
 
-impl<'l, 'r, 'a> Memory<'l, 'r, 'a> {
+impl<'r, 'a> Memory<'r, 'a> {
     /// `owners` are the construct and the loops around `lanes`, the inner ones first.
     pub fn of(
         acc: Acc<'a>,
-        layout: &'l Layout<'r, 'a>,
+        code: &'r Code<'a>,
         lanes: &[LoopOp<'a>],
         owners: &[Op<'a>],
     ) -> Result<Self> {
         let clauses = lanes.iter().flat_map(|r#loop| r#loop.private_clauses());
         let partial = clauses.filter(|clause| clause.kind() == RecipeKind::Reduction);
         let mut memory = Self {
-            layout,
-            lanes: lanes.iter().map(|&r#loop| (layout.positions(r#loop.op()), r#loop)).collect(),
+            code,
+            lanes: lanes.iter().map(|&r#loop| (code.span(r#loop.op()), r#loop)).collect(),
             shared: FxHashSet::default(),
             partial: partial.map(PrivateClause::op).collect(),
         };
         let mut by_root: FxHashMap<Root, Vec<&Touch>> = FxHashMap::default();
-        for touch in &layout.region.touches {
+        for touch in &code.region.touches {
             by_root.entry(touch.root()).or_default().push(touch);
         }
         for clause in owners.iter().flat_map(|&owner| PrivateClause::all_on(owner)) {
@@ -90,7 +90,7 @@ impl<'l, 'r, 'a> Memory<'l, 'r, 'a> {
         lanes: &[LoopOp<'a>],
         owners: &[Op<'a>],
     ) -> Result<Option<Self>> {
-        let mut inner = Self::of(acc, self.layout, lanes, owners)?;
+        let mut inner = Self::of(acc, self.code, lanes, owners)?;
         let needs_more = !inner.shared.is_subset(&self.shared);
         inner.shared.clone_from(&self.shared);
         inner.partial.extend(&self.partial);
@@ -110,7 +110,7 @@ impl<'l, 'r, 'a> Memory<'l, 'r, 'a> {
     }
 
     pub fn holding(&self, touch: &Touch<'a>) -> Holding {
-        match (touch.root(), self.layout.region.origin(touch.root())) {
+        match (touch.root(), self.code.region.origin(touch.root())) {
             (_, Some(origin)) if self.lane_at(origin).is_some() => Holding::Inner,
             (Root::Local(op), Some(_)) if self.partial.contains(&op) => Holding::Partial,
             (Root::Local(op), Some(_)) if !self.shared.contains(&op) => Holding::Replicated,
@@ -120,7 +120,7 @@ impl<'l, 'r, 'a> Memory<'l, 'r, 'a> {
 
     /// Whether the iterations of the divided loops can do to memory what they ask.
     pub fn check(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Result<(), Reason>> {
-        let (region, mut own) = (self.layout.region, Index::default());
+        let (region, mut own) = (&self.code.region, Index::default());
         let is_own = |touch: &Touch<'a>| region.origin(touch.root()).is_some();
         for touch in region.touches.iter().filter(|touch| is_own(touch)) {
             if self.holding(touch) != Holding::Inner {
@@ -185,7 +185,7 @@ fn can_share<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
     let recipe =
         clause.recipe_name().and_then(|name| Recipe::of(clause.op().lookup_symbol(&name)?));
     let may_fill = |op: Op| {
-        op.regions().len() > 0 && !super::layout::is_branch(op)
+        op.regions().len() > 0 && !acc.is_branch(op)
             || op.text("callee").is_some_and(|callee| callee != "malloc")
     };
     let only_allocates = |recipe: Recipe| {

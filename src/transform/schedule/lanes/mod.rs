@@ -6,7 +6,6 @@
 //! thread are always allowed, so every doubt ends there.
 
 mod choice;
-mod layout;
 mod memory;
 mod plan;
 mod size;
@@ -14,17 +13,22 @@ mod stale;
 
 pub(super) use choice::known_iterations;
 
-use super::{Reason, shares::Share};
+use super::shares::Share;
 use crate::{
     Acc, RecipeKind, Result,
-    analysis::{Action, Analysis, RegionAccesses, Root},
+    analysis::{Action, Analysis, Code, RegionAccesses, Root},
     dialect::{ComputeOp, LoopMode, LoopOp, PrivateClause, marks::Mark},
 };
 use choice::Choice;
-use layout::Layout;
 use melior::ir::ValueLike;
 use plan::Plan;
 use rustc_hash::FxHashSet;
+
+/// Why a gang has one thread.
+type Reason = &'static str;
+
+/// The planning is recursive, and looks at each touch once for each region around it.
+const DEEPEST: usize = 64;
 
 /// `shares` are the loops that the construct's gangs have in common, if it has many. Returns the
 /// loops that threads divide.
@@ -34,19 +38,19 @@ pub fn schedule<'a>(
     shares: &[(LoopOp<'a>, Share)],
 ) -> Result<Vec<LoopOp<'a>>> {
     let acc = analysis.acc();
-    let region = analysis.region(construct.op(), &FxHashSet::default())?;
-    skip_needless_copies(acc, construct, &region)?;
+    let code = Code::of(analysis, construct.op())?;
+    skip_needless_copies(acc, construct, &code.region)?;
     let plan = if reduces_into_optional(acc, construct)? {
         let reason = "a reduction's variable may be absent";
         Mark::ManyGangs.remove(construct.op());
         Mark::OneGang.set_text(acc.context(), construct.op(), reason);
         Err(reason)
     } else {
-        first_plan(acc, construct, &region)?
+        first_plan(construct, &code)?
     };
     let Choice { lanes, workers } =
         plan.as_ref().map(|plan| plan.choice.clone()).unwrap_or_default();
-    size::choose(acc, construct, &region, shares, plan.as_ref().ok())?;
+    size::choose(acc, construct, &code.region, shares, plan.as_ref().ok())?;
     match plan {
         Ok(plan) => plan.apply(acc, construct)?,
         Err(reason) => Mark::OneThread.set_text(acc.context(), construct.op(), reason),
@@ -64,11 +68,8 @@ fn reduces_into_optional<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<b
     Ok(false)
 }
 
-fn first_plan<'a>(
-    acc: Acc<'a>,
-    construct: ComputeOp<'a>,
-    region: &RegionAccesses<'a>,
-) -> Result<Result<Plan<'a>, Reason>> {
+fn first_plan<'a>(construct: ComputeOp<'a>, code: &Code<'a>) -> Result<Result<Plan<'a>, Reason>> {
+    let (acc, region) = (code.acc, &code.region);
     if construct.is_serial() {
         return Ok(Err("it is `serial`"));
     }
@@ -78,12 +79,14 @@ fn first_plan<'a>(
     if changes.any(|touch| !touch.op.ancestors().any(is_parallel)) {
         return Ok(Err("it may change a descriptor, of which each thread has a copy"));
     }
-    let Some(layout) = Layout::of(construct, region) else {
+    let mut deepest = 0;
+    construct.op().walk(|_, depth| deepest = deepest.max(depth));
+    if deepest > DEEPEST {
         return Ok(Err("its regions are nested too deeply"));
-    };
+    }
     let mut reason = None;
     for choice in choice::candidates(construct) {
-        match Plan::of(acc, construct, &layout, choice)? {
+        match Plan::of(acc, construct, code, choice)? {
             Ok(plan) => return Ok(Ok(plan)),
             Err(why) => reason = reason.or(Some(why)),
         }

@@ -3,13 +3,12 @@
 use super::{
     Reason,
     choice::Choice,
-    layout::{Layout, is_branch},
     memory::{Holding, Memory},
     stale,
 };
 use crate::{
     Acc, Op, Result,
-    analysis::{Action, Touch},
+    analysis::{Action, Code, Touch},
     dialect::{ComputeOp, LoopOp, PrivateClause, is_loop, marks::Mark},
     ffi::{Block, Region, Trait, ValueExt},
 };
@@ -35,12 +34,12 @@ impl<'a> Plan<'a> {
     pub fn of(
         acc: Acc<'a>,
         construct: ComputeOp<'a>,
-        layout: &Layout<'_, 'a>,
+        code: &Code<'a>,
         choice: Choice<'a>,
     ) -> Result<Result<Self, Reason>> {
         let outermost = choice.outermost();
-        let (around, owners) = owners_of(layout, construct, &outermost);
-        let memory = Memory::of(acc, layout, &outermost, &owners)?;
+        let (around, owners) = owners_of(code, construct, &outermost);
+        let memory = Memory::of(acc, code, &outermost, &owners)?;
         let clauses = construct.private_clauses().into_iter().map(PrivateClause::op);
         let folded = clauses.filter(|clause| memory.partial.contains(clause)).collect();
         let mut plan = Self { choice, shared: memory.shared.clone(), folded, ..Self::default() };
@@ -55,13 +54,13 @@ impl<'a> Plan<'a> {
         &mut self,
         acc: Acc<'a>,
         construct: ComputeOp<'a>,
-        of_gang: &Memory<'_, '_, 'a>,
+        of_gang: &Memory<'_, 'a>,
     ) -> Result<Result<(), Reason>> {
         let workers = Vec::from_iter(self.choice.workers.iter().map(|r#loop| r#loop.op()));
         if workers.is_empty() {
             return Ok(Ok(()));
         }
-        let (around, owners) = owners_of(of_gang.layout, construct, &self.choice.lanes);
+        let (around, owners) = owners_of(of_gang.code, construct, &self.choice.lanes);
         let Some(memory) = of_gang.in_workers(acc, &self.choice.lanes, &owners)? else {
             return Ok(Err("each worker would need an array for its lanes"));
         };
@@ -101,7 +100,7 @@ impl<'a> Plan<'a> {
 
 /// The operations that hold one of `loops`: as a set, and with the inner ones first.
 fn owners_of<'a>(
-    layout: &Layout<'_, 'a>,
+    code: &Code<'a>,
     construct: ComputeOp<'a>,
     loops: &[LoopOp<'a>],
 ) -> (FxHashSet<Op<'a>>, Vec<Op<'a>>) {
@@ -110,18 +109,18 @@ fn owners_of<'a>(
         r#loop.op().ancestors().all(|outer| around.insert(outer));
     }
     let mut owners = Vec::from_iter(around.iter().copied());
-    owners.sort_by_key(|&owner| Reverse(*layout.positions(owner).start()));
+    owners.sort_by_key(|&owner| Reverse(*code.span(owner).start()));
     (around, owners)
 }
 
-struct Planner<'p, 'l, 'r, 'a> {
-    memory: &'p Memory<'l, 'r, 'a>,
+struct Planner<'p, 'r, 'a> {
+    memory: &'p Memory<'r, 'a>,
     /// The operations that hold a divided loop.
     around: FxHashSet<Op<'a>>,
     plan: &'p mut Plan<'a>,
 }
 
-impl<'a> Planner<'_, '_, '_, 'a> {
+impl<'a> Planner<'_, '_, 'a> {
     /// Plans the bodies of `teams`: the construct, or its `worker` loops.
     fn run(
         &mut self,
@@ -147,17 +146,17 @@ impl<'a> Planner<'_, '_, '_, 'a> {
     }
 
     fn visit(&mut self, op: Op<'a>, repeats: bool) -> Result<(), Reason> {
-        let layout = self.memory.layout;
-        let positions = layout.positions(op);
+        let code = self.memory.code;
+        let positions = code.span(op);
         if self.memory.lane_at(*positions.start()).is_some() {
-            self.fence_if_needed(op, layout.touches_in(op), repeats);
+            self.fence_if_needed(op, code.touches_in(op), repeats);
             return self.plan_reductions(op);
         }
         let is_made_here = |touch: &Touch<'a>| {
-            layout.region.origin(touch.root()).is_some_and(|origin| positions.contains(&origin))
+            code.region.origin(touch.root()).is_some_and(|origin| positions.contains(&origin))
         };
         let changes = || {
-            let touches = layout.touches_in(op).iter();
+            let touches = code.touches_in(op).iter();
             touches.filter(|touch| touch.action() != Action::Read && !is_made_here(touch))
         };
         let is_common = |touch: &Touch<'a>| self.memory.holding(touch).is_changed_once();
@@ -165,29 +164,29 @@ impl<'a> Planner<'_, '_, '_, 'a> {
             // Other gangs may change it meanwhile, and the threads would then disagree.
             let is_racing = |touch: &Touch<'a>| touch.op.name().starts_with("acc.atomic");
             let has_result = op.results().any(ValueExt::is_used) || op.has_trait(Trait::Terminator);
-            if !changes().any(is_common) && !layout.touches_in(op).iter().any(is_racing) {
+            if !changes().any(is_common) && !code.touches_in(op).iter().any(is_racing) {
                 // An expression that is kept apart from its assignment needs a temporary.
-                return match has_result && op.regions().len() > 0 && !is_plain_control(op) {
+                return match has_result && op.regions().len() > 0 && !code.acc.is_control(op) {
                     true => Err("each thread would evaluate an array expression"),
                     false => Ok(()),
                 };
             }
             if changes().all(is_common) && !has_result {
-                self.fence_if_needed(op, layout.touches_in(op), false);
+                self.fence_if_needed(op, code.touches_in(op), false);
                 self.plan.guarded.push(op);
                 return Ok(());
             }
         }
-        if !is_plain_control(op) {
+        if !code.acc.is_control(op) {
             return Err("an operation outside the loops changes both shared and private memory");
         }
-        self.fence_if_needed(op, layout.touches_of(op), false);
+        self.fence_if_needed(op, code.touches_of(op), false);
         self.plan_reductions(op)?;
-        self.visit_regions(op, repeats || !is_branch(op) && !Mark::Divided.is_on(op))
+        self.visit_regions(op, repeats || !code.acc.is_branch(op) && !Mark::Divided.is_on(op))
     }
 
     fn plan_reductions(&mut self, op: Op<'a>) -> Result<(), Reason> {
-        let combines = self.memory.layout.touches_of(op).iter();
+        let combines = self.memory.code.touches_of(op).iter();
         let combines = Vec::from_iter(combines.filter(|touch| touch.action() == Action::Reduce));
         let clause_of = |touch: &Touch<'a>| touch.clause.map(PrivateClause::op);
         for touches in combines.chunk_by(|first, second| clause_of(first) == clause_of(second)) {
@@ -208,27 +207,20 @@ impl<'a> Planner<'_, '_, '_, 'a> {
     }
 
     fn fence_if_needed(&mut self, op: Op<'a>, touches: &[Touch<'a>], repeats: bool) {
-        let layout = self.memory.layout;
+        let code = self.memory.code;
         let positions = match touches.iter().all(|touch| touch.op == op) {
-            true => *layout.positions(op).start()..=*layout.positions(op).start(),
-            false => layout.positions(op),
+            true => *code.span(op).start()..=*code.span(op).start(),
+            false => code.span(op),
         };
         let is_seen_by_others = |touch: &Touch<'a>| {
             touch.action() != Action::Read
                 && self.memory.holding(touch) == Holding::Common
                 && (repeats
-                    || layout.region.origin(touch.root()).is_some()
-                    || layout.region.index.overlapping(touch, |_| true).leaves(&positions))
+                    || code.region.origin(touch.root()).is_some()
+                    || code.region.index.overlapping(touch, |_| true).leaves(&positions))
         };
         if touches.iter().any(is_seen_by_others) {
             self.plan.fenced.push(op);
         }
     }
-}
-
-/// Whether `op` only says when its regions run, so that they may hold a barrier.
-fn is_plain_control(op: Op<'_>) -> bool {
-    const ENDINGS: [&str; 6] =
-        [".if", ".for", ".while", ".execute_region", ".do_loop", ".iterate_while"];
-    is_loop(op) || ENDINGS.iter().any(|ending| op.name().ends_with(ending))
 }

@@ -2,7 +2,7 @@
 
 use super::{
     super::{
-        hoist::{Hoisted, Hoister},
+        hoist::{self, Hoister},
         shares::Share,
     },
     choice::{self, Choice},
@@ -16,6 +16,7 @@ use crate::{
     dialect::{
         ComputeOp, Group, Iterations, Level, LoopOp, LoopRangeValues, PrivateClause, marks::Mark,
     },
+    ir::Copies,
     ir::gpu::MOST_THREADS,
     transform::cycles::tile_of,
 };
@@ -187,13 +188,13 @@ fn bytes_of_copies<'a>(
 /// Counts iterations on the host.
 struct Counter<'r, 'a> {
     hoister: Hoister<'r, 'a>,
-    hoisted: Hoisted<'a>,
+    hoisted: Copies<'a>,
 }
 
 impl<'r, 'a> Counter<'r, 'a> {
     fn new(acc: Acc<'a>, construct: ComputeOp<'a>, region: &'r RegionAccesses<'a>) -> Self {
         let hoister = Hoister::new(acc, construct, region, false);
-        Self { hoister, hoisted: Hoisted::on_host(acc, construct) }
+        Self { hoister, hoisted: hoist::on_host(construct) }
     }
 
     fn iterations(
@@ -204,7 +205,7 @@ impl<'r, 'a> Counter<'r, 'a> {
         let ranges = r#loop.ranges();
         let values = ranges.iter().flat_map(|range| [range.start, range.end, range.step]);
         let Some(inputs) = self.hoister.inputs_of(values) else { return Ok(None) };
-        inputs.into_iter().try_for_each(|op| self.hoisted.copy(op).map(drop))?;
+        inputs.into_iter().for_each(|op| _ = self.hoisted.insert(op, builder.position()));
         let mut total = builder.index(1)?;
         for range in ranges {
             let [start, end, step] =

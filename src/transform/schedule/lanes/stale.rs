@@ -2,7 +2,6 @@
 
 use super::{
     choice::is_asked_for,
-    layout::is_branch,
     memory::{Holding, Memory},
 };
 use crate::{
@@ -17,13 +16,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The scalars whose copies may differ from what one thread alone would have.
 type Stale<'a> = FxHashSet<Root<'a>>;
 
-pub fn is_any_read<'a>(memory: &Memory<'_, '_, 'a>, construct: Op<'a>) -> bool {
-    after_region(memory, construct.region(0), Stale::default()).is_none()
+/// `team` is a construct or a `worker` loop.
+pub fn is_any_read<'a>(memory: &Memory<'_, 'a>, team: Op<'a>) -> bool {
+    after_region(memory, team.region(0), Stale::default()).is_none()
 }
 
 /// Returns none if `op` reads one.
-fn after<'a>(memory: &Memory<'_, '_, 'a>, op: Op<'a>, mut stale: Stale<'a>) -> Option<Stale<'a>> {
-    let touches = memory.layout.touches_of(op);
+fn after<'a>(memory: &Memory<'_, 'a>, op: Op<'a>, mut stale: Stale<'a>) -> Option<Stale<'a>> {
+    let touches = memory.code.touches_of(op);
     if touches.iter().any(|touch| touch.action() != Action::Write && stale.contains(&touch.root()))
     {
         return None;
@@ -32,14 +32,13 @@ fn after<'a>(memory: &Memory<'_, '_, 'a>, op: Op<'a>, mut stale: Stale<'a>) -> O
         overwritten(op, touches).map(|root| stale.remove(&root));
         return Some(stale);
     }
-    if is_branch(op) {
+    if memory.code.acc.is_branch(op) {
         return op.regions().try_fold(Stale::default(), |mut all, region| {
             all.extend(after_region(memory, region, stale.clone())?);
             Some(all)
         });
     }
-    let (lanes, mut carried) =
-        (memory.lane_at(*memory.layout.positions(op).start()), stale.clone());
+    let (lanes, mut carried) = (memory.lane_at(*memory.code.span(op).start()), stale.clone());
     if lanes.is_none_or(|lanes| lanes.op() == op) {
         for write in writes_in(memory, op) {
             stale.insert(write.root());
@@ -53,7 +52,7 @@ fn after<'a>(memory: &Memory<'_, '_, 'a>, op: Op<'a>, mut stale: Stale<'a>) -> O
 }
 
 fn after_region<'a>(
-    memory: &Memory<'_, '_, 'a>,
+    memory: &Memory<'_, 'a>,
     region: Region<'a>,
     stale: Stale<'a>,
 ) -> Option<Stale<'a>> {
@@ -76,20 +75,17 @@ fn after_region<'a>(
     Some(at_exit)
 }
 
-fn writes_in<'r, 'a>(
-    memory: &Memory<'_, 'r, 'a>,
-    op: Op<'a>,
-) -> impl Iterator<Item = &'r Touch<'a>> {
+fn writes_in<'r, 'a>(memory: &Memory<'r, 'a>, op: Op<'a>) -> impl Iterator<Item = &'r Touch<'a>> {
     let is_lost = |touch: &&Touch<'a>| {
         memory.is_written_in_lanes(touch) && memory.holding(touch) == Holding::Replicated
     };
-    memory.layout.touches_in(op).iter().filter(is_lost)
+    memory.code.touches_in(op).iter().filter(is_lost)
 }
 
-/// A routine of another file may write any argument, even one that is `intent(in)`. But it hands no
-/// value to a later iteration of an independent loop, unless that is for gangs alone.
-fn cannot_carry<'a>(memory: &Memory<'_, '_, 'a>, lanes: LoopOp<'a>, write: &Touch<'a>) -> bool {
-    let is_unseen = memory.layout.touches_of(write.op).iter().any(|it| it.root() == Root::External);
+/// In `call f(x)`, a routine of another file may write `x`, even if that is `intent(in)`. But no
+/// valid `vector` loop reads that in a later iteration. A loop for gangs alone may.
+fn cannot_carry<'a>(memory: &Memory<'_, 'a>, lanes: LoopOp<'a>, write: &Touch<'a>) -> bool {
+    let is_unseen = memory.code.touches_of(write.op).iter().any(|it| it.root() == Root::External);
     is_unseen && (is_asked_for(lanes) || !lanes.has_level(Level::Gang))
 }
 

@@ -3,15 +3,13 @@
 use super::cells::fits_cell;
 use crate::{
     Acc, Op, Provenance, RecipeKind, Result, TypeCategory, Value,
-    analysis::{
-        Action, Analysis, RegionAccesses, Root, Touch,
-        dependence::{Code, Transfer},
-    },
+    analysis::{Action, Analysis, Code, RegionAccesses, Root, Touch, Transfer},
     dialect::{ComputeOp, Kind, LoopOp, PrivateClause, is_acc_op},
     ffi::{
         Block, Region, Trait, ValueExt,
         op_interface::{self, EffectKind},
     },
+    ir::has_many_blocks,
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,29 +17,6 @@ use std::iter;
 
 /// Loops and branches that are nested more deeply stay in one launch.
 const DEEPEST: usize = 32;
-
-const CONTROL: [&str; 8] = [
-    "acc.loop",
-    "fir.do_loop",
-    "fir.if",
-    "fir.iterate_while",
-    "scf.execute_region",
-    "scf.for",
-    "scf.if",
-    "scf.while",
-];
-
-const BRANCHES: [&str; 9] = [
-    "acc.terminator",
-    "acc.yield",
-    "cf.br",
-    "cf.cond_br",
-    "cf.switch",
-    "fir.result",
-    "fir.select_case",
-    "scf.condition",
-    "scf.yield",
-];
 
 pub enum Place<'a> {
     /// In a launch of its own, with many gangs.
@@ -159,8 +134,8 @@ impl<'a> Planner<'_, 'a> {
             let mut inputs = op.operands().filter_map(Op::defining);
             let place = if op.has_trait(Trait::Terminator) || planned.contains_key(&op) {
                 let place = planned.remove(&op);
-                let is_plain = place.is_some()
-                    || BRANCHES.contains(&op.name()) && op.operands().all(fits_cell);
+                let is_plain =
+                    place.is_some() || self.acc.is_control(op) && op.operands().all(fits_cell);
                 if is_joined || !is_plain {
                     return Ok(None);
                 }
@@ -212,8 +187,7 @@ impl<'a> Planner<'_, 'a> {
         if Transfer::of(self.acc, op)?.is_some_and(|transfer| transfer.stored.is_none()) {
             let Some(parent) = op.parent() else { return Ok(false) };
             let [before, after] = self.code.changes_around(op);
-            let is_one_block = parent.regions().all(|region| region.blocks().nth(1).is_none());
-            let mut changes = after.into_iter().chain(before.filter(|_| !is_one_block));
+            let mut changes = after.into_iter().chain(before.filter(|_| has_many_blocks(parent)));
             return Ok(!changes.any(|change| self.code.span(parent).contains(&change.position)));
         }
         Ok(self.acc.view(op).is_some()
@@ -225,7 +199,9 @@ impl<'a> Planner<'_, 'a> {
         let is_clause = |value| PrivateClause::defining(value).is_some();
         if depth == 0
             || !self.around.contains(&op)
-            || !CONTROL.contains(&op.name())
+            || !self.acc.is_control(op)
+            // Its operands could not come from the device.
+            || op.name().starts_with("affine.")
             || !op.operands().chain(op.results()).all(|value| fits_cell(value) || is_clause(value))
         {
             return Ok(None);

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Acc, AllocationRequest, Builder, Op, Result, Value, Variable,
-    analysis::dependence::Transfer,
+    analysis::Transfer,
     dialect::{
         ComputeOp, DefaultClause, DeviceClauses, DeviceType, DirectiveOp, Group, Kind, Level,
         LoopOp, Mapping, PrivateClause, Queues, marks::Mark,
@@ -26,7 +26,7 @@ pub fn apply<'a>(acc: Acc<'a>, kernels: ComputeOp<'a>, Plan(blocks): Plan<'a>) -
     let data = DirectiveOp::build(&acc.before(old.op), Kind::Data, &[(Group::Data, &clauses)])?;
     set_queues(acc, data.op, &queues)?;
     data.op.region(0).take_body(old.op.region(0));
-    let mut rewriter = Splitter {
+    let mut splitter = Splitter {
         acc,
         kernels,
         data,
@@ -37,14 +37,14 @@ pub fn apply<'a>(acc: Acc<'a>, kernels: ComputeOp<'a>, Plan(blocks): Plan<'a>) -
         dropped: FxHashSet::default(),
         allocations: Vec::new(),
     };
-    blocks.into_iter().try_for_each(|steps| rewriter.block(steps))?;
-    // They use each other, so they go at once, with the construct.
+    blocks.into_iter().try_for_each(|steps| splitter.block(steps))?;
+    // These may still use each other, so none can be erased alone. They go with the old construct.
     let bin = old.op.region(0).add_block();
-    rewriter.repeated.iter().chain(&rewriter.dropped).for_each(|op| op.move_to(bin.end()));
-    Frames::default().hoist_all(&rewriter.allocations);
+    splitter.repeated.iter().chain(&splitter.dropped).for_each(|op| op.move_to(bin.end()));
+    Frames::default().hoist_all(&splitter.allocations);
     old.op.erase();
     if let [only, _] = data.op.operations_in(0)[..]
-        && let Some(launch) = ComputeOp::of(only).filter(|_| rewriter.allocations.is_empty())
+        && let Some(launch) = ComputeOp::of(only).filter(|_| splitter.allocations.is_empty())
     {
         launch.directive().set(Group::Data, &clauses);
         set_queues(acc, only, &queues)?;

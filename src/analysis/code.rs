@@ -1,16 +1,15 @@
 //! A region's operations and accesses in order, with ways to look them up.
 
-use crate::{
-    Acc, Meaning, Op, Result, Value,
-    analysis::{
-        Action, Analysis, RegionAccesses, Root, Touch,
-        place::{Class, Path},
-    },
+use super::{
+    Action, Analysis, Index, RegionAccesses, Root, Touch,
+    place::{Class, Path},
 };
+use crate::{Acc, Meaning, Op, Result, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::RangeInclusive;
 
 pub struct Code<'a> {
+    pub acc: Acc<'a>,
     pub owner: Op<'a>,
     pub region: RegionAccesses<'a>,
     /// The positions of each operation and of those in it, as [`Touch`] counts them.
@@ -33,7 +32,7 @@ impl<'a> Code<'a> {
                 changes.insert(touch, index);
             }
         }
-        Ok(Self { owner, region, spans, changes })
+        Ok(Self { acc: analysis.acc(), owner, region, spans, changes })
     }
 
     /// None for an operation outside.
@@ -47,9 +46,13 @@ impl<'a> Code<'a> {
 
     /// Those of `op` and of the operations in it.
     pub fn touches_in(&self, op: Op<'a>) -> &[Touch<'a>] {
-        let (span, touches) = (self.span(op), &self.region.touches);
-        let start = touches.partition_point(|touch| touch.position < *span.start());
-        &touches[start..touches.partition_point(|touch| touch.position <= *span.end())]
+        self.region.touches_between(&self.span(op))
+    }
+
+    /// Those of `op` alone.
+    pub fn touches_of(&self, op: Op<'a>) -> &[Touch<'a>] {
+        let position = *self.span(op).start();
+        self.region.touches_between(&(position..=position))
     }
 
     /// The last change ahead of `load` of what it may read, and the first past it.
@@ -75,7 +78,8 @@ pub struct Lists<'a> {
 impl<'a> Lists<'a> {
     pub fn insert(&mut self, touch: &Touch<'a>, number: usize) {
         if touch.root().is_identified() {
-            push(self.by_root.entry(touch.root()).or_default(), touch.access.place.path, number);
+            let paths = self.by_root.entry(touch.root()).or_default();
+            push(paths, Index::path_of(touch, paths.len()), number);
         }
         push(&mut self.by_class, touch.class, number);
     }
@@ -125,16 +129,4 @@ impl<'a> Transfer<'a> {
         };
         Ok(Some(Self { variable, subscripts: subscripts.to_vec(), stored }))
     }
-}
-
-pub fn is_branch(op: Op<'_>) -> bool {
-    matches!(op.name(), "scf.if" | "fir.if")
-}
-
-pub fn has_many_blocks(op: Op<'_>) -> bool {
-    op.regions().any(|region| region.blocks().nth(1).is_some())
-}
-
-pub fn is_in_entry_block(op: Op<'_>) -> bool {
-    op.block().is_some_and(|block| block.region().and_then(|region| region.entry()) == Some(block))
 }

@@ -90,6 +90,12 @@ void macc_wait_all(const char *site, int64_t queue);
 // device address is that of `host` if that is present, and else `host`.
 // A range that is only partly present is an error, except under IMPLICIT.
 
+// Comes ahead of the clauses of one directive whose ranges may overlap. Each
+// group that does, and is absent, becomes one mapping until the last of those
+// clauses is left. `spans` holds `count` pairs of an address and its bytes.
+void macc_cover(const char *site, int64_t queue, const size_t *spans,
+                size_t count);
+
 // Enters a data clause, and returns the device address of `host`.
 //   DYNAMIC    count on the dynamic counter, not the structured one
 //   COPY_IN    copy to the device if newly mapped; with ALWAYS, in any case

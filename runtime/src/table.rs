@@ -41,6 +41,10 @@ pub struct Mapping {
     pub dynamic: u64,
     /// From `acc_map_data`: the device memory is the user's.
     pub is_borrowed: bool,
+    /// Whether no clause of the program's asked for it.
+    pub is_implicit: bool,
+    /// Whether it was made for several clauses, none of which need hold the others' elements.
+    pub is_cover: bool,
     /// By the pointer's host address.
     pub attachments: BTreeMap<usize, Attachment>,
     /// The last queued work of each kind on each queue.

@@ -24,6 +24,8 @@ struct Derivation<'a> {
     /// It refers to what this does, as changed by `step`.
     base: Option<Value<'a>>,
     step: Option<Provenance<'a>>,
+    /// Or it is this part of `base`.
+    part: Option<Step>,
     /// It may also refer to anywhere in these.
     others: SmallVec<[Value<'a>; 2]>,
     own: Option<Place<'a>>,
@@ -33,7 +35,7 @@ struct Derivation<'a> {
 
 impl<'a> Derivation<'a> {
     fn new(own: Option<Place<'a>>) -> Self {
-        Self { base: None, step: None, others: SmallVec::new(), own, copied_by: None }
+        Self { base: None, step: None, part: None, others: SmallVec::new(), own, copied_by: None }
     }
 
     fn root(root: Root<'a>) -> Self {
@@ -119,6 +121,11 @@ impl<'a> Analysis<'a> {
             || op.operands().filter(|operand| self.acc.is_variable_type(operand.r#type()));
         Ok(match (self.acc.provenance(op)?, self.acc.view(op)) {
             (Some(Provenance::Temporary), _) => Derivation::temporary(op),
+            (Some(Provenance::Within { storage, offset }), _)
+                if let Some(bytes) = self.bytes_of(value, offset) =>
+            {
+                Derivation { part: Some(bytes), ..from(storage, None) }
+            }
             (step @ Some(Provenance::OwnedBy(holder) | Provenance::TargetOf(holder)), _) => {
                 from(holder, step)
             }
@@ -128,6 +135,12 @@ impl<'a> Analysis<'a> {
             },
             (_, None) => self.derivation_by_effects(op),
         })
+    }
+
+    fn bytes_of(&self, variable: Value<'a>, offset: u64) -> Option<Step> {
+        let size = self.acc.mappable(variable.r#type()).ok()?.size_in_bytes(variable).ok()??;
+        let [start, end] = [offset, offset.checked_add(size)?].map(u32::try_from);
+        Some(Step::Bytes { start: start.ok()?, end: end.ok()? })
     }
 
     /// Without reading memory, an operation can only choose among what it is given, or allocate.
@@ -163,7 +176,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn evaluate(&mut self, derivation: Derivation<'a>) -> Places<'a> {
-        let Derivation { base, step, others, own, copied_by } = derivation;
+        let Derivation { base, step, part, others, own, copied_by } = derivation;
         let bases = base.map(|base| self.places[&base.key()].clone()).unwrap_or_default();
         if let Some(clause) = copied_by {
             let all = |rule: fn(&Rules) -> bool| bases.iter().all(|base| rule(&base.rules));
@@ -175,8 +188,8 @@ impl<'a> Analysis<'a> {
             };
             return smallvec![Place { rules, ..Place::new(Root::Local(clause)) }];
         }
-        let mut places: Places =
-            bases.into_iter().map(|base| self.apply(base, step.as_ref())).collect();
+        let bases = bases.into_iter().map(|base| part.map_or(base, |part| base.then(part)));
+        let mut places: Places = bases.map(|base| self.apply(base, step.as_ref())).collect();
         let mixed = others.iter().flat_map(|other| &self.places[&other.key()]);
         for place in mixed.map(|&place| Place { path: Path::ANYWHERE, ..place }).chain(own) {
             // A variable of a COMMON block is a view of its bytes, and names the block too.

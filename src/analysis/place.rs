@@ -41,6 +41,10 @@ pub enum Step {
         record: u32,
         field: u32,
     },
+    Bytes {
+        start: u32,
+        end: u32,
+    },
     /// To the memory that a descriptor owns.
     Owned,
 }
@@ -87,6 +91,9 @@ impl Path {
         match (self.steps().nth(common), other.steps().nth(common)) {
             (Some(Step::Field { record, .. }), Some(Step::Field { record: other, .. })) => {
                 record != other
+            }
+            (Some(Step::Bytes { start, end }), Some(Step::Bytes { start: from, end: to })) => {
+                start < to && from < end
             }
             (Some(_), Some(_)) => true,
             (None, _) => holds(self, other),

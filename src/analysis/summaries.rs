@@ -6,7 +6,7 @@ use super::{
     place::{Access, Action, Content, Path, Place, Places, Root},
 };
 use crate::{
-    Op, Provenance, Result, Value,
+    Meaning, Op, Provenance, Result, Value,
     ffi::{Block, Trait, ValueExt, ValueKey},
 };
 use melior::ir::{Attribute, attribute::StringAttribute};
@@ -120,6 +120,18 @@ impl<'a> Analysis<'a> {
             }
         }
         Ok(summary)
+    }
+
+    /// Whether `call` gives `variable` to a function that neither reads nor keeps its value.
+    pub(super) fn is_undefined_by(&mut self, call: Op<'a>, variable: Value<'a>) -> Result<bool> {
+        let Some(Callee::Defined(callee)) = self.own_effects(call, &mut Vec::new())? else {
+            return Ok(false);
+        };
+        let parameters = callee.region(0).entry().map(Block::arguments).unwrap_or_default();
+        let given = call.operands().zip(parameters).filter(|&(operand, _)| operand == variable);
+        let [(_, parameter)] = Vec::from_iter(given)[..] else { return Ok(false) };
+        let [r#use] = parameter.uses()[..] else { return Ok(false) };
+        Ok(matches!(self.acc.meaning(r#use.user)?, Some(Meaning::Undefines)))
     }
 
     /// The variables that a function's own blocks declare, with their shared names.

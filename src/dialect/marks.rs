@@ -40,6 +40,8 @@ pub fn is_acc_attribute(name: &str) -> bool {
 pub enum Mark {
     /// On a function that outlining made.
     Outlined,
+    /// On a `gang` routine of which a construct of the host's has a copy.
+    Inlined,
     /// On a module: the last stage that it went through.
     Stage,
     /// On a clause: the name of its recipe, which no one chose, and a target may fill anew.
@@ -48,6 +50,10 @@ pub enum Mark {
     ManyGangs,
     /// On any other construct: the reason.
     OneGang,
+    /// On a `parallel` construct whose gangs would have to wait for each other. It runs as `kernels`.
+    Stepwise,
+    /// On a launch for the code between two parallel loops.
+    Between,
     /// On a loop of which each gang runs a part.
     Divided,
     /// On a loop that is the gangs' common work, and that the first runs: the reason.
@@ -92,10 +98,13 @@ impl Mark {
     fn name(self) -> &'static str {
         match self {
             Self::Outlined => "acc.outlined",
+            Self::Inlined => "acc.inlined",
             Self::Stage => "acc.stage",
             Self::DefaultRecipe => "acc.default_recipe",
             Self::ManyGangs => "acc.many_gangs",
             Self::OneGang => "acc.one_gang",
+            Self::Stepwise => "acc.stepwise",
+            Self::Between => "acc.between",
             Self::Divided => "acc.divided",
             Self::FirstGang => "acc.first_gang",
             Self::Sequential => "acc.sequential",

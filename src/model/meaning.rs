@@ -34,6 +34,8 @@ pub enum Meaning<'a> {
     Operator(ReductionOperator),
     /// It is integer arithmetic of `arith`'s that no valid program lets overflow.
     NoOverflow,
+    /// It declares an argument whose value from the caller is lost, as INTENT(OUT) does.
+    Undefines,
     /// It runs its first region if its operand holds, and else its second, as `scf.if` does.
     Branch,
     /// It only decides, from numbers, which of its regions or successors run and how often, as a

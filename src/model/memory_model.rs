@@ -72,6 +72,13 @@ pub enum Provenance<'a> {
         /// The field's name.
         name: Cow<'a, str>,
     },
+    /// They are a variable that lies in other memory, as one of a COMMON block does.
+    Within {
+        /// That memory.
+        storage: Value<'a>,
+        /// How many bytes of it come first.
+        offset: u64,
+    },
     /// They are loaded from this variable, which alone owns them, as an allocatable does its data.
     OwnedBy(Value<'a>),
     /// They are loaded from this pointer, which reaches no exclusive variable.

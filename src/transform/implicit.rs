@@ -237,7 +237,11 @@ impl<'a> Scopes<'a> {
                         None => survey.variables.push(variable),
                     }
                 }
-                if kind == Some(RecipeKind::Private) || kind.is_none() && acc.view(user).is_some() {
+                // A substring is no variable, so its own uses are not counted.
+                let only_views = kind.is_none()
+                    && acc.view(user).is_some()
+                    && user.results().any(|result| acc.is_variable_type(result.r#type()));
+                if kind == Some(RecipeKind::Private) || only_views {
                     continue;
                 }
                 let usage = survey.usages.entry(self.parts.identity(value)).or_default();

@@ -1,7 +1,7 @@
 //! The resolve stage. It takes a prepared module, and leaves each construct with a single target:
 //!
 //! - no `device_type` is left, and a loop has just the ranges that its clauses are about;
-//! - a GPU's construct holds the parallel loops of the routines that it calls;
+//! - a construct holds the loops of the routines that it calls, where its target can divide those;
 //! - each private clause has a recipe, filled under the target's limits unless someone chose it.
 
 use super::{Target, routines};
@@ -15,7 +15,7 @@ use melior::ir::ValueLike;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
     target.make_versions(acc, module)?;
-    if target.has_devices() {
+    if target.has_devices() || target.has_many_gangs() {
         routines::inline(acc, module, target)?;
     }
     let has_clauses =

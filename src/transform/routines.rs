@@ -1,10 +1,10 @@
-//! Inlines, in a GPU's constructs, the routines that hold parallel loops. Those loops are then
+//! Inlines the routines that hold loops which a construct's target can divide. Those loops are then
 //! scheduled as the construct's own are.
 
 use super::Target;
 use crate::{
     Acc, Op, Result,
-    dialect::{DirectiveOp, Level, LoopMode, LoopOp, RoutineOp, is_compute},
+    dialect::{DirectiveOp, Level, LoopMode, LoopOp, RoutineOp, is_compute, marks::Mark},
     ffi::{ValueExt, debug_info::Subprogram},
     ir::symbols::Symbols,
 };
@@ -15,7 +15,7 @@ const MOST_CALLS_IN_A_CONSTRUCT: usize = 256;
 
 pub fn inline<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
     let is_wanted =
-        |&op: &Op| is_compute(op) && target.at(op).has_lanes() || RoutineOp::of(op).is_some();
+        |&op: &Op| is_compute(op) && target.at(op).has_many_gangs() || RoutineOp::of(op).is_some();
     let (constructs, routines): (Vec<_>, Vec<_>) =
         module.descendants_where(is_wanted).partition(|&op| is_compute(op));
     let mut symbols = Symbols::default();
@@ -36,6 +36,12 @@ pub fn inline<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<(
             else {
                 continue;
             };
+            if level != Level::Gang && !target.at(construct).has_lanes() {
+                continue;
+            }
+            if !target.at(construct).has_lanes() {
+                Mark::Inlined.set(acc.context(), function);
+            }
             let ops = inline_call(acc, call, function)?;
             ops.iter()
                 .filter_map(|&op| LoopOp::of(op))

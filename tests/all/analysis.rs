@@ -11,8 +11,8 @@ irdl.dialect @mine {
   irdl.operation @find { %0 = irdl.any  irdl.results(found: %0) }
 }";
 
-/// Whether two loops run on threads, of which the first does `write` and the second reads `@g`.
-fn is_threaded(describe: impl Fn(Acc) -> Result<()>, ahead: &str, write: &str) -> bool {
+/// Whether two loops run with no wait between, of which the first does `write` and the second reads `@g`.
+fn needs_no_wait(describe: impl Fn(Acc) -> Result<()>, ahead: &str, write: &str) -> bool {
     let context = Context::new();
     let acc = set_up(&context);
     acc.load_irdl(MINE).unwrap();
@@ -43,7 +43,7 @@ fn is_threaded(describe: impl Fn(Acc) -> Result<()>, ahead: &str, write: &str) -
     );
     let mut module = acc.parse(&source).unwrap();
     acc.lower_to_host(&mut module, &HostOptions::new().threads(true)).unwrap();
-    !ops_named(&module, "omp.parallel").is_empty()
+    ops_named(&module, "omp.parallel").len() == 1
 }
 
 fn describe_all(acc: Acc) -> Result<()> {
@@ -65,24 +65,24 @@ fn a_value_that_packs_variables_leads_to_each_of_them() {
         r#""mine.fill"(%p) : (!mine.pair) -> ()"#,
         r#"%s = "mine.second"(%p) : (!mine.pair) -> !a  memref.store %i, %s[%i] : !a"#,
     ] {
-        assert!(is_threaded(describe_all, &pack("%b"), write));
-        assert!(is_threaded(as_view, &pack("%b"), write));
-        assert!(!is_threaded(describe_all, &pack("%g"), write));
-        assert!(!is_threaded(as_view, &pack("%g"), write));
-        assert!(!is_threaded(|_| Ok(()), &pack("%b"), write));
+        assert!(needs_no_wait(describe_all, &pack("%b"), write));
+        assert!(needs_no_wait(as_view, &pack("%b"), write));
+        assert!(!needs_no_wait(describe_all, &pack("%g"), write));
+        assert!(!needs_no_wait(as_view, &pack("%g"), write));
+        assert!(!needs_no_wait(|_| Ok(()), &pack("%b"), write));
     }
 }
 
 #[test]
 fn an_address_that_is_made_of_nothing_may_be_any() {
     let write = "memref.store %i, %found[%i] : !a";
-    assert!(!is_threaded(describe_all, r#"%found = "mine.find"() : () -> !a"#, write));
-    assert!(is_threaded(describe_all, "%found = memref.alloc() : !a", write));
+    assert!(!needs_no_wait(describe_all, r#"%found = "mine.find"() : () -> !a"#, write));
+    assert!(needs_no_wait(describe_all, "%found = memref.alloc() : !a", write));
 }
 
 #[cfg(feature = "flang")]
 #[test]
-fn a_routine_in_another_file_costs_threads_only_where_it_could_interfere() {
+fn a_routine_in_another_file_costs_a_wait_only_where_it_could_interfere() {
     let declarations = "module m
         type link
           real, pointer :: p(:)
@@ -124,7 +124,7 @@ fn a_routine_in_another_file_costs_threads_only_where_it_could_interfere() {
         let input = flang_to_mlir(&format!("{declarations}\n{region}\nend")).stdout;
         let lowered = acc_opt().arg("--acc-lower-to-host=threads=true").pipe(input);
         assert!(lowered.contains("acc_kernel__QPs"), "{region}");
-        assert_eq!(lowered.contains("omp.parallel"), expected, "{region}");
+        assert_eq!(lowered.matches("omp.parallel").count() == 1, expected, "{region}");
     }
 }
 

@@ -1,11 +1,10 @@
-//! The Fortran programs of `tests/auto`, whose loops nothing calls independent.
+//! The Fortran programs of `tests/auto`, whose loops need a proof or a wait.
 //!
 //! Each must print on every device what it prints without OpenACC. A comment at the end of a line
 //! says what becomes of its loop: `divided` among gangs, `proved` independent inside another,
 //! divided once `tested` for overlap, or `sequential`, with words of the reason.
 
 use crate::support::*;
-use melior_acc::dialect::{LoopMode, LoopOp};
 use std::{fs, path::Path};
 
 fn check_results(name: &str, source: &str) {
@@ -48,13 +47,13 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
         let reasons =
             here.iter().flat_map(|op| ["acc.sequential", "acc.first_gang"].map(|it| op.text(it)));
         let reasons = Vec::from_iter(reasons.flatten());
-        let is_parallel =
-            here.iter().any(|&op| LoopOp::of(op).unwrap().mode() == LoopMode::Independent);
         let holds = match wanted.split_once(": ").unwrap_or((wanted, "")) {
             ("divided", _) => has("acc.divided") && !has("acc.fallback"),
             ("tested", _) => has("acc.divided") && has("acc.fallback"),
             ("proved", _) => has("acc.proved") && !has("acc.divided"),
-            ("sequential", words) => !is_parallel && reasons.iter().any(|it| it.contains(words)),
+            ("sequential", words) => {
+                !has("acc.divided") && reasons.iter().any(|it| it.contains(words))
+            }
             _ => panic!("{name}:{line}: the comment is none of the four"),
         };
         assert!(holds, "{name}:{line} is not {wanted} for {option}: {reasons:?}");

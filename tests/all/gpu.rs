@@ -243,3 +243,14 @@ fn the_jit_runs_kernels_on_opencl() {
     unsafe { engine.invoke_packed("main", &mut [(&raw mut result).cast()]) }.unwrap();
     assert_eq!(result, 6 * 7);
 }
+
+#[test]
+fn opencl_refuses_an_integer_that_it_would_not_wrap() {
+    let body = "%x = llvm.load %a : !llvm.ptr -> i32
+                %few = arith.trunci %x : i32 to i3
+                %y = arith.extsi %few : i3 to i32
+                llvm.store %y, %a : i32, !llvm.ptr";
+    let project = Project::new(&[("k.mlir", &module("opencl", "", body))]);
+    let message = Project::message(project.acc_build("--acc-targets=opencl k.mlir").feed(""));
+    assert!(message.contains("an integer of 3 bits cannot run on `opencl`"), "{message}");
+}

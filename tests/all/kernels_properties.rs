@@ -71,10 +71,11 @@ struct Region {
     is_aliased: bool,
 }
 
-fn regions() -> impl Strategy<Value = Region> {
+/// `wrapping` is the share of subscripts that are cut to three bits, which OpenCL cannot do.
+fn regions(wrapping: f64) -> impl Strategy<Value = Region> {
     let element = || {
         let outer = select(&[1, 1, 1, 2, 3, -1, 0][..]);
-        (0..ARRAYS, outer, select(&[0, 0, 1, -1, 4][..]), -2..3_i64, prop::bool::weighted(0.05))
+        (0..ARRAYS, outer, select(&[0, 0, 1, -1, 4][..]), -2..3_i64, prop::bool::weighted(wrapping))
             .prop_map(|(array, outer, inner, offset, wraps)| Element {
                 array,
                 outer,
@@ -442,7 +443,7 @@ proptest! {
 
     #[test]
     fn nests_are_divided_among_threads_just_if_they_are_independent(
-        region in regions(),
+        region in regions(0.05),
         threads in prop::bool::weighted(0.85),
         level in select(&[0, 0, 2][..]),
     ) {
@@ -454,7 +455,7 @@ proptest! {
     #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..config(1) })]
 
     #[test]
-    fn nests_give_the_plain_result_on_every_device(regions in vec(regions(), 16)) {
+    fn nests_give_the_plain_result_on_every_device(regions in vec(regions(0.0), 16)) {
         check_on_devices(&regions)?;
     }
 }

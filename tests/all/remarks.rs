@@ -3,7 +3,7 @@
 use crate::support::*;
 use melior_acc::{DeviceOptions, DeviceTarget, Finding, dialect::Level};
 
-/// Lines 5 and 12 have loops, and the second is kept from its gangs by line 11.
+/// Lines 5 and 12 have loops, and the second reuses the gang's own array of line 11.
 const TWO_REGIONS: &str = r#"func.func @f(%a: memref<99xf32>, %s: memref<f32>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -14,16 +14,17 @@ const TWO_REGIONS: &str = r#"func.func @f(%a: memref<99xf32>, %s: memref<f32>, %
     acc.yield
   }
   acc.parallel {
-    %x = arith.constant 1.0 : f32  memref.store %x, %a[%n] : memref<99xf32>
+    %x = arith.constant 1.0 : f32  %own = memref.alloca() : memref<9xf32>
     acc.loop control(%i : index) = (%c0 : index) to (%n : index) step (%c1 : index) {
-      memref.store %x, %a[%i] : memref<99xf32>  acc.yield
+      memref.store %x, %own[%c0] : memref<9xf32>  acc.yield
     } attributes {independent = [#acc.device_type<none>]}
+    %y = memref.load %own[%c0] : memref<9xf32>  memref.store %y, %a[%n] : memref<99xf32>
     acc.yield
   }
   return
 }"#;
 
-const REPEATED: &str = "each gang would repeat the write of argument 1 at line 11";
+const REUSED: &str = "the variable made at line 11 may be written at line 13 by several iterations";
 
 #[test]
 fn the_report_is_typed_and_changes_nothing() {
@@ -45,8 +46,12 @@ fn the_report_is_typed_and_changes_nothing() {
         let Finding::Parallel { levels, is_proved: false, .. } = &only.finding else { panic!() };
         assert!(levels == &[Level::Gang, Level::Vector] && !only.is_warning, "{only}");
         let warning = at(12).find(|remark| remark.is_warning).unwrap();
-        let Finding::Undivided { reason, .. } = &warning.finding else { panic!("{warning}") };
-        assert!(reason.starts_with(REPEATED), "{reason}");
+        let (Finding::Undivided { reason, .. } | Finding::Sequential { reason, .. }) =
+            &warning.finding
+        else {
+            panic!("{warning}")
+        };
+        assert_eq!(reason, REUSED);
     }
     let is_copy = |finding: &Finding| {
         matches!(finding, Finding::ImplicitPrivate { kind: RecipeKind::Firstprivate, .. })
@@ -63,7 +68,7 @@ fn the_pass_reports_and_lowering_warns() {
         assert!(output.status.success());
         String::from_utf8(output.stderr).unwrap()
     };
-    let warning = format!("warning: the loop gets no gangs: {REPEATED}");
+    let warning = format!("warning: the loop gets no gangs: {REUSED}");
     file_check(
         &messages("--acc-report=threads=true"),
         &format!(
@@ -96,16 +101,16 @@ fn acc_build_names_variables_and_lines() {
          CHECK-DAG: f.f90:4:3: remark: implicit `reduction(+:total)`
          CHECK: f.f90:5:5: remark: the loop is proved independent, and runs as `vector`
          CHECK: f.f90:16:9: warning: the loop is sequential: `a` is written at line 18
-         CHECK: f.f90:24:9: remark: the region runs as one gang: {{.*}} write of `b` at line 25
+         CHECK: f.f90:24:9: remark: the region runs as many gangs
          CHECK: f.f90:24:9: remark: implicit `firstprivate(x)`
          CHECK: f.f90:24:9: remark: implicit `present(a)`
-         CHECK: f.f90:26:9: warning: the loop gets no gangs: {{.*}} write of `b` at line 25
+         CHECK: f.f90:26:9: remark: the loop runs as `gang vector`
          CHECK: f.f90:35:9: remark: the loop runs as `gang`
          CHECK: f.f90:35:9: remark: `reduction(max:top)`
          CHECK: f.f90:37:11: remark: the loop is sequential: it is `seq`
          CHECK: f.f90:47:9: warning: the loop is sequential",
     );
     let warnings = messages("");
-    assert_eq!((warnings.lines().count(), warnings.matches(": warning: ").count()), (3, 3));
+    assert_eq!((warnings.lines().count(), warnings.matches(": warning: ").count()), (2, 2));
     assert_eq!(messages("-w"), "");
 }

@@ -94,8 +94,8 @@ fn a_collapsed_nest_is_divided_as_one_space_unless_it_is_seq() {
 }
 
 #[test]
-fn loops_without_gang_that_write_one_array_run_as_one_gang() {
-    for (loops, expected) in [(1, [0, 0, 1, 1]), (2, [0; 4]), (5, [0; 4])] {
+fn loops_without_gang_that_write_one_array_are_each_divided() {
+    for loops in [1, 2, 5] {
         let owners = on_threads(|builder| {
             let i32 = builder.integer_type(32);
             let owners = Array::new(builder, Storage::Static, i32, &[4])?;
@@ -110,7 +110,7 @@ fn loops_without_gang_that_write_one_array_run_as_one_gang() {
             })?;
             owners.finish(builder)
         });
-        assert_eq!(owners, expected, "{loops} loops");
+        assert_eq!(owners, [0, 0, 1, 1], "{loops} loops");
     }
 }
 

@@ -84,7 +84,7 @@ program overlap
   do i = 1, n - 1
     f(i) = e(i) + 1
   end do
-  do i = 1, n ! tested
+  do i = 1, n ! divided
     h(i) = g(i) + i
   end do
   do i = 1, n

@@ -19,7 +19,7 @@ subroutine dependent(a, n)
   end do
 end subroutine
 
-subroutine racing(a, b, n, x)
+subroutine waiting(a, b, n, x)
   real :: a(n), b(n), x
   !$acc parallel default(present)
   b(1) = x

@@ -22,6 +22,7 @@ list_symbols![
     macc_set_default_async,
     macc_wait,
     macc_wait_all,
+    macc_cover,
     macc_map,
     macc_unmap,
     macc_update,
@@ -113,6 +114,20 @@ extern "C" fn macc_wait(site: PackedSite, queue: i64, awaited: i64) {
 #[unsafe(no_mangle)]
 extern "C" fn macc_wait_all(site: PackedSite, queue: i64) {
     on_queue(site.get(), queue, |device, queue| device.wait_all(queue));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn macc_cover(
+    site: PackedSite,
+    queue: i64,
+    spans: *const [usize; 2],
+    count: usize,
+) {
+    // SAFETY: the header's promise.
+    let spans = unsafe { std::slice::from_raw_parts(spans, count) };
+    let spans = spans.iter().map(|&[start, bytes]| start..start.saturating_add(bytes)).collect();
+    // SAFETY: a clause's data is valid until its queue is done with it.
+    on_queue(site.get(), queue, |device, queue| unsafe { device.cover(site.get(), queue, spans) });
 }
 
 /// Defines `$method` for a contiguous range, and exports its strided form.

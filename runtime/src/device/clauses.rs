@@ -76,6 +76,7 @@ impl Device {
         };
         let slot = table.insert(span.clone(), start, origin);
         *table[slot].counter(flags) = 1;
+        table[slot].is_implicit = flags.contains(Flags::IMPLICIT);
         let address = table[slot].placement.translate(section.first);
         if flags.contains(Flags::COPY_IN) {
             let whole = Transfer::new(EventKind::ToDevice, section.filled(), &table[slot]);
@@ -125,7 +126,9 @@ impl Device {
             let copied = flags.contains(Flags::COPY_OUT).then_some(section);
             // SAFETY: the caller's promise.
             unsafe { self.release(table, slot, site, queue, copied) };
-        } else if flags.contains(Flags::COPY_OUT | Flags::ALWAYS) {
+        } else if flags.contains(Flags::COPY_OUT)
+            && (flags.contains(Flags::ALWAYS) || mapping.is_cover)
+        {
             // SAFETY: the caller's promise.
             unsafe { self.transfer(table, slot, EventKind::ToHost, site, queue, section) };
         }
@@ -285,7 +288,8 @@ fn resolve_part(
 ) -> Result<Slot> {
     // No one base address fits two parts.
     let second = table.overlapping(span).nth(1);
-    if flags.contains(Flags::IMPLICIT) && second.is_none() {
+    // A part stands for the whole only if the program chose it.
+    if flags.contains(Flags::IMPLICIT) && second.is_none() && !table[first].is_implicit {
         return Ok(first);
     }
     let describe = |slot: Slot| {

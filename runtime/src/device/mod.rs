@@ -3,6 +3,7 @@
 mod attach;
 mod buffers;
 mod clauses;
+mod cover;
 mod gpu_launch;
 mod launch;
 mod recount;

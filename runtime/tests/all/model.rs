@@ -98,6 +98,7 @@ struct Model {
     device: BTreeMap<usize, Cell>,
     /// Structured and dynamic.
     counters: BTreeMap<usize, [u32; 2]>,
+    implicit: BTreeMap<usize, bool>,
 }
 
 impl Model {
@@ -110,7 +111,9 @@ impl Model {
         match Vec::from_iter(owners)[..] {
             [] => Ok(None),
             [only] => Ok(only),
-            [None, part] if flags.contains(Flags::IMPLICIT) => Ok(part),
+            [None, Some(part)] if flags.contains(Flags::IMPLICIT) && !self.implicit[&part] => {
+                Ok(Some(part))
+            }
             _ => Err(ErrorKind::PartlyPresent),
         }
     }
@@ -137,6 +140,7 @@ impl Model {
             None if flags.contains(Flags::PRESENT) => return Err(ErrorKind::NotPresent),
             None => {
                 let mapping = words.span()[0];
+                self.implicit.insert(mapping, flags.contains(Flags::IMPLICIT));
                 let value = if flags.contains(Flags::ZERO) { 0 } else { POISON };
                 for word in words.span() {
                     self.device.insert(word, Cell { mapping, value, attachments: 0 });

@@ -3,7 +3,7 @@
 use crate::{
     Op, RecipeKind, Result, Value,
     analysis::{Action, Analysis, Code, Root, Touch, Transfer, code::Lists},
-    dialect::{DataEntry, PrivateClause, is_compute},
+    dialect::{DataEntry, PrivateClause, is_compute, is_loop},
     ffi::Block,
     ir::{has_many_blocks, is_in_entry_block},
 };
@@ -15,7 +15,8 @@ use std::{iter, ops::Range};
 pub struct Flow<'a> {
     /// For each read, the positions between which a write may reach it.
     pub reaches: Vec<Range<usize>>,
-    /// The stores, and the branches that store either way.
+    /// The stores, the branches that store either way, and the first operation of a loop's body
+    /// whose blocks store on every way through.
     pub setters: Vec<Op<'a>>,
 }
 
@@ -29,9 +30,11 @@ impl<'a> Flow<'a> {
         let (mut flow, mut half_set) = (Self::default(), FxHashSet::default());
         // The setters that have run for certain, and up to which position that holds.
         let mut open: Vec<(Op, usize)> = Vec::new();
+        let mut reads = Vec::new();
         for &touch in touches {
             while open.pop_if(|&mut (_, last)| last < touch.position).is_some() {}
             if touch.action() != Action::Write {
+                reads.push(touch.op);
                 flow.reaches.push(reach(code, touch.op, open.last().map(|&(setter, _)| setter)));
             } else if is_setter(touch)? {
                 let mut setters = vec![touch.op];
@@ -51,8 +54,65 @@ impl<'a> Flow<'a> {
                 flow.setters.extend(setters);
             }
         }
+        flow.join_blocks(code, &reads);
         Ok(flow)
     }
+
+    /// Several setters may cover a block between them, as do the cases of SELECT CASE.
+    fn join_blocks(&mut self, code: &Code<'a>, reads: &[Op<'a>]) {
+        let setting = FxHashSet::from_iter(self.setters.iter().filter_map(|setter| setter.block()));
+        let owners = self.setters.iter().filter_map(|setter| setter.parent());
+        let owners = owners.filter(|&op| op != code.owner && is_loop(op) && has_many_blocks(op));
+        // For each of those loops, the blocks that may start without a value from the same iteration.
+        let mut unset = FxHashMap::default();
+        for owner in FxHashSet::from_iter(owners) {
+            let entry = owner.region(0).entry().expect("it has blocks");
+            let (mut pending, mut reached, mut is_always_set) =
+                (vec![entry], FxHashSet::default(), true);
+            while let Some(block) = pending.pop() {
+                if reached.insert(block) && !setting.contains(&block) {
+                    is_always_set &= block.successors().next().is_some();
+                    pending.extend(block.successors());
+                }
+            }
+            self.setters.extend(entry.first().filter(|_| is_always_set));
+            unset.insert(owner, reached);
+        }
+        for (&read, reach) in reads.iter().zip(&mut self.reaches) {
+            let is_covered = |&(inner, outer): &(Op<'a>, Op<'a>)| {
+                unset.get(&outer).zip(inner.block()).is_some_and(|(all, own)| !all.contains(&own))
+            };
+            if let Some((_, outer)) = nested_pairs(read).find(is_covered)
+                && let span = code.span(outer)
+                && reach.start <= *span.start()
+            {
+                *reach = span.start() + 1..span.end() + 1;
+            }
+        }
+    }
+}
+
+/// Leaves out the reads that a callee makes of what it has set itself.
+pub fn without_own_reads<'t, 'a>(
+    analysis: &mut Analysis<'a>,
+    touches: &[&'t Touch<'a>],
+) -> Result<Vec<&'t Touch<'a>>> {
+    let mut kept = Vec::new();
+    for touches in touches.chunk_by(|first, second| first.op == second.op) {
+        let (op, variable) = (touches[0].op, touches[0].value);
+        let variable = variable.filter(|_| touches.iter().all(|touch| touch.value == variable));
+        let write = touches.iter().find(|touch| touch.action() == Action::Write);
+        match write.zip(variable) {
+            Some((write, variable)) if analysis.is_undefined_by(op, variable)? => kept.push(*write),
+            _ => kept.extend(touches),
+        }
+    }
+    Ok(kept)
+}
+
+/// `op` and each operation around it, each with its parent.
+fn nested_pairs(op: Op<'_>) -> impl Iterator<Item = (Op<'_>, Op<'_>)> {
+    iter::once(op).chain(op.ancestors()).zip(op.ancestors())
 }
 
 fn last_dominated<'a>(code: &Code<'a>, op: Op<'a>) -> usize {
@@ -67,7 +127,7 @@ fn last_dominated<'a>(code: &Code<'a>, op: Op<'a>) -> usize {
 fn reach<'a>(code: &Code<'a>, read: Op<'a>, setter: Option<Op<'a>>) -> Range<usize> {
     let start = setter.map_or(0, |setter| *code.span(setter).start());
     let mut end = *code.span(read).start();
-    for (inner, outer) in iter::once(read).chain(read.ancestors()).zip(read.ancestors()) {
+    for (inner, outer) in nested_pairs(read) {
         let is_outermost = outer == code.owner || *code.span(outer).start() < start;
         let may_repeat = match is_outermost {
             true => has_many_blocks(outer) && setter.and_then(Op::block) != inner.block(),
@@ -130,15 +190,19 @@ impl<'a> Liveness<'a> {
                     acc.aliases(variable).pop().filter(|it| it.r#type() == variable.r#type());
                 source.and_then(Op::defining) == Some(origin)
             };
-            let is_setter = |touch: &Touch<'a>| {
-                let store = Transfer::of(acc, touch.op)?;
-                Ok(store.is_some_and(|it| it.subscripts.is_empty() && is_whole(it.variable)))
-            };
             let is_seen_elsewhere = self.mapped.contains(&root)
                 || PrivateClause::of(origin).is_some_and(|it| it.kind() == RecipeKind::Reduction)
                 || !write.access.place.rules.is_exclusive && analysis.escapes(origin)?
                 || touches().any(|touch| self.reads.under_other_names(touch).next().is_some());
-            let mut reaches = Flow::of(&self.code, &Vec::from_iter(touches()), is_setter)?.reaches;
+            let touches = without_own_reads(analysis, &Vec::from_iter(touches()))?;
+            let is_setter = |touch: &Touch<'a>| match (Transfer::of(acc, touch.op)?, touch.value) {
+                (Some(store), _) => Ok(store.subscripts.is_empty() && is_whole(store.variable)),
+                (None, Some(given)) => {
+                    Ok(is_whole(given) && analysis.is_undefined_by(touch.op, given)?)
+                }
+                (None, None) => Ok(false),
+            };
+            let mut reaches = Flow::of(&self.code, &touches, is_setter)?.reaches;
             reaches.extend(is_seen_elsewhere.then_some(0..usize::MAX));
             // Each now reaches as far as any that starts no later.
             reaches.sort_by_key(|reach| reach.start);

@@ -19,7 +19,7 @@ pub use scalars::{Role, Scalar};
 use super::{Action, Analysis, Code, Touch, Transfer, code::Lists, place::Content};
 use crate::{
     Op, Result, TypeCategory,
-    dialect::{LoopMode, LoopOp},
+    dialect::{Kind, LoopMode, LoopOp},
     ffi::ValueExt,
 };
 use address::{Located, Step};
@@ -51,7 +51,7 @@ pub struct Functions<'a>(FxHashMap<Op<'a>, Liveness<'a>>);
 
 impl<'a> Analysis<'a> {
     /// One verdict for each of `loops`, which are in `construct`. One that says `independent` is
-    /// believed, but for its scalars.
+    /// believed, but for its scalars, and in `parallel` for what is a gang's own.
     pub fn prove(
         &mut self,
         functions: &mut Functions<'a>,
@@ -202,6 +202,12 @@ impl<'r, 'a> Prover<'r, 'a> {
         let is_copied = |it: &Reference| {
             it.located.as_ref().is_some_and(|it| copied.contains(&it.address.base))
         };
+        let code = self.terms.code;
+        let is_believed = |it: &Reference<'r, 'a>| {
+            let is_of_gang = code.region.origin(it.touch.root()).is_some()
+                && Kind::of(code.owner) == Some(Kind::Parallel);
+            r#loop.mode() == LoopMode::Independent && !is_of_gang
+        };
         let (mut doubts, mut pairs) = (Vec::new(), 0);
         for &change in distinct.iter().filter(|it| it.touch.action() != Action::Read) {
             for other in lists.overlapping(change.touch).flatten().map(|&number| distinct[number]) {
@@ -216,7 +222,7 @@ impl<'r, 'a> Prover<'r, 'a> {
                     {
                         true
                     }
-                    _ if r#loop.mode() == LoopMode::Independent => {
+                    _ if is_believed(change) => {
                         !is_copied(change) && !is_copied(other)
                             || change.touch.root() != other.touch.root()
                     }

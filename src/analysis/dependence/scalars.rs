@@ -2,7 +2,7 @@
 
 use super::{
     Prover,
-    flow::{Flow, Liveness},
+    flow::{Flow, Liveness, without_own_reads},
     updates::Updates,
     wording,
 };
@@ -63,8 +63,12 @@ impl<'a> Prover<'_, 'a> {
         if let Some(updates) = self.terms.updates(touches)? {
             return Ok(Ok(Scalar { uses, role: Role::Reduction(updates) }));
         }
-        let code = self.terms.code;
-        let flow = Flow::of(code, touches, |touch| Ok(Transfer::of(acc, touch.op)?.is_some()))?;
+        let (code, analysis) = (self.terms.code, &mut *self.terms.analysis);
+        let touches = &without_own_reads(analysis, touches)?;
+        let flow = Flow::of(code, touches, |touch| {
+            Ok(Transfer::of(acc, touch.op)?.is_some()
+                || analysis.is_undefined_by(touch.op, variable)?)
+        })?;
         let start = *code.span(r#loop.op()).start();
         let mut reads = touches.iter().filter(|it| it.action() != Action::Write).zip(&flow.reaches);
         let writes = || touches.iter().filter(|touch| touch.action() != Action::Read);

@@ -13,10 +13,12 @@ pub fn conflict<'a>(acc: Acc<'a>, change: &Touch<'a>, other: &Touch<'a>) -> Stri
     let verb = if other.action() == Action::Read { "read" } else { "written" };
     match change.root() {
         Root::Output => format!("the input, output or stop{here} must keep its order"),
-        Root::External => {
-            let callee = change.op.text("callee");
-            let callee = callee.as_deref().and_then(user_name).unwrap_or(change.op.name());
-            format!("`{callee}`{here} may write any memory")
+        Root::External => format!("`{}`{here} may write any memory", doer(change)),
+        _ if other.root() == Root::External => {
+            format!("{changed} is written{here}, and may be {verb} by `{}`{there}", doer(other))
+        }
+        _ if !change.root().is_identified() && change.op.attribute("callee").is_some() => {
+            format!("`{}`{here} may write what other iterations use", doer(change))
         }
         _ if change.op == other.op => {
             format!("{changed} may be written{here} by several iterations")
@@ -26,6 +28,12 @@ pub fn conflict<'a>(acc: Acc<'a>, change: &Touch<'a>, other: &Touch<'a>) -> Stri
         }
         _ => format!("{changed}, written{here}, may overlap {touched}, {verb}{there}"),
     }
+}
+
+/// The function that a call is of, or else the operation.
+fn doer(touch: &Touch<'_>) -> String {
+    let callee = touch.op.text("callee");
+    callee.as_deref().map_or(touch.op.name(), |symbol| user_name(symbol).unwrap_or(symbol)).into()
 }
 
 pub fn at(op: Op<'_>) -> String {

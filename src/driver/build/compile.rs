@@ -23,6 +23,9 @@ use std::{fs, path::Path, sync::atomic::Ordering};
 const EXACT_TEXT: [&str; 4] =
     ["-mmlir", "-mlir-print-op-generic", "-mmlir", "-mlir-print-debuginfo"];
 
+/// Flang would drop the mask of a DO CONCURRENT, and stop at a DO in `kernels` whose body branches.
+const LEAVE_PLAIN_LOOPS: [&str; 2] = ["-mllvm", "-openacc-do-loop-to-acc-loop=false"];
+
 /// FIR's optimizations then run at the user's level, and LLVM's do not.
 const SKIP_LLVM_PASSES: [&str; 4] =
     ["-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false"];
@@ -48,7 +51,8 @@ impl Compiler<'_> {
     pub fn compile_fortran(&self, job: &Job, source: &Path) -> Result<()> {
         self.with_unit(job, source, |unit| {
             let text = unit.files.kept("acc.mlir");
-            run_front_end(job, source, &text)?;
+            let flags = [&EXACT_TEXT[..], &LEAVE_PLAIN_LOOPS].concat();
+            job.writing("-emit-hlfir", &text, &flags).run_on(source)?;
             let module = unit.parse(&text).with_context(|| source.display().to_string())?;
             unit.compile_fir(unit.lower(module)?)
         })
@@ -201,19 +205,6 @@ impl<'u> Unit<'u> {
         workspace::write(&file, text)?;
         self.job.reading("ir", &file).run_on(self.source)
     }
-}
-
-/// Flang stops at a DO in `kernels` whose body branches, unless it leaves plain DOs as they are.
-fn run_front_end(job: &Job, source: &Path, text: &Path) -> Result<()> {
-    const REFUSAL: &str = "unstructured do loop in acc kernels";
-    const LEAVE_PLAIN_LOOPS: [&str; 2] = ["-mllvm", "-openacc-do-loop-to-acc-loop=false"];
-    let front_end = job.writing("-emit-hlfir", text, &EXACT_TEXT);
-    let output = front_end.attempt()?;
-    if source.is_file() && String::from_utf8_lossy(&output.stderr).contains(REFUSAL) {
-        let flags = [&EXACT_TEXT[..], &LEAVE_PLAIN_LOOPS].concat();
-        return job.writing("-emit-hlfir", text, &flags).run_on(source);
-    }
-    front_end.conclude(output, source)
 }
 
 /// Whether the variable is polymorphic, or is of a derived type with allocatable components.

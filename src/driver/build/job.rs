@@ -9,7 +9,7 @@ use std::{
     io::{self, IsTerminal, Write},
     os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
-    process::{Command, ExitStatus, Output, Stdio},
+    process::{Command, ExitStatus, Stdio},
 };
 
 /// What Flang defines under `-fopenacc`, for files that are compiled without it.
@@ -166,17 +166,9 @@ impl Job {
 
     /// Runs a compilation, and says in place of a stack dump what it crashed on.
     pub fn run_on(&self, source: &Path) -> Result<()> {
-        self.conclude(self.attempt()?, source)
-    }
-
-    /// Runs a compilation, and keeps its messages for [`Self::conclude`].
-    pub fn attempt(&self) -> Result<Output> {
         let mut command = self.command()?;
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdout(Stdio::inherit());
-        command.output().with_context(|| self.cannot_run())
-    }
-
-    pub fn conclude(&self, output: Output, source: &Path) -> Result<()> {
+        let output = command.output().with_context(|| self.cannot_run())?;
         let text = String::from_utf8_lossy(&output.stderr);
         let dump = CRASH_MARKERS.iter().filter_map(|marker| text.find(marker)).min();
         if output.status.success() || output.status.code().is_some() && dump.is_none() {

@@ -100,7 +100,8 @@ fn bad_type(gpu: Gpu, instruction: Value<'_>) -> Option<String> {
     let unsupported = |shape| match shape {
         Shape::Float(80) => Some("a float of 80 bits, such as `real(10)`,".into()),
         Shape::Float(128) => Some("a float of 128 bits, such as `real(16)`,".into()),
-        Shape::Integer(bits @ 65..) if gpu == Gpu::OpenCl => {
+        // The back end would widen an odd one, and not wrap it.
+        Shape::Integer(bits) if gpu == Gpu::OpenCl && ![1, 8, 16, 32, 64].contains(&bits) => {
             Some(format!("an integer of {bits} bits"))
         }
         _ => None,

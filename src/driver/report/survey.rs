@@ -23,7 +23,9 @@ pub fn remarks_in<'a>(
     detail: Detail,
 ) -> Located<'a> {
     let is_full = detail == Detail::Everything;
-    let ops = Vec::from_iter(module.descendants_where(|&op| is_compute(op) || is_loop(op)));
+    let mut ops = Vec::from_iter(module.descendants_where(|&op| is_compute(op) || is_loop(op)));
+    // A routine's loops speak where they were inlined.
+    ops.retain(|op| !op.ancestors().any(|outer| Mark::Inlined.is_on(outer)));
     let mut survey = Survey {
         acc,
         is_full,
@@ -81,6 +83,10 @@ impl<'a> Survey<'a> {
 
     fn note_construct(&mut self, construct: ComputeOp<'a>) {
         let op = construct.op();
+        // The launches of its loops speak for the region.
+        if Mark::Between.is_on(op) {
+            return;
+        }
         // One that is in another stands for a loop of `kernels`.
         if !op.ancestors().any(is_compute) {
             let reason = Mark::OneGang.text_on(op).filter(|_| !self.around_gangs.contains(&op));

@@ -8,8 +8,9 @@ use crate::{
 use melior::ir::Attribute;
 use std::borrow::Cow;
 
-/// Routines of Flang's library that run a type's final procedure or its defined input or output.
-const CALLING_BACK: [&str; 4] = ["Destroy", "Finalize", "DerivedType", "Namelist"];
+/// Routines of Flang's library that run a procedure of the program's, such as a type's final one.
+const CALLING_BACK: [&str; 6] =
+    ["Deallocate", "DerivedType", "Destroy", "Finalize", "Namelist", "Reduce"];
 
 pub struct CompleteClauses;
 
@@ -26,13 +27,19 @@ impl Lowering for CompleteClauses {
         let clauses = if let Some(construct) = ComputeOp::of(op) {
             // Flang has checked it, and the IR also holds variables that no program could name.
             rewriter.remove_default_none(construct)?;
-            plain_loops::convert_all(rewriter.acc(), construct)?;
+            plain_loops::convert_all(rewriter.acc(), op)?;
             if construct.is_kernels() {
                 arrays::expand(rewriter, construct)?;
             }
             construct.private_clauses()
         } else if let Some(r#loop) = LoopOp::of(op) {
+            // A construct's turn comes later, and the repair looks for inner loops.
+            let is_directive = |op: Op<'a>| ComputeOp::of(op).is_some() || LoopOp::of(op).is_some();
+            if r#loop.inductions().len() > 1 || !op.ancestors().any(is_directive) {
+                plain_loops::convert_all(rewriter.acc(), op)?;
+            }
             loops::repair_collapse(rewriter, r#loop)?;
+            loops::convert_bounds(rewriter, r#loop)?;
             counting::recover_ranges(rewriter.acc(), r#loop)?;
             r#loop.private_clauses()
         } else {

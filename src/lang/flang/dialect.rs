@@ -1,5 +1,9 @@
 //! FIR's types and operations, for the shared Fortran models.
 
+use super::{
+    designator::{DESIGNATE, SUBSCRIPTS},
+    memory::flags_of,
+};
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
     ffi::flang::{self, FirType, Kind},
@@ -64,10 +68,18 @@ impl Dialect for Fir {
     }
 
     fn is_optional(op: Op<'_>) -> bool {
-        op.name() == "fir.absent"
-            || op
-                .attribute("fortran_attrs")
-                .is_some_and(|flags| flags.to_string().contains("optional"))
+        op.name() == "fir.absent" || flags_of(op, "fortran_attrs")("optional")
+    }
+
+    fn may_rename<'a>(acc: Acc<'a>, op: Op<'a>) -> bool {
+        match op.name() {
+            "fir.declare" | "hlfir.declare" => {
+                ["target", "cray_pointee"].into_iter().any(flags_of(op, "fortran_attrs"))
+            }
+            DESIGNATE => !op.operand_group(SUBSCRIPTS).is_empty() || op.text("component").is_none(),
+            "fir.address_of" | Self::ALLOCA | Self::ALLOCMEM => false,
+            _ => acc.view(op).is_none_or(|view| !view.is_whole),
+        }
     }
 
     fn allocate<'a>(
@@ -289,7 +301,7 @@ impl Dialect for Fir {
 
     fn needs_initializing<'a>(builder: &Builder<'a>, record: Type<'a>) -> Result<bool> {
         let name = flang::describe(record).name;
-        match builder.parent().and_then(|parent| parent.lookup_symbol(&name)) {
+        match builder.parent().and_then(|parent| Self::type_info(parent, record)) {
             Some(type_info) => Ok(type_info.attribute("no_init").is_none()),
             // The run-time library has a description of each type that Flang named, and of no other.
             None if name.starts_with("_Q") => Ok(true),
@@ -329,6 +341,10 @@ impl Dialect for Fir {
 }
 
 impl Fir {
+    pub fn type_info<'a>(user: Op<'a>, record: Type<'a>) -> Option<Op<'a>> {
+        user.lookup_symbol(&flang::describe(record).name)
+    }
+
     /// An array of any extents.
     pub fn array_type(element: Type<'_>, rank: usize) -> Result<Type<'_>> {
         wrap(Kind::Array, element, &vec![None; rank])

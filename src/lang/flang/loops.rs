@@ -3,6 +3,7 @@
 use super::{
     designator::{Step, designator, whole_variable},
     dialect::Fir,
+    plain_loops::narrow,
 };
 use crate::{
     Acc, Error, Op, RecipeKind, Result, Rewriter, Value,
@@ -58,6 +59,24 @@ pub fn repair_collapse<'a>(rewriter: &Rewriter<'a>, r#loop: LoopOp<'a>) -> Resul
     for clause in body.iter().filter_map(|&op| LoopOp::of(op)).flat_map(do_variables) {
         if let Some(&range) = ranges.get(&designator(acc, clause.original())) {
             rewriter.keep_first_iteration(r#loop, range)?;
+        }
+    }
+    Ok(())
+}
+
+/// Fortran converts a DO's bounds to the kind of its variable, and Flang leaves them as they are.
+pub fn convert_bounds<'a>(rewriter: &Rewriter<'a>, r#loop: LoopOp<'a>) -> Result<()> {
+    let inductions = r#loop.inductions();
+    // The starts come first among the operands, then the ends, then the steps.
+    let bounds = Vec::from_iter(r#loop.op().operands().take(3 * r#loop.ranges().len()));
+    for (index, (bound, induction)) in bounds.into_iter().zip(inductions.iter().cycle()).enumerate()
+    {
+        if bound.r#type() != induction.r#type() {
+            rewriter.set_operand(
+                r#loop.op(),
+                index,
+                narrow(rewriter, bound, induction.r#type())?,
+            )?;
         }
     }
     Ok(())

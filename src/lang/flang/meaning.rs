@@ -3,6 +3,8 @@
 use super::{
     designator::{DESIGNATE, SUBSCRIPTS},
     dialect::Fir,
+    memory::flags_of,
+    ops::DECLARE,
 };
 use crate::{
     Meaning, Op, ReductionOperator, Subscript, Value,
@@ -35,6 +37,7 @@ pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
         "hlfir.no_reassoc" => {
             Meaning::Resized(op.operand(0).filter(|it| it.r#type().is_integer())?)
         }
+        DECLARE if flags_of(op, "fortran_attrs")("intent_out") => Meaning::Undefines,
         "fir.if" => Meaning::Branch,
         "fir.do_loop" | "fir.iterate_while" | "fir.result" | "fir.select" | "fir.select_case" => {
             Meaning::Control
@@ -65,10 +68,8 @@ fn width(r#type: Type<'_>) -> Option<u32> {
 
 fn part(designate: Op<'_>) -> Option<Meaning<'_>> {
     const SUBSTRING: usize = 3;
-    if !designate.operand_group(SUBSTRING).is_empty() {
-        return None;
-    }
-    let (base, mut field) = (designate.operand(0)?, designate.text("component"));
+    const SHAPE: usize = 4;
+    let (base, field) = (designate.operand(0)?, designate.text("component"));
     let is_triplet = attribute::bool_array(designate.attribute("is_triplet")?);
     let mut values = designate.operand_group(SUBSCRIPTS).into_iter();
     let subscript = |is_triplet| {
@@ -78,10 +79,13 @@ fn part(designate: Op<'_>) -> Option<Meaning<'_>> {
             false => Subscript::At(first),
         })
     };
-    let subscripts: Vec<_> = is_triplet.into_iter().map(subscript).collect::<Option<_>>()?;
-    if let Some(half) = designate.attribute("complex_part") {
-        (field.is_none() && subscripts.is_empty()).then_some(())?;
-        field = Some(format!("%{half}").into());
+    let mut subscripts: Vec<_> = is_triplet.into_iter().map(subscript).collect::<Option<_>>()?;
+    // In `z(i)%re` or `s(i)(2:3)`, a last subscript of which nothing is known stands for the rest.
+    if !designate.operand_group(SUBSTRING).is_empty()
+        || designate.attribute("complex_part").is_some()
+    {
+        let result = designate.result(0).filter(|_| designate.operand_group(SHAPE).is_empty())?;
+        subscripts.push(Subscript::At(result));
     }
     Some(Meaning::Part { base, field, subscripts })
 }

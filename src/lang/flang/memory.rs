@@ -1,14 +1,25 @@
 //! What Fortran's rules and Flang's operations say of memory.
 
-use super::{designator::DESIGNATE, dialect::Fir, ops::is_variable};
-use crate::{
-    Behavior, Meaning, MemoryModel, Op, Provenance, Value,
-    lang::fortran::{AddressKind, Dialect, Form},
+use super::{
+    designator::DESIGNATE,
+    dialect::Fir,
+    ops::{carved_byte, is_variable},
 };
-use melior::ir::{BlockLike, OperationRef, Type, ValueLike, operation::OperationLike};
+use crate::{
+    Behavior, Meaning, MemoryModel, Op, Provenance, Value, constant_integer,
+    lang::fortran::{AddressKind, Dialect, Form, owns_memory},
+};
+use melior::ir::{
+    BlockLike, OperationRef, Type, ValueLike, operation::OperationLike, r#type::IntegerType,
+};
 
-/// Routines of Flang's library that have an effect outside their arguments.
-const WITH_OUTPUT: [&str; 7] = ["io", "Abort", "Execute", "Exit", "Pause", "Random", "Stop"];
+/// How the names start of the routines in Flang's library that have a state, or reach the system's.
+const WITH_STATE: &str = "io Abort Chdir CpuTime DateAndTime Dsecnds Etime Execute Exit FailImage \
+    fe Flush Fseek Ftell GetCwd GetEnv GetUnderflow Irand Pause Perror ProgramEnd PutEnv Rand Rename \
+    Secnds SetUnderflow ShowDescriptor Signal Sleep Stop SystemClock time Unlink";
+
+/// The same for what Flang calls in C's library and in LLVM, for the floating-point environment.
+const WITH_MODES: [&str; 5] = ["feget", "feset", "feupdate", "llvm.get.", "llvm.set."];
 
 /// Routines of Flang's library that only read their arguments, without the type at a name's end.
 const ONLY_READING: &str = "All Any CharacterCompare CharacterCompareScalar Count DotProduct \
@@ -25,6 +36,14 @@ impl MemoryModel for FortranRules {
         let name = op.name().strip_prefix("fir.").or_else(|| op.name().strip_prefix("hlfir."))?;
         Some(match name {
             "call" | "dispatch" => call(op),
+            "assign" if assigns_plain_records(op) => {
+                let source = op.operand(0).filter(|&source| is_variable(source));
+                source
+                    .map(Behavior::Read)
+                    .into_iter()
+                    .chain(op.operand(1).map(Behavior::Write))
+                    .collect()
+            }
             "yield" if is_assigned(op) => variables().map(Behavior::Write).collect(),
             "yield" | "select_case" => reads().collect(),
             "freemem" | "copy_out" | "do_concurrent.loop" => {
@@ -44,6 +63,12 @@ impl MemoryModel for FortranRules {
                 name: op.text("component")?,
                 record: record_in(op.operand(0)?.r#type()),
             }),
+            "fir.convert" => {
+                let byte = carved_byte(op)?;
+                let storage = byte.operand(0).filter(|storage| is_bytes(storage.r#type()))?;
+                let offset = constant_integer(byte.operand(1)?)?.try_into().ok()?;
+                Some(Provenance::Within { storage, offset })
+            }
             "fir.load" => {
                 let holder = op.operand(0)?;
                 match held_by(holder.r#type())? {
@@ -68,7 +93,7 @@ impl MemoryModel for FortranRules {
     }
 }
 
-fn flags_of(op: Op<'_>, attribute: &str) -> impl Fn(&str) -> bool {
+pub fn flags_of(op: Op<'_>, attribute: &str) -> impl Fn(&str) -> bool {
     let text = op.attribute(attribute).map(|flags| flags.to_string()).unwrap_or_default();
     move |flag| text.split(['<', '>', ',', ' ']).any(|own| own == flag)
 }
@@ -76,7 +101,8 @@ fn flags_of(op: Op<'_>, attribute: &str) -> impl Fn(&str) -> bool {
 fn call(op: Op<'_>) -> Vec<Behavior<'_>> {
     let callee = op.text("callee").unwrap_or_default();
     let routine = callee.strip_prefix("_FortranA").unwrap_or_default();
-    let has_output = WITH_OUTPUT.iter().any(|prefix| routine.starts_with(prefix));
+    let has_output = WITH_STATE.split_whitespace().any(|start| routine.starts_with(start))
+        || WITH_MODES.iter().any(|start| callee.starts_with(start));
     // A pure subroutine may write through the pointers in a record that it is given.
     let is_record =
         |operand: Value| matches!(Fir::form(record_in(operand.r#type())), Form::Record(..));
@@ -98,6 +124,19 @@ fn only_reads(routine: &str) -> bool {
     let types = ["Integer", "Unsigned", "Real", "Logical"];
     let name = types.iter().find_map(|r#type| name.strip_suffix(r#type)).unwrap_or(name);
     ONLY_READING.split_whitespace().any(|own| own == name)
+}
+
+/// Flang takes each assignment of records to touch all memory, since it may finalize or allocate.
+fn assigns_plain_records(assign: Op<'_>) -> bool {
+    let is_plain = |variable: Value| {
+        let record = record_in(variable.r#type());
+        let is_polymorphic = |r#type| matches!(Fir::form(r#type), Form::Unsized(..));
+        matches!(Fir::form(record), Form::Record(_))
+            && !is_polymorphic(variable.r#type())
+            && !owns_memory::<Fir>(record)
+            && Fir::type_info(assign, record).is_some_and(|it| it.attribute("no_final").is_some())
+    };
+    assign.attribute("realloc").is_none() && assign.operand(1).is_some_and(is_plain)
 }
 
 /// Whether `hlfir.yield` gives the left side of an assignment, as in WHERE or FORALL.
@@ -133,6 +172,12 @@ fn held_by(variable: Type<'_>) -> Option<AddressKind> {
     let Form::Descriptor(inner) = sized(Fir::form(held)) else { return None };
     let Form::Address(kind, _) = Fir::form(inner) else { return None };
     Some(kind)
+}
+
+fn is_bytes(storage: Type<'_>) -> bool {
+    let Form::Address(_, pointee) = Fir::form(storage) else { return false };
+    let Form::Array(element, extents) = Fir::form(pointee) else { return false };
+    extents.len() == 1 && IntegerType::try_from(element).is_ok_and(|it| it.width() == 8)
 }
 
 fn record_in(mut r#type: Type<'_>) -> Type<'_> {

@@ -4,6 +4,7 @@ mod arrays;
 mod bounds_ahead;
 mod complete;
 mod components;
+mod concurrent;
 mod control;
 mod counting;
 mod designator;

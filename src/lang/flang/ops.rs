@@ -63,10 +63,14 @@ fn converted(convert: Op<'_>) -> Option<View<'_>> {
     let source = convert
         .operand(0)
         .filter(|&source| is_variable(source) && convert.results().all(is_variable))?;
-    // A variable in a COMMON block or an EQUIVALENCE is carved out of bytes, and is no element.
+    carved_byte(convert).is_none().then(|| View::whole(source))
+}
+
+/// A variable in a COMMON block or an EQUIVALENCE is carved out of bytes, and is no element. Returns
+/// what selects its first.
+pub fn carved_byte(convert: Op<'_>) -> Option<Op<'_>> {
+    let source = convert.operand(0).filter(|_| convert.results().all(is_variable))?;
     let is_byte =
         matches!(Fir::form(source.r#type()), Form::Address(_, pointee) if pointee.is_integer());
-    let is_carved =
-        is_byte && Op::defining(source).is_some_and(|op| op.name() == "fir.coordinate_of");
-    (!is_carved).then(|| View::whole(source))
+    Op::defining(source).filter(|op| is_byte && op.name() == "fir.coordinate_of")
 }

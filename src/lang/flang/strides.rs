@@ -17,7 +17,7 @@ use rustc_hash::FxHashSet;
 use std::iter;
 
 /// On an innermost loop that counts upwards, and that LLVM is free to vectorize.
-pub const FOR_VECTORS: &str = "melior_acc.for_vectors";
+pub const FOR_VECTORS: &str = "melior_acc_for_vectors";
 
 /// A step of its own, which follows the one that makes `fir.do_loop`.
 pub struct VersionByStrides;

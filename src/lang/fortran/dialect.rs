@@ -52,6 +52,11 @@ pub trait Dialect: 'static {
     /// Whether `op` gives a variable that may be absent.
     fn is_optional(op: Op<'_>) -> bool;
 
+    /// Whether `op` may give memory that another variable names too, as a TARGET or a section is.
+    fn may_rename<'a>(acc: Acc<'a>, op: Op<'a>) -> bool {
+        false
+    }
+
     /// Allocates a `Heap` address on the heap and any other on the stack. `extents` are those
     /// that `data` leaves dynamic.
     fn allocate<'a>(

@@ -1,6 +1,7 @@
 //! Where a variable's data lies, and the variable around other data.
 //!
 //! A descriptor is a row of words of which the first is the address, so the others are its parameters.
+//! Ahead of them comes whether the variable may overlap another, and last whether it is present.
 
 use super::{
     AddressKind, Dialect, Form,
@@ -8,11 +9,15 @@ use super::{
     definitions,
     layout::{Holder, Layout},
 };
-use crate::{Builder, DataLayout, Error, Result, Storage, Value, Variable, dialect::BoundsPart};
+use crate::{
+    Builder, DataLayout, Error, Op, Result, Storage, Value, Variable, constant_integer,
+    dialect::BoundsPart,
+};
 use melior::{
     dialect::llvm::r#type::pointer,
     ir::{Type, ValueLike},
 };
+use std::iter;
 
 const WORD: usize = 8;
 
@@ -58,6 +63,10 @@ pub fn locate<'a, D: Dialect>(
             &strides,
         )?,
     };
+    let bases = builder.acc().views(value).map(|view| view.base);
+    let mut makers = iter::once(value).chain(bases).filter_map(Op::defining);
+    let may_overlap = makers.any(|op| D::may_rename(builder.acc(), op));
+    storage.parameters.push(builder.integer(builder.integer_type(1), may_overlap.into())?);
     for index in 1..words {
         let address = word(builder, start, index)?;
         storage
@@ -82,11 +91,18 @@ pub fn rebuild<'a, D: Dialect>(
     let Some(descriptor) = layout.descriptor(r#type) else {
         return D::convert(builder, base, r#type);
     };
-    let (words, is_present) = parameters
-        .split_at_checked(D::descriptor_words(layout.element, layout.extents.len()) - 1)
-        .ok_or_else(|| Error::invalid("too few parameters are given"))?;
-    let slot = D::allocate(builder, AddressKind::Reference, descriptor, &[], None, None)?;
+    let count = D::descriptor_words(layout.element, layout.extents.len());
+    let Some(([may_overlap, words @ ..], is_present)) = parameters.split_at_checked(count) else {
+        return Err(Error::invalid("too few parameters are given"));
+    };
+    let mut slot = D::allocate(builder, AddressKind::Reference, descriptor, &[], None, None)?;
     fill::<D>(builder, slot, &[&[base], words].concat())?;
+    // Flang takes the data of a local descriptor to overlap nothing, so it must not see that this is one.
+    if constant_integer(*may_overlap) != Some(0) {
+        let start = raw::<D>(builder, slot)?;
+        let hidden = builder.op("llvm.freeze").operands(&[start]).value(start.r#type())?;
+        slot = D::convert(builder, hidden, slot.r#type())?;
+    }
     let present = |builder: &Builder<'a>| match layout.holder {
         Holder::Descriptor => D::load(builder, slot, descriptor),
         _ => D::convert(builder, slot, r#type),

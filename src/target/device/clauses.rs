@@ -2,7 +2,7 @@
 
 use super::library::{self, Library, Range, only_if};
 use crate::{
-    Acc, Builder, Error, Op, Provenance, Result, Value, Variable,
+    Acc, Builder, Error, Op, Provenance, Result, TypeCategory, Value, Variable,
     dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
     ir::device_code::user_name,
     recipe::variable_of,
@@ -35,6 +35,7 @@ pub struct Clause<'a> {
     pub always: [Flags; 2],
     /// How many selections lead from a whole variable to this one.
     pub depth: usize,
+    is_pointer: bool,
 }
 
 impl<'a> Clause<'a> {
@@ -102,6 +103,7 @@ impl<'a> Clause<'a> {
             range: library.range(builder, storage, &name_of(acc, variable), condition)?,
             flags,
             holder,
+            is_pointer: holder.is_some() && !acc.owns_data(value.r#type()),
             always: [Flags::NONE; 2],
             depth: acc.views(value).filter(|view| !view.is_whole).count(),
         })
@@ -112,10 +114,14 @@ impl<'a> Clause<'a> {
         holder.map_or(Ok(()), |holder| self.range.attach(builder, queue, holder))
     }
 
+    /// What may hold another's data ranks lower: a record than its parts, and a target than a pointer.
+    fn rank(&self) -> (usize, bool) {
+        (self.depth, self.is_pointer && self.flags.contains(Flags::IMPLICIT))
+    }
+
     /// For a record that no clause names, an `i1` that says whether it is absent.
     fn is_new_record(&self, builder: &Builder<'a>) -> Result<Option<Value<'a>>> {
-        let is_record =
-            builder.acc().category(self.variable)?.contains(crate::TypeCategory::COMPOSITE);
+        let is_record = builder.acc().category(self.variable)?.contains(TypeCategory::COMPOSITE);
         if !is_record || !self.flags.contains(Flags::IMPLICIT | Flags::COPY_IN) {
             return Ok(None);
         }
@@ -155,7 +161,16 @@ pub fn enter<'a>(
         .zip(&mut addresses)
         .filter(|(clause, _)| clause.action == Action::Map)
         .collect();
-    order.sort_by_key(|(clause, _)| (clause.depth, !clause.flags.contains(Flags::COPY_IN)));
+    order.sort_by_key(|(clause, _)| (clause.rank(), !clause.flags.contains(Flags::COPY_IN)));
+    let mut arrays = Vec::new();
+    for (clause, _) in &order {
+        let is_array = builder.acc().category(clause.variable)? == TypeCategory::ARRAY;
+        let is_implied = clause.flags.contains(Flags::IMPLICIT | Flags::COPY_IN);
+        arrays.extend((is_array && is_implied).then_some(&clause.range));
+    }
+    if arrays.len() > 1 {
+        library::cover(builder, queue, &arrays)?;
+    }
     let mut records = Vec::new();
     for (clause, address) in order {
         records.extend(clause.is_new_record(builder)?.map(|is_new| (clause, is_new)));
@@ -179,7 +194,7 @@ pub fn exit<'a>(builder: &Builder<'a>, clauses: &[Clause<'a>], queue: Value<'a>)
     order.retain(|clause| clause.action == Action::Map);
     order.sort_by_key(|clause| {
         let is_final = clause.flags.contains(Flags::FINALIZE);
-        (Reverse(clause.depth), clause.flags.contains(Flags::COPY_OUT) != is_final)
+        (Reverse(clause.rank()), clause.flags.contains(Flags::COPY_OUT) != is_final)
     });
     order
         .into_iter()

@@ -193,18 +193,35 @@ impl<'a> Range<'a> {
         let mut arguments = vec![self.site, queue, self.first, resize(builder, size, 64)?];
         let rank = self.storage.dimensions.len();
         if rank > 0 {
-            let table = allocate(builder, array(queue.r#type(), 2 * rank as u32))?;
             let numbers =
                 self.storage.dimensions.iter().flat_map(|&(count, stride)| [count, stride]);
-            for (index, number) in (0..).zip(numbers) {
-                let slot = builder.offset_address(table, builder.index(8 * index)?)?;
-                builder.op("llvm.store").operands(&[resize(builder, number, 64)?, slot]).build()?;
-            }
+            let table = table_with(builder, &Vec::from_iter(numbers))?;
             arguments.extend([builder.integer(builder.integer_type(32), rank as i64)?, table]);
         }
         arguments.push(bits(builder, flags)?);
         Ok((format!("{name}{}", if rank > 0 { "_strided" } else { "" }), arguments))
     }
+}
+
+/// Lets ranges that turn out to overlap share a mapping.
+pub fn cover<'a>(builder: &Builder<'a>, queue: Value<'a>, ranges: &[&Range<'a>]) -> Result<()> {
+    let mut numbers = Vec::new();
+    for range in ranges {
+        let [start, bytes] = range.span(builder)?;
+        numbers.extend([number_of(builder, start)?, bytes]);
+    }
+    let count = builder.integer(queue.r#type(), ranges.len() as i64)?;
+    call(builder, "macc_cover", &[ranges[0].site, queue, table_with(builder, &numbers)?, count])
+}
+
+/// An array of `i64` on the stack.
+fn table_with<'a>(builder: &Builder<'a>, numbers: &[Value<'a>]) -> Result<Value<'a>> {
+    let table = allocate(builder, array(builder.integer_type(64), numbers.len() as u32))?;
+    for (index, &number) in (0..).zip(numbers) {
+        let slot = builder.offset_address(table, builder.index(8 * index)?)?;
+        builder.op("llvm.store").operands(&[resize(builder, number, 64)?, slot]).build()?;
+    }
+    Ok(table)
 }
 
 pub fn call<'a>(builder: &Builder<'a>, name: &str, arguments: &[Value<'a>]) -> Result<()> {

@@ -1,12 +1,12 @@
 //! Puts each outermost independent loop of `kernels` in a parallel construct of its own, so that it
-//! finishes before the next starts.
+//! finishes before the next starts. A `parallel` construct that needs such waits is treated alike.
 
 use super::{
     lanes::known_iterations,
     shares::{Share, visit_outside_in},
 };
 use crate::{
-    Op, Result, TypeCategory,
+    Result, TypeCategory,
     analysis::{
         Action, Analysis,
         dependence::wording::{at, name},
@@ -29,6 +29,10 @@ pub fn parallel_loops<'a>(
         let reason = match Share::of(r#loop) {
             Share::Divided if is_too_short(r#loop) => {
                 Ok(Some("it is short, and inside another loop".into()))
+            }
+            // The program took each gang to have its own scalars and scratch arrays.
+            Share::Divided if !kernels.is_kernels() && !Mark::ScalarsSettled.is_on(r#loop.op()) => {
+                return false;
             }
             Share::Divided => shared_scalar_in(analysis, r#loop),
             Share::FirstGang(_) => return false,
@@ -55,10 +59,9 @@ fn is_too_short(r#loop: LoopOp<'_>) -> bool {
             .any(|op| is_loop(op) || op.attribute("callee").is_some())
 }
 
-/// Returns the new constructs.
-pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<Vec<Op<'a>>> {
-    if kernels.kind() != Kind::Kernels || kernels.is_always_self() {
-        return Ok(Vec::new());
+pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<()> {
+    if !super::is_stepwise(kernels) || kernels.is_always_self() {
+        return Ok(());
     }
     let (acc, loops) = (analysis.acc(), parallel_loops(analysis, kernels)?);
     let [condition, is_self] =
@@ -75,9 +78,9 @@ pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<
             .for_each(|clause| clause.op().move_to(body.position()));
         r#loop.op().move_to(body.position());
         r#loop.add_level(acc.context(), Level::Gang);
-        Ok(parallel.op)
+        Ok(())
     };
-    loops.into_iter().map(wrap).collect()
+    loops.into_iter().try_for_each(wrap)
 }
 
 /// Scalars are shared in `kernels`, so a temporary with no `private` would be raced for. Returns

@@ -58,3 +58,4 @@ int32_t acc_on_device(int32_t type) {
 #include "memory.h"
 
 #include "flang.h"
+#include "flang_arrays.h"

@@ -88,7 +88,8 @@ pub fn expand<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
     let total = Total::new(builder, operator, r#type, name)?;
     // Bit 0 says that there was an element, and bit 1 that there was one other than NaN.
     let seen = matches!(operator, Max | Min) && r#type.is_float();
-    let seen = seen.then(|| Total::new(builder, BitOr, word, name)).transpose()?;
+    let seen =
+        seen.then(|| Total::new(builder, BitOr, word, &format!("seen_by_{name}"))).transpose()?;
 
     let fold = |builder: &Builder<'a>, at: &[Value<'a>]| {
         let element = |array, r#type| {

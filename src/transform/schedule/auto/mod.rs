@@ -22,11 +22,26 @@ pub fn run<'a>(acc: Acc<'a>, constructs: Vec<ComputeOp<'a>>) -> Result<bool> {
     for construct in constructs.iter().filter(|construct| construct.is_kernels()) {
         counted::convert_all(acc, *construct)?;
     }
+    prove_all(acc, constructs.into_iter().map(|construct| (construct, candidates(construct))))
+}
+
+/// The gangs of a stepwise `parallel` construct share the variables that each was to have. Gives its
+/// `independent` loops the copies that they then need, or the reason that there are none.
+pub fn settle_scalars<'a>(acc: Acc<'a>, constructs: &[ComputeOp<'a>]) -> Result<()> {
+    let is_unsettled =
+        |it: &LoopOp| it.mode() == LoopMode::Independent && !Mark::ScalarsSettled.is_on(it.op());
+    let unsettled = |&it: &ComputeOp<'a>| (it, Vec::from_iter(loops_of(it).filter(is_unsettled)));
+    prove_all(acc, constructs.iter().filter(|it| !it.is_kernels()).map(unsettled)).map(drop)
+}
+
+fn prove_all<'a>(
+    acc: Acc<'a>,
+    tests: impl Iterator<Item = (ComputeOp<'a>, Vec<LoopOp<'a>>)>,
+) -> Result<bool> {
     // The analysis must not see what follows from its own verdicts.
     let (mut analysis, mut functions, mut all) =
         (Analysis::new(acc), Functions::default(), Vec::new());
-    for construct in constructs {
-        let loops = candidates(construct);
+    for (construct, loops) in tests {
         if !loops.is_empty() {
             all.push((construct, analysis.prove(&mut functions, construct.op(), &loops)?, loops));
         }
@@ -36,7 +51,7 @@ pub fn run<'a>(acc: Acc<'a>, constructs: Vec<ComputeOp<'a>>) -> Result<bool> {
         let mut nest = Nest { acc, construct, copier: &mut copier, tested: FxHashMap::default() };
         for (r#loop, verdict) in loops.into_iter().zip(verdicts) {
             if let Err(reason) = nest.apply(r#loop, verdict)?
-                && r#loop.mode() == LoopMode::Auto
+                && (r#loop.mode() == LoopMode::Auto || !construct.is_kernels())
             {
                 Mark::Sequential.set_text(acc.context(), r#loop.op(), &reason);
             }
@@ -45,12 +60,16 @@ pub fn run<'a>(acc: Acc<'a>, constructs: Vec<ComputeOp<'a>>) -> Result<bool> {
     Ok(is_any)
 }
 
-/// The loops to test, the outer ones first.
+/// The outer ones first.
+fn loops_of(construct: ComputeOp<'_>) -> impl Iterator<Item = LoopOp<'_>> {
+    let is_own = move |op: &Op| op.ancestors().find(|&it| is_compute(it)) == Some(construct.op());
+    let ops = construct.op().descendants_where(move |&op| LoopOp::of(op).is_some() && is_own(&op));
+    ops.filter_map(LoopOp::of)
+}
+
 fn candidates(construct: ComputeOp<'_>) -> Vec<LoopOp<'_>> {
-    let is_own = |op: &Op| op.ancestors().find(|&it| is_compute(it)) == Some(construct.op());
-    let ops = construct.op().descendants_where(|&op| LoopOp::of(op).is_some() && is_own(&op));
-    let mut loops = Vec::from_iter(ops.filter_map(LoopOp::of));
-    loops.retain(|r#loop| r#loop.mode() != LoopMode::Sequential);
+    let mut loops =
+        Vec::from_iter(loops_of(construct).filter(|it| it.mode() != LoopMode::Sequential));
     match construct.kind() {
         Kind::Kernels => {}
         Kind::Parallel => {

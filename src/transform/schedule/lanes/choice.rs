@@ -70,14 +70,18 @@ pub fn known_iterations(r#loop: LoopOp<'_>) -> Option<i64> {
 }
 
 fn best_in(root: LoopOp<'_>) -> Vec<LoopOp<'_>> {
-    for level in [Level::Vector, Level::Worker] {
-        if root.has_level(level) {
-            return vec![root];
-        }
-        let inner = outermost(root.op(), |r#loop| r#loop.has_level(level));
-        if !inner.is_empty() {
-            return inner;
-        }
+    let is_innermost_asked = |r#loop: LoopOp| {
+        let has_vector_loop =
+            || !outermost(r#loop.op(), |it| it.has_level(Level::Vector)).is_empty();
+        r#loop.has_level(Level::Vector) || r#loop.has_level(Level::Worker) && !has_vector_loop()
+    };
+    let asked = if is_innermost_asked(root) {
+        vec![root]
+    } else {
+        outermost(root.op(), is_innermost_asked)
+    };
+    if !asked.is_empty() {
+        return asked;
     }
     // Neighbouring iterations of an inner loop touch neighbouring memory, but folding a sum across
     // threads for each outer iteration costs more than that gains.

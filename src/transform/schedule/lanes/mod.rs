@@ -12,6 +12,7 @@ mod size;
 mod stale;
 
 pub(super) use choice::known_iterations;
+pub(super) use memory::may_be_absent;
 
 use super::shares::Share;
 use crate::{
@@ -19,7 +20,6 @@ use crate::{
     analysis::{Action, Analysis, Code, RegionAccesses, Root},
     dialect::{ComputeOp, LoopMode, LoopOp, PrivateClause, marks::Mark},
 };
-use choice::Choice;
 use melior::ir::ValueLike;
 use plan::Plan;
 use rustc_hash::FxHashSet;
@@ -30,13 +30,12 @@ type Reason = &'static str;
 /// The planning is recursive, and looks at each touch once for each region around it.
 const DEEPEST: usize = 64;
 
-/// `shares` are the loops that the construct's gangs have in common, if it has many. Returns the
-/// loops that threads divide.
+/// `shares` are the loops that the construct's gangs have in common, if it has many.
 pub fn schedule<'a>(
     analysis: &mut Analysis<'a>,
     construct: ComputeOp<'a>,
     shares: &[(LoopOp<'a>, Share)],
-) -> Result<Vec<LoopOp<'a>>> {
+) -> Result<()> {
     let acc = analysis.acc();
     let code = Code::of(analysis, construct.op())?;
     skip_needless_copies(acc, construct, &code.region)?;
@@ -48,14 +47,12 @@ pub fn schedule<'a>(
     } else {
         first_plan(construct, &code)?
     };
-    let Choice { lanes, workers } =
-        plan.as_ref().map(|plan| plan.choice.clone()).unwrap_or_default();
     size::choose(acc, construct, &code.region, shares, plan.as_ref().ok())?;
     match plan {
         Ok(plan) => plan.apply(acc, construct)?,
         Err(reason) => Mark::OneThread.set_text(acc.context(), construct.op(), reason),
     }
-    Ok([lanes, workers].concat())
+    Ok(())
 }
 
 fn reduces_into_optional<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<bool> {

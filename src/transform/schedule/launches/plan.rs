@@ -1,4 +1,4 @@
-//! Decides where each operation of `kernels` runs.
+//! Decides where each operation of a construct runs.
 
 use super::cells::fits_cell;
 use crate::{
@@ -57,9 +57,6 @@ impl<'a> Plan<'a> {
         construct: ComputeOp<'a>,
         loops: &[LoopOp<'a>],
     ) -> Result<Option<Self>> {
-        if loops.is_empty() || !construct.private_clauses().is_empty() {
-            return Ok(None);
-        }
         let (acc, code) = (analysis.acc(), Code::of(analysis, construct.op())?);
         if code.region.touches.iter().any(|touch| changes_descriptor(acc, &code.region, touch)) {
             return Ok(None);

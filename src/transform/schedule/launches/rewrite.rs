@@ -1,11 +1,12 @@
 //! Builds the launches of a plan, and brings each the values that it needs.
 
 use super::{
+    super::hoist,
     cells::{Cell, fits_cell},
     plan::{Counter, Place, Plan, Steps, holds_address},
 };
 use crate::{
-    Acc, AllocationRequest, Builder, Op, Result, Value, Variable,
+    Acc, AllocationRequest, Builder, Op, RecipeKind, Result, Value, Variable,
     analysis::Transfer,
     dialect::{
         ComputeOp, DefaultClause, DeviceClauses, DeviceType, DirectiveOp, Group, Kind, Level,
@@ -13,7 +14,7 @@ use crate::{
     },
     directive::DataClause,
     ffi::{Position, Use, ValueExt, ValueKey},
-    ir::Copies,
+    ir::{Copies, exits_of},
     outline::inputs_of,
     transform::Frames,
 };
@@ -30,6 +31,7 @@ pub fn apply<'a>(acc: Acc<'a>, kernels: ComputeOp<'a>, Plan(blocks): Plan<'a>) -
         acc,
         kernels,
         data,
+        clauses: kernels.private_clauses().into_iter().map(PrivateClause::op).collect(),
         open: None,
         repeated: FxHashSet::default(),
         launch_of: FxHashMap::default(),
@@ -38,11 +40,17 @@ pub fn apply<'a>(acc: Acc<'a>, kernels: ComputeOp<'a>, Plan(blocks): Plan<'a>) -
         allocations: Vec::new(),
     };
     blocks.into_iter().try_for_each(|steps| splitter.block(steps))?;
+    for exit in exits_of(data.op.region(0)) {
+        acc.before(exit).op(Kind::Data.terminator().name()).build()?;
+        exit.erase();
+    }
     // These may still use each other, so none can be erased alone. They go with the old construct.
     let bin = old.op.region(0).add_block();
     splitter.repeated.iter().chain(&splitter.dropped).for_each(|op| op.move_to(bin.end()));
     Frames::default().hoist_all(&splitter.allocations);
+    let private_clauses = kernels.private_clauses();
     old.op.erase();
+    private_clauses.into_iter().for_each(|clause| clause.op().erase());
     if let [only, _] = data.op.operations_in(0)[..]
         && let Some(launch) = ComputeOp::of(only).filter(|_| splitter.allocations.is_empty())
     {
@@ -77,6 +85,8 @@ struct Splitter<'a> {
     acc: Acc<'a>,
     kernels: ComputeOp<'a>,
     data: DirectiveOp<'a>,
+    /// The construct's private clauses.
+    clauses: FxHashSet<Op<'a>>,
     /// The one-gang launch that the next such code joins.
     open: Option<Launch<'a>>,
     repeated: FxHashSet<Op<'a>>,
@@ -145,8 +155,8 @@ impl<'a> Splitter<'a> {
         self.enqueue(construct.op)?;
         let [workers, lanes] =
             [Level::Worker, Level::Vector].map(|level| self.kernels.size_of(level));
-        construct
-            .set_sizes(context, [&self.kernels.num_gangs(), workers.as_slice(), lanes.as_slice()]);
+        let gangs = if kind == Kind::Parallel { self.kernels.num_gangs() } else { Vec::new() };
+        construct.set_sizes(context, [&gangs, workers.as_slice(), lanes.as_slice()]);
         let device = Mark::Target.text_on(self.kernels.op()).unwrap_or_default();
         Mark::Target.set_text(context, construct.op, &device);
         let end = builder.open_block(construct.op, &[], kind.terminator().name())?.0.position();
@@ -154,7 +164,9 @@ impl<'a> Splitter<'a> {
     }
 
     fn open_launch(&mut self, next: Op<'a>) -> Result<Launch<'a>> {
-        self.open.take().map_or_else(|| self.start(next, Kind::Kernels), Ok)
+        let launch = self.open.take().map_or_else(|| self.start(next, Kind::Kernels), Ok)?;
+        Mark::Between.set(self.acc.context(), launch.op);
+        Ok(launch)
     }
 
     fn add(&mut self, launch: &mut Launch<'a>, op: Op<'a>) -> Result<()> {
@@ -178,6 +190,9 @@ impl<'a> Splitter<'a> {
             };
             if is_ready {
                 launch.copies.insert(op, launch.end);
+            } else if self.clauses.contains(&op) {
+                let clause = PrivateClause::of(launch.copies.insert(op, launch.op.before()));
+                DirectiveOp::of(launch.op).inspect(|it| it.add_private_clauses(clause.as_slice()));
             } else if self.repeated.contains(&op) {
                 pending.push((value, true));
                 pending.extend(op.operands().map(|operand| (operand, false)));
@@ -248,7 +263,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn run_on_host(&mut self, op: Op<'a>) -> Result<()> {
-        let mut copies = Copies::default();
+        let mut copies = hoist::ahead_of(self.kernels);
         for (index, operand) in Vec::from_iter(op.operands().enumerate()) {
             Use { user: op, index }.set(self.on_host(op, operand, &mut copies)?);
         }
@@ -298,15 +313,21 @@ impl<'a> Splitter<'a> {
             .filter(|op| self.repeated.contains(op) || self.launch_of.contains_key(op))
     }
 
-    /// `last` after all that it needs, if the host can repeat that. Of memory, only the descriptors
-    /// that kernels get from the host are known to be the same there.
+    /// `last` after all that it needs, if the host can repeat that. Of memory, only what kernels get
+    /// from the host is known to be the same there: descriptors, and a `firstprivate`.
     fn host_inputs(&self, last: Op<'a>) -> Result<Option<Vec<Op<'a>>>> {
         let (acc, mut pending) = (self.acc, vec![(last, false)]);
         let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
-        let is_descriptor = |load: Transfer<'a>| {
-            holds_address(acc, load.variable)
-                && load.subscripts.is_empty()
-                && acc.views(load.variable).all(|view| view.is_whole)
+        let is_firstprivate = |variable| {
+            PrivateClause::defining(variable).is_some_and(|it| {
+                it.kind() == RecipeKind::Firstprivate && self.clauses.contains(&it.op())
+            })
+        };
+        let is_from_host = |Transfer { variable, subscripts, .. }: Transfer<'a>| {
+            let is_descriptor = holds_address(acc, variable)
+                && subscripts.is_empty()
+                && acc.views(variable).all(|view| view.is_whole);
+            is_descriptor || acc.aliases(variable).into_iter().any(is_firstprivate)
         };
         while let Some((op, is_ready)) = pending.pop() {
             if is_ready {
@@ -314,7 +335,7 @@ impl<'a> Splitter<'a> {
             } else if self.launch_of.contains_key(&op)
                 || PrivateClause::of(op).is_some()
                 || matches!(op.name(), "llvm.ptrtoint" | "memref.extract_aligned_pointer_as_index")
-                || !Transfer::of(acc, op)?.is_none_or(is_descriptor)
+                || !Transfer::of(acc, op)?.is_none_or(is_from_host)
             {
                 return Ok(None);
             } else if seen.insert(op) {

@@ -23,6 +23,9 @@ pub const PROVED: &str = "acc.proved";
 /// cannot, so the program ends with an error there.
 pub const ELSE_REALLOCATES: &str = "acc.else_reallocates";
 
+/// A string attribute for an operation of a construct that no device can run: the error's message.
+pub const NEEDS_HOST: &str = "acc.needs_host";
+
 /// The dialect's own mark of a variable that a `declare` directive names.
 pub const DECLARE: &str = "acc.declare";
 

@@ -39,7 +39,7 @@ pub(crate) use iterations::Iterations;
 pub use kernel::KernelOp;
 pub use r#loop::{Level, LoopMode, LoopOp, LoopRangeValues};
 pub use marks::{
-    ELSE_REALLOCATES, KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP, PROVED,
+    ELSE_REALLOCATES, KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP, NEEDS_HOST, PROVED,
 };
 pub(crate) use recipe::RecipeRegion;
 pub use recipe::{Recipe, RecipeKind};

@@ -94,6 +94,7 @@ impl<'a> Block<'a> {
     }
 
     /// `region` must not be inside the block.
+    #[cfg(feature = "flang")]
     pub fn move_to_end_of(self, region: Region<'a>) {
         // SAFETY: the handles are live, and once detached the block has no other owner.
         unsafe {
@@ -103,6 +104,7 @@ impl<'a> Block<'a> {
     }
 
     /// For an empty block without arguments, to which nothing branches.
+    #[cfg(feature = "flang")]
     pub fn erase(self) {
         assert!(self.first().is_none() && self.arguments().is_empty());
         // SAFETY: the block is live and holds nothing, and once detached it has no other owner.

@@ -181,4 +181,51 @@ mod fortran {
         assert_says(&message, &["not yet implemented", "front end crashed on crash.f90"]);
         assert!(!message.contains("Stack dump"), "{message}");
     }
+
+    #[test]
+    fn a_mask_that_flang_would_drop_is_refused() {
+        let source = |directive: &str, header: &str| {
+            let name = "n".repeat(60);
+            format!(
+                "integer :: a(4, 4), i, j, {name}\n!$acc kernels\n{directive}\nl: do concurrent ({header})\n\
+                 a(i, 1) = 1\nend do l\n!$acc end kernels\nend\n"
+            )
+        };
+        let long = format!("!$acc loop independent gang private({})", "n".repeat(60));
+        let project = Project::new(&[
+            ("masked.f90", &source("!$acc loop", "i = 1:4, i > 2")),
+            ("long.f90", &source(&long, "integer :: i = 1:4, any(a(i, 2:) > 0)")),
+            ("ranges.f90", &source("!$acc loop", "i = 1:max(2, 4), j = 1:min(1, 2)")),
+            ("plain.f90", &source("", "i = 1:4, i > 2")),
+        ]);
+        assert_says(&project.refusal("-c masked.f90"), &["masked.f90: ", "mask", "i>2"]);
+        assert_says(&project.refusal("-c long.f90"), &["long.f90: ", "mask"]);
+        project.build("-c ranges.f90 plain.f90");
+    }
+
+    #[test]
+    fn a_device_refuses_an_internal_procedure_only_if_it_uses_its_host_s_variables() {
+        let source = |callee: &str| {
+            format!(
+                "call s(3)\nend\nsubroutine s(k)\ninteger :: a(2)\n!$acc parallel loop\ndo i = 1, 2\n\
+                 a(i) = {callee}(i)\nend do\nprint '(2i2)', a\ncontains\n\
+                 integer function own(i)\nown = 2 * i\nend function\n\
+                 integer function near(i)\nnear = k * i\nend function\n\
+                 integer function far(i)\nfar = near(i)\nend function\nend\n"
+            )
+        };
+        let project = Project::new(&[
+            ("own.f90", &source("own")),
+            ("near.f90", &source("near")),
+            ("far.f90", &source("far")),
+        ]);
+        for name in ["near", "far"] {
+            let message = project.refusal(&format!("-c --acc-targets=check {name}.f90"));
+            assert_says(&message, &[&format!("{name}.f90:7:"), "`k` of its host"]);
+        }
+        project.build("far.f90");
+        assert_eq!(project.program("host").pipe(""), " 3 6\n");
+        project.build("--acc-targets=check own.f90");
+        assert_eq!(project.program("check").pipe(""), " 2 4\n");
+    }
 }

@@ -3,6 +3,7 @@
 use super::{
     job::Job,
     lowering::{Target, lower_for_targets},
+    masks,
     scan::without_byte_order_mark,
     workspace::{self, Files, Workspace},
 };
@@ -53,6 +54,7 @@ impl Compiler<'_> {
             let text = unit.files.kept("acc.mlir");
             let flags = [&EXACT_TEXT[..], &LEAVE_PLAIN_LOOPS].concat();
             job.writing("-emit-hlfir", &text, &flags).run_on(source)?;
+            masks::check(job, source, &unit.files.temporary("f90"))?;
             let module = unit.parse(&text).with_context(|| source.display().to_string())?;
             unit.compile_fir(unit.lower(module)?)
         })

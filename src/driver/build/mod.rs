@@ -8,6 +8,7 @@ mod compile;
 mod device_link;
 mod job;
 mod lowering;
+mod masks;
 mod scan;
 mod support;
 mod workspace;

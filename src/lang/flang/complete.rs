@@ -1,6 +1,6 @@
 //! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
 
-use super::{arrays, components, counting, elements, loops, plain_loops};
+use super::{arrays, components, counting, elements, host_association, loops, plain_loops};
 use crate::{
     Lowering, Op, Result, Rewriter, Value,
     dialect::{ComputeOp, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP},
@@ -31,6 +31,7 @@ impl Lowering for CompleteClauses {
             if construct.is_kernels() {
                 arrays::expand(rewriter, construct)?;
             }
+            host_association::mark_calls(rewriter, construct)?;
             construct.private_clauses()
         } else if let Some(r#loop) = LoopOp::of(op) {
             // A construct's turn comes later, and the repair looks for inner loops.

@@ -10,6 +10,7 @@ mod counting;
 mod designator;
 mod dialect;
 mod elements;
+mod host_association;
 mod loops;
 mod meaning;
 mod memory;

@@ -4,8 +4,8 @@ use super::{DeviceTarget, host_ops, library::Library};
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Value,
     dialect::{
-        ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, KernelOp, Kind, RoutineOp, is_acc_op,
-        marks::Mark,
+        ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, KernelOp, Kind, NEEDS_HOST,
+        RoutineOp, is_acc_op, marks::Mark,
     },
     ffi::{Use, ValueExt, ValueKey},
     ir::{device_code::mark_routine, symbols::Symbols},
@@ -67,6 +67,11 @@ fn choose<'a>(
 ) -> Result<()> {
     if construct.is_always_self() {
         return Ok(());
+    }
+    for op in construct.op().descendants().into_iter().filter(|_| !devices.is_empty()) {
+        if let Some(reason) = op.text(NEEDS_HOST) {
+            return Err(Error::unsupported(reason).at(op.location()));
+        }
     }
     let mut builder = library.acc.before(construct.op());
     let mut current = library.device_type(&builder)?;

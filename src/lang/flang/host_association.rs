@@ -1,0 +1,59 @@
+//! Finds the calls of internal procedures that use their host's variables. Flang passes those in a
+//! tuple of addresses, which a device could not follow.
+
+use super::{dialect::Fir, ops::DECLARE};
+use crate::{
+    Op, Result, Rewriter, Value,
+    dialect::{ComputeOp, NEEDS_HOST},
+    ffi::ValueExt,
+    ir::device_code::user_name,
+    lang::fortran::{Dialect, Form},
+};
+use melior::ir::{TypeLike, ValueLike, attribute::StringAttribute};
+use rustc_hash::FxHashSet;
+
+pub fn mark_calls<'a>(rewriter: &Rewriter<'a>, construct: ComputeOp<'a>) -> Result<()> {
+    for call in construct.op().descendants_where(|op| op.name() == "fir.call") {
+        let tuple = call.operands().last().filter(|&it| is_tuple_of_host(it));
+        if tuple.is_some_and(|it| !construct.op().defines_inside(it))
+            && let Some(name) = used_variable(call)
+        {
+            let reason = format!(
+                "this internal procedure uses {name} of its host, which a device cannot reach: \
+                 pass it as an argument"
+            );
+            let reason = StringAttribute::new(rewriter.context(), &reason);
+            rewriter.set_attribute(call, NEEDS_HOST, reason)?;
+        }
+    }
+    Ok(())
+}
+
+/// No variable of a program has a tuple for its type.
+fn is_tuple_of_host(value: Value<'_>) -> bool {
+    matches!(Fir::form(value.r#type()), Form::Address(_, held) if held.is_tuple())
+}
+
+/// Each internal procedure unpacks and declares all of the tuple, whatever it needs.
+fn used_variable(call: Op<'_>) -> Option<String> {
+    let (mut pending, mut seen) = (vec![call], FxHashSet::default());
+    while let Some(op) = pending.pop() {
+        let reached = match op.name() {
+            _ if !seen.insert(op) => continue,
+            DECLARE if op.results().all(|it| it.uses().is_empty()) => continue,
+            DECLARE => return Some(format!("`{}`", user_name(&op.text("uniq_name")?)?)),
+            "fir.call" => match tuple_in_callee(op) {
+                Some(tuple) => vec![tuple],
+                None => return Some("a procedure".into()),
+            },
+            "fir.result" => Vec::from_iter(op.parent()?.results()),
+            _ => Vec::from_iter(op.results()),
+        };
+        pending.extend(reached.into_iter().flat_map(|it| it.uses()).map(|it| it.user));
+    }
+    None
+}
+
+fn tuple_in_callee(call: Op<'_>) -> Option<Value<'_>> {
+    call.lookup_symbol(&call.text("callee")?)?.region(0).entry()?.arguments().pop()
+}

@@ -119,7 +119,10 @@ fn fortran_loops_are_vectorized_unless_iterations_reuse_memory() {
     for flags in ["-O2 -march=native", "-O3 -march=native --acc-targets=check"] {
         let code = project.build(&format!("{flags} -S -emit-llvm loops.f90 -o -"));
         assert_eq!(vectorized(&code, "fadd reassoc"), ["total_", "positives_"]);
-        assert_eq!(vectorized(&code, "maxnum"), ["largest_"]);
+        let maxima = vectorized(&code, "maxnum");
+        assert!(
+            matches!(maxima[..], ["largest_", "largest_last_", last] if last.contains("relaxed"))
+        );
         assert_eq!(vectorized(&code, "minnum"), ["smallest_"]);
         assert_eq!(vectorized(&code, "sqrt"), ["shifted_"]);
         assert!(vectorized(&code, "store").contains(&"_QMdescriptorsPstrided"));

@@ -123,3 +123,20 @@ contains
     end do
   end subroutine
 end module
+
+subroutine largest_last(n, x, s)
+  real :: x(n), s
+  !$acc parallel loop reduction(max:s)
+  do i = 1, n
+    s = max(abs(x(i)), s)
+  end do
+end subroutine
+
+! LLVM keeps `x(i)` for the next iteration, across the store.
+subroutine relaxed(n, x, y, s)
+  real :: x(n), y(n), s
+  !$acc kernels
+  y(2:n - 1) = (x(:n - 2) + x(3:)) / 2
+  s = maxval(abs(y(2:n - 1) - x(2:n - 1)))
+  !$acc end kernels
+end subroutine

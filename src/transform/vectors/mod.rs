@@ -4,6 +4,7 @@
 //! its accesses are in that group, once it has put what it can in registers. Memory that iterations
 //! reuse, as they do a private copy, is left out, so a loop that keeps some is merely analyzed.
 
+mod early_loads;
 mod partials;
 mod reassociation;
 
@@ -108,6 +109,7 @@ impl<'r, 'a> Marker<'r, 'a> {
                 group.add(touches[0].op);
             }
         }
+        early_loads::hoist(r#loop, &touches, |it| self.is_plain(it) && !is_among(&reused, it));
         Ok(())
     }
 

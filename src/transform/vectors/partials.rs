@@ -46,6 +46,18 @@ impl<'a> Partial<'a> {
         builder.float(self.r#type, identity)
     }
 
+    /// Given the constant, LLVM turns `max(s, c ? x : -inf)` into `c ? max(s, x) : s`, which it does
+    /// not take as a reduction.
+    fn opaque_identity(&self, acc: Acc<'a>) -> Result<Value<'a>> {
+        let builder = acc.before(self.r#loop);
+        builder
+            .op("llvm.call_intrinsic")
+            .operand_groups(&[&[self.identity(&builder)?], &[]])
+            .own_attribute("intrin", r#""llvm.arithmetic.fence""#)
+            .own_attribute("op_bundle_sizes", "array<i32>")
+            .value(self.r#type)
+    }
+
     /// LLVM vectorizes an extremum only if it meets no NaN. A NaN loses to a number in a reduction,
     /// so the identity takes its place.
     fn combine(
@@ -55,7 +67,7 @@ impl<'a> Partial<'a> {
         part: Value<'a>,
     ) -> Result<Value<'a>> {
         let number = |wins| {
-            let identity = self.identity(builder)?;
+            let identity = self.opaque_identity(builder.acc())?;
             builder.select(builder.compare(part, wins, identity)?, part, identity)
         };
         let (of_numbers, in_any_order) = ("#arith.fastmath<nnan,nsz>", "#arith.fastmath<reassoc>");

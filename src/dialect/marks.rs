@@ -3,7 +3,7 @@
 use crate::Op;
 use melior::{
     Context,
-    ir::{Attribute, attribute::StringAttribute},
+    ir::{Attribute, Location, attribute::StringAttribute},
 };
 use std::borrow::Cow;
 
@@ -37,6 +37,23 @@ pub const VARIABLE_NAME: &str = "acc.var_name";
 /// Whether an attribute of this name belongs to OpenACC.
 pub fn is_acc_attribute(name: &str) -> bool {
     name.starts_with("acc.")
+}
+
+const STATEMENTS: &str = "acc.statements";
+
+/// The location of a loop that does the work of several statements.
+#[cfg(feature = "flang")]
+pub fn of_statements<'a>(context: &'a Context, each: &[Location<'a>]) -> Location<'a> {
+    Location::fused(context, each, StringAttribute::new(context, STATEMENTS).into())
+}
+
+/// The places in the source that an operation at `location` stands for.
+pub fn statements_at<'a>(context: &'a Context, location: Location<'a>) -> Vec<Location<'a>> {
+    let mark = Attribute::from(StringAttribute::new(context, STATEMENTS));
+    match location.is_fused() && location.fused_metadata() == mark {
+        true => (0..location.fused_num_locations()).map(|it| location.fused_location(it)).collect(),
+        false => vec![location],
+    }
 }
 
 #[derive(Clone, Copy)]

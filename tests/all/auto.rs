@@ -2,7 +2,8 @@
 //!
 //! Each must print on every device what it prints without OpenACC. A comment at the end of a line
 //! says what becomes of its loop: `divided` among gangs, `proved` independent inside another,
-//! divided once `tested` for overlap, or `sequential`, with words of the reason.
+//! divided once `tested` for overlap, divided and `fused` with the line before, or
+//! `sequential`, with words of the reason.
 
 use crate::support::*;
 use std::{fs, path::Path};
@@ -41,20 +42,23 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
         // The host runs a device's sequential loops.
         let comment = comment.filter(|(_, it)| device.is_none() || !it.starts_with("sequential"));
         let Some((_, wanted)) = comment else { continue };
-        let is_here = |op: &&Op| op.location().to_string().contains(&format!(".f90\":{line}:"));
-        let here = Vec::from_iter(loops.iter().filter(is_here).copied());
+        let is_at = |line: usize| {
+            move |op: &Op| op.location().to_string().contains(&format!(".f90\":{line}:"))
+        };
+        let here = Vec::from_iter(loops.iter().copied().filter(is_at(line)));
         let has = |mark: &str| here.iter().any(|op| op.attribute(mark).is_some());
         let reasons =
             here.iter().flat_map(|op| ["acc.sequential", "acc.first_gang"].map(|it| op.text(it)));
         let reasons = Vec::from_iter(reasons.flatten());
         let holds = match wanted.split_once(": ").unwrap_or((wanted, "")) {
             ("divided", _) => has("acc.divided") && !has("acc.fallback"),
+            ("fused", _) => has("acc.divided") && here.iter().any(is_at(line - 1)),
             ("tested", _) => has("acc.divided") && has("acc.fallback"),
             ("proved", _) => has("acc.proved") && !has("acc.divided"),
             ("sequential", words) => {
                 !has("acc.divided") && reasons.iter().any(|it| it.contains(words))
             }
-            _ => panic!("{name}:{line}: the comment is none of the four"),
+            _ => panic!("{name}:{line}: the comment is none of the five"),
         };
         assert!(holds, "{name}:{line} is not {wanted} for {option}: {reasons:?}");
     }

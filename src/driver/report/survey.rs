@@ -5,7 +5,8 @@ use crate::{
     Acc, DeviceTarget, Op, Recipe, RecipeKind, ReductionOperator, SourceLocation,
     dialect::{
         ComputeOp, DataEntry, DirectiveOp, Kind, Level, LoopMode, LoopOp, PrivateClause, Spelled,
-        is_compute, is_loop, marks::Mark,
+        is_compute, is_loop,
+        marks::{Mark, statements_at},
     },
     directive::DataClause,
     ffi::ValueExt,
@@ -76,9 +77,13 @@ impl<'a> Survey<'a> {
         let is_clause = is_of_clause(&finding);
         let name = iter::once(op).chain(op.ancestors()).find_map(|op| Mark::Target.text_on(op));
         let is_named = |device: &DeviceTarget| !is_clause && name.as_deref() == Some(device.name());
-        let (device, location) = (DeviceTarget::ALL.into_iter().find(is_named), op.location());
-        let remark = Remark { location: SourceLocation::of(location), device, is_warning, finding };
-        self.remarks.push((location, remark));
+        let device = DeviceTarget::ALL.into_iter().find(is_named);
+        let places = statements_at(self.acc.context(), op.location());
+        // Clauses are for the reduction that comes last.
+        for &place in &places[if is_clause { places.len() - 1 } else { 0 }..] {
+            let (location, finding) = (SourceLocation::of(place), finding.clone());
+            self.remarks.push((place, Remark { location, device, is_warning, finding }));
+        }
     }
 
     fn note_construct(&mut self, construct: ComputeOp<'a>) {

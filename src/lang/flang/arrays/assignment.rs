@@ -57,6 +57,10 @@ impl<'a> Assignment<'a> {
         Ok(Some(Self { op, source, target, extents, conforms }))
     }
 
+    pub fn may_reallocate(&self) -> bool {
+        self.conforms.is_some()
+    }
+
     pub fn assign_element(
         &self,
         rewriter: &Rewriter<'a>,

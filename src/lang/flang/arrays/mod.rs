@@ -4,6 +4,7 @@
 //! is the same only if its iterations are independent, so the dependence test sees it first.
 
 mod assignment;
+mod fusion;
 mod masked;
 mod nests;
 mod operands;
@@ -15,6 +16,7 @@ use crate::{
     dialect::{ComputeOp, LoopOp},
 };
 use assignment::Assignment;
+use fusion::Fusion;
 use masked::{Masked, WHERE};
 use melior::ir::ValueLike;
 use operands::{ELEMENTAL, SHAPE_OF, TRANSPOSE};
@@ -42,24 +44,38 @@ pub fn expand<'a>(rewriter: &Rewriter<'a>, kernels: ComputeOp<'a>) -> Result<()>
             _ => Assignment::of(&builder, op)?.map(Statement::Plain),
         };
         let Some(statement) = statement else { continue };
-        let body = |builder: &Builder<'a>, at: &[Value<'a>]| {
+        let mut fusion = None;
+        if let Statement::Plain(assignment) = &statement {
+            fusion = Fusion::after(acc, assignment)?;
+            trials.extend(fusion.as_ref().map(|it| it.trial(rewriter, assignment)).transpose()?);
+        }
+        trials.push(nests::trial(&builder, statement.extents(), &|builder, at| {
             statement.assign_element(rewriter, builder, at)
-        };
-        let trial = nests::trial(&builder, statement.extents(), &body)?;
-        remove_unused(rewriter, trial)?;
-        trials.extend(LoopOp::of(trial));
-        statements.push(statement);
+        })?);
+        statements.push((statement, fusion));
     }
-    let conditions = rewriter.independence(kernels, &trials)?;
-    for ((statement, trial), condition) in statements.iter().zip(trials).zip(conditions) {
-        rewriter.replace(trial.op(), &[])?;
-        statement.replace(rewriter, condition)?;
+    trials.iter().try_for_each(|&trial| remove_unused(rewriter, trial))?;
+    let loops = Vec::from_iter(trials.iter().copied().filter_map(LoopOp::of));
+    let (mut conditions, mut fused) = (rewriter.independence(kernels, &loops)?.into_iter(), vec![]);
+    trials.into_iter().try_for_each(|trial| rewriter.replace(trial, &[]))?;
+    for (statement, fusion) in &statements {
+        let fusion = fusion.as_ref().filter(|_| conditions.next().flatten().is_some_and(is_true));
+        match (statement, fusion, conditions.next().flatten()) {
+            (Statement::Plain(assignment), Some(fusion), _) => fused.push((fusion, assignment)),
+            (.., condition) => statement.replace(rewriter, condition)?,
+        }
     }
+    // A later assignment may be of an earlier reduction's result.
+    fused.iter().rev().try_for_each(|(fusion, assignment)| fusion.apply(rewriter, assignment))?;
     remove_unused(rewriter, kernels.op())?;
     wanted(reductions::is_reduction)
         .into_iter()
         .try_for_each(|op| reductions::expand(rewriter, op))?;
     remove_unused(rewriter, kernels.op())
+}
+
+fn is_true(condition: Value<'_>) -> bool {
+    constant_integer(condition).is_some_and(|it| it != 0)
 }
 
 /// Flang gives WHERE the location of the statement before, but its mask the right one.
@@ -111,9 +127,7 @@ impl<'a> Statement<'a> {
         }
         let [fused, apart] = match is_independent {
             None => [None, Some(builder)],
-            Some(always) if constant_integer(always).is_some_and(|it| it != 0) => {
-                [Some(builder), None]
-            }
+            Some(always) if is_true(always) => [Some(builder), None],
             Some(condition) => builder.open_branches(condition)?.1.map(Some),
         };
         if let Some(builder) = fused {

@@ -11,7 +11,7 @@ use crate::{
     Result, Rewriter, Value,
     lang::fortran::{AddressKind, Dialect},
 };
-use melior::ir::{Type, TypeLike, ValueLike, r#type::IntegerType};
+use melior::ir::{Location, Type, TypeLike, ValueLike, r#type::IntegerType};
 
 const DOT_PRODUCT: &str = "hlfir.dot_product";
 
@@ -71,18 +71,44 @@ impl<'a> Total<'a> {
     }
 
     fn add(&self, builder: &Builder<'a>, value: Value<'a>) -> Result<()> {
-        Fir::store(builder, self.reduction.combine(builder, self.read(builder)?, value)?, self.cell)
+        let old = self.read(builder)?;
+        let wins = match self.reduction.operator {
+            Max if self.r#type.is_float() => Comparison::Greater,
+            Min if self.r#type.is_float() => Comparison::Less,
+            _ => {
+                return Fir::store(
+                    builder,
+                    self.reduction.combine(builder, old, value)?,
+                    self.cell,
+                );
+            }
+        };
+        // The total is never a NaN, so this one instruction will do.
+        let new = builder.select(builder.compare(value, wins, old)?, value, old)?;
+        Fir::store(builder, new, self.cell)
     }
 }
 
 pub fn expand<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
+    expand_after(rewriter, op, op.location(), &|_, _| Ok(()))
+}
+
+/// The loops, which are at `location`, run `first` ahead of each element.
+pub fn expand_after<'a>(
+    rewriter: &Rewriter<'a>,
+    op: Op<'a>,
+    location: Location<'a>,
+    first: nests::Body<'_, 'a>,
+) -> Result<()> {
     let Some(((array, second), operator)) = arrays_of(rewriter.acc(), op).zip(operator(op)) else {
         return Ok(());
     };
     let builder = &rewriter.acc().builder_before(op)?;
     let (name, result) =
         (op.name().trim_start_matches("hlfir."), op.result(0).expect("it has one").r#type());
-    let (truth, word) = (builder.integer_type(1), builder.integer_type(32));
+    // Flags as wide as the elements fill the same lanes.
+    let word = builder.integer_type(if result.is_f64() { 64 } else { 32 });
+    let truth = builder.integer_type(1);
     let takes_truths = matches!(name, "any" | "all" | "count");
     let r#type = if matches!(operator, BitAnd | BitOr) { word } else { result };
     let total = Total::new(builder, operator, r#type, name)?;
@@ -111,7 +137,10 @@ pub fn expand<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
         }
         total.add(builder, value)
     };
-    nests::build(rewriter, builder, &operands::extents(builder, array)?, false, &|builder, at| {
+    let extents = operands::extents(builder, array)?;
+    nests::build(rewriter, &builder.at(location)?, &extents, false, &|builder, at| {
+        first(builder, at)?;
+        let builder = &builder.at(op.location())?;
         let Some(mask) = second.filter(|_| op.name() != DOT_PRODUCT) else {
             return fold(builder, at);
         };

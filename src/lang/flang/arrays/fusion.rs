@@ -1,0 +1,125 @@
+//! One pass over memory for an assignment and the reduction that follows it, as in `y = f(x)` and
+//! `change = maxval(abs(y - x))`.
+
+use super::{
+    assignment::Assignment,
+    builder_for, nests,
+    operands::{self, ELEMENTAL, has_elements},
+    reductions,
+};
+use crate::{
+    Acc, Builder, Op, Result, Rewriter, Value,
+    dialect::marks::of_statements,
+    ffi::{ValueExt, op_interface},
+};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashSet;
+use std::iter;
+
+const DESTROY: &str = "hlfir.destroy";
+
+pub struct Fusion<'a> {
+    reduction: Op<'a>,
+    /// What is evaluated between the two. It will come ahead of the assignment.
+    between: Vec<Op<'a>>,
+}
+
+impl<'a> Fusion<'a> {
+    /// None unless a reduction over the same shape is all that comes next.
+    pub fn after(acc: Acc<'a>, assignment: &Assignment<'a>) -> Result<Option<Self>> {
+        let quiet_run = |step: fn(Op<'a>) -> Option<Op<'a>>| {
+            let ops = iter::successors(step(assignment.op), move |&op| step(op));
+            ops.take_while(move |&op| is_quiet(op))
+        };
+        let between = Vec::from_iter(quiet_run(Op::next));
+        let next = between.last().unwrap_or(&assignment.op).next();
+        let Some((reduction, (array, _))) =
+            next.and_then(|op| Some((op, reductions::arrays_of(acc, op)?)))
+        else {
+            return Ok(None);
+        };
+        let quiet = FxHashSet::from_iter(quiet_run(Op::previous).chain(between.iter().copied()));
+        // Flang may evaluate an expression where it stands, which is then too early.
+        let ends_here = |expression: &Op<'a>| {
+            expression.results().flat_map(ValueExt::uses).map(|it| it.user).all(|user| {
+                user == reduction
+                    || user.name() == DESTROY
+                    || iter::once(user).chain(user.ancestors()).any(|op| quiet.contains(&op))
+            })
+        };
+        let mut expressions = between.iter().filter(|op| op.results().any(operands::is_expression));
+        if assignment.may_reallocate() || !expressions.all(ends_here) {
+            return Ok(None);
+        }
+        let extents = operands::extents(&acc.builder_before(reduction)?, array)?;
+        let is_same = are_equal(&assignment.extents, &extents, &quiet);
+        Ok(is_same.then_some(Self { reduction, between }))
+    }
+
+    /// A loop that is independent only if the two can be fused.
+    pub fn trial(&self, rewriter: &Rewriter<'a>, assignment: &Assignment<'a>) -> Result<Op<'a>> {
+        let builder = builder_for(rewriter.acc(), self.reduction)?;
+        // With one iteration, a read of what it writes would be no dependence.
+        let mut extents = assignment.extents.clone();
+        extents[0] = builder.add(extents[0], builder.index(1)?)?;
+        nests::trial(&builder, &extents, &|builder, at| {
+            assignment.assign_element(rewriter, builder, at)?;
+            for &op in self.between.iter().filter(|&&op| is_load(op)) {
+                rewriter.copy_with(builder, op)?;
+            }
+            let mut arrays = self.reduction.operands();
+            arrays.try_for_each(|array| operands::element(rewriter, builder, array, at).map(drop))
+        })
+    }
+
+    pub fn apply(&self, rewriter: &Rewriter<'a>, assignment: &Assignment<'a>) -> Result<()> {
+        let own = assignment.op.location();
+        let both = of_statements(rewriter.context(), &[own, self.reduction.location()]);
+        let assign = |builder: &Builder<'a>, at: &[Value<'a>]| {
+            assignment.assign_element(rewriter, &builder.at(own)?, at)
+        };
+        reductions::expand_after(rewriter, self.reduction, both, &assign)?;
+        rewriter.replace(assignment.op, &[])
+    }
+}
+
+/// Whether `op` changes nothing, and is no reduction.
+fn is_quiet(op: Op<'_>) -> bool {
+    match op.name() {
+        DESTROY => true,
+        ELEMENTAL => op.results().all(has_elements),
+        _ => is_load(op) || is_pure(op) && !reductions::is_reduction(op),
+    }
+}
+
+fn is_load(op: Op<'_>) -> bool {
+    op.name() == "fir.load" && op_interface::only_reads(op)
+}
+
+fn is_pure(op: Op<'_>) -> bool {
+    op.regions().len() == 0 && op_interface::effects(op).is_some_and(|all| all.is_empty())
+}
+
+/// Whether they are computed alike. The `quiet` loads of one address all find the same.
+fn are_equal<'a>(first: &[Value<'a>], second: &[Value<'a>], quiet: &FxHashSet<Op<'a>>) -> bool {
+    let mut pending = Vec::from_iter(iter::zip(first, second).map(|(&one, &other)| (one, other)));
+    let mut seen = FxHashSet::default();
+    let can_compare = |op: &Op<'a>| is_pure(*op) || is_load(*op) && quiet.contains(op);
+    let describe = |value: Value<'a>| {
+        let op = Op::defining(value).filter(can_compare)?;
+        let number = op.results().position(|result| result == value);
+        Some((op, (op.name(), op.attributes(), op.operand_count(), number, value.r#type())))
+    };
+    while let Some((one, other)) = pending.pop() {
+        if one == other || !seen.insert((one.key(), other.key())) {
+            continue;
+        }
+        match describe(one).zip(describe(other)) {
+            Some(((one, own), (other, others))) if own == others => {
+                pending.extend(one.operands().zip(other.operands()))
+            }
+            _ => return false,
+        }
+    }
+    first.len() == second.len()
+}

@@ -103,14 +103,34 @@ impl<'r, 'a> Marker<'r, 'a> {
                 reused.insert(touch);
             }
         }
-        let group = AccessGroup::for_loop(self.acc, r#loop.op());
-        for touches in touches.chunk_by(|first, second| first.op == second.op) {
-            if touches.iter().all(|touch| self.is_plain(touch) && !is_among(&reused, touch)) {
-                group.add(touches[0].op);
+        let (group, mut written) = (AccessGroup::for_loop(self.acc, r#loop.op()), Index::default());
+        for step in touches.chunk_by(|first, second| {
+            self.step_of(first.op, r#loop) == self.step_of(second.op, r#loop)
+        }) {
+            let writes = || step.iter().filter(|touch| touch.action() != Action::Read);
+            if step.iter().any(|touch| self.step_of(touch.op, r#loop) != touch.op) {
+                writes().for_each(|write| written.insert(write));
             }
+            // LLVM reorders a group's strided accesses even within one iteration, as it would
+            // `m(k, i) = 0; x(i) = m(1, i)`. So what may follow a write of the same memory stays out.
+            let is_free = |touch: &&Touch<'a>| {
+                self.is_plain(touch) && !is_among(&reused, touch) && !is_among(&written, touch)
+            };
+            for touches in step.chunk_by(|first, second| first.op == second.op) {
+                if touches.iter().all(is_free) {
+                    group.add(touches[0].op);
+                }
+            }
+            writes().for_each(|write| written.insert(write));
         }
         early_loads::hoist(r#loop, &touches, |it| self.is_plain(it) && !is_among(&reused, it));
         Ok(())
+    }
+
+    /// The outermost operation in `loop` that may run `op` several times, or else `op`.
+    fn step_of(&self, op: Op<'a>, r#loop: LoopOp<'a>) -> Op<'a> {
+        let around = op.ancestors().take_while(|&outer| outer != r#loop.op());
+        around.filter(|&outer| !self.acc.is_branch(outer)).last().unwrap_or(op)
     }
 
     /// Those of a loop's body.

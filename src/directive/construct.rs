@@ -8,7 +8,7 @@ use crate::{
 
 /// The kind of a [`Directive`] that is `parallel`, `serial`, `kernels`, `data`, `host_data` or
 /// `declare`.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Construct<'a> {
     on_self: Option<Option<Value<'a>>>,
     if_present: bool,
@@ -133,8 +133,8 @@ impl<'a> Directive<'a, Construct<'a>> {
     }
 
     fn header(&self, data: &[Value<'a>]) -> Result<DirectiveOp<'a>> {
-        let (context, Construct { on_self, if_present, default }) =
-            (self.builder.context(), self.kind);
+        let context = self.builder.context();
+        let Construct { on_self, if_present, default } = self.kind;
         for (clause, is_given, is_taken) in [
             ("self", on_self.is_some(), self.op.is_compute()),
             ("if_present", if_present, self.op == Kind::HostData),

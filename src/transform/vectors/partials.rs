@@ -4,7 +4,8 @@
 //! iteration's part, and starts as the identity, what is left is a choice between it and `x`.
 
 use crate::{
-    Acc, AllocationRequest, Builder, Comparison, Op, ReductionOperator, Result, Value, ffi::Use,
+    Acc, AllocationRequest, Builder, Comparison, Op, ReductionOperator, Result, Value,
+    ffi::{Use, ValueExt},
     ir::exits_of,
 };
 use melior::ir::{Type, ValueLike};
@@ -46,6 +47,15 @@ impl<'a> Partial<'a> {
         builder.float(self.r#type, identity)
     }
 
+    /// After `s = s > x ? s : x`, the part is just `x`.
+    fn may_keep_identity(&self) -> bool {
+        let is_first_choice = |r#use: &Use| r#use.user.name() == "arith.select" && r#use.index == 1;
+        self.accesses.iter().any(|access| {
+            access.user.block() != self.r#loop.region(0).entry()
+                || access.user.results().any(|old| !old.uses().iter().any(is_first_choice))
+        })
+    }
+
     /// Given the constant, LLVM turns `max(s, c ? x : -inf)` into `c ? max(s, x) : s`, which it does
     /// not take as a reduction.
     fn opaque_identity(&self, acc: Acc<'a>) -> Result<Value<'a>> {
@@ -67,7 +77,10 @@ impl<'a> Partial<'a> {
         part: Value<'a>,
     ) -> Result<Value<'a>> {
         let number = |wins| {
-            let identity = self.opaque_identity(builder.acc())?;
+            let identity = match self.may_keep_identity() {
+                true => self.opaque_identity(builder.acc())?,
+                false => self.identity(builder)?,
+            };
             builder.select(builder.compare(part, wins, identity)?, part, identity)
         };
         let (of_numbers, in_any_order) = ("#arith.fastmath<nnan,nsz>", "#arith.fastmath<reassoc>");

@@ -92,3 +92,8 @@ pub fn addressed_global(op: Op<'_>) -> Option<Attribute<'_>> {
 pub fn only_reads(op: Op<'_>) -> bool {
     effects(op).is_some_and(|all| all.iter().all(|&(kind, _)| kind == EffectKind::Read))
 }
+
+/// Whether `op` holds no code, and is known to have no effect.
+pub fn is_pure(op: Op<'_>) -> bool {
+    op.regions().len() == 0 && effects(op).is_some_and(|all| all.is_empty())
+}

@@ -223,8 +223,7 @@ fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
     let Some(body) = update.region(0).entry() else { return };
     let mut may_reorder = true;
     for op in body.ops().filter(|&op| Some(op) != body.last()) {
-        let is_pure = op.regions().len() == 0
-            && op_interface::effects(op).is_some_and(|effects| effects.is_empty());
+        let is_pure = op_interface::is_pure(op);
         let is_invariant =
             op.regions().len() == 0 && !op.operands().any(|operand| update.defines_inside(operand));
         if is_invariant && (is_pure || may_reorder) {

@@ -39,8 +39,7 @@ pub fn check<'a>(acc: Acc<'a>, ops: &[Op<'a>]) -> Result<()> {
 
 /// Outside its region, a copy has its original's shape and nothing more.
 fn use_original<'a>(acc: Acc<'a>, clause: PrivateClause<'a>, stray: Use<'a>) -> Result<()> {
-    let reaches_data = op_interface::effects(stray.user).is_none_or(|effects| !effects.is_empty())
-        || stray.user.regions().len() > 0
+    let reaches_data = !op_interface::is_pure(stray.user)
         || stray.user.results().any(|result| acc.is_variable_type(result.r#type()));
     if reaches_data || clause.original().r#type() != clause.private().r#type() {
         return Err(Error::unsupported(

@@ -313,11 +313,7 @@ fn origins<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Value<'a>> {
     let source_of = |op: Op<'a>| {
         let mut variables = op.operands().filter(|operand| acc.is_variable_type(operand.r#type()));
         let only = variables.next().filter(|_| variables.next().is_none());
-        let is_pure = || {
-            op.regions().len() == 0
-                && op_interface::effects(op).is_some_and(|effects| effects.is_empty())
-        };
-        acc.view(op).map(|view| view.base).or_else(|| only.filter(|_| is_pure()))
+        acc.view(op).map(|view| view.base).or_else(|| only.filter(|_| op_interface::is_pure(op)))
     };
     let mut seen = FxHashSet::default();
     let next = |value: &Value<'a>| {

@@ -120,8 +120,7 @@ impl<'r, 'a> Terms<'r, 'a> {
         if let Some(load) = Transfer::of(acc, op)? {
             return self.of_load(op, &load, value);
         }
-        let is_pure = || op_interface::effects(op).is_some_and(|effects| effects.is_empty());
-        if is_acc_op(op) || op.regions().len() > 0 || !is_pure() {
+        if is_acc_op(op) || !op_interface::is_pure(op) {
             return Ok(None);
         }
         let operands: Vec<_> = op.operands().map(|input| self.of(input)).collect::<Result<_>>()?;

@@ -38,7 +38,7 @@ pub fn hoist<'a>(
         } else if let Some(store) = first_store {
             let mut inputs = op.operands().filter_map(Op::defining);
             let may_change = match own {
-                [] => op_interface::effects(op).is_some_and(|all| !all.is_empty()),
+                [] => !op_interface::is_pure(op),
                 _ => own.iter().any(|read| is_among(&written, read)),
             };
             if may_change || inputs.any(|it| stuck.contains(&it)) {

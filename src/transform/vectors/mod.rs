@@ -14,13 +14,13 @@ use crate::{
     analysis::{Action, Analysis, Index, RegionAccesses, Root, Touch},
     constant_integer,
     dialect::{ComputeOp, Level, LoopMode, LoopOp, PrivateClause, is_compute, is_loop},
-    ir::{access_groups::AccessGroup, symbols::Symbols},
+    ir::access_groups::AccessGroup,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
 pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    let (mut analysis, mut symbols) = (Analysis::new(acc), Symbols::default());
+    let mut analysis = Analysis::new(acc);
     // These change what operations touch, which must wait until the analysis is done.
     let mut partials = Vec::new();
     for owner in outermost_owners(module) {
@@ -32,7 +32,7 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
             continue;
         }
         let region = analysis.region(owner, &FxHashSet::default())?;
-        partials.extend(reassociation::allow(acc, &mut symbols, &region));
+        partials.extend(reassociation::allow(&mut analysis, &region));
         let marker = Marker::new(acc, owner, &region);
         // A routine cannot tell a caller's private array from a shared one.
         let is_safe = |r#loop: &LoopOp| is_compute(owner) || r#loop.has_level(Level::Vector);

@@ -5,10 +5,9 @@ use crate::{
     Acc, Op, Recipe, RecipeKind,
     ReductionOperator::{self, Add, Max, Min, Mul},
     TypeCategory, Value,
-    analysis::{Action, RegionAccesses, Root, Touch},
+    analysis::{Action, Analysis, RegionAccesses, Root, Touch},
     dialect::{LoopMode, LoopOp, PrivateClause, RecipeRegion, Spelled},
     ffi::{Block, Trait, Use, ValueExt, op_interface},
-    ir::symbols::Symbols,
 };
 use melior::ir::{Attribute, TypeLike, ValueLike, attribute::FloatAttribute};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,14 +16,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const SUMS_AND_PRODUCTS: [&str; 6] = ["addf", "subf", "mulf", "fma", "addc", "subc"];
 
 /// Lets plain sums and products be reassociated, and returns the updates that need more than that.
-pub fn allow<'a>(
-    acc: Acc<'a>,
-    symbols: &mut Symbols<'a>,
-    region: &RegionAccesses<'a>,
-) -> Vec<Partial<'a>> {
-    let mut recipe_of = |clause: PrivateClause<'a>| {
-        Recipe::of(symbols.lookup(clause.op(), &clause.recipe_name()?)?)
-    };
+pub fn allow<'a>(analysis: &mut Analysis<'a>, region: &RegionAccesses<'a>) -> Vec<Partial<'a>> {
+    let acc = analysis.acc();
+    let mut recipe_of = |clause: PrivateClause<'a>| analysis.recipe_of(clause);
     let reduction_of = |touch: &Touch<'a>| {
         let Root::Local(op) = touch.root() else { return None };
         PrivateClause::of(op).filter(|it| it.kind() == RecipeKind::Reduction).map(|_| op)

@@ -3,7 +3,7 @@
 use super::{
     super::{dialect::Fir, meaning::is_plain},
     nests,
-    operands::{self, ELEMENTAL, array_type, has_elements, is_array_variable},
+    operands::{self, DESTROY, ELEMENTAL, array_type, has_elements, is_array_variable},
 };
 use crate::{
     Builder, Comparison, Op, Result, Rewriter, Value,
@@ -82,7 +82,7 @@ impl<'a> Assignment<'a> {
         if let Some((op, value)) = expression.and_then(|op| Some((op, op.result(0)?))) {
             operands::take_elements(rewriter, op)?;
             rewriter.set_operand(assignment, 0, value)?;
-            otherwise.op("hlfir.destroy").operands(&[value]).build()?;
+            otherwise.op(DESTROY).operands(&[value]).build()?;
         }
         Ok(fits)
     }

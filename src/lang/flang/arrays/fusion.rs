@@ -4,19 +4,20 @@
 use super::{
     assignment::Assignment,
     builder_for, nests,
-    operands::{self, ELEMENTAL, has_elements},
+    operands::{self, DESTROY, ELEMENTAL, has_elements},
     reductions,
 };
 use crate::{
     Acc, Builder, Op, Result, Rewriter, Value,
     dialect::marks::of_statements,
-    ffi::{ValueExt, op_interface},
+    ffi::{
+        ValueExt,
+        op_interface::{is_pure, only_reads},
+    },
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 use std::iter;
-
-const DESTROY: &str = "hlfir.destroy";
 
 pub struct Fusion<'a> {
     reduction: Op<'a>,
@@ -93,11 +94,7 @@ fn is_quiet(op: Op<'_>) -> bool {
 }
 
 fn is_load(op: Op<'_>) -> bool {
-    op.name() == "fir.load" && op_interface::only_reads(op)
-}
-
-fn is_pure(op: Op<'_>) -> bool {
-    op.regions().len() == 0 && op_interface::effects(op).is_some_and(|all| all.is_empty())
+    op.name() == "fir.load" && only_reads(op)
 }
 
 /// Whether they are computed alike. The `quiet` loads of one address all find the same.

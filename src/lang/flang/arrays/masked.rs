@@ -3,7 +3,9 @@
 use super::{
     super::{dialect::Fir, meaning::is_plain},
     assignment,
-    operands::{self, ELEMENTAL, TRANSPOSE, has_elements, is_array_variable, is_expression},
+    operands::{
+        self, DESTROY, ELEMENTAL, TRANSPOSE, has_elements, is_array_variable, is_expression,
+    },
     reductions,
 };
 use crate::{Builder, Op, Result, Rewriter, Value, lang::fortran::Dialect};
@@ -63,9 +65,7 @@ fn is_simple<'a>(ops: &[Op<'a>], is_allowed: impl Fn(Op<'a>) -> bool) -> bool {
     ];
     ops.iter().all(|&op| match op.name() {
         ELEMENTAL | TRANSPOSE => op.results().all(has_elements),
-        "hlfir.yield" => {
-            op.descendants().iter().all(|it| matches!(it.name(), "hlfir.destroy" | "fir.end"))
-        }
+        "hlfir.yield" => op.descendants().iter().all(|it| matches!(it.name(), DESTROY | "fir.end")),
         name => {
             let is_arithmetic =
                 ["arith.", "math.", "complex."].iter().any(|it| name.starts_with(it));

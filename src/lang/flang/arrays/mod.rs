@@ -19,7 +19,7 @@ use assignment::Assignment;
 use fusion::Fusion;
 use masked::{Masked, WHERE};
 use melior::ir::ValueLike;
-use operands::{ELEMENTAL, SHAPE_OF, TRANSPOSE};
+use operands::{DESTROY, ELEMENTAL, SHAPE_OF, TRANSPOSE};
 use rustc_hash::FxHashMap;
 use std::iter;
 
@@ -45,24 +45,28 @@ pub fn expand<'a>(rewriter: &Rewriter<'a>, kernels: ComputeOp<'a>) -> Result<()>
         };
         let Some(statement) = statement else { continue };
         let mut fusion = None;
-        if let Statement::Plain(assignment) = &statement {
-            fusion = Fusion::after(acc, assignment)?;
-            trials.extend(fusion.as_ref().map(|it| it.trial(rewriter, assignment)).transpose()?);
+        if let Statement::Plain(assignment) = &statement
+            && let Some(found) = Fusion::after(acc, assignment)?
+        {
+            let trial = found.trial(rewriter, assignment)?;
+            trials.push(trial);
+            fusion = Some((found, trial));
         }
-        trials.push(nests::trial(&builder, statement.extents(), &|builder, at| {
+        let trial = nests::trial(&builder, statement.extents(), &|builder, at| {
             statement.assign_element(rewriter, builder, at)
-        })?);
-        statements.push((statement, fusion));
+        })?;
+        trials.push(trial);
+        statements.push((statement, trial, fusion));
     }
-    trials.iter().try_for_each(|&trial| remove_unused(rewriter, trial))?;
-    let loops = Vec::from_iter(trials.iter().copied().filter_map(LoopOp::of));
-    let (mut conditions, mut fused) = (rewriter.independence(kernels, &loops)?.into_iter(), vec![]);
-    trials.into_iter().try_for_each(|trial| rewriter.replace(trial, &[]))?;
-    for (statement, fusion) in &statements {
-        let fusion = fusion.as_ref().filter(|_| conditions.next().flatten().is_some_and(is_true));
-        match (statement, fusion, conditions.next().flatten()) {
-            (Statement::Plain(assignment), Some(fusion), _) => fused.push((fusion, assignment)),
-            (.., condition) => statement.replace(rewriter, condition)?,
+    let (conditions, mut fused) = (judge(rewriter, kernels, trials)?, Vec::new());
+    for (statement, trial, fusion) in &statements {
+        match (statement, fusion) {
+            (Statement::Plain(assignment), Some((fusion, both)))
+                if conditions[both].is_some_and(is_true) =>
+            {
+                fused.push((fusion, assignment))
+            }
+            _ => statement.replace(rewriter, conditions[trial])?,
         }
     }
     // A later assignment may be of an earlier reduction's result.
@@ -72,6 +76,19 @@ pub fn expand<'a>(rewriter: &Rewriter<'a>, kernels: ComputeOp<'a>) -> Result<()>
         .into_iter()
         .try_for_each(|op| reductions::expand(rewriter, op))?;
     remove_unused(rewriter, kernels.op())
+}
+
+/// Removes the trial loops, and returns for each the condition under which it was independent.
+fn judge<'a>(
+    rewriter: &Rewriter<'a>,
+    kernels: ComputeOp<'a>,
+    trials: Vec<Op<'a>>,
+) -> Result<FxHashMap<Op<'a>, Option<Value<'a>>>> {
+    trials.iter().try_for_each(|&trial| remove_unused(rewriter, trial))?;
+    let loops = Vec::from_iter(trials.iter().copied().filter_map(LoopOp::of));
+    let conditions = rewriter.independence(kernels, &loops)?;
+    trials.iter().try_for_each(|&trial| rewriter.replace(trial, &[]))?;
+    Ok(trials.into_iter().zip(conditions).collect())
 }
 
 fn is_true(condition: Value<'_>) -> bool {
@@ -86,7 +103,7 @@ fn builder_for<'a>(acc: Acc<'a>, statement: Op<'a>) -> Result<Builder<'a>> {
 
 /// Whether `op` is a statement of the construct's, or a part of one that is not evaluated by element.
 fn is_worth_expanding<'a>(acc: Acc<'a>, op: Op<'a>, kernels: Op<'a>) -> bool {
-    let around = || iter::successors(op.parent(), |op| op.parent()).take_while(|&it| it != kernels);
+    let around = || op.ancestors().take_while(|&it| it != kernels);
     let is_small = |array: Value| {
         let extents = operands::array_type(array.r#type()).map(|(_, extents)| extents);
         let count =
@@ -150,8 +167,7 @@ impl<'a> Statement<'a> {
 /// Flang would evaluate an expression that is only destroyed.
 fn remove_unused<'a>(rewriter: &Rewriter<'a>, scope: Op<'a>) -> Result<()> {
     let (ops, mut uses) = (scope.descendants(), FxHashMap::<usize, usize>::default());
-    let real_uses =
-        |op: Op<'a>| op.operands().filter(move |_| op.name() != "hlfir.destroy").map(key);
+    let real_uses = |op: Op<'a>| op.operands().filter(move |_| op.name() != DESTROY).map(key);
     ops.iter().flat_map(|&op| real_uses(op)).for_each(|value| *uses.entry(value).or_default() += 1);
     for &op in ops.iter().rev() {
         let is_harmless = || match op.name() {

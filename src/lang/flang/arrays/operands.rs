@@ -11,6 +11,7 @@ use std::iter;
 pub const ELEMENTAL: &str = "hlfir.elemental";
 pub const TRANSPOSE: &str = "hlfir.transpose";
 pub const SHAPE_OF: &str = "hlfir.shape_of";
+pub const DESTROY: &str = "hlfir.destroy";
 pub const APPLY: &str = "hlfir.apply";
 
 /// Expressions that are nested more deeply are left to Flang.

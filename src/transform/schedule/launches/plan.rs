@@ -189,7 +189,7 @@ impl<'a> Planner<'_, 'a> {
         }
         Ok(self.acc.view(op).is_some()
             || op.results().any(|result| self.acc.kernel_passing(result.r#type()).is_some())
-            || op_interface::effects(op).is_some_and(|effects| effects.is_empty()))
+            || op_interface::is_pure(op))
     }
 
     fn control(&mut self, op: Op<'a>, depth: usize) -> Result<Option<Place<'a>>> {

@@ -26,6 +26,9 @@ pub const ELSE_REALLOCATES: &str = "acc.else_reallocates";
 /// A string attribute for an operation of a construct that no device can run: the error's message.
 pub const NEEDS_HOST: &str = "acc.needs_host";
 
+/// A string attribute for an operation of a construct that hides a loop: why that is not divided.
+pub const RUNS_IN_ORDER: &str = "acc.runs_in_order";
+
 /// The dialect's own mark of a variable that a `declare` directive names.
 pub const DECLARE: &str = "acc.declare";
 

@@ -40,6 +40,7 @@ pub use kernel::KernelOp;
 pub use r#loop::{Level, LoopMode, LoopOp, LoopRangeValues};
 pub use marks::{
     ELSE_REALLOCATES, KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP, NEEDS_HOST, PROVED,
+    RUNS_IN_ORDER,
 };
 pub(crate) use recipe::RecipeRegion;
 pub use recipe::{Recipe, RecipeKind};

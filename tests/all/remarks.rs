@@ -114,3 +114,25 @@ fn acc_build_names_variables_and_lines() {
     assert_eq!((warnings.lines().count(), warnings.matches(": warning: ").count()), (2, 2));
     assert_eq!(messages("-w"), "");
 }
+
+#[cfg(feature = "flang")]
+#[test]
+fn each_array_statement_says_how_it_runs() {
+    let source = include_str!("../remarks/arrays.f90");
+    let project = Project::new(&[("f.f90", source)]);
+    let output = project.acc_build("-c f.f90 --acc-info").feed("");
+    assert!(output.status.success());
+    let messages = String::from_utf8(output.stderr).unwrap();
+    let (clauses, others): (Vec<_>, Vec<_>) =
+        messages.lines().partition(|it| it.contains("remark: implicit"));
+    for (line, text) in (1..).zip(source.lines()) {
+        let here = Vec::from_iter(others.iter().filter(|it| it.contains(&format!(".f90:{line}:"))));
+        match (text.split_once(" ! "), &here[..]) {
+            (Some((_, words)), [only]) => assert!(only.contains(words), "{only}"),
+            (None, []) => {}
+            _ => panic!("line {line} has {here:?}"),
+        }
+    }
+    let reductions = Vec::from_iter(clauses.iter().filter(|it| it.contains("`reduction(")));
+    assert!(matches!(reductions[..], [only] if only.ends_with("(max:maxval)`")), "{reductions:?}");
+}

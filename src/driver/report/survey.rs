@@ -4,8 +4,8 @@ use super::{Detail, Finding, Located, Remark};
 use crate::{
     Acc, DeviceTarget, Op, Recipe, RecipeKind, ReductionOperator, SourceLocation,
     dialect::{
-        ComputeOp, DataEntry, DirectiveOp, Kind, Level, LoopMode, LoopOp, PrivateClause, Spelled,
-        is_compute, is_loop,
+        ComputeOp, DataEntry, DirectiveOp, Kind, Level, LoopMode, LoopOp, PrivateClause,
+        RUNS_IN_ORDER, Spelled, is_compute, is_loop,
         marks::{Mark, statements_at},
     },
     directive::DataClause,
@@ -24,7 +24,9 @@ pub fn remarks_in<'a>(
     detail: Detail,
 ) -> Located<'a> {
     let is_full = detail == Detail::Everything;
-    let mut ops = Vec::from_iter(module.descendants_where(|&op| is_compute(op) || is_loop(op)));
+    let hides_loop = |op: Op| is_full && op.attribute(RUNS_IN_ORDER).is_some();
+    let is_of_note = |&op: &Op| is_compute(op) || is_loop(op) || hides_loop(op);
+    let mut ops = Vec::from_iter(module.descendants_where(is_of_note));
     // A routine's loops speak where they were inlined.
     ops.retain(|op| !op.ancestors().any(|outer| Mark::Inlined.is_on(outer)));
     let mut survey = Survey {
@@ -43,6 +45,9 @@ pub fn remarks_in<'a>(
         match LoopOp::of(op) {
             Some(r#loop) => survey.note_loop(r#loop, target.at(op)),
             None => ComputeOp::of(op).into_iter().for_each(|own| survey.note_construct(own)),
+        }
+        if let Some(reason) = op.text(RUNS_IN_ORDER) {
+            survey.add(op, Finding::Sequential { reason: reason.into() }, false);
         }
         if is_full {
             survey.note_clauses(op);
@@ -137,7 +142,8 @@ impl<'a> Survey<'a> {
 
     fn note_clauses(&mut self, op: Op<'a>) {
         for entry in DirectiveOp::of(op).into_iter().flat_map(DirectiveOp::entries) {
-            let (variable, is_implicit) = (self.name_of(entry), entry.is_implicit());
+            let Some(variable) = self.name_of(entry) else { continue };
+            let is_implicit = entry.is_implicit();
             let finding = match PrivateClause::of(entry.op).map(|clause| (clause, clause.kind())) {
                 // A construct's implicit reduction only collects those of its loops.
                 Some((clause, RecipeKind::Reduction)) if !is_implicit || is_loop(op) => {
@@ -155,15 +161,16 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn name_of(&self, entry: DataEntry<'a>) -> String {
+    /// None for a variable of the compiler's own.
+    fn name_of(&self, entry: DataEntry<'a>) -> Option<String> {
         let symbol = self.acc.variable_name(entry.result());
         let whole = self.acc.views(entry.result()).last().map_or(entry.variable(), |it| it.base);
-        match (symbol.as_deref().and_then(user_name), whole.argument_number()) {
-            (Some(name), _) => name.into(),
+        Some(match (symbol, whole.argument_number()) {
+            (Some(symbol), _) => user_name(&symbol)?.into(),
             (None, Some(number)) => format!("argument {}", number + 1),
             (None, None) => SourceLocation::of(whole.location())
                 .map_or("a variable".into(), |at| format!("the variable of line {}", at.line)),
-        }
+        })
     }
 
     fn operator_of(&mut self, clause: PrivateClause<'a>) -> Option<ReductionOperator> {

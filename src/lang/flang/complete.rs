@@ -31,6 +31,7 @@ impl Lowering for CompleteClauses {
             if construct.is_kernels() {
                 arrays::expand(rewriter, construct)?;
             }
+            arrays::explain_all(rewriter, construct)?;
             host_association::mark_calls(rewriter, construct)?;
             construct.private_clauses()
         } else if let Some(r#loop) = LoopOp::of(op) {

@@ -13,7 +13,7 @@ use melior::ir::ValueLike;
 
 pub const WHERE: &str = "hlfir.where";
 const ELSEWHERE: &str = "hlfir.elsewhere";
-const ASSIGN: &str = "hlfir.region_assign";
+pub const ASSIGN: &str = "hlfir.region_assign";
 
 pub struct Masked<'a> {
     pub op: Op<'a>,

@@ -5,10 +5,13 @@
 
 mod assignment;
 mod fusion;
+mod leftovers;
 mod masked;
 mod nests;
 mod operands;
 mod reductions;
+
+pub use leftovers::explain_all;
 
 use super::designator::key;
 use crate::{
@@ -96,9 +99,12 @@ fn is_true(condition: Value<'_>) -> bool {
 }
 
 /// Flang gives WHERE the location of the statement before, but its mask the right one.
+fn located(statement: Op<'_>) -> Op<'_> {
+    statement.operations_in(0).pop().unwrap_or(statement)
+}
+
 fn builder_for<'a>(acc: Acc<'a>, statement: Op<'a>) -> Result<Builder<'a>> {
-    let located = statement.operations_in(0).pop().unwrap_or(statement);
-    acc.builder_before(statement)?.at(located.location())
+    acc.builder_before(statement)?.at(located(statement).location())
 }
 
 /// Whether `op` is a statement of the construct's, or a part of one that is not evaluated by element.
@@ -157,7 +163,10 @@ impl<'a> Statement<'a> {
             (Self::Plain(assignment), Some(builder)) => {
                 assignment.through_temporary(rewriter, &builder)?
             }
-            (Self::Masked(_), Some(builder)) => _ = rewriter.copy_with(&builder, op)?,
+            (Self::Masked(_), Some(builder)) => {
+                let reason = "an element of this WHERE may depend on another";
+                leftovers::explain(rewriter, rewriter.copy_with(&builder, op)?, reason)?
+            }
             (_, None) => {}
         }
         rewriter.replace(op, &[])

@@ -15,7 +15,10 @@ use melior::ir::{Location, Type, TypeLike, ValueLike, r#type::IntegerType};
 
 const DOT_PRODUCT: &str = "hlfir.dot_product";
 
-fn operator(op: Op<'_>) -> Option<ReductionOperator> {
+/// Flang's prefix for a name of the compiler's own, which gets no remark.
+const SEEN: &str = "_QQseen";
+
+pub fn operator(op: Op<'_>) -> Option<ReductionOperator> {
     Some(match op.name() {
         "hlfir.sum" | "hlfir.count" | DOT_PRODUCT => Add,
         "hlfir.product" => Mul,
@@ -114,8 +117,7 @@ pub fn expand_after<'a>(
     let total = Total::new(builder, operator, r#type, name)?;
     // Bit 0 says that there was an element, and bit 1 that there was one other than NaN.
     let seen = matches!(operator, Max | Min) && r#type.is_float();
-    let seen =
-        seen.then(|| Total::new(builder, BitOr, word, &format!("seen_by_{name}"))).transpose()?;
+    let seen = seen.then(|| Total::new(builder, BitOr, word, SEEN)).transpose()?;
 
     let fold = |builder: &Builder<'a>, at: &[Value<'a>]| {
         let element = |array, r#type| {

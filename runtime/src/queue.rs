@@ -19,6 +19,7 @@ const LAUNCH_BATCH: usize = 64;
 
 /// When work is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Queue {
     /// On the calling thread, before the call returns.
     Sync,

@@ -3,6 +3,7 @@
 mod access_groups;
 mod build;
 mod check;
+mod debug_info;
 mod emit;
 mod expand;
 mod gpu;

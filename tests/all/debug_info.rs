@@ -23,6 +23,17 @@ fn each_function_has_a_subprogram_of_its_own() {
     }
 }
 
+#[test]
+fn a_front_ends_debug_info_suits_every_device() {
+    let project = Project::new(&[("a.mlir", include_str!("../debug/routine.mlir"))]);
+    for level in ["-O0", "-O2 -g"] {
+        project.build_for("check,opencl,nvidia", &format!("{level} a.mlir -lmlir_c_runner_utils"));
+        for device in ["host", "check", "opencl"] {
+            assert_eq!(project.run_on(device), "990", "{level} on {device}");
+        }
+    }
+}
+
 #[cfg(feature = "flang")]
 #[test]
 fn a_kernel_has_the_lines_of_its_loop() {

@@ -3,16 +3,16 @@
 use crate::{
     Op, Result, Value,
     driver::{
+        debug_info,
         emit::{self, INTERNAL, Llvm, bound_name, copy_attributes, functions},
         launch::Scope,
         output::Output,
     },
-    ffi::{ValueExt, diagnostics::source_of, llvm},
+    ffi::{ValueExt, llvm},
     ir::device_code::{ROUTINE, SUPPORT_PREFIX},
 };
-use melior::ir::{Location, attribute::StringAttribute};
+use melior::ir::attribute::StringAttribute;
 use rustc_hash::FxHashSet;
-use std::iter;
 
 /// Turns a function's name into that of its device version.
 pub const VERSION_PREFIX: &str = "__macc_check.";
@@ -97,20 +97,9 @@ impl<'a> Versions<'a> {
         Ok(())
     }
 
-    /// Two functions cannot share debug information, so copies lose theirs, once their sites are made.
+    /// Called once the copies' sites are made.
     pub fn finish(self, output: &Output<'a>) {
-        let context = output.acc.context();
-        for op in
-            self.copies.into_iter().flat_map(|copy| iter::once(copy).chain(copy.descendants()))
-        {
-            if op.name().starts_with("llvm.intr.dbg.") {
-                op.erase();
-                continue;
-            }
-            let plain = source_of(op.location())
-                .map(|(file, line, column)| Location::new(context, &file, line, column));
-            llvm::set_location(op, plain.unwrap_or(Location::unknown(context)));
-        }
+        self.copies.into_iter().for_each(|copy| debug_info::keep_only_lines(output.acc, copy));
     }
 
     fn is_exported(&self, output: &Output<'a>, function: Op<'a>) -> bool {

@@ -8,6 +8,7 @@ use crate::{
     Builder, Error, Op, Result,
     dialect::module,
     driver::{
+        debug_info,
         emit::{self, INTERNAL, Llvm, user_name},
         native,
         output::Output,
@@ -188,21 +189,18 @@ impl<'a> Extractor<'_, 'a> {
                 )?;
             }
         }
-        copy.descendants_where(|op| op.name().starts_with("llvm.intr.dbg.")).for_each(Op::erase);
+        debug_info::keep_only_lines(acc, copy);
         // Flang takes the address of each constant of a module, even if no object defines it.
         let addresses = copy.descendants_where(|op| op.name() == "llvm.mlir.addressof");
         addresses
             .filter(|op| op.results().all(|value| value.uses().is_empty()))
             .for_each(Op::erase);
-        let mut place = (String::from("-"), 0, 0);
         for op in iter::once(copy).chain(copy.descendants()) {
-            // A call with no place could not be inlined, so it takes that of the last operation.
-            place = source_of(op.location()).unwrap_or(place);
-            llvm::set_location(op, Location::new(acc.context(), &place.0, place.1, place.2));
             let Some((_, name)) = emit::reference(op) else { continue };
             let Some(symbol) = self.output.lookup(&name) else { continue };
             let is_deep = name.starts_with("_FortranAAssign")
-                && self.options.deep_assignments.contains(&place);
+                && source_of(op.location())
+                    .is_some_and(|at| self.options.deep_assignments.contains(&at));
             let name = if is_deep {
                 self.declare_like(symbol, DEEP_ASSIGNMENT)?
             } else {

@@ -4,7 +4,7 @@ use super::support::run;
 use anyhow::Result;
 use std::{env, fs, path::Path, process::Command};
 
-const SOURCE: &str = "src/driver/gpu/prelude";
+const SOURCE: &str = "src/codegen/gpu/prelude";
 
 /// It is compiled for the host, whose ABI the calls in a kernel follow. No pass runs, since what is
 /// best for the host is not for a device.

@@ -2,22 +2,22 @@
 #![deny(unsafe_code)]
 
 mod analysis;
+mod codegen;
 pub mod dialect;
 pub mod directive;
-mod driver;
 mod error;
 mod ffi;
 mod ir;
 mod lang;
+mod lower;
 mod model;
 mod outline;
+pub mod passes;
 mod recipe;
-mod target;
-mod transform;
+mod setup;
+mod tools;
 
-pub use driver::{DeviceOptions, Finding, HostOptions, Remark};
-pub use driver::{JitOptions, acc_build_main, acc_opt_main, acc_opt_without_flang, passes};
-pub use driver::{ObjectOptions, link_arguments};
+pub use codegen::{JitOptions, ObjectOptions, link_arguments};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
 pub use ffi::jit;
 pub use ffi::{DataLayout, Op, Value, types::element_of};
@@ -26,6 +26,12 @@ pub use ir::{Acc, Builder, Comparison, OpBuilder, constant_integer};
 pub use lang::firlike;
 #[cfg(feature = "flang")]
 pub use lang::flang;
+pub use lower::HostStage;
+pub use lower::target::DeviceTarget;
+pub use lower::{
+    DeviceOptions, HostOptions,
+    report::{Finding, Remark},
+};
 pub use melior;
 pub use model::StructModel;
 pub use model::{
@@ -36,5 +42,4 @@ pub use model::{
 pub use model::{Behavior, Meaning, MemoryModel, Provenance, Storage, Subscript};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};
-pub use target::DeviceTarget;
-pub use transform::HostStage;
+pub use tools::{acc_build_main, acc_opt_main, acc_opt_without_flang};

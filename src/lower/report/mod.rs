@@ -1,0 +1,206 @@
+//! What the schedule stage decided, for the program's author.
+
+mod survey;
+
+pub(crate) use survey::remarks_in;
+
+use super::pipeline::stages_after;
+use crate::{
+    Acc, DeviceOptions, DeviceTarget, Op, RecipeKind, ReductionOperator, Result, SourceLocation,
+    dialect::{Level, module},
+    directive::DataClause,
+    ffi::diagnostics::{self, Severity},
+    lower::{Stage, Target},
+};
+use melior::ir::{Location, Module};
+use std::fmt;
+
+/// One decision about a compute construct or a loop; see [`Acc::report`]. It prints as a compiler's
+/// message does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Where the construct or loop is, if the IR says.
+    pub location: Option<SourceLocation>,
+    /// The device that it is about. None is the host, or for a clause every device.
+    pub device: Option<DeviceTarget>,
+    /// Whether a loop asked for gangs, or to be `independent`, and was not divided.
+    pub is_warning: bool,
+    /// What was decided.
+    pub finding: Finding,
+}
+
+/// What a [`Remark`] says. Reasons are for people, and their wording may change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Finding {
+    /// A construct runs as many gangs. In `kernels`, some of its loops do.
+    ManyGangs,
+    /// A construct runs as one gang.
+    #[non_exhaustive]
+    OneGang {
+        /// Why.
+        reason: String,
+    },
+    /// Each gang of a construct has one thread on a GPU.
+    #[non_exhaustive]
+    OneThread {
+        /// Why.
+        reason: String,
+    },
+    /// A loop is run in parallel.
+    #[non_exhaustive]
+    Parallel {
+        /// What divides its iterations, outermost first. On the host, `Vector` means that LLVM is
+        /// free to use vector instructions.
+        levels: Vec<Level>,
+        /// Whether it was `auto`, and was proved independent.
+        is_proved: bool,
+    },
+    /// A loop is not divided among gangs, though it may be `Parallel` within one.
+    #[non_exhaustive]
+    Undivided {
+        /// Why.
+        reason: String,
+    },
+    /// Whoever meets a loop runs it in order.
+    #[non_exhaustive]
+    Sequential {
+        /// Why.
+        reason: String,
+    },
+    /// A variable that no clause names is taken to be in a data clause.
+    #[non_exhaustive]
+    ImplicitData {
+        /// `Copy` or `Present`.
+        clause: DataClause,
+        /// Its name, or else words for it.
+        variable: String,
+    },
+    /// A variable that no clause names gets private copies.
+    #[non_exhaustive]
+    ImplicitPrivate {
+        /// `Private` or `Firstprivate`.
+        kind: RecipeKind,
+        /// Its name, or else words for it.
+        variable: String,
+    },
+    /// A variable is reduced.
+    #[non_exhaustive]
+    Reduction {
+        /// None if its recipe names no operator of OpenACC's.
+        operator: Option<ReductionOperator>,
+        /// Its name, or else words for it.
+        variable: String,
+        /// Whether it was found, and not written in a clause.
+        is_implicit: bool,
+    },
+}
+
+impl Remark {
+    /// Without its place and its severity.
+    fn message(&self) -> String {
+        let device = self.device.map(|device| format!("on `{}`, ", device.name()));
+        format!("{}{}", device.unwrap_or_default(), self.finding)
+    }
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.location.iter().try_for_each(|location| write!(formatter, "{location}: "))?;
+        let severity = if self.is_warning { "warning" } else { "remark" };
+        write!(formatter, "{severity}: {}", self.message())
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ManyGangs => write!(f, "the region runs as many gangs"),
+            Self::OneGang { reason } => write!(f, "the region runs as one gang: {reason}"),
+            Self::OneThread { reason } => write!(f, "each gang has one thread: {reason}"),
+            Self::Parallel { levels, is_proved } => {
+                let levels = Vec::from_iter(levels.iter().map(|level| format!("{level:?}")));
+                let proof = if *is_proved { "is proved independent, and " } else { "" };
+                write!(f, "the loop {proof}runs as `{}`", levels.join(" ").to_lowercase())
+            }
+            Self::Undivided { reason } => write!(f, "the loop gets no gangs: {reason}"),
+            Self::Sequential { reason } => write!(f, "the loop is sequential: {reason}"),
+            Self::ImplicitData { clause, variable } => {
+                write!(f, "implicit `{}({variable})`", format!("{clause:?}").to_lowercase())
+            }
+            Self::ImplicitPrivate { kind, variable } => {
+                write!(f, "implicit `{}({variable})`", kind.clause_name())
+            }
+            Self::Reduction { operator, variable, is_implicit } => {
+                let operator = match operator {
+                    Some(ReductionOperator::Add) => "+",
+                    Some(ReductionOperator::Mul) => "*",
+                    other => other.map_or("?", ReductionOperator::keyword),
+                };
+                let origin = if *is_implicit { "implicit " } else { "" };
+                write!(f, "{origin}`reduction({operator}:{variable})`")
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    Warnings,
+    Everything,
+}
+
+/// Remarks, each with the location that a diagnostic needs.
+pub(crate) type Located<'a> = Vec<(Location<'a>, Remark)>;
+
+pub(crate) fn without_locations(remarks: Located<'_>) -> Vec<Remark> {
+    remarks.into_iter().map(|(_, remark)| remark).collect()
+}
+
+pub(crate) fn emit(remarks: Located<'_>) {
+    for (location, remark) in remarks {
+        let text = if remark.is_warning {
+            format!("warning: {}", remark.message())
+        } else {
+            remark.message()
+        };
+        diagnostics::emit(location, Severity::Remark, &text);
+    }
+}
+
+impl<'a> Acc<'a> {
+    /// What [`Self::lower_to_device`] would decide for each construct and loop, in the order of the
+    /// source. With no device among the options, that is also what [`Self::lower_to_host`] would.
+    ///
+    /// ```
+    /// use melior_acc::{Acc, DeviceOptions, Finding, HostOptions, melior::Context};
+    ///
+    /// let context = Context::new();
+    /// let acc = Acc::new(&context)?;
+    /// let module = acc.parse("func.func @f() { acc.serial { acc.yield }  return }")?;
+    /// let options = DeviceOptions::new().host(HostOptions::new().threads(true));
+    /// let remarks = acc.report(&module, &options)?;
+    /// assert!(matches!(remarks[0].finding, Finding::OneGang { .. }));
+    /// # Ok::<_, melior_acc::Error>(())
+    /// ```
+    pub fn report(self, module: &Module<'_>, options: &DeviceOptions) -> Result<Vec<Remark>> {
+        self.report_on(module.into(), options.target().as_ref(), without_locations)
+    }
+
+    /// Schedules a copy.
+    pub(crate) fn report_on<T>(
+        self,
+        module: Op<'a>,
+        target: &dyn Target,
+        take: fn(Located<'_>) -> T,
+    ) -> Result<T> {
+        module::check(self, module)?;
+        let owner = module.copy();
+        let copy = Op::borrow(&owner);
+        for stage in stages_after(copy).into_iter().filter(|&stage| stage <= Stage::Schedule) {
+            self.run_stages(copy, target, Some(stage))?;
+        }
+        Ok(take(remarks_in(self, copy, target, Detail::Everything)))
+    }
+}

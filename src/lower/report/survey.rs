@@ -1,0 +1,210 @@
+//! Reads remarks from the marks of a scheduled module.
+
+use super::{Detail, Finding, Located, Remark};
+use crate::{
+    Acc, DeviceTarget, Op, Recipe, RecipeKind, ReductionOperator, SourceLocation,
+    dialect::{
+        ComputeOp, DataEntry, DirectiveOp, Kind, Level, LoopMode, LoopOp, PrivateClause,
+        RUNS_IN_ORDER, Spelled, is_compute, is_loop,
+        marks::{Mark, statements_at},
+    },
+    directive::DataClause,
+    ffi::ValueExt,
+    ir::{access_groups::LOOP_ANNOTATION, device_code::user_name, symbols::Symbols},
+    lower::Target,
+};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashSet;
+use std::iter;
+
+pub fn remarks_in<'a>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    target: &dyn Target,
+    detail: Detail,
+) -> Located<'a> {
+    let is_full = detail == Detail::Everything;
+    let hides_loop = |op: Op| is_full && op.attribute(RUNS_IN_ORDER).is_some();
+    let is_of_note = |&op: &Op| is_compute(op) || is_loop(op) || hides_loop(op);
+    let mut ops = Vec::from_iter(module.descendants_where(is_of_note));
+    // A routine's loops speak where they were inlined.
+    ops.retain(|op| !op.ancestors().any(|outer| Mark::Inlined.is_on(outer)));
+    let mut survey = Survey {
+        acc,
+        is_full,
+        symbols: Symbols::default(),
+        around_gangs: FxHashSet::default(),
+        settled: FxHashSet::default(),
+        remarks: Vec::new(),
+    };
+    for op in ops.iter().filter(|&&op| Mark::Divided.is_on(op) || Mark::ManyGangs.is_on(op)) {
+        op.ancestors().all(|outer| survey.around_gangs.insert(outer));
+    }
+    // The second version of a loop says itself when it runs.
+    for op in ops.into_iter().filter(|op| !op.ancestors().any(|op| Mark::Fallback.is_on(op))) {
+        match LoopOp::of(op) {
+            Some(r#loop) => survey.note_loop(r#loop, target.at(op)),
+            None => ComputeOp::of(op).into_iter().for_each(|own| survey.note_construct(own)),
+        }
+        if let Some(reason) = op.text(RUNS_IN_ORDER) {
+            survey.add(op, Finding::Sequential { reason: reason.into() }, false);
+        }
+        if is_full {
+            survey.note_clauses(op);
+        }
+    }
+    let (mut remarks, mut seen) = (survey.remarks, FxHashSet::default());
+    remarks.retain(|(_, remark)| remark.location.is_none() || seen.insert(remark.to_string()));
+    remarks.sort_by_cached_key(|(_, remark)| {
+        let place = remark.location.clone().map(|at| (at.file, at.line, at.column));
+        // With no places, the order of the module is all that tells what a remark is about.
+        place.map(|at| (at, is_of_clause(&remark.finding), remark.device.map(DeviceTarget::name)))
+    });
+    remarks
+}
+
+struct Survey<'a> {
+    acc: Acc<'a>,
+    is_full: bool,
+    symbols: Symbols<'a>,
+    /// What holds a divided loop, or a construct of many gangs.
+    around_gangs: FxHashSet<Op<'a>>,
+    /// The loops that have gangs or a warning, and those in them.
+    settled: FxHashSet<Op<'a>>,
+    remarks: Located<'a>,
+}
+
+impl<'a> Survey<'a> {
+    fn add(&mut self, op: Op<'a>, finding: Finding, is_warning: bool) {
+        if !self.is_full && !is_warning {
+            return;
+        }
+        let is_clause = is_of_clause(&finding);
+        let name = iter::once(op).chain(op.ancestors()).find_map(|op| Mark::Target.text_on(op));
+        let is_named = |device: &DeviceTarget| !is_clause && name.as_deref() == Some(device.name());
+        let device = DeviceTarget::ALL.into_iter().find(is_named);
+        let places = statements_at(self.acc.context(), op.location());
+        // Clauses are for the reduction that comes last.
+        for &place in &places[if is_clause { places.len() - 1 } else { 0 }..] {
+            let (location, finding) = (SourceLocation::of(place), finding.clone());
+            self.remarks.push((place, Remark { location, device, is_warning, finding }));
+        }
+    }
+
+    fn note_construct(&mut self, construct: ComputeOp<'a>) {
+        let op = construct.op();
+        // The launches of its loops speak for the region.
+        if Mark::Between.is_on(op) {
+            return;
+        }
+        // One that is in another stands for a loop of `kernels`.
+        if !op.ancestors().any(is_compute) {
+            let reason = Mark::OneGang.text_on(op).filter(|_| !self.around_gangs.contains(&op));
+            let finding = reason.map(|reason| Finding::OneGang { reason: reason.into() });
+            self.add(op, finding.unwrap_or(Finding::ManyGangs), false);
+        }
+        if let Some(reason) = Mark::OneThread.text_on(op) {
+            self.add(op, Finding::OneThread { reason: reason.into() }, false);
+        }
+    }
+
+    fn note_loop(&mut self, r#loop: LoopOp<'a>, target: &dyn Target) {
+        let op = r#loop.op();
+        let construct = op.ancestors().find_map(ComputeOp::of);
+        let is_in_settled = op.ancestors().find(|&op| is_loop(op));
+        let is_in_settled = is_in_settled.is_some_and(|outer| self.settled.contains(&outer));
+        let (levels, is_proved) = (levels_of(op), Mark::Proved.is_on(op));
+        let is_divided = levels.contains(&Level::Gang);
+        let is_in_parallel_nest = is_divided || is_in_settled || self.around_gangs.contains(&op);
+
+        let asks_for_gangs = r#loop.has_level(Level::Gang) && !is_divided && !is_in_settled;
+        let has_own_level = [Level::Worker, Level::Vector].iter().any(|&own| r#loop.has_level(own));
+        let asks_for_any = r#loop.mode() == LoopMode::Independent
+            && construct.is_some()
+            && !is_in_parallel_nest
+            && (!has_own_level || levels.is_empty());
+        let is_warning = (asks_for_gangs || asks_for_any)
+            && target.has_many_gangs()
+            && construct.is_none_or(|own| !own.is_serial() && !own.is_always_self())
+            && !is_proved
+            && !Mark::Fallback.is_on(op);
+        self.settled.extend((is_divided || is_in_settled || is_warning).then_some(op));
+
+        let reason = || reason_of(op, construct);
+        if levels.is_empty() {
+            return self.add(op, Finding::Sequential { reason: reason() }, is_warning);
+        }
+        self.add(op, Finding::Parallel { levels, is_proved }, false);
+        if is_warning || !is_in_parallel_nest {
+            self.add(op, Finding::Undivided { reason: reason() }, is_warning);
+        }
+    }
+
+    fn note_clauses(&mut self, op: Op<'a>) {
+        for entry in DirectiveOp::of(op).into_iter().flat_map(DirectiveOp::entries) {
+            let Some(variable) = self.name_of(entry) else { continue };
+            let is_implicit = entry.is_implicit();
+            let finding = match PrivateClause::of(entry.op).map(|clause| (clause, clause.kind())) {
+                // A construct's implicit reduction only collects those of its loops.
+                Some((clause, RecipeKind::Reduction)) if !is_implicit || is_loop(op) => {
+                    Finding::Reduction { operator: self.operator_of(clause), variable, is_implicit }
+                }
+                Some((_, RecipeKind::Reduction)) => continue,
+                _ if !is_implicit || self.is_loop_variable(op, entry) => continue,
+                Some((_, kind)) => Finding::ImplicitPrivate { kind, variable },
+                None if entry.kind == Kind::Present => {
+                    Finding::ImplicitData { clause: DataClause::Present, variable }
+                }
+                None => Finding::ImplicitData { clause: DataClause::Copy, variable },
+            };
+            self.add(op, finding, false);
+        }
+    }
+
+    /// None for a variable of the compiler's own.
+    fn name_of(&self, entry: DataEntry<'a>) -> Option<String> {
+        let symbol = self.acc.variable_name(entry.result());
+        let whole = self.acc.views(entry.result()).last().map_or(entry.variable(), |it| it.base);
+        Some(match (symbol, whole.argument_number()) {
+            (Some(symbol), _) => user_name(&symbol)?.into(),
+            (None, Some(number)) => format!("argument {}", number + 1),
+            (None, None) => SourceLocation::of(whole.location())
+                .map_or("a variable".into(), |at| format!("the variable of line {}", at.line)),
+        })
+    }
+
+    fn operator_of(&mut self, clause: PrivateClause<'a>) -> Option<ReductionOperator> {
+        let recipe = Recipe::of(self.symbols.lookup(clause.op(), &clause.recipe_name()?)?)?;
+        ReductionOperator::from_attribute(recipe.operator()?)
+    }
+
+    /// That is private by rule, and not worth a remark.
+    fn is_loop_variable(&self, op: Op<'a>, entry: DataEntry<'a>) -> bool {
+        let inductions = LoopOp::of(op).map(LoopOp::inductions).unwrap_or_default();
+        let stores = inductions.into_iter().flat_map(ValueExt::uses).filter(|it| it.index == 0);
+        let mut places = stores.filter_map(|store| store.user.operand(1));
+        places.any(|place| self.acc.aliases(place).contains(&entry.result()))
+    }
+}
+
+fn is_of_clause(finding: &Finding) -> bool {
+    use Finding::*;
+    matches!(finding, ImplicitData { .. } | ImplicitPrivate { .. } | Reduction { .. })
+}
+
+fn levels_of(r#loop: Op<'_>) -> Vec<Level> {
+    let has_lanes = Mark::Lanes.is_on(r#loop) || r#loop.attribute(LOOP_ANNOTATION).is_some();
+    let levels = [
+        (Level::Gang, Mark::Divided.is_on(r#loop)),
+        (Level::Worker, Mark::Workers.is_on(r#loop)),
+        (Level::Vector, has_lanes),
+    ];
+    levels.into_iter().filter_map(|(level, has_it)| has_it.then_some(level)).collect()
+}
+
+/// Why a loop has no gangs.
+fn reason_of(r#loop: Op<'_>, construct: Option<ComputeOp<'_>>) -> String {
+    let reason = Mark::FirstGang.text_on(r#loop).or_else(|| Mark::Sequential.text_on(r#loop));
+    let reason = reason.or_else(|| Mark::OneGang.text_on(construct?.op()));
+    reason.map_or("another loop of its nest has them".into(), Into::into)
+}

@@ -1,0 +1,172 @@
+//! Programs that choose at run time between the host and devices with memory of their own.
+//!
+//! Ahead of the resolve stage, each construct gets a version for each device, which carries
+//! [`Mark::Target`](crate::dialect::marks::Mark::Target). The data stage turns clauses into calls of
+//! the run-time library. It leaves such a version with no data clause, with its queue as an `i64`
+//! `async`, and with only numbers and device addresses as [`Acc::live_ins`]: each variable is put
+//! together just ahead of the construct, in an operation that outlining moves into the kernel.
+
+mod arrivals;
+mod check;
+mod clauses;
+mod control;
+mod data;
+mod declare;
+mod library;
+mod records;
+mod versions;
+
+use super::{Host, gpu::Gpu};
+use crate::{
+    Acc, Builder, Error, Op, Result, Value,
+    dialect::{ComputeOp, DeviceType},
+    lower::{Frames, Gang, Target},
+};
+use melior_acc_runtime::DeviceType as RuntimeType;
+
+/// A kind of device to generate code for; see [`DeviceOptions`](crate::DeviceOptions).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceTarget {
+    /// The host's processor with separate memory, and each access checked.
+    Check,
+    /// An OpenCL device that takes SPIR-V.
+    OpenCl,
+    /// An NVIDIA GPU.
+    Nvidia,
+}
+
+impl DeviceTarget {
+    pub(crate) const ALL: [Self; 3] = [Self::Check, Self::OpenCl, Self::Nvidia];
+
+    fn runtime_type(self) -> RuntimeType {
+        match self {
+            Self::Check => RuntimeType::Check,
+            Self::OpenCl => RuntimeType::OpenCl,
+            Self::Nvidia => RuntimeType::Nvidia,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.runtime_type().name()
+    }
+
+    fn target(self, stack_limit: u64) -> Box<dyn Target> {
+        match self {
+            Self::Check => Box::new(check::Check(Host { stack_limit })),
+            Self::OpenCl => Box::new(Gpu::opencl(stack_limit)),
+            Self::Nvidia => Box::new(Gpu::nvidia(stack_limit)),
+        }
+    }
+}
+
+/// The target of a whole module. It answers as the host does for all but the devices' constructs.
+pub struct Offload {
+    host: Box<dyn Target>,
+    devices: Vec<(DeviceTarget, Box<dyn Target>)>,
+}
+
+impl Offload {
+    pub fn new(host: Box<dyn Target>, devices: &[DeviceTarget]) -> Self {
+        let devices = devices.iter().map(|&device| (device, device.target(host.stack_limit())));
+        Self { devices: devices.collect(), host }
+    }
+}
+
+impl Target for Offload {
+    fn device_types(&self) -> &'static [DeviceType] {
+        self.host.device_types()
+    }
+
+    fn stack_limit(&self) -> u64 {
+        self.host.stack_limit()
+    }
+
+    fn has_devices(&self) -> bool {
+        !self.devices.is_empty()
+    }
+
+    fn device(&self, name: &str) -> Option<&dyn Target> {
+        self.devices
+            .iter()
+            .find(|(device, _)| device.name() == name)
+            .map(|(_, target)| target.as_ref())
+    }
+
+    fn has_many_gangs(&self) -> bool {
+        self.host.has_many_gangs()
+    }
+
+    fn make_versions<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+        if self.has_devices() { versions::make(acc, module, &self.devices) } else { Ok(()) }
+    }
+
+    fn lower_data<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+        data::call_library(acc, module, self.has_devices())?;
+        self.host.lower_data(acc, module)
+    }
+
+    fn launch<'a>(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Option<Gang<'a>>> {
+        self.host.launch(acc, construct)
+    }
+
+    fn in_gang_order<'a>(&self, builder: &Builder<'a>) -> Result<Builder<'a>> {
+        self.host.in_gang_order(builder)
+    }
+
+    fn under_lock<'a>(
+        &self,
+        builder: &Builder<'a>,
+        address: Option<Value<'a>>,
+    ) -> Result<Builder<'a>> {
+        self.host.under_lock(builder, address)
+    }
+}
+
+/// The `i64` queue that the data stage gave a device's construct.
+pub fn queue_of(construct: ComputeOp<'_>) -> Result<Value<'_>> {
+    construct.directive().queues().queue.flatten().ok_or_else(|| {
+        Error::invalid("the data stage was not run for this construct's device")
+            .at(construct.op().location())
+    })
+}
+
+/// Device memory that lasts as long as a construct: `bytes` of it, or else an `i64` that is zero.
+pub fn temporary<'a>(
+    acc: Acc<'a>,
+    construct: ComputeOp<'a>,
+    bytes: Option<Value<'a>>,
+) -> Result<Value<'a>> {
+    let (builder, queue) = (acc.before(construct.op()), queue_of(construct)?);
+    let (site, word) = (library::null(&builder)?, builder.integer_type(64));
+    let [source, bytes] = match bytes {
+        Some(bytes) => [library::null(&builder)?, library::resize(&builder, bytes, 64)?],
+        None => {
+            let zero = library::allocate(&builder, word)?;
+            builder.op("llvm.store").operands(&[builder.integer(word, 0)?, zero]).build()?;
+            Frames::default().hoist_all(Op::defining(zero).as_slice());
+            [zero, builder.integer(word, 8)?]
+        }
+    };
+    let pointer = acc.llvm_pointer_type();
+    let memory = library::ask(&builder, "macc_temporary", &[site, queue, source, bytes], pointer)?;
+    library::call(&acc.after(construct.op()), "macc_free_temporary", &[site, queue, memory])?;
+    Ok(memory)
+}
+
+/// The operations that only the host runs, each ahead of those in it. That leaves out what is in
+/// compute constructs and routines.
+fn host_ops<'a>(module: Op<'a>, mut is_wanted: impl FnMut(Op<'a>) -> bool) -> Vec<Op<'a>> {
+    let (mut ops, mut device_depth) = (Vec::new(), None);
+    module.walk(|op, depth| {
+        device_depth = device_depth.filter(|&own| own < depth);
+        if device_depth.is_none() {
+            ops.extend(is_wanted(op).then_some(op));
+            let is_device_code = op.regions().len() > 0
+                && (crate::dialect::is_compute(op)
+                    || op.attribute(crate::ir::device_code::ROUTINE).is_some());
+            device_depth = is_device_code.then_some(depth);
+        }
+    });
+    ops
+}

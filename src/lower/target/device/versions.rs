@@ -1,0 +1,132 @@
+//! Turns each compute construct into a choice among the host's version and one for each device.
+
+use super::{DeviceTarget, host_ops, library::Library};
+use crate::{
+    Acc, Builder, Comparison, Error, Op, Result, Value,
+    dialect::{
+        ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, KernelOp, Kind, NEEDS_HOST,
+        RoutineOp, is_acc_op, marks::Mark,
+    },
+    ffi::{Use, ValueExt, ValueKey},
+    ir::{device_code::mark_routine, symbols::Symbols},
+    lower::Target,
+};
+use rustc_hash::FxHashMap;
+
+type Devices = [(DeviceTarget, Box<dyn Target>)];
+
+pub fn make<'a>(acc: Acc<'a>, module: Op<'a>, devices: &Devices) -> Result<()> {
+    let mut symbols = Symbols::default();
+    for routine in module.descendants_where(|&op| RoutineOp::of(op).is_some()) {
+        keep_device_clauses(acc, routine, devices)?;
+        let (op, routine) = (routine, RoutineOp::of(routine).expect("it was selected as one"));
+        if let Some(function) = routine.function_name().and_then(|name| symbols.lookup(op, &name)) {
+            mark_routine(acc, function, routine.bound_name().as_deref());
+        }
+    }
+    let mut library = Library::new(acc);
+    for op in host_ops(module, is_acc_op) {
+        if let Some(construct) = ComputeOp::of(op) {
+            choose(&mut library, construct, devices).map_err(|error| error.at(op.location()))?;
+        } else if matches!(Kind::of(op), Some(Kind::Data | Kind::Update | Kind::KernelEnvironment))
+        {
+            keep_device_clauses(acc, op, devices)?;
+        }
+    }
+    Ok(())
+}
+
+impl KernelOp<'_> {
+    /// The device that runs it, or none for the host.
+    pub fn device(self) -> Option<DeviceTarget> {
+        let name = self.device_name()?;
+        DeviceTarget::ALL.into_iter().find(|device| device.name() == name)
+    }
+}
+
+/// For a directive that has one version, and whose clauses mean nothing to the host.
+fn keep_device_clauses<'a>(acc: Acc<'a>, op: Op<'a>, devices: &Devices) -> Result<()> {
+    let mut choices =
+        devices.iter().filter_map(|(_, target)| DeviceType::choose(op, target.device_types()));
+    let Some(choice) = choices.next() else { return Ok(()) };
+    if choices.any(|other| other != choice) {
+        let message = "`device_type` gives the devices different clauses here: build for one of them at a time";
+        return Err(Error::unsupported(message).at(op.location()));
+    }
+    match DirectiveOp::of(op) {
+        Some(directive) => directive.keep_clauses(acc.context(), choice),
+        None => choice.keep_clauses(acc.context(), op),
+    }
+    Ok(())
+}
+
+fn choose<'a>(
+    library: &mut Library<'a>,
+    construct: ComputeOp<'a>,
+    devices: &Devices,
+) -> Result<()> {
+    if construct.is_always_self() {
+        return Ok(());
+    }
+    for op in construct.op().descendants().into_iter().filter(|_| !devices.is_empty()) {
+        if let Some(reason) = op.text(NEEDS_HOST) {
+            return Err(Error::unsupported(reason).at(op.location()));
+        }
+    }
+    let mut builder = library.acc.before(construct.op());
+    let mut current = library.device_type(&builder)?;
+    let number = |builder: &Builder<'a>, number: i32| {
+        builder.integer(builder.integer_type(32), number.into())
+    };
+    let host = number(&builder, melior_acc_runtime::DeviceType::Host as i32)?;
+    for condition in construct.directive().get(Group::Condition) {
+        current = builder.select(condition, current, host)?;
+    }
+    for is_self in construct.directive().get(Group::SelfCondition) {
+        current = builder.select(is_self, host, current)?;
+    }
+    for &(device, _) in devices {
+        let is_current = builder.compare(
+            current,
+            Comparison::Equal,
+            number(&builder, device.runtime_type() as i32)?,
+        )?;
+        let (_, [chosen, otherwise]) = builder.open_branches(is_current)?;
+        copy_for(&chosen, construct, device);
+        builder = otherwise;
+    }
+    construct.op().move_to(builder.position());
+    Ok(())
+}
+
+/// Copies the construct with the operations of its clauses.
+fn copy_for<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>, device: DeviceTarget) {
+    let mut copies: FxHashMap<ValueKey, Value> = FxHashMap::default();
+    let mut entries = Vec::new();
+    // A private clause may name the result of a data clause.
+    let mut originals: Vec<_> = construct.directive().entries().collect();
+    originals.sort_by_key(|entry| crate::dialect::PrivateClause::of(entry.op).is_some());
+    let insert = |op: Op<'a>, copies: &FxHashMap<ValueKey, Value<'a>>| {
+        let copy = Op::insert(op.copy(), builder.position());
+        for user in [copy].into_iter().chain(copy.descendants()) {
+            for (index, operand) in user.operands().enumerate() {
+                copies.get(&operand.key()).inspect(|&&value| Use { user, index }.set(value));
+            }
+        }
+        copy
+    };
+    for original in originals {
+        if !copies.contains_key(&original.result().key()) {
+            let copy = DataEntry { op: insert(original.op, &copies), ..original };
+            copies.insert(original.result().key(), copy.result());
+            entries.push((original, copy));
+        }
+    }
+    let version = DirectiveOp { op: insert(construct.op(), &copies), kind: construct.kind() };
+    Mark::Target.set_text(builder.context(), version.op, device.name());
+    version.set(Group::Condition, &[]);
+    version.set(Group::SelfCondition, &[]);
+    for (original, copy) in entries {
+        original.exits().for_each(|exit| exit.copy_for(builder, copy));
+    }
+}

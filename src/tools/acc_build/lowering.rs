@@ -1,0 +1,56 @@
+//! The one place where the lowering of OpenACC is chosen by target.
+
+use crate::{
+    Acc, DeviceOptions, DeviceTarget, HostOptions, Op, Remark, Result,
+    dialect::{DeclareActions, is_acc_op},
+    lower::report::{self, Detail},
+};
+use melior::ir::Module;
+
+/// A device other than the host, for which code is always generated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Check,
+    OpenCl,
+    Nvidia,
+}
+
+impl Target {
+    pub const ALL: [Self; 3] = [Self::Check, Self::OpenCl, Self::Nvidia];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Check => "check",
+            Self::OpenCl => "opencl",
+            Self::Nvidia => "nvidia",
+        }
+    }
+
+    pub fn is_gpu(self) -> bool {
+        self != Self::Check
+    }
+}
+
+/// Replaces all of OpenACC, in the language's own dialect. For [`Target::Check`], the caller runs
+/// [`check::finish`](crate::codegen::check::finish) once the language has lowered that to LLVM.
+pub fn lower_for_targets(
+    acc: Acc<'_>,
+    module: &mut Module<'_>,
+    targets: &[Target],
+    detail: Option<Detail>,
+) -> Result<Vec<Remark>> {
+    let is_openacc =
+        |&op: &Op| is_acc_op(op) || !targets.is_empty() && DeclareActions::on(op).is_some();
+    if Op::of_module(module).descendants_where(is_openacc).len() == 0 {
+        return Ok(Vec::new());
+    }
+    let devices = targets.iter().map(|target| match target {
+        Target::Check => DeviceTarget::Check,
+        Target::OpenCl => DeviceTarget::OpenCl,
+        Target::Nvidia => DeviceTarget::Nvidia,
+    });
+    let options = DeviceOptions::new().host(HostOptions::new().threads(true));
+    let target = devices.fold(options, DeviceOptions::device).target();
+    let remarks = acc.run_and_report(Op::of_module(module), target.as_ref(), None, detail)?;
+    Ok(report::without_locations(remarks))
+}

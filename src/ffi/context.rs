@@ -73,11 +73,9 @@ pub fn install<T: Callbacks>(context: &Context, callbacks: T) -> &T {
 /// # Safety
 /// `state` is the one that `install` made, and its context outlives `'a`.
 unsafe fn open<'a>(state: *mut c_void) -> (&'a dyn Callbacks, &'a Context) {
-    // SAFETY: the caller's promise. `to_ref` points into the state, which does not move.
-    unsafe {
-        let state: &State = &*state.cast();
-        (state.callbacks.as_ref(), state.context.to_ref())
-    }
+    // SAFETY: the caller's promise.
+    let state = unsafe { &*state.cast::<State>() };
+    (state.callbacks.as_ref(), borrow(&state.context))
 }
 
 fn lent<'a>(op: MlirOperation) -> Op<'a> {
@@ -165,16 +163,25 @@ unsafe extern "C" fn destroy(state: *mut c_void) {
     let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(state)));
 }
 
+/// The context that `handle` refers to, for as long as `handle` itself is borrowed.
+///
+/// melior's `to_ref` gives the address of the handle under the context's longer lifetime, so
+/// `r#type.context().to_ref()` compiles and points into a dead temporary. `clippy.toml` forbids it
+/// everywhere but here.
+#[expect(clippy::disallowed_methods)]
+pub(super) fn borrow<'h>(handle: &'h ContextRef<'_>) -> &'h Context {
+    // SAFETY: the result points into `handle`, and the signature keeps it from outliving that.
+    unsafe { handle.to_ref() }
+}
+
 /// Lends `action` a context that C++ owns.
 ///
 /// # Safety
 /// `raw` is live during the call.
 pub(super) unsafe fn with_raw<T>(raw: MlirContext, action: impl FnOnce(&Context) -> T) -> T {
-    // SAFETY: the caller's promise. `to_ref` points into `handle`, which outlives the action.
-    unsafe {
-        let handle = ContextRef::from_raw(raw);
-        action(handle.to_ref())
-    }
+    // SAFETY: the caller's promise.
+    let handle = unsafe { ContextRef::from_raw(raw) };
+    action(borrow(&handle))
 }
 
 /// Set-up code for one dialect, which a registry runs in each context that needs it.

@@ -239,12 +239,6 @@ pub trait MappableModel: Send + Sync + 'static {
     fn rejects_recipe(&self, name: &str) -> bool {
         false
     }
-
-    /// Has no effect.
-    #[deprecated(note = "what a model builds is always verified, since MLIR crashes on invalid IR")]
-    fn is_trusted(&self) -> bool {
-        false
-    }
 }
 
 /// What kind of private copy is wanted; see [`Mappable::privatization`](crate::Mappable::privatization).

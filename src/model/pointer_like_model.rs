@@ -138,12 +138,6 @@ pub trait PointerLikeModel: Send + Sync + 'static {
     fn word_width(&self, pointee: Type<'_>) -> Option<u32> {
         None
     }
-
-    /// Has no effect.
-    #[deprecated(note = "what a model builds is always verified, since MLIR crashes on invalid IR")]
-    fn is_trusted(&self) -> bool {
-        false
-    }
 }
 
 /// What [`PointerLikeModel::allocate`] is asked for.

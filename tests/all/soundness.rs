@@ -281,7 +281,7 @@ fn a_fold_gives_a_value_that_is_defined_ahead_of_it() {
 
 type Allocate = for<'a> fn(&Builder<'a>, Type<'a>) -> Result<Value<'a>>;
 
-/// Asks not to be verified.
+/// Builds whatever its function does.
 struct Careless(Allocate);
 
 impl PointerLikeModel for Careless {
@@ -300,10 +300,6 @@ impl PointerLikeModel for Careless {
     ) -> Result<Allocation<'a>> {
         self.0(builder, request.pointer_type).map(Allocation::stack)
     }
-
-    fn is_trusted(&self) -> bool {
-        true
-    }
 }
 
 fn new_cell<'a>(builder: &Builder<'a>, cell: Type<'a>) -> Result<Value<'a>> {
@@ -311,7 +307,7 @@ fn new_cell<'a>(builder: &Builder<'a>, cell: Type<'a>) -> Result<Value<'a>> {
 }
 
 #[test]
-fn a_model_is_checked_whatever_it_says_of_itself() {
+fn what_a_model_builds_is_verified() {
     let faults: [(Allocate, ErrorKind, &str); 4] = [
         (|builder, cell| builder.op("memref.view").value(cell), ErrorKind::Model, "memref.view"),
         (

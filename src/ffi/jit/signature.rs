@@ -4,7 +4,7 @@ use super::{Argument, argument::Given, scalar::Kind};
 use crate::{
     Error, Result,
     ffi::{
-        DataLayout, Op, llvm,
+        DataLayout, Op, context, llvm,
         types::{Dimensions, MemRef},
     },
 };
@@ -31,9 +31,9 @@ impl Signature {
             && function.region(0).entry().is_some();
         let r#type = llvm::type_in(function.attribute("function_type").filter(|_| is_exported)?)?;
         let signature = FunctionType::try_from(r#type).ok()?;
+        let handle = r#type.context();
+        let index = Type::index(context::borrow(&handle));
         // A module's own layout may make `index`, and so each descriptor, narrower than a word.
-        // SAFETY: the context outlives its function.
-        let index = Type::index(unsafe { r#type.context().to_ref() });
         let has_words = DataLayout::at(Some(function)).size_of(index) == Some(8);
         let inputs = (0..signature.input_count()).flat_map(|at| signature.input(at));
         let results = (0..signature.result_count()).flat_map(|at| signature.result(at));

@@ -21,8 +21,8 @@ const INSTALL_HINT: &str = "Install LLVM 22 with MLIR (on Debian: apt-get instal
 
 const SHIMS: [&str; 11] = [
     "acc_enums",
+    "attributes",
     "context",
-    "debug_info",
     "dynamic",
     "ir",
     "layout",

@@ -1,4 +1,5 @@
-// Builds and reads the acc dialect's enumerations, by keyword.
+// Builds and reads the acc dialect's enumerations, by keyword, and reads its
+// declare actions.
 #include "context.h"
 #include "interfaces.h"
 
@@ -52,4 +53,12 @@ bool maccAccModifiersContain(MlirAttribute attribute, MlirStringRef keyword) {
   auto wanted = symbolizeDataClauseModifier(unwrap(keyword));
   return modifiers && wanted &&
          bitEnumContainsAll(modifiers.getValue(), *wanted);
+}
+
+MaccDeclareActions maccDeclareActions(MlirAttribute attribute) {
+  auto actions = dyn_cast<DeclareActionAttr>(unwrap(attribute));
+  if (!actions)
+    return {};
+  return {bool(actions.getPostAlloc()), bool(actions.getPreDealloc()),
+          bool(actions.getPostDealloc())};
 }

@@ -1,5 +1,6 @@
 // Flang's dialects, and the parts of its types.
 #include "context.h"
+#include "flang/Optimizer/Dialect/FIRAttr.h"
 #include "flang/Optimizer/Dialect/FIRDialect.h"
 #include "flang/Optimizer/Dialect/FIRType.h"
 #include "flang/Optimizer/HLFIR/HLFIRDialect.h"
@@ -16,6 +17,7 @@ void maccFlangRegisterDialects(MlirDialectRegistry handle) {
 MaccFirType maccFirTypeDescribe(MlirType handle) {
   Type type = unwrap(handle);
   MaccFirType parts = {};
+  parts.isVolatile = fir::isa_volatile_type(type);
   auto wraps = [&](MaccFirKind kind, Type element) {
     parts.kind = kind;
     parts.element = wrap(element);
@@ -71,4 +73,14 @@ MlirType maccFirTypeGet(const MaccFirType *parts) {
 
 MlirType maccFirRecordField(MlirType record, size_t index) {
   return wrap(cast<fir::RecordType>(unwrap(record)).getType(index));
+}
+
+bool maccFirFlagsContain(MlirAttribute attribute, MlirStringRef keyword) {
+  if (auto flags = dyn_cast<fir::FortranVariableFlagsAttr>(unwrap(attribute))) {
+    auto wanted = fir::symbolizeFortranVariableFlagsEnum(unwrap(keyword));
+    return wanted && bitEnumContainsAny(flags.getFlags(), *wanted);
+  }
+  auto flags = dyn_cast<fir::FortranProcedureFlagsEnumAttr>(unwrap(attribute));
+  auto wanted = fir::symbolizeFortranProcedureFlagsEnum(unwrap(keyword));
+  return flags && wanted && bitEnumContainsAny(flags.getValue(), *wanted);
 }

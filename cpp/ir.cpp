@@ -154,6 +154,10 @@ MlirLocation maccLocationFindFile(MlirLocation location) {
   return file ? wrap(Location(file)) : MlirLocation{};
 }
 
+MlirStringRef maccTypeName(MlirType type) {
+  return wrap(unwrap(type).getAbstractType().getName());
+}
+
 MaccMemRefParts maccMemRefParts(MlirType handle) {
   auto type = dyn_cast<MemRefType>(unwrap(handle));
   if (!type)

@@ -84,6 +84,9 @@ void maccEmitDiagnostic(MlirLocation location, MaccSeverity severity,
 // Returns null if the location names no file.
 MlirLocation maccLocationFindFile(MlirLocation location);
 
+// The name under which the type's definition is registered, as `llvm.array`.
+MlirStringRef maccTypeName(MlirType type);
+
 typedef struct {
   MlirType element;
   const int64_t *shape;
@@ -249,8 +252,23 @@ MlirStringRef maccAccEnumKeyword(MlirAttribute attribute);
 // False for an attribute that holds no data clause's modifiers.
 bool maccAccModifiersContain(MlirAttribute attribute, MlirStringRef keyword);
 
-// debug_info.cpp
+typedef struct {
+  bool afterAllocation;
+  bool beforeRelease;
+  bool afterRelease;
+} MaccDeclareActions;
 
+// The functions that an `#acc.declare_action` names; none for another kind.
+MaccDeclareActions maccDeclareActions(MlirAttribute attribute);
+
+// attributes.cpp
+
+// False for an attribute that is not arith's overflow flags.
+bool maccOverflowFlagsHaveNoSignedWrap(MlirAttribute attribute);
+// Adds `reassoc` to arith's or LLVM's fast-math flags; null for another kind.
+MlirAttribute maccFastMathFlagsAllowReassociation(MlirAttribute attribute);
+// Takes the source range off each loop annotation in `attribute`.
+MlirAttribute maccLoopAnnotationDropLocations(MlirAttribute attribute);
 // The subprogram that a function's location holds, or null.
 MlirAttribute maccLocationSubprogram(MlirLocation location);
 // A distinct subprogram for a local function, like `subprogram` but for `name`.
@@ -376,6 +394,7 @@ typedef struct {
   // The size of one character or logical in bytes.
   unsigned width;
   MlirStringRef name;
+  bool isVolatile;
 } MaccFirType;
 
 void maccFlangRegisterDialects(MlirDialectRegistry registry);
@@ -383,6 +402,8 @@ MaccFirType maccFirTypeDescribe(MlirType type);
 // Builds a ref, heap, pointer, box or array type.
 MlirType maccFirTypeGet(const MaccFirType *description);
 MlirType maccFirRecordField(MlirType record, size_t index);
+// False for an attribute that holds no variable's or procedure's flags.
+bool maccFirFlagsContain(MlirAttribute attribute, MlirStringRef keyword);
 
 #ifdef __cplusplus
 }

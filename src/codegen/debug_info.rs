@@ -3,7 +3,10 @@
 
 use crate::{
     Acc, Op,
-    ffi::diagnostics::{relocate, source_of},
+    ffi::{
+        attribute::without_loop_locations,
+        diagnostics::{relocate, source_of},
+    },
     ir::access_groups::LOOP_ANNOTATION,
 };
 use melior::ir::Location;
@@ -21,9 +24,8 @@ pub fn keep_only_lines<'a>(acc: Acc<'a>, copy: Op<'a>) {
         // A call with no place could not be inlined, so it takes that of the last operation.
         last = plain(op.location()).unwrap_or(last);
         relocate(op, |location| plain(location).unwrap_or(last));
-        // It only gives hints, and the C API cannot take its `startLoc` and `endLoc` out.
-        if op.attribute(LOOP_ANNOTATION).is_some_and(|it| it.to_string().contains("Loc = ")) {
-            op.remove_attribute(LOOP_ANNOTATION);
+        if let Some(annotation) = op.attribute(LOOP_ANNOTATION) {
+            op.set_attribute(LOOP_ANNOTATION, without_loop_locations(annotation));
         }
     }
 }

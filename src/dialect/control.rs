@@ -82,12 +82,11 @@ pub struct DeclareActions {
 
 impl DeclareActions {
     pub fn on(op: Op<'_>) -> Option<Self> {
-        // The C API cannot take the attribute apart.
-        let text = op.attribute("acc.declare_action")?.to_string();
+        let actions = attribute::declare_actions(op.attribute("acc.declare_action")?);
         Some(Self {
-            after_allocation: text.contains("postAlloc = "),
-            before_release: text.contains("preDealloc = "),
-            after_release: text.contains("postDealloc = "),
+            after_allocation: actions.afterAllocation,
+            before_release: actions.beforeRelease,
+            after_release: actions.afterRelease,
         })
     }
 }

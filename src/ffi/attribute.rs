@@ -164,6 +164,30 @@ pub fn has_acc_modifier(attribute: Attribute<'_>, keyword: &str) -> bool {
     unsafe { sys::maccAccModifiersContain(attribute.to_raw(), string_ref(keyword)) }
 }
 
+/// The times at which an `#acc.declare_action` names a function. An attribute of another kind has none.
+pub fn declare_actions(attribute: Attribute<'_>) -> sys::MaccDeclareActions {
+    // SAFETY: the attribute is live, and the shim checks its kind.
+    unsafe { sys::maccDeclareActions(attribute.to_raw()) }
+}
+
+/// Whether the attribute is `arith`'s overflow flags, and has `nsw` among them.
+pub fn has_no_signed_wrap(flags: Attribute<'_>) -> bool {
+    // SAFETY: the attribute is live, and the shim checks its kind.
+    unsafe { sys::maccOverflowFlagsHaveNoSignedWrap(flags.to_raw()) }
+}
+
+/// The fast-math flags of `arith` or `llvm` with `reassoc` added, or none for another attribute.
+pub fn with_reassociation(flags: Attribute<'_>) -> Option<Attribute<'_>> {
+    // SAFETY: the attribute is live, and the result is null or owned by its context.
+    unsafe { Attribute::from_option_raw(sys::maccFastMathFlagsAllowReassociation(flags.to_raw())) }
+}
+
+/// An `#llvm.loop_annotation` with the same hints, but without its `startLoc` and `endLoc`.
+pub fn without_loop_locations(annotation: Attribute<'_>) -> Attribute<'_> {
+    // SAFETY: the attribute is live. No replacement fails, so the result is not null.
+    unsafe { Attribute::from_raw(sys::maccLoopAnnotationDropLocations(annotation.to_raw())) }
+}
+
 /// A string attribute that need not be UTF-8.
 pub fn new_bytes<'a>(context: &'a melior::Context, bytes: &[u8]) -> Attribute<'a> {
     let bytes = mlir_sys::MlirStringRef { data: bytes.as_ptr().cast(), length: bytes.len() };

@@ -1,9 +1,9 @@
 //! Flang's dialects, and the parts of its types.
 
-use super::{slice_of, sys, text_of};
+use super::{slice_of, string_ref, sys, text_of};
 use melior::{
     dialect::DialectRegistry,
-    ir::{Type, TypeLike},
+    ir::{Attribute, AttributeLike, Type, TypeLike},
 };
 use std::{borrow::Cow, mem};
 
@@ -23,6 +23,7 @@ pub struct FirType<'a> {
     pub length: Option<i64>,
     pub width: u32,
     pub name: Cow<'a, str>,
+    pub is_volatile: bool,
 }
 
 fn known(value: i64) -> Option<i64> {
@@ -49,6 +50,7 @@ pub fn describe(r#type: Type<'_>) -> FirType<'_> {
             length: known(parts.length),
             width: parts.width,
             name: text_of(parts.name),
+            is_volatile: parts.isVolatile,
         }
     }
 }
@@ -68,4 +70,10 @@ pub fn wrap<'a>(kind: Kind, element: Type<'a>, extents: &[Option<i64>]) -> Optio
         };
         Type::from_option_raw(sys::maccFirTypeGet(&parts))
     }
+}
+
+/// Whether a variable's `fortran_attrs` or a call's `procedure_attrs` has the flag `keyword`.
+pub fn has_flag(flags: Attribute<'_>, keyword: &str) -> bool {
+    // SAFETY: the attribute is live, the keyword outlives the call, and the shim checks the kind.
+    unsafe { sys::maccFirFlagsContain(flags.to_raw(), string_ref(keyword)) }
 }

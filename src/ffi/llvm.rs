@@ -29,6 +29,13 @@ pub fn array_element(r#type: Type<'_>) -> Option<Type<'_>> {
     }
 }
 
+/// The address space of an `!llvm.ptr`.
+pub fn pointer_address_space(r#type: Type<'_>) -> Option<u32> {
+    let raw = r#type.to_raw();
+    // SAFETY: the accessor follows a check of the kind.
+    unsafe { mlirTypeIsALLVMPointerType(raw).then(|| mlirLLVMPointerTypeGetAddressSpace(raw)) }
+}
+
 /// The length of a vector of one fixed dimension.
 pub fn vector_length(r#type: Type<'_>) -> Option<u64> {
     let raw = r#type.to_raw();

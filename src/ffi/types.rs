@@ -114,6 +114,13 @@ impl<'a> MemRef<'a> {
     }
 }
 
+/// The name under which a type's definition is registered, such as `llvm.array` for every
+/// `!llvm.array<...>`. It is to a type what [`Op::name`] is to an operation.
+pub fn type_name(r#type: Type<'_>) -> Cow<'_, str> {
+    // SAFETY: the type is live, and the name lives as long as its definition in the context.
+    unsafe { text_of(sys::maccTypeName(r#type.to_raw())) }
+}
+
 /// The element type of a memref, ranked or not, of a vector, or of a complex type.
 pub fn element_of(r#type: Type<'_>) -> Option<Type<'_>> {
     let raw = r#type.to_raw();

@@ -3,7 +3,7 @@
 use crate::{
     Acc, Builder, DataLayout, Error, Op, Result, Value,
     dialect::{DataEntry, Kind, PrivateClause, marks::Mark},
-    ffi::{Use, attribute},
+    ffi::{Use, attribute, types::type_name},
 };
 use melior::ir::{
     Type, ValueLike,
@@ -174,13 +174,13 @@ fn select<'a>(
 }
 
 fn is_struct(r#type: Type<'_>) -> bool {
-    r#type.to_string().starts_with("!llvm.struct")
+    type_name(r#type) == "llvm.struct"
 }
 
 fn accesses_scalar(Use { user, index }: Use<'_>) -> bool {
     let is_scalar = |value: Value| {
         let r#type = value.r#type();
-        !is_struct(r#type) && !r#type.to_string().starts_with("!llvm.array")
+        !is_struct(r#type) && type_name(r#type) != "llvm.array"
     };
     match (user.name(), index) {
         ("llvm.load", _) => user.results().all(is_scalar),

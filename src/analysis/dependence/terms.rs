@@ -9,7 +9,7 @@ use crate::{
     analysis::{Analysis, Code, Transfer},
     constant_integer,
     dialect::{LoopOp, is_acc_op},
-    ffi::{Block, ValueExt, ValueKey, op_interface},
+    ffi::{Block, ValueExt, ValueKey, attribute::has_no_signed_wrap, op_interface},
     ir::{has_many_blocks, integer_width, is_in_entry_block, is_unsigned},
 };
 use melior::ir::{Attribute, Type, TypeLike, ValueLike};
@@ -172,7 +172,7 @@ impl<'r, 'a> Terms<'r, 'a> {
             _ => return Ok(None),
         };
         let is_exact = matches!(meaning, Some(Meaning::NoOverflow))
-            || op.attribute("overflowFlags").is_some_and(|flags| flags.to_string().contains("nsw"));
+            || op.attribute("overflowFlags").is_some_and(has_no_signed_wrap);
         Ok(term.if_small().map(|term| if is_exact { term } else { self.wrapped(term, value) }))
     }
 

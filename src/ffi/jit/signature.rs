@@ -81,7 +81,7 @@ impl Signature {
 impl Parameter {
     fn of(r#type: Type<'_>) -> Option<Self> {
         let Some(memref) = MemRef::of(r#type) else {
-            let is_pointer = r#type.to_string() == "!llvm.ptr";
+            let is_pointer = llvm::pointer_address_space(r#type) == Some(0);
             return if is_pointer {
                 Some(Self::Pointer)
             } else {

@@ -11,7 +11,7 @@ use crate::{
     dialect::{BoundsOp, BoundsPart, LoopOp, PrivateClause},
     lang::fortran::{Dialect, Form, is_number},
 };
-use melior::ir::{Attribute, Type, ValueLike};
+use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashMap;
 
 /// One subscript of the clause's element.
@@ -139,9 +139,8 @@ fn select<'a>(
     {
         array = Fir::load(builder, array, held)?;
     }
-    // melior cannot build an array of this kind.
-    let is_triplet = format!("array<i1: {}>", vec!["false"; subscripts.len()].join(", "));
-    let is_triplet = Attribute::parse(builder.context(), &is_triplet).expect("the text is valid");
+    let is_triplet =
+        crate::ffi::attribute::new_bool_array(builder.context(), &vec![false; subscripts.len()]);
     let indices = subscripts.iter().map(|subscript| builder.add(subscript.lower, subscript.start));
     builder
         .op(DESIGNATE)

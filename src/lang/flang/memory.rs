@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     Behavior, Meaning, MemoryModel, Op, Provenance, Value, constant_integer,
+    ffi::{flang::has_flag, types::type_name},
     lang::fortran::{AddressKind, Dialect, Form, owns_memory},
 };
 use melior::ir::{
@@ -94,8 +95,8 @@ impl MemoryModel for FortranRules {
 }
 
 pub fn flags_of(op: Op<'_>, attribute: &str) -> impl Fn(&str) -> bool {
-    let text = op.attribute(attribute).map(|flags| flags.to_string()).unwrap_or_default();
-    move |flag| text.split(['<', '>', ',', ' ']).any(|own| own == flag)
+    let flags = op.attribute(attribute);
+    move |keyword| flags.is_some_and(|flags| has_flag(flags, keyword))
 }
 
 fn call(op: Op<'_>) -> Vec<Behavior<'_>> {
@@ -109,7 +110,7 @@ fn call(op: Op<'_>) -> Vec<Behavior<'_>> {
     let is_pure = flags_of(op, "procedure_attrs")("pure")
         && (op.results().len() > 0 || !op.operands().any(is_record));
     // A string result is written through a hidden argument.
-    let is_string = |result: Value| result.r#type().to_string().starts_with("!fir.boxchar");
+    let is_string = |result: Value| type_name(result.r#type()) == "fir.boxchar";
     let is_function = op.result(0).is_some_and(|result| !is_string(result));
     let call = match is_pure {
         _ if is_function && (is_pure || only_reads(routine)) => Behavior::ReadingCall,

@@ -7,6 +7,7 @@ mod components;
 mod concurrent;
 mod control;
 mod counting;
+mod deep_assignment;
 mod designator;
 mod dialect;
 mod elements;
@@ -17,6 +18,8 @@ mod memory;
 mod ops;
 mod plain_loops;
 mod strides;
+
+pub(crate) use deep_assignment::is_deep_assignment;
 
 use crate::{
     Acc, HostStage, KernelPassing, Op, Result, ffi::flang::register_dialects, lang::fortran,

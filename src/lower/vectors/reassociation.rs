@@ -7,9 +7,9 @@ use crate::{
     TypeCategory, Value,
     analysis::{Action, Analysis, RegionAccesses, Root, Touch},
     dialect::{LoopMode, LoopOp, PrivateClause, RecipeRegion, Spelled},
-    ffi::{Block, Trait, Use, ValueExt, op_interface},
+    ffi::{Block, Trait, Use, ValueExt, attribute, op_interface},
 };
-use melior::ir::{Attribute, TypeLike, ValueLike, attribute::FloatAttribute};
+use melior::ir::{TypeLike, ValueLike, attribute::FloatAttribute};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// In any dialect that has `fastmath` flags.
@@ -113,7 +113,7 @@ impl<'r, 'a> Updates<'r, 'a> {
         let mut is_all = true;
         for &load in &self.loads {
             let chain = self.chain_from(load);
-            chain.iter().flatten().for_each(|&op| set_reassociable(self.acc, op));
+            chain.iter().flatten().for_each(|&op| set_reassociable(op));
             is_all &= chain.is_some() && load.block() == body;
         }
         is_all
@@ -185,12 +185,9 @@ fn flags_of_sum_or_product(op: Op<'_>) -> Option<&'static str> {
     }
 }
 
-fn set_reassociable<'a>(acc: Acc<'a>, op: Op<'a>) {
+fn set_reassociable(op: Op<'_>) {
     let Some(name) = flags_of_sum_or_product(op) else { return };
-    // The C API can only print and parse these flags.
-    let flags = op.attribute(name).map(|flags| flags.to_string()).unwrap_or_default();
-    if let Some((kind, rest)) = flags.split_once('<') {
-        let flags = Attribute::parse(acc.context(), &format!("{kind}<reassoc,{rest}"));
-        flags.inspect(|&flags| op.set_attribute(name, flags));
+    if let Some(flags) = op.attribute(name).and_then(attribute::with_reassociation) {
+        op.set_attribute(name, flags);
     }
 }

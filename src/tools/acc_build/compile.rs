@@ -15,10 +15,7 @@ use crate::{
     lower::report::Detail,
 };
 use anyhow::{Context as _, Result, ensure};
-use melior::{
-    Context,
-    ir::{Module, ValueLike},
-};
+use melior::{Context, ir::Module};
 use std::{fs, path::Path, sync::atomic::Ordering};
 
 /// Some of Flang's operations do not parse again in their own syntax.
@@ -210,14 +207,11 @@ impl<'u> Unit<'u> {
     }
 }
 
-/// Whether the variable is polymorphic, or is of a derived type with allocatable components.
-fn is_deep_assignment(op: &Op<'_>) -> bool {
-    let Some(variable) = op.operand(1).filter(|_| op.name() == "hlfir.assign") else {
-        return false;
-    };
-    let text = variable.r#type().to_string();
-    let (outer, components) = text.split_once("!fir.type<").unwrap_or((&text, ""));
-    outer.contains("!fir.class<") || components.contains("!fir.heap<")
+#[cfg(feature = "flang")]
+use crate::flang::is_deep_assignment;
+#[cfg(not(feature = "flang"))]
+fn is_deep_assignment(_: &Op<'_>) -> bool {
+    false
 }
 
 /// Flang names the unit of debug information after its input, which was standard input.

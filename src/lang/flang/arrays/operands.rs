@@ -3,6 +3,7 @@
 use super::super::{designator::DESIGNATE, dialect::Fir, meaning::is_plain, ops::DECLARE};
 use crate::{
     Acc, Builder, Op, Result, Rewriter, Value,
+    ffi::flang::describe,
     lang::fortran::{AddressKind, Dialect, Form},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
@@ -36,7 +37,7 @@ pub fn array_type(mut r#type: Type<'_>) -> Option<(Type<'_>, Vec<Option<i64>>)> 
 pub fn is_array_variable(value: Value<'_>) -> bool {
     let is_described = matches!(Fir::form(value.r#type()), Form::Descriptor(_));
     array_type(value.r#type()).is_some_and(|(_, extents)| is_described || !extents.contains(&None))
-        && !value.r#type().to_string().contains("volatile")
+        && !describe(value.r#type()).is_volatile
 }
 
 /// Whether a loop can compute the elements of `array` one by one.

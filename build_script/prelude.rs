@@ -2,6 +2,7 @@
 
 use super::support::run;
 use anyhow::Result;
+use melior_acc_abi::RUNTIME_CONSTANTS;
 use std::{env, fs, path::Path, process::Command};
 
 const SOURCE: &str = "src/codegen/gpu/prelude";
@@ -28,6 +29,7 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
             "-fno-strict-aliasing",
         ])
         .args(["-fno-math-errno", "-ffp-contract=off", "-fno-stack-protector", "-emit-llvm", "-c"])
+        .args(RUNTIME_CONSTANTS.iter().map(|(name, value)| format!("-D{name}={value}")))
         .args([&format!("{SOURCE}/library.c"), "-o"])
         .arg(output))
 }

@@ -33,6 +33,7 @@ pub use lower::{
     report::{Finding, Remark},
 };
 pub use melior;
+pub use melior_acc_abi as abi;
 pub use model::StructModel;
 pub use model::{
     Allocation, AllocationRequest, DynamicType, Effect, KernelPassing, Lowering, Mappable,

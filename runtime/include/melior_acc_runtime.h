@@ -21,6 +21,12 @@
 extern "C" {
 #endif
 
+// The version of this interface.
+#define MACC_ABI_VERSION 2
+
+// The version that the library was built for.
+uint32_t macc_abi_version(void);
+
 // Device types, with the values of acc_device_t in openacc.h.
 enum {
   MACC_DEVICE_CURRENT = -1,
@@ -195,16 +201,31 @@ typedef struct {
 } macc_gpu_global;
 
 enum {
-  // The last word points to three: a failure (1 for a full heap, 2 for a STOP,
-  // 3 for anything else), and the used and the total bytes of the heap.
+  // The last word points to a macc_gpu_status.
   MACC_GPU_HAS_STATUS = 1 << 0,
-  // With HAS_STATUS: the heap starts 64 bytes past those three words.
+  // With HAS_STATUS: the heap starts MACC_GPU_HEAP_OFFSET bytes past that.
   MACC_GPU_HAS_HEAP = 1 << 1,
   // The kernel's one parameter points to the words.
   MACC_GPU_TAKES_A_BUFFER = 1 << 2,
   // A gang must have no more than one thread.
   MACC_GPU_ONE_THREAD = 1 << 3,
 };
+
+enum { MACC_GPU_HEAP_OFFSET = 64 };
+
+// Why a kernel ended early.
+enum {
+  MACC_GPU_HEAP_IS_FULL = 1,
+  MACC_GPU_STOPPED = 2,
+  MACC_GPU_CHECK_FAILED = 3,
+  // An assignment would have had to allocate its variable anew.
+  MACC_GPU_REALLOCATION = 4,
+};
+
+// One of those failures or 0, and the used and the total bytes of the heap.
+typedef struct {
+  size_t failure, used, capacity;
+} macc_gpu_status;
 
 typedef struct {
   void *loaded;

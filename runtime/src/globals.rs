@@ -22,7 +22,7 @@ static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
 /// # Safety
 /// The section is readable until it is unregistered.
 pub unsafe fn register(origin: Origin, section: Section, flags: Flags) {
-    let flags = Flags(flags.0 & (Flags::COPY_IN | Flags::ZERO).0);
+    let flags = flags & (Flags::COPY_IN | Flags::ZERO);
     let mut globals = lock(&GLOBALS);
     let number = LAST_NUMBER.fetch_add(1, Ordering::Relaxed) + 1;
     globals.insert(number, Global { origin, section, flags });

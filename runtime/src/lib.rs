@@ -27,10 +27,8 @@ mod activity;
 mod backend;
 mod c;
 mod device;
-mod device_type;
 mod error;
 mod fatal;
-mod flags;
 mod globals;
 mod profile;
 mod queue;
@@ -40,11 +38,10 @@ mod site;
 mod table;
 
 pub use activity::{Event, EventKind};
-pub use c::symbols;
+pub use c::exports::symbols;
 pub use device::{Device, Plain};
-pub use device_type::DeviceType;
 pub use error::{Error, ErrorKind, Result};
-pub use flags::Flags;
+pub use melior_acc_abi::{DeviceType, Flags, OPENACC_VERSION};
 pub use profile::Profile;
 pub use queue::Queue;
 pub use section::Section;
@@ -60,9 +57,6 @@ pub const OPENACC_HEADER: &str = include_str!("../include/openacc.h");
 
 /// The source of Fortran's `openacc` module, for Flang. It needs no object file.
 pub const FORTRAN_MODULE: &str = include_str!("../fortran/openacc.f90");
-
-/// The value of `_OPENACC` and `openacc_version`: OpenACC 3.3.
-pub const OPENACC_VERSION: u32 = 202211;
 
 /// No user's code runs under a lock, so a poisoned one still guards consistent data.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

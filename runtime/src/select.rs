@@ -1,6 +1,7 @@
 //! The process's devices, and which one each thread uses.
 
 use crate::{Device, DeviceType, Error, ErrorKind, Result, Site, backend, globals};
+use melior_acc_abi::device::{CURRENT, DEFAULT, NOT_HOST};
 use std::{
     cell::Cell,
     env,
@@ -9,12 +10,6 @@ use std::{
         atomic::{AtomicU32, AtomicUsize, Ordering},
     },
 };
-
-/// The values of `acc_device_t` that name no one type.
-pub const CURRENT: i32 = -1;
-pub const NONE: i32 = 0;
-pub const DEFAULT: i32 = 1;
-pub const NOT_HOST: i32 = 3;
 
 const TYPE_VARIABLE: &str = "ACC_DEVICE_TYPE";
 const NUMBER_VARIABLE: &str = "ACC_DEVICE_NUM";

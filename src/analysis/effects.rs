@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     Behavior, Op, RecipeKind, Result, Value,
+    abi::{Effects, Runtime},
     dialect::{AtomicOp, Change, KEEPS_TO_ARGUMENTS, Kind, PrivateClause},
     ffi::{
         Block, Region, Trait,
@@ -16,10 +17,8 @@ use crate::{
 };
 use melior::ir::{TypeLike, ValueLike};
 
-/// Functions from libraries that touch no memory of the program's.
-const HARMLESS_FUNCTIONS: [&str; 9] = [
-    "acc_gpu_refuse_to_reallocate",
-    "acc_on_device",
+/// Functions from other libraries than OpenACC's that touch no memory of the program's.
+const HARMLESS_FUNCTIONS: [&str; 7] = [
     "omp_get_max_threads",
     "omp_get_num_threads",
     "omp_get_thread_num",
@@ -170,6 +169,9 @@ impl<'a> Analysis<'a> {
         {
             return Ok(Callee::Defined(function));
         }
+        if let Some(runtime) = name.as_deref().and_then(Runtime::named) {
+            return self.runtime_effects(call, runtime, effects).map(|()| Callee::Declared);
+        }
         let is_harmless =
             name.as_ref().is_some_and(|name| HARMLESS_FUNCTIONS.contains(&name.as_ref()))
                 || function.is_some_and(|function| function.attribute("llvm.readnone").is_some());
@@ -183,6 +185,22 @@ impl<'a> Analysis<'a> {
             }
         }
         Ok(if name.is_some() { Callee::Declared } else { Callee::Indirect })
+    }
+
+    /// The effects of a call of a function of the ABI's table, which the table states.
+    fn runtime_effects(
+        &mut self,
+        call: Op<'a>,
+        function: Runtime,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        let actions = [Action::Read, Action::Write];
+        match function.effects() {
+            Effects::None => {}
+            Effects::State => effects.extend(actions.map(|it| anywhere_in(Root::External, it))),
+            Effects::Any => self.opaque_effects(call, &actions, true, effects)?,
+        }
+        Ok(())
     }
 
     /// All that `op` is given, and with `is_external` all that it can find by itself.

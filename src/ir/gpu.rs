@@ -1,14 +1,12 @@
-//! The primitives that each GPU's prelude gives to kernels.
+//! Calls of the GPU primitives, which each GPU's back end defines and inlines into kernels.
 
 use super::Builder;
-use crate::{Comparison, Op, Result, Value};
+use crate::{Comparison, Op, Result, Value, abi::Runtime};
 
 /// The most threads that a gang has. Group memory is sized for them.
 pub const MOST_THREADS: i64 = 256;
 
-const BARRIER: &str = "acc_gpu_barrier";
-
-/// A place in a row of gangs or of threads, as two `index` values.
+/// The number of one gang, thread or lane, and how many there are. Both are `index` values.
 #[derive(Clone, Copy)]
 pub struct Rank<'a> {
     pub number: Value<'a>,
@@ -16,69 +14,67 @@ pub struct Rank<'a> {
 }
 
 impl<'a> Builder<'a> {
+    /// The rank of the calling thread's gang in the launch.
     pub(crate) fn gpu_gang(&self) -> Result<Rank<'a>> {
-        Ok(Rank {
-            number: self.ask("acc_gpu_gang_number")?,
-            count: self.ask("acc_gpu_gang_count")?,
-        })
+        Ok(Rank { number: self.ask(Runtime::GangNumber)?, count: self.ask(Runtime::GangCount)? })
     }
 
-    /// The count is a power of two.
+    /// The rank of the calling thread in its gang. The count is a power of two.
     pub(crate) fn gpu_thread(&self) -> Result<Rank<'a>> {
-        let number = self.ask("acc_gpu_thread_number")?;
-        Ok(Rank { number, count: self.ask("acc_gpu_thread_count")? })
+        let number = self.ask(Runtime::ThreadNumber)?;
+        Ok(Rank { number, count: self.ask(Runtime::ThreadCount)? })
     }
 
-    /// The thread's place among its worker's, whose count is a power of two too.
+    /// The rank of the calling thread in its worker. The count is a power of two.
     pub(crate) fn gpu_lane(&self) -> Result<Rank<'a>> {
-        let number = self.ask("acc_gpu_lane_number")?;
-        Ok(Rank { number, count: self.ask("acc_gpu_lane_count")? })
+        let number = self.ask(Runtime::LaneNumber)?;
+        Ok(Rank { number, count: self.ask(Runtime::LaneCount)? })
     }
 
-    /// Makes each `lanes` threads in a row one worker. With 0, as at first, they all are one.
+    /// Makes each `lanes` consecutive threads one worker. With 0, as when a kernel starts, all the
+    /// gang's threads are one worker.
     pub(crate) fn form_workers(&self, lanes: Value<'a>) -> Result<()> {
         let lanes = self.index_cast(lanes, self.integer_type(64))?;
-        self.call_libc("acc_gpu_form_workers", &[lanes], None).map(drop)
+        self.call_runtime(Runtime::FormWorkers, &[lanes]).map(drop)
     }
 
     /// Returns a builder for what the first thread of each gang runs.
     pub(crate) fn on_first_thread(&self) -> Result<Self> {
-        self.if_zero("acc_gpu_thread_number")
+        self.if_zero(Runtime::ThreadNumber)
     }
 
     /// Returns a builder for what the first thread of each worker runs.
     pub(crate) fn on_first_lane(&self) -> Result<Self> {
-        self.if_zero("acc_gpu_lane_number")
+        self.if_zero(Runtime::LaneNumber)
     }
 
     /// Waits for all the gang's threads, and makes what they wrote visible to each other.
     pub(crate) fn barrier(&self) -> Result<()> {
-        let is_barrier = |op: Op| op.text("callee").as_deref() == Some(BARRIER);
+        let is_barrier = |op: Op| op.text("callee").as_deref() == Some(Runtime::Barrier.symbol());
         if !self.position().previous().is_some_and(is_barrier) {
-            self.call_libc(BARRIER, &[], None)?;
+            self.call_runtime(Runtime::Barrier, &[])?;
         }
         Ok(())
     }
 
-    /// Orders the thread's accesses for other gangs, which a GPU's atomics do not.
+    /// Makes other gangs see the thread's earlier accesses before its later ones. A GPU's atomics
+    /// are relaxed, so they do not.
     pub(crate) fn fence(&self) -> Result<()> {
-        self.call_libc("acc_gpu_fence", &[], None).map(drop)
+        self.call_runtime(Runtime::Fence, &[]).map(drop)
     }
 
     /// Ends the kernel with an error, since it would have to allocate a variable anew.
     pub(crate) fn refuse_to_reallocate(&self) -> Result<()> {
-        self.call_libc("acc_gpu_refuse_to_reallocate", &[], None).map(drop)
+        self.call_runtime(Runtime::RefuseToReallocate, &[]).map(drop)
     }
 
     /// An `!llvm.ptr` to memory that the gang's threads share. Each place in the code has its own.
     pub(crate) fn group_memory(&self, bytes: u64) -> Result<Value<'a>> {
         let bytes = self.integer(self.integer_type(64), bytes as i64)?;
-        let pointer = self.acc().llvm_pointer_type();
-        let call = self.call_libc("acc_gpu_group_memory", &[bytes], Some(pointer))?;
-        Ok(call.result(0).expect("the call was given a result"))
+        self.ask_runtime(Runtime::GroupMemory, &[bytes])
     }
 
-    fn if_zero(&self, primitive: &str) -> Result<Self> {
+    fn if_zero(&self, primitive: Runtime) -> Result<Self> {
         self.open_condition(self.compare(
             self.ask(primitive)?,
             Comparison::Equal,
@@ -86,8 +82,7 @@ impl<'a> Builder<'a> {
         )?)
     }
 
-    fn ask(&self, primitive: &str) -> Result<Value<'a>> {
-        let call = self.call_libc(primitive, &[], Some(self.integer_type(64)))?;
-        self.to_index(call.result(0).expect("the call was given a result"))
+    fn ask(&self, primitive: Runtime) -> Result<Value<'a>> {
+        self.to_index(self.ask_runtime(primitive, &[])?)
     }
 }

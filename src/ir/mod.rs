@@ -11,6 +11,7 @@ pub(crate) mod device_code;
 mod function;
 pub mod gpu;
 mod operation;
+pub(crate) mod runtime;
 mod scope;
 pub(crate) mod symbols;
 mod walk;

@@ -1,59 +1,14 @@
 //! The routines of `openacc.h` for data.
 
-use super::{
-    ASYNC_SYNC, device_routines::require_number, list_symbols, on_device, on_queue, routine,
-};
+use super::{device_routines::require_number, on_device, on_queue, routine};
 use crate::{Device, ErrorKind, EventKind, Flags, Result, Section, Site};
+use melior_acc_abi::queue;
 use std::{
     ffi::{c_int, c_void},
     ptr,
 };
 
-list_symbols![
-    acc_malloc,
-    acc_free,
-    acc_copyin,
-    acc_copyin_async,
-    acc_pcopyin,
-    acc_present_or_copyin,
-    acc_create,
-    acc_create_async,
-    acc_pcreate,
-    acc_present_or_create,
-    acc_copyout,
-    acc_copyout_async,
-    acc_copyout_finalize,
-    acc_copyout_finalize_async,
-    acc_delete,
-    acc_delete_async,
-    acc_delete_finalize,
-    acc_delete_finalize_async,
-    acc_update_device,
-    acc_update_device_async,
-    acc_update_self,
-    acc_update_self_async,
-    acc_map_data,
-    acc_unmap_data,
-    acc_deviceptr,
-    acc_hostptr,
-    acc_is_present,
-    acc_memcpy_to_device,
-    acc_memcpy_to_device_async,
-    acc_memcpy_from_device,
-    acc_memcpy_from_device_async,
-    acc_memcpy_device,
-    acc_memcpy_device_async,
-    acc_memcpy_d2d,
-    acc_memcpy_d2d_async,
-    acc_attach,
-    acc_attach_async,
-    acc_detach,
-    acc_detach_async,
-    acc_detach_finalize,
-    acc_detach_finalize_async,
-];
-
-pub const SYNC: c_int = ASYNC_SYNC as c_int;
+pub const SYNC: c_int = queue::SYNC as c_int;
 
 /// A routine that does what a clause of `enter data`, `exit data` or `update` does.
 #[derive(Clone, Copy)]
@@ -100,8 +55,7 @@ impl Action {
 
 macro_rules! mapping_routines {
     ($($name:ident: $action:ident),*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(host: *mut c_void, bytes: usize) -> *mut c_void {
+        pub unsafe fn $name(host: *mut c_void, bytes: usize) -> *mut c_void {
             // SAFETY: the routine's caller promises the data.
             unsafe { Action::$action.run(stringify!($name), &Section::contiguous(host, bytes), SYNC) }
         }
@@ -113,8 +67,7 @@ mapping_routines!(acc_create: Create, acc_pcreate: Create, acc_present_or_create
 /// Defines a routine, with an async argument if one is named.
 macro_rules! clause_routines {
     ($action:ident: $($name:ident($($queue:ident)?)),*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(host: *mut c_void, bytes: usize $(, $queue: c_int)?) {
+        pub unsafe fn $name(host: *mut c_void, bytes: usize $(, $queue: c_int)?) {
             let section = Section::contiguous(host, bytes);
             // SAFETY: the routine's caller promises the data.
             unsafe { Action::$action.run(stringify!($name), &section, queue_or_sync!($($queue)?)) };
@@ -141,8 +94,7 @@ clause_routines!(DeleteFinalize: acc_delete_finalize(), acc_delete_finalize_asyn
 clause_routines!(UpdateDevice: acc_update_device(), acc_update_device_async(queue));
 clause_routines!(UpdateSelf: acc_update_self(), acc_update_self_async(queue));
 
-#[unsafe(no_mangle)]
-extern "C" fn acc_malloc(bytes: usize) -> *mut c_void {
+pub fn acc_malloc(bytes: usize) -> *mut c_void {
     on_device(|device| match bytes {
         0 => Ok(ptr::null_mut()),
         _ => device.allocate(routine("acc_malloc"), bytes).or_else(|error| match error.kind() {
@@ -152,46 +104,39 @@ extern "C" fn acc_malloc(bytes: usize) -> *mut c_void {
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn acc_free(address: *mut c_void) {
+pub fn acc_free(address: *mut c_void) {
     if !address.is_null() {
         on_device(|device| device.free(routine("acc_free"), address));
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn acc_map_data(host: *mut c_void, address: *mut c_void, bytes: usize) {
+pub fn acc_map_data(host: *mut c_void, address: *mut c_void, bytes: usize) {
     let section = Section::contiguous(host, bytes);
     on_device(|device| device.map_onto(routine("acc_map_data"), &section, address));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn acc_unmap_data(host: *mut c_void) {
+pub fn acc_unmap_data(host: *mut c_void) {
     on_device(|device| device.unmap_from(routine("acc_unmap_data"), host));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn acc_deviceptr(host: *mut c_void) -> *mut c_void {
+pub fn acc_deviceptr(host: *mut c_void) -> *mut c_void {
     let (site, section) = (routine("acc_deviceptr"), Section::contiguous(host, 1));
     on_device(|device| {
         Ok(device.device_address(site, &section, Flags::PRESENT).unwrap_or(ptr::null_mut()))
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn acc_hostptr(address: *mut c_void) -> *mut c_void {
+pub fn acc_hostptr(address: *mut c_void) -> *mut c_void {
     on_device(|device| Ok(device.host_address(address).unwrap_or(ptr::null_mut())))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn acc_is_present(host: *mut c_void, bytes: usize) -> c_int {
+pub fn acc_is_present(host: *mut c_void, bytes: usize) -> c_int {
     on_device(|device| Ok(device.holds(&Section::contiguous(host, bytes)).into()))
 }
 
 macro_rules! copy_routines {
     ($kind:ident: $($name:ident($($queue:ident)?)),*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(
+        pub unsafe fn $name(
             to: *mut c_void,
             from: *const c_void,
             bytes: usize
@@ -222,8 +167,7 @@ fn present_address(
     device.device_address(site, &section, Flags::NONE)
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn acc_memcpy_d2d(
+pub unsafe fn acc_memcpy_d2d(
     to: *mut c_void,
     from: *const c_void,
     bytes: usize,
@@ -234,8 +178,7 @@ unsafe extern "C" fn acc_memcpy_d2d(
     unsafe { acc_memcpy_d2d_async(to, from, bytes, to_number, from_number, SYNC) }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn acc_memcpy_d2d_async(
+pub unsafe fn acc_memcpy_d2d_async(
     to: *mut c_void,
     from: *const c_void,
     bytes: usize,
@@ -263,14 +206,12 @@ pub unsafe fn attach(pointer: *const c_void, bytes: usize, target: Option<&Secti
     });
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn acc_attach(pointer: *const c_void) {
+pub unsafe fn acc_attach(pointer: *const c_void) {
     // SAFETY: the same promise.
     unsafe { acc_attach_async(pointer, SYNC) }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn acc_attach_async(pointer: *const c_void, queue: c_int) {
+pub unsafe fn acc_attach_async(pointer: *const c_void, queue: c_int) {
     // SAFETY: the routine's caller passes a pointer's address.
     unsafe { attach(pointer, size_of::<usize>(), None, queue) }
 }
@@ -278,8 +219,7 @@ unsafe extern "C" fn acc_attach_async(pointer: *const c_void, queue: c_int) {
 /// Defines routines that detach a pointer, or a descriptor that starts with one.
 macro_rules! detach_routines {
     ($flags:ident: $($name:ident($($queue:ident)?)),*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(pointer: *const c_void $(, $queue: c_int)?) {
+        pub unsafe fn $name(pointer: *const c_void $(, $queue: c_int)?) {
             let site = routine("acc_detach");
             on_queue(site, queue_or_sync!($($queue)?), |device, queue| {
                 // SAFETY: the routine's caller passes a pointer's address.

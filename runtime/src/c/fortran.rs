@@ -2,31 +2,16 @@
 //! C descriptors.
 
 use super::{
-    Symbol,
     data_routines::{Action, SYNC, attach, detach_routines, queue_or_sync},
     device_routines::{acc_wait_any, require_number, text_property},
-    list_symbols, on_device, on_queue, routine,
+    exports::FromC,
+    on_device, on_queue, routine,
 };
 use crate::{Flags, Section};
 use std::{
     ffi::{c_int, c_void},
     slice,
 };
-
-list_symbols![
-    macc_fortran_is_present,
-    macc_fortran_is_present_4,
-    macc_fortran_is_present_8,
-    macc_fortran_get_property_string,
-    macc_fortran_wait_any,
-    macc_fortran_wait_any_device,
-    macc_fortran_attach_,
-    macc_fortran_attach_async_,
-    macc_fortran_detach_,
-    macc_fortran_detach_async_,
-    macc_fortran_detach_finalize_,
-    macc_fortran_detach_finalize_async_,
-];
 
 /// The start of `CFI_cdesc_t`. The dimensions follow it.
 #[repr(C)]
@@ -51,8 +36,13 @@ struct Dimension {
 const HAS_ADDENDUM: u8 = 1;
 
 /// A descriptor argument. Only Fortran makes one, and it is valid for the call.
-#[repr(transparent)]
-struct Descriptor(*const Header);
+pub struct Descriptor(*const Header);
+
+impl FromC<*mut c_void> for Descriptor {
+    unsafe fn from_c(raw: *mut c_void) -> Self {
+        Self(raw.cast())
+    }
+}
 
 impl Descriptor {
     fn header(&self) -> &Header {
@@ -83,74 +73,80 @@ impl Descriptor {
 
 /// Defines each routine for an array, and for an address with a length of kind 4 or 8.
 macro_rules! data_routines {
-    ($($name:ident: $action:ident($($queue:ident)?),)*) => {
-        pub const DATA_SYMBOLS: &[&[Symbol]] = &[$({
-            const NAME: &str = concat!("acc_", stringify!($name));
+    ($($routine:ident = $action:ident($($queue:ident)?): $array:ident, $short:ident, $long:ident;)*) => {$(
+        pub unsafe fn $array(data: Descriptor $(, $queue: c_int)?) {
+            let (name, section) = (stringify!($routine), data.elements());
+            // SAFETY: the routine's caller promises the data.
+            unsafe { Action::$action.run(name, &section, queue_or_sync!($($queue)?)) };
+        }
 
-            #[unsafe(export_name = concat!("macc_fortran_", stringify!($name)))]
-            unsafe extern "C" fn array(data: Descriptor $(, $queue: c_int)?) {
-                // SAFETY: the routine's caller promises the data.
-                unsafe { Action::$action.run(NAME, &data.elements(), queue_or_sync!($($queue)?)) };
-            }
+        pub unsafe fn $short(data: Descriptor, bytes: i32 $(, $queue: c_int)?) {
+            // SAFETY: as above.
+            unsafe { $long(data, bytes.into() $(, $queue)?) }
+        }
 
-            #[unsafe(export_name = concat!("macc_fortran_", stringify!($name), "_4"))]
-            unsafe extern "C" fn short(data: Descriptor, bytes: i32 $(, $queue: c_int)?) {
-                // SAFETY: as above.
-                unsafe { long(data, bytes.into() $(, $queue)?) }
-            }
-
-            #[unsafe(export_name = concat!("macc_fortran_", stringify!($name), "_8"))]
-            unsafe extern "C" fn long(data: Descriptor, bytes: i64 $(, $queue: c_int)?) {
-                let section = data.first_bytes(bytes);
-                // SAFETY: as above.
-                unsafe { Action::$action.run(NAME, &section, queue_or_sync!($($queue)?)) };
-            }
-
-            &[
-                (concat!("macc_fortran_", stringify!($name)), array as *const ()),
-                (concat!("macc_fortran_", stringify!($name), "_4"), short as *const ()),
-                (concat!("macc_fortran_", stringify!($name), "_8"), long as *const ()),
-            ]
-        }),*];
-    };
+        pub unsafe fn $long(data: Descriptor, bytes: i64 $(, $queue: c_int)?) {
+            let (name, section) = (stringify!($routine), data.first_bytes(bytes));
+            // SAFETY: as above.
+            unsafe { Action::$action.run(name, &section, queue_or_sync!($($queue)?)) };
+        }
+    )*};
 }
 
 data_routines! {
-    copyin: Copyin(),
-    copyin_async: Copyin(queue),
-    create: Create(),
-    create_async: Create(queue),
-    copyout: Copyout(),
-    copyout_async: Copyout(queue),
-    copyout_finalize: CopyoutFinalize(),
-    copyout_finalize_async: CopyoutFinalize(queue),
-    delete: Delete(),
-    delete_async: Delete(queue),
-    delete_finalize: DeleteFinalize(),
-    delete_finalize_async: DeleteFinalize(queue),
-    update_device: UpdateDevice(),
-    update_device_async: UpdateDevice(queue),
-    update_self: UpdateSelf(),
-    update_self_async: UpdateSelf(queue),
+    acc_copyin = Copyin():
+        macc_fortran_copyin, macc_fortran_copyin_4, macc_fortran_copyin_8;
+    acc_copyin_async = Copyin(queue):
+        macc_fortran_copyin_async, macc_fortran_copyin_async_4, macc_fortran_copyin_async_8;
+    acc_create = Create():
+        macc_fortran_create, macc_fortran_create_4, macc_fortran_create_8;
+    acc_create_async = Create(queue):
+        macc_fortran_create_async, macc_fortran_create_async_4, macc_fortran_create_async_8;
+    acc_copyout = Copyout():
+        macc_fortran_copyout, macc_fortran_copyout_4, macc_fortran_copyout_8;
+    acc_copyout_async = Copyout(queue):
+        macc_fortran_copyout_async, macc_fortran_copyout_async_4, macc_fortran_copyout_async_8;
+    acc_copyout_finalize = CopyoutFinalize():
+        macc_fortran_copyout_finalize, macc_fortran_copyout_finalize_4,
+        macc_fortran_copyout_finalize_8;
+    acc_copyout_finalize_async = CopyoutFinalize(queue):
+        macc_fortran_copyout_finalize_async, macc_fortran_copyout_finalize_async_4,
+        macc_fortran_copyout_finalize_async_8;
+    acc_delete = Delete():
+        macc_fortran_delete, macc_fortran_delete_4, macc_fortran_delete_8;
+    acc_delete_async = Delete(queue):
+        macc_fortran_delete_async, macc_fortran_delete_async_4, macc_fortran_delete_async_8;
+    acc_delete_finalize = DeleteFinalize():
+        macc_fortran_delete_finalize, macc_fortran_delete_finalize_4,
+        macc_fortran_delete_finalize_8;
+    acc_delete_finalize_async = DeleteFinalize(queue):
+        macc_fortran_delete_finalize_async, macc_fortran_delete_finalize_async_4,
+        macc_fortran_delete_finalize_async_8;
+    acc_update_device = UpdateDevice():
+        macc_fortran_update_device, macc_fortran_update_device_4, macc_fortran_update_device_8;
+    acc_update_device_async = UpdateDevice(queue):
+        macc_fortran_update_device_async, macc_fortran_update_device_async_4,
+        macc_fortran_update_device_async_8;
+    acc_update_self = UpdateSelf():
+        macc_fortran_update_self, macc_fortran_update_self_4, macc_fortran_update_self_8;
+    acc_update_self_async = UpdateSelf(queue):
+        macc_fortran_update_self_async, macc_fortran_update_self_async_4,
+        macc_fortran_update_self_async_8;
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_fortran_is_present(data: Descriptor) -> c_int {
+pub fn macc_fortran_is_present(data: Descriptor) -> c_int {
     on_device(|device| Ok(device.holds(&data.elements()).into()))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_fortran_is_present_4(data: Descriptor, bytes: i32) -> c_int {
+pub fn macc_fortran_is_present_4(data: Descriptor, bytes: i32) -> c_int {
     macc_fortran_is_present_8(data, bytes.into())
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_fortran_is_present_8(data: Descriptor, bytes: i64) -> c_int {
+pub fn macc_fortran_is_present_8(data: Descriptor, bytes: i64) -> c_int {
     on_device(|device| Ok(device.holds(&data.first_bytes(bytes)).into()))
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_fortran_get_property_string(
+pub unsafe fn macc_fortran_get_property_string(
     number: c_int,
     code: c_int,
     property: c_int,
@@ -164,8 +160,7 @@ unsafe extern "C" fn macc_fortran_get_property_string(
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_fortran_wait_any(count: c_int, arguments: *const c_int) -> c_int {
+pub unsafe fn macc_fortran_wait_any(count: c_int, arguments: *const c_int) -> c_int {
     // SAFETY: the same promise.
     match unsafe { acc_wait_any(count, arguments) } {
         -1 => -1,
@@ -173,8 +168,7 @@ unsafe extern "C" fn macc_fortran_wait_any(count: c_int, arguments: *const c_int
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_fortran_wait_any_device(
+pub unsafe fn macc_fortran_wait_any_device(
     count: c_int,
     arguments: *const c_int,
     number: c_int,
@@ -187,13 +181,11 @@ unsafe extern "C" fn macc_fortran_wait_any_device(
 // Through BIND(C), Flang passes a copy of a pointer's descriptor. These need the descriptor itself,
 // so they are plain external procedures, whose names end in an underscore.
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_fortran_attach_(pointer: Descriptor) {
+pub fn macc_fortran_attach_(pointer: Descriptor) {
     macc_fortran_attach_async_(pointer, SYNC);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_fortran_attach_async_(pointer: Descriptor, queue: c_int) {
+pub fn macc_fortran_attach_async_(pointer: Descriptor, queue: c_int) {
     // SAFETY: that is the size of the descriptor.
     unsafe { attach(pointer.0.cast(), pointer.own_size(), Some(&pointer.elements()), queue) }
 }

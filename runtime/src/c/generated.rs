@@ -1,47 +1,25 @@
 //! What generated host code calls: `melior_acc_runtime.h`.
 
 use super::{
-    ASYNC_SYNC, init, list_symbols, on_device, on_queue, queue_from, set_default_queue, set_device,
-    shutdown,
+    exports::{FromC, assert_layout},
+    init, on_device, on_queue, queue_from, set_default_queue, set_device, shutdown,
 };
 use crate::{DeviceType, Flags, Section, Site, backend::gpu, fatal, globals, select};
+use melior_acc_abi::{VERSION, queue};
 use std::{
     ffi::{CStr, c_char, c_void},
     ptr,
 };
 
-list_symbols![
-    macc_register_target,
-    macc_register_global,
-    macc_unregister_global,
-    macc_device_type,
-    macc_has_separate_memory,
-    macc_init,
-    macc_shutdown,
-    macc_set_device,
-    macc_set_default_async,
-    macc_wait,
-    macc_wait_all,
-    macc_cover,
-    macc_map,
-    macc_unmap,
-    macc_update,
-    macc_map_strided,
-    macc_unmap_strided,
-    macc_update_strided,
-    macc_attach,
-    macc_detach,
-    macc_device_address,
-    macc_temporary,
-    macc_free_temporary,
-    macc_launch,
-    macc_launch_gpu,
-];
-
 /// A `site` argument. Only C makes one, and promises its form.
 #[derive(Clone, Copy)]
-#[repr(transparent)]
 pub struct PackedSite(*const c_char);
+
+impl FromC<*mut c_void> for PackedSite {
+    unsafe fn from_c(raw: *mut c_void) -> Self {
+        Self(raw.cast())
+    }
+}
 
 impl PackedSite {
     pub fn get(&self) -> Site<'_> {
@@ -50,79 +28,65 @@ impl PackedSite {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_register_target(device_type: i32) {
+pub fn macc_abi_version() -> u32 {
+    VERSION
+}
+
+pub fn macc_register_target(device_type: i32) {
     DeviceType::from_code(device_type).into_iter().for_each(select::register_target);
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_register_global(
+pub unsafe fn macc_register_global(
     site: PackedSite,
     host: *mut c_void,
     bytes: usize,
-    flags: u32,
+    flags: Flags,
 ) {
     // SAFETY: a global lives until its code is unloaded.
-    unsafe {
-        globals::register(site.get().origin(), Section::contiguous(host, bytes), Flags(flags))
-    }
+    unsafe { globals::register(site.get().origin(), Section::contiguous(host, bytes), flags) }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_unregister_global(host: *mut c_void) {
+pub fn macc_unregister_global(host: *mut c_void) {
     if !fatal::is_exiting() {
         fatal::or_stop(|| globals::unregister(host as usize, select::opened()));
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_device_type() -> i32 {
+#[inline]
+pub fn macc_device_type() -> i32 {
     select::ready().unwrap_or_else(|| on_device(Ok)).device_type() as i32
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_has_separate_memory() -> i32 {
+pub fn macc_has_separate_memory() -> i32 {
     on_device(|device| Ok(device.has_separate_memory().into()))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_init(site: PackedSite, device_type: i32, number: i32) {
+pub fn macc_init(site: PackedSite, device_type: i32, number: i32) {
     init(site.get(), device_type, number);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_shutdown(site: PackedSite, device_type: i32, number: i32) {
+pub fn macc_shutdown(site: PackedSite, device_type: i32, number: i32) {
     shutdown(site.get(), device_type, number);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_set_device(site: PackedSite, device_type: i32, number: i32) {
+pub fn macc_set_device(site: PackedSite, device_type: i32, number: i32) {
     set_device(site.get(), device_type, number);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_set_default_async(site: PackedSite, queue: i64) {
+pub fn macc_set_default_async(site: PackedSite, queue: i64) {
     set_default_queue(site.get(), queue);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_wait(site: PackedSite, queue: i64, awaited: i64) {
+pub fn macc_wait(site: PackedSite, queue: i64, awaited: i64) {
     let site = site.get();
     on_queue(site, queue, |device, queue| device.wait(queue, queue_from(site, awaited)?));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_wait_all(site: PackedSite, queue: i64) {
+pub fn macc_wait_all(site: PackedSite, queue: i64) {
     on_queue(site.get(), queue, |device, queue| device.wait_all(queue));
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_cover(
-    site: PackedSite,
-    queue: i64,
-    spans: *const [usize; 2],
-    count: usize,
-) {
+pub unsafe fn macc_cover(site: PackedSite, queue: i64, spans: *const [usize; 2], count: usize) {
     // SAFETY: the header's promise.
     let spans = unsafe { std::slice::from_raw_parts(spans, count) };
     let spans = spans.iter().map(|&[start, bytes]| start..start.saturating_add(bytes)).collect();
@@ -130,40 +94,39 @@ unsafe extern "C" fn macc_cover(
     on_queue(site.get(), queue, |device, queue| unsafe { device.cover(site.get(), queue, spans) });
 }
 
-/// Defines `$method` for a contiguous range, and exports its strided form.
+/// Defines the function `$method` for a contiguous range, and `$strided` for a strided one.
 macro_rules! clause {
     ($method:ident, $strided:ident $(-> $result:ty)?) => {
         #[inline(never)]
-        unsafe extern "C" fn $method(
+        unsafe fn $method(
             site: PackedSite,
             queue: i64,
             host: *mut c_void,
             bytes: usize,
-            flags: u32,
+            flags: Flags,
         ) $(-> $result)? {
             let (site, section) = (site.get(), Section::contiguous(host, bytes));
             // SAFETY: a clause's data is valid until its queue is done with it.
             on_queue(site, queue, |device, queue| unsafe {
-                device.$method(site, queue, &section, Flags(flags))
+                device.$method(site, queue, &section, flags)
             })
         }
 
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $strided(
+        pub unsafe fn $strided(
             site: PackedSite,
             queue: i64,
             host: *mut c_void,
             element_bytes: usize,
             rank: i32,
             dimensions: *const [i64; 2],
-            flags: u32,
+            flags: Flags,
         ) $(-> $result)? {
             // SAFETY: there are `rank` pairs.
             let pairs = (0..rank).map(|index| unsafe { *dimensions.add(index as usize) }.into());
             let (site, section) = (site.get(), Section::strided(host, element_bytes, pairs));
             // SAFETY: as above.
             on_queue(site, queue, |device, queue| unsafe {
-                device.$method(site, queue, &section, Flags(flags))
+                device.$method(site, queue, &section, flags)
             })
         }
     };
@@ -172,18 +135,18 @@ clause!(map, macc_map_strided -> *mut c_void);
 clause!(unmap, macc_unmap_strided);
 clause!(update, macc_update_strided);
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_map(
+#[inline]
+pub unsafe fn macc_map(
     site: PackedSite,
     queue: i64,
     host: *mut c_void,
     bytes: usize,
-    flags: u32,
+    flags: Flags,
 ) -> *mut c_void {
     let (start, end) = (host as usize, (host as usize).wrapping_add(bytes));
-    if queue == ASYNC_SYNC
+    if queue == queue::SYNC
         && let Some(device) = select::ready()
-        && let Some(address) = device.count_up(start, end, Flags(flags))
+        && let Some(address) = device.count_up(start, end, flags)
     {
         return address as *mut c_void;
     }
@@ -191,18 +154,18 @@ unsafe extern "C" fn macc_map(
     unsafe { map(site, queue, host, bytes, flags) }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_unmap(
+#[inline]
+pub unsafe fn macc_unmap(
     site: PackedSite,
     queue: i64,
     host: *mut c_void,
     bytes: usize,
-    flags: u32,
+    flags: Flags,
 ) {
     let (start, end) = (host as usize, (host as usize).wrapping_add(bytes));
-    if queue == ASYNC_SYNC
+    if queue == queue::SYNC
         && let Some(device) = select::ready()
-        && device.count_down(start, end, Flags(flags)).is_some()
+        && device.count_down(start, end, flags).is_some()
     {
         return;
     }
@@ -210,20 +173,18 @@ unsafe extern "C" fn macc_unmap(
     unsafe { unmap(site, queue, host, bytes, flags) }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_update(
+pub unsafe fn macc_update(
     site: PackedSite,
     queue: i64,
     host: *mut c_void,
     bytes: usize,
-    flags: u32,
+    flags: Flags,
 ) {
     // SAFETY: the same promise.
     unsafe { update(site, queue, host, bytes, flags) }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_attach(
+pub unsafe fn macc_attach(
     site: PackedSite,
     queue: i64,
     pointer: *mut c_void,
@@ -252,30 +213,25 @@ unsafe extern "C" fn macc_attach(
     });
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_detach(site: PackedSite, queue: i64, pointer: *mut c_void, flags: u32) {
+pub unsafe fn macc_detach(site: PackedSite, queue: i64, pointer: *mut c_void, flags: Flags) {
     let site = site.get();
     on_queue(site, queue, |device, queue| {
         // SAFETY: the pointer or descriptor is still there.
-        unsafe { device.detach(site, queue, pointer, Flags(flags)) };
+        unsafe { device.detach(site, queue, pointer, flags) };
         Ok(())
     });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_device_address(
+pub fn macc_device_address(
     site: PackedSite,
     host: *const c_void,
     bytes: usize,
-    flags: u32,
+    flags: Flags,
 ) -> *mut c_void {
-    on_device(|device| {
-        device.device_address(site.get(), &Section::contiguous(host, bytes), Flags(flags))
-    })
+    on_device(|device| device.device_address(site.get(), &Section::contiguous(host, bytes), flags))
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_temporary(
+pub unsafe fn macc_temporary(
     site: PackedSite,
     queue: i64,
     host: *const c_void,
@@ -286,24 +242,23 @@ unsafe extern "C" fn macc_temporary(
     on_queue(site, queue, |device, _| unsafe { device.temporary(site, host, bytes) })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn macc_free_temporary(site: PackedSite, queue: i64, address: *mut c_void) {
+pub fn macc_free_temporary(site: PackedSite, queue: i64, address: *mut c_void) {
     let site = site.get();
     on_queue(site, queue, |device, queue| device.free_in_order(site, queue, address));
 }
 
 #[repr(C)]
-struct Kernel {
+pub struct Kernel {
     name: *const c_char,
     check: Option<unsafe extern "C" fn(*const c_void)>,
 }
+assert_layout!(Kernel = Kernel { name, check });
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Line([u8; 64]);
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_launch(
+pub unsafe fn macc_launch(
     site: PackedSite,
     queue: i64,
     kernel: &Kernel,
@@ -332,8 +287,7 @@ unsafe extern "C" fn macc_launch(
     });
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn macc_launch_gpu(
+pub unsafe fn macc_launch_gpu(
     site: PackedSite,
     queue: i64,
     kernel: &gpu::kernel::Kernel,

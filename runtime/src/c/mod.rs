@@ -1,35 +1,20 @@
-//! The exported C functions. The headers and the Fortran module state what callers promise, which
-//! is why each call from here into an `unsafe` function is sound.
+//! The functions that C, Fortran and generated code call. They translate arguments for a [`Device`]
+//! and stop the program on an error, and may not touch a device's table, queues or driver.
+//!
+//! The headers and the Fortran module state what callers promise, which is why each call from here
+//! into an `unsafe` function is sound. Only [`exports`] defines symbols.
 
 mod data_routines;
 mod device_code;
 mod device_routines;
+pub(crate) mod exports;
 mod fortran;
 mod generated;
 
 use crate::{Device, Error, Queue, Result, Site, fatal::or_stop, select};
+use melior_acc_abi::queue;
 use std::cell::Cell;
 
-type Symbol = (&'static str, *const ());
-
-/// The name and address of each exported C function, for a JIT to register.
-pub fn symbols() -> Vec<(&'static str, *const ())> {
-    let routines = [device_routines::SYMBOLS, data_routines::SYMBOLS, fortran::SYMBOLS];
-    [&[generated::SYMBOLS, device_code::SYMBOLS], &routines[..], fortran::DATA_SYMBOLS]
-        .concat()
-        .concat()
-}
-
-macro_rules! list_symbols {
-    ($($name:ident),* $(,)?) => {
-        pub const SYMBOLS: &[$crate::c::Symbol] = &[$((stringify!($name), $name as *const ())),*];
-    };
-}
-use list_symbols;
-
-const ASYNC_NOVAL: i64 = -1;
-const ASYNC_SYNC: i64 = -2;
-const ASYNC_DEFAULT: i64 = -3;
 const INITIAL_DEFAULT_QUEUE: Queue = Queue::Async(0);
 
 thread_local!(static DEFAULT_QUEUE: Cell<Queue> = const { Cell::new(INITIAL_DEFAULT_QUEUE) });
@@ -37,9 +22,9 @@ thread_local!(static DEFAULT_QUEUE: Cell<Queue> = const { Cell::new(INITIAL_DEFA
 #[inline]
 fn queue_from(site: Site, argument: i64) -> Result<Queue> {
     match argument {
-        ASYNC_SYNC => Ok(Queue::Sync),
-        ASYNC_NOVAL => Ok(DEFAULT_QUEUE.get()),
-        ASYNC_DEFAULT => Ok(INITIAL_DEFAULT_QUEUE),
+        queue::SYNC => Ok(Queue::Sync),
+        queue::NO_VALUE => Ok(DEFAULT_QUEUE.get()),
+        queue::INITIAL_DEFAULT => Ok(INITIAL_DEFAULT_QUEUE),
         0.. => Ok(Queue::Async(argument as u64)),
         _ => Err(Error::invalid(site, format!("{argument} is not a valid async argument"))),
     }

@@ -1,12 +1,12 @@
 // The symbols are weak, so that a program has one lock and LLVM assumes nothing of the functions.
 // Device code replaces them by name, so MLIR must not inline them either.
-llvm.mlir.global weak @acc_support_lock_owner(0 : i64) {alignment = 64 : i64} : i64
+llvm.mlir.global weak @macc.lock_owner(0 : i64) {alignment = 64 : i64} : i64
 llvm.func @thrd_current() -> i64
 llvm.func @thrd_yield()
 
 // Returns the owner to put back: this thread if it held the lock already, and otherwise none.
 llvm.func weak @acc_support_lock(%changed: !llvm.ptr) -> i64 attributes {no_inline} {
-  %owner = llvm.mlir.addressof @acc_support_lock_owner : !llvm.ptr
+  %owner = llvm.mlir.addressof @macc.lock_owner : !llvm.ptr
   %none = llvm.mlir.constant(0 : i64) : i64
   %self = llvm.call @thrd_current() : () -> i64
   llvm.br ^try
@@ -25,7 +25,7 @@ llvm.func weak @acc_support_lock(%changed: !llvm.ptr) -> i64 attributes {no_inli
 }
 
 llvm.func weak @acc_support_unlock(%previous: i64) attributes {no_inline} {
-  %owner = llvm.mlir.addressof @acc_support_lock_owner : !llvm.ptr
+  %owner = llvm.mlir.addressof @macc.lock_owner : !llvm.ptr
   llvm.store %previous, %owner atomic release {alignment = 8 : i64} : i64, !llvm.ptr
   llvm.return
 }

@@ -1,26 +1,22 @@
 //! A lock that needs only the C library, and that a thread may take again while it holds it.
 
-use crate::{Builder, Error, Op, Result, Value};
-
-const LOCK: &str = "acc_support_lock";
-const UNLOCK: &str = "acc_support_unlock";
+use crate::{Builder, Error, Op, Result, Value, abi::Runtime};
 
 /// Returns a builder for the code between taking the lock and giving it up. Passing it `address`
 /// keeps LLVM from moving accesses there past either.
 pub fn hold<'a>(builder: &Builder<'a>, address: Option<Value<'a>>) -> Result<Builder<'a>> {
-    define(builder, LOCK, include_str!("lock.mlir"))?;
+    define(builder, Runtime::Lock, include_str!("lock.mlir"))?;
     let null = || builder.op("llvm.mlir.zero").value(builder.acc().llvm_pointer_type());
-    let taken =
-        builder.call_llvm(LOCK, &[address.map_or_else(null, Ok)?], &[builder.integer_type(64)])?;
-    let release = builder.call_llvm(UNLOCK, &taken.results().collect::<Vec<_>>(), &[])?;
+    let taken = builder.ask_runtime(Runtime::Lock, &[address.map_or_else(null, Ok)?])?;
+    let release = builder.call_runtime(Runtime::Unlock, &[taken])?;
     Ok(builder.moved_to(release.before()))
 }
 
 /// Adds the symbols of `source` to the module, unless it has `function` already.
-pub(super) fn define(builder: &Builder<'_>, function: &str, source: &str) -> Result<()> {
+pub(super) fn define(builder: &Builder<'_>, function: Runtime, source: &str) -> Result<()> {
     let top = builder.module_top().ok_or_else(|| Error::invalid("threads need a module"))?;
     let lookup = |name: &str| builder.parent()?.lookup_symbol(name);
-    if lookup(function).is_none() {
+    if lookup(function.symbol()).is_none() {
         let support = builder.acc().parse(source)?;
         for op in Op::from(&support).children() {
             if op.text("sym_name").is_some_and(|name| lookup(&name).is_none()) {

@@ -2,15 +2,12 @@
 //! takes several times as long as starting the team does.
 
 use super::lock::define;
-use crate::{Builder, Op, Result, Value, lower::Frames};
-
-const AWAIT: &str = "acc_support_await_turn";
-const PASS: &str = "acc_support_pass_turn";
+use crate::{Builder, Op, Result, Value, abi::Runtime, lower::Frames};
 
 /// Returns a builder for that code. Each gang must come to it once, and a thread with several gangs
 /// must run them in order.
 pub fn take<'a>(builder: &Builder<'a>, team: Op<'a>, gang: Value<'a>) -> Result<Builder<'a>> {
-    define(builder, AWAIT, include_str!("turn.mlir"))?;
+    define(builder, Runtime::AwaitTurn, include_str!("turn.mlir"))?;
     let (acc, word) = (builder.acc(), builder.integer_type(64));
     let before = acc.before(team);
     let alloca = before.op("llvm.alloca").operands(&[before.integer(word, 1)?]);
@@ -19,6 +16,6 @@ pub fn take<'a>(builder: &Builder<'a>, team: Op<'a>, gang: Value<'a>) -> Result<
     Frames::default().hoist_all(Op::defining(turn).as_slice());
 
     let arguments = [turn, builder.index_cast(gang, word)?];
-    builder.call_llvm(AWAIT, &arguments, &[])?;
-    Ok(builder.moved_to(builder.call_llvm(PASS, &arguments, &[])?.before()))
+    builder.call_runtime(Runtime::AwaitTurn, &arguments)?;
+    Ok(builder.moved_to(builder.call_runtime(Runtime::PassTurn, &arguments)?.before()))
 }

@@ -4,7 +4,10 @@ use super::{
     Gpu, Outcome,
     driver::{Function, Module},
 };
-use crate::{Queue, backend::Backend, lock};
+use crate::{Queue, backend::Backend, c::exports::assert_layout, lock};
+use melior_acc_abi::gpu::{
+    self, Failure, HAS_HEAP, HAS_STATUS, MOST_GANGS, MOST_THREADS, ONE_THREAD, TAKES_A_BUFFER,
+};
 use std::{
     env,
     ffi::{CStr, c_char},
@@ -15,15 +18,6 @@ use std::{
     },
 };
 
-/// `MACC_GPU_*` in the header.
-const HAS_STATUS: u32 = 1 << 0;
-const HAS_HEAP: u32 = 1 << 1;
-const TAKES_A_BUFFER: u32 = 1 << 2;
-const ONE_THREAD: u32 = 1 << 3;
-
-/// Device code assumes these limits.
-const MOST_THREADS: u32 = 1024;
-const MOST_GANGS: u32 = i32::MAX as u32;
 /// Each thread keeps what it has allocated until the kernel ends, so fewer threads get more each.
 const MOST_THREADS_ON_A_HEAP: u32 = 16 << 10;
 
@@ -43,6 +37,7 @@ pub struct Code {
     start: *const u8,
     bytes: usize,
 }
+assert_layout!(Code = GpuModule { loaded, start, bytes });
 
 /// `macc_gpu_global`.
 #[repr(C)]
@@ -52,6 +47,7 @@ pub struct Global {
     pub bytes: usize,
     pub is_constant: usize,
 }
+assert_layout!(Global = GpuGlobal { name, host, bytes, is_constant });
 
 /// `macc_gpu_kernel`. Only C makes one, and promises that its pointers are valid.
 #[repr(C)]
@@ -64,6 +60,9 @@ pub struct Kernel {
     pub device_type: i32,
     flags: u32,
 }
+assert_layout!(
+    Kernel = GpuKernel { loaded, code, name, globals, global_count, device_type, flags }
+);
 
 /// It outlives the [`Kernel`], which a JIT may unload while a launch is queued.
 pub struct Loaded {
@@ -72,7 +71,7 @@ pub struct Loaded {
     flags: u32,
 }
 
-/// The first words of a kernel's heap, as the device's prelude has them.
+/// `macc_gpu_status`.
 #[derive(Default)]
 #[repr(C)]
 struct Status {
@@ -80,7 +79,7 @@ struct Status {
     used: u64,
     capacity: u64,
 }
-const HEAP_OFFSET: usize = 64;
+assert_layout!(Status = GpuStatus { failure, used, capacity });
 
 impl Kernel {
     pub fn globals(&self) -> impl Iterator<Item = &Global> {
@@ -159,7 +158,7 @@ impl Gpu {
         }
 
         let capacity = if kernel.flags & HAS_HEAP == 0 { 0 } else { HEAP_BYTES.clone()? };
-        let words_offset = HEAP_OFFSET.saturating_add(capacity);
+        let words_offset = (gpu::HEAP_OFFSET as usize).saturating_add(capacity);
         let bytes = words_offset.saturating_add(size_of_val(&**words) + 16);
         let scratch = lock(&self.pool).allocate(bytes, 0).ok_or_else(|| {
             format!("there is no room for its heap of {capacity} bytes; lower {HEAP_VARIABLE}")
@@ -188,15 +187,19 @@ impl Gpu {
 
 impl Status {
     fn outcome(&self) -> Outcome {
-        Err(match self.failure {
-            0 => return Ok(()),
-            1 => format!(
+        if self.failure == 0 {
+            return Ok(());
+        }
+        Err(match Failure::from_code(self.failure) {
+            Some(Failure::HeapIsFull) => format!(
                 "its temporaries need more than the heap's {} bytes; raise {HEAP_VARIABLE}",
                 self.capacity
             ),
-            2 => "it executed a STOP".into(),
-            4 => "an assignment in it would allocate its variable anew; do that on the host".into(),
-            _ => "a check in it failed".into(),
+            Some(Failure::Stopped) => "it executed a STOP".into(),
+            Some(Failure::Reallocation) => {
+                "an assignment in it would allocate its variable anew; do that on the host".into()
+            }
+            Some(Failure::CheckFailed) | None => "a check in it failed".into(),
         })
     }
 }

@@ -1,8 +1,10 @@
 //! What the `nvidia` and `opencl` devices have in common, above their drivers.
 
+#[cfg(feature = "cuda")]
 mod cuda;
 mod driver;
 pub mod kernel;
+#[cfg(feature = "opencl")]
 mod opencl;
 mod pool;
 
@@ -27,9 +29,22 @@ pub struct Connection {
     streams: [OnceLock<Outcome<Stream>>; ASYNC_STREAMS + 1],
 }
 
-static NVIDIA: LazyLock<Outcome<Connection>> = LazyLock::new(|| cuda::open().map(Connection::new));
-static OPENCL: LazyLock<Outcome<Connection>> =
-    LazyLock::new(|| opencl::open().map(Connection::new));
+static NVIDIA: LazyLock<Outcome<Connection>> = LazyLock::new(cfg_select! {
+    feature = "cuda" => || cuda::open().map(Connection::new),
+    _ => || Err(left_out("cuda")),
+});
+static OPENCL: LazyLock<Outcome<Connection>> = LazyLock::new(cfg_select! {
+    feature = "opencl" => || opencl::open().map(Connection::new),
+    _ => || Err(left_out("opencl")),
+});
+
+#[cfg(not(all(feature = "cuda", feature = "opencl")))]
+fn left_out(feature: &str) -> String {
+    format!(
+        "melior-acc-runtime was built without its `{feature}` feature, which melior-acc's `gpu` \
+         feature turns on"
+    )
+}
 
 /// Loads a driver on first use. The error says why there is no device.
 pub fn connect(device_type: DeviceType) -> Option<&'static Outcome<Connection>> {
@@ -41,6 +56,7 @@ pub fn connect(device_type: DeviceType) -> Option<&'static Outcome<Connection>> 
 }
 
 impl Connection {
+    #[cfg(any(feature = "cuda", feature = "opencl"))]
     fn new(driver: impl Driver + 'static) -> Self {
         Self { driver: Box::new(driver), streams: [const { OnceLock::new() }; _] }
     }

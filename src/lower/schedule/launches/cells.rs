@@ -1,10 +1,7 @@
 //! Device memory in which a number gets from one launch to another, or to the host.
 
-use crate::{Builder, Result, Value, Variable, directive::DataClause};
+use crate::{Builder, Result, Value, Variable, abi, directive::DataClause};
 use melior::ir::{Type, TypeLike, ValueLike, r#type::IntegerType};
-
-/// What `async` with no argument stands for.
-const DEFAULT_QUEUE: i64 = -1;
 
 pub fn fits_cell(value: Value<'_>) -> bool {
     let r#type = value.r#type();
@@ -59,8 +56,10 @@ impl<'a> Cell<'a> {
         queue: Option<Option<Value<'a>>>,
     ) -> Result<Value<'a>> {
         if let Some(queue) = queue {
-            let queue = queue
-                .map_or_else(|| builder.integer(builder.integer_type(64), DEFAULT_QUEUE), Ok)?;
+            let queue = queue.map_or_else(
+                || builder.integer(builder.integer_type(64), abi::queue::NO_VALUE),
+                Ok,
+            )?;
             builder.wait(&[queue]).build()?;
         }
         builder.update().data(DataClause::UpdateHost, self.variable()).build()?;

@@ -5,7 +5,7 @@
 
 use super::{
     clauses::{Action, Clause, name_of},
-    library::{self, Library, Range, ask, call, null, shifted_base},
+    library::{self, Library, Range, null, shifted_base},
 };
 use crate::{
     Acc, Builder, Error, Op, Provenance, RecipeKind, Result, Storage, TypeCategory, Value,
@@ -21,7 +21,7 @@ use melior::{
     dialect::llvm::r#type::array,
     ir::{Location, TypeLike, ValueLike},
 };
-use melior_acc_runtime::Flags;
+use melior_acc_abi::{Flags, Runtime};
 use rustc_hash::FxHashMap;
 
 /// The most bytes of a firstprivate that travel among a kernel's arguments.
@@ -257,17 +257,10 @@ impl<'r, 'a> Arrivals<'r, 'a> {
         let [start, mut bytes] = range.span(&builder)?;
         bytes =
             builder.select(builder.is_null(start)?, builder.integer(bytes.r#type(), 0)?, bytes)?;
-        let temporary = ask(
-            &builder,
-            "macc_temporary",
-            &[range.site, self.queue, start, bytes],
-            start.r#type(),
-        )?;
-        call(
-            &acc.after(self.construct.op()),
-            "macc_free_temporary",
-            &[range.site, self.queue, temporary],
-        )?;
+        let temporary =
+            builder.ask_runtime(Runtime::Temporary, &[range.site, self.queue, start, bytes])?;
+        acc.after(self.construct.op())
+            .call_runtime(Runtime::FreeTemporary, &[range.site, self.queue, temporary])?;
         self.rebuild(
             variable,
             &range.storage,

@@ -8,7 +8,7 @@ use crate::{
     recipe::variable_of,
 };
 use melior::ir::ValueLike;
-use melior_acc_runtime::Flags;
+use melior_acc_abi::Flags;
 use std::cmp::Reverse;
 
 const POINTER_BYTES: u64 = 8;

@@ -1,15 +1,11 @@
 //! `init`, `shutdown`, `set` and `wait`.
 
-use super::library::{self, Library, call, resize};
+use super::library::{self, Library, resize};
 use crate::{
     Result,
     dialect::{ControlOp, DeviceType, Group, Kind, Queues},
 };
-use melior_acc_runtime::DeviceType as RuntimeType;
-
-/// As a device's type or number.
-const CURRENT: i32 = -1;
-const DEFAULT_TYPE: i32 = 1;
+use melior_acc_abi::{DeviceType as RuntimeType, Runtime, device};
 
 pub fn lower<'a>(library: &mut Library<'a>, directive: ControlOp<'a>) -> Result<()> {
     let mut builder = library.acc.before(directive.op);
@@ -17,9 +13,9 @@ pub fn lower<'a>(library: &mut Library<'a>, directive: ControlOp<'a>) -> Result<
         builder = builder.open_condition(condition)?;
     }
     let function = match directive.kind {
-        Kind::Init => "macc_init",
-        Kind::Shutdown => "macc_shutdown",
-        Kind::Set => "macc_set_device",
+        Kind::Init => Runtime::Init,
+        Kind::Shutdown => Runtime::Shutdown,
+        Kind::Set => Runtime::SetDevice,
         _ => {
             let queues = Queues::of(directive.op);
             return library.wait(&builder, &queues, library::queue(&builder, queues.queue)?);
@@ -32,19 +28,22 @@ pub fn lower<'a>(library: &mut Library<'a>, directive: ControlOp<'a>) -> Result<
         types.push(DeviceType::None);
     }
     for r#type in types {
-        let number =
-            number.map_or_else(|| integer(CURRENT), |number| resize(&builder, number, 32))?;
-        call(&builder, function, &[site, integer(type_number(r#type))?, number])?;
+        let number = number.map_or_else(
+            || integer(device::DEFAULT_NUMBER),
+            |number| resize(&builder, number, 32),
+        )?;
+        builder.call_runtime(function, &[site, integer(type_number(r#type))?, number])?;
     }
-    directive.get(Group::DefaultAsync).map_or(Ok(()), |queue| {
-        call(&builder, "macc_set_default_async", &[site, resize(&builder, queue, 64)?])
-    })
+    if let Some(queue) = directive.get(Group::DefaultAsync) {
+        builder.call_runtime(Runtime::SetDefaultAsync, &[site, resize(&builder, queue, 64)?])?;
+    }
+    Ok(())
 }
 
 fn type_number(r#type: DeviceType) -> i32 {
     match r#type {
-        DeviceType::None | DeviceType::Star => CURRENT,
-        DeviceType::Default => DEFAULT_TYPE,
+        DeviceType::None | DeviceType::Star => device::CURRENT,
+        DeviceType::Default => device::DEFAULT,
         DeviceType::Host | DeviceType::Multicore => RuntimeType::Host as i32,
         DeviceType::Nvidia => RuntimeType::Nvidia as i32,
         DeviceType::Radeon => RuntimeType::Radeon as i32,

@@ -19,7 +19,7 @@ use crate::{
     recipe::variable_of,
 };
 use melior::ir::ValueLike;
-use melior_acc_runtime::Flags;
+use melior_acc_abi::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// With no devices, only the directives that choose a device or wait have anything to do.

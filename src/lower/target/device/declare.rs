@@ -2,7 +2,7 @@
 
 use super::{
     clauses::{self, Action, Clause},
-    library::{self, Library, bits, call},
+    library::{self, Library, bits},
 };
 use crate::{
     Builder, Error, Op, Result, Value, Variable,
@@ -16,21 +16,19 @@ use melior::{
         attribute::{ArrayAttribute, FlatSymbolRefAttribute},
     },
 };
-use melior_acc_runtime::Flags;
+use melior_acc_abi::{Flags, Runtime};
 
 /// Turns an `acc.global_ctor` into a constructor that registers its globals, and a destructor that
 /// takes that back.
 pub fn register_globals<'a>(library: &mut Library<'a>, constructor: Op<'a>) -> Result<()> {
     let register = define(library, constructor, |builder, clause| {
         let ([start, bytes], flags) = global_part(builder, clause)?;
-        call(
-            builder,
-            "macc_register_global",
-            &[clause.range.site, start, bytes, bits(builder, flags)?],
-        )
+        let arguments = [clause.range.site, start, bytes, bits(builder, flags)?];
+        builder.call_runtime(Runtime::RegisterGlobal, &arguments).map(drop)
     })?;
     let unregister = define(library, constructor, |builder, clause| {
-        call(builder, "macc_unregister_global", &global_part(builder, clause)?.0[..1])
+        let ([start, _], _) = global_part(builder, clause)?;
+        builder.call_runtime(Runtime::UnregisterGlobal, &[start]).map(drop)
     })?;
     let builder = library.acc.before(constructor);
     for (list, key, name) in [

@@ -8,11 +8,8 @@ use melior::{
     dialect::llvm::r#type::array,
     ir::{Type, ValueLike},
 };
-use melior_acc_runtime::Flags;
+use melior_acc_abi::{Flags, Runtime, queue};
 use rustc_hash::FxHashMap;
-
-const DEFAULT_QUEUE: i64 = -1;
-const NO_QUEUE: i64 = -2;
 
 pub struct Library<'a> {
     pub acc: Acc<'a>,
@@ -77,7 +74,7 @@ impl<'a> Library<'a> {
     }
 
     pub fn device_type(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
-        ask(builder, "macc_device_type", &[], builder.integer_type(32))
+        builder.ask_runtime(Runtime::CurrentDeviceType, &[])
     }
 
     /// Makes `queue` wait as a `wait` clause says.
@@ -90,10 +87,12 @@ impl<'a> Library<'a> {
         let Some(awaited) = &queues.waits else { return Ok(()) };
         let site = self.site(builder, "")?;
         if awaited.is_empty() {
-            return call(builder, "macc_wait_all", &[site, queue]);
+            return builder.call_runtime(Runtime::WaitAll, &[site, queue]).map(drop);
         }
         awaited.iter().try_for_each(|&other| {
-            call(builder, "macc_wait", &[site, queue, resize(builder, other, 64)?])
+            builder
+                .call_runtime(Runtime::Wait, &[site, queue, resize(builder, other, 64)?])
+                .map(drop)
         })
     }
 
@@ -117,18 +116,18 @@ impl<'a> Library<'a> {
 impl<'a> Range<'a> {
     /// Returns the device address of the first element.
     pub fn map(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<Value<'a>> {
-        let (name, arguments) = self.clause_call(builder, "macc_map", queue, flags)?;
-        ask(builder, &name, &arguments, self.first.r#type())
+        let function = if self.is_strided() { Runtime::MapStrided } else { Runtime::Map };
+        builder.ask_runtime(function, &self.clause_arguments(builder, queue, flags)?)
     }
 
     pub fn unmap(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<()> {
-        let (name, arguments) = self.clause_call(builder, "macc_unmap", queue, flags)?;
-        call(builder, &name, &arguments)
+        let function = if self.is_strided() { Runtime::UnmapStrided } else { Runtime::Unmap };
+        builder.call_runtime(function, &self.clause_arguments(builder, queue, flags)?).map(drop)
     }
 
     pub fn update(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<()> {
-        let (name, arguments) = self.clause_call(builder, "macc_update", queue, flags)?;
-        call(builder, &name, &arguments)
+        let function = if self.is_strided() { Runtime::UpdateStrided } else { Runtime::Update };
+        builder.call_runtime(function, &self.clause_arguments(builder, queue, flags)?).map(drop)
     }
 
     /// The lowest address, and the `i64` number of bytes from there.
@@ -148,7 +147,7 @@ impl<'a> Range<'a> {
     pub fn find(&self, builder: &Builder<'a>, flags: Flags) -> Result<[Value<'a>; 2]> {
         let [start, bytes] = self.span(builder)?;
         let arguments = [self.site, start, bytes, bits(builder, flags)?];
-        Ok([start, ask(builder, "macc_device_address", &arguments, start.r#type())?])
+        Ok([start, builder.ask_runtime(Runtime::DeviceAddress, &arguments)?])
     }
 
     /// An `i1` that says whether there is data, and none of it is present.
@@ -169,7 +168,9 @@ impl<'a> Range<'a> {
     ) -> Result<()> {
         let ([start, length], bytes) =
             (self.span(builder)?, builder.integer(queue.r#type(), bytes as i64)?);
-        call(builder, "macc_attach", &[self.site, queue, pointer, bytes, start, length])
+        builder
+            .call_runtime(Runtime::Attach, &[self.site, queue, pointer, bytes, start, length])
+            .map(drop)
     }
 
     pub fn detach(
@@ -179,16 +180,22 @@ impl<'a> Range<'a> {
         pointer: Value<'a>,
         flags: Flags,
     ) -> Result<()> {
-        call(builder, "macc_detach", &[self.site, queue, pointer, bits(builder, flags)?])
+        builder
+            .call_runtime(Runtime::Detach, &[self.site, queue, pointer, bits(builder, flags)?])
+            .map(drop)
     }
 
-    fn clause_call(
+    fn is_strided(&self) -> bool {
+        !self.storage.dimensions.is_empty()
+    }
+
+    /// The arguments that mapping, unmapping and updating all take.
+    fn clause_arguments(
         &self,
         builder: &Builder<'a>,
-        name: &str,
         queue: Value<'a>,
         flags: Flags,
-    ) -> Result<(String, Vec<Value<'a>>)> {
+    ) -> Result<Vec<Value<'a>>> {
         let size = self.storage.size.map_or_else(|| builder.index(0), Ok)?;
         let mut arguments = vec![self.site, queue, self.first, resize(builder, size, 64)?];
         let rank = self.storage.dimensions.len();
@@ -199,7 +206,7 @@ impl<'a> Range<'a> {
             arguments.extend([builder.integer(builder.integer_type(32), rank as i64)?, table]);
         }
         arguments.push(bits(builder, flags)?);
-        Ok((format!("{name}{}", if rank > 0 { "_strided" } else { "" }), arguments))
+        Ok(arguments)
     }
 }
 
@@ -211,7 +218,12 @@ pub fn cover<'a>(builder: &Builder<'a>, queue: Value<'a>, ranges: &[&Range<'a>])
         numbers.extend([number_of(builder, start)?, bytes]);
     }
     let count = builder.integer(queue.r#type(), ranges.len() as i64)?;
-    call(builder, "macc_cover", &[ranges[0].site, queue, table_with(builder, &numbers)?, count])
+    builder
+        .call_runtime(
+            Runtime::Cover,
+            &[ranges[0].site, queue, table_with(builder, &numbers)?, count],
+        )
+        .map(drop)
 }
 
 /// An array of `i64` on the stack.
@@ -224,28 +236,12 @@ fn table_with<'a>(builder: &Builder<'a>, numbers: &[Value<'a>]) -> Result<Value<
     Ok(table)
 }
 
-pub fn call<'a>(builder: &Builder<'a>, name: &str, arguments: &[Value<'a>]) -> Result<()> {
-    builder.call_libc(name, arguments, None).map(drop)
-}
-
-pub fn ask<'a>(
-    builder: &Builder<'a>,
-    name: &str,
-    arguments: &[Value<'a>],
-    result: Type<'a>,
-) -> Result<Value<'a>> {
-    Ok(builder
-        .call_libc(name, arguments, Some(result))?
-        .result(0)
-        .expect("the call was given a result"))
-}
-
 /// The queue that an `async` clause, or the lack of one, stands for.
 pub fn queue<'a>(builder: &Builder<'a>, clause: Option<Option<Value<'a>>>) -> Result<Value<'a>> {
     match clause {
         Some(Some(number)) => resize(builder, number, 64),
-        Some(None) => builder.integer(builder.integer_type(64), DEFAULT_QUEUE),
-        None => builder.integer(builder.integer_type(64), NO_QUEUE),
+        Some(None) => builder.integer(builder.integer_type(64), queue::NO_VALUE),
+        None => builder.integer(builder.integer_type(64), queue::SYNC),
     }
 }
 

@@ -22,7 +22,7 @@ use crate::{
     dialect::{ComputeOp, DeviceType},
     lower::{Frames, Gang, Target},
 };
-use melior_acc_runtime::DeviceType as RuntimeType;
+use melior_acc_abi::{DeviceType as RuntimeType, Runtime};
 
 /// A kind of device to generate code for; see [`DeviceOptions`](crate::DeviceOptions).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,9 +148,8 @@ pub fn temporary<'a>(
             [zero, builder.integer(word, 8)?]
         }
     };
-    let pointer = acc.llvm_pointer_type();
-    let memory = library::ask(&builder, "macc_temporary", &[site, queue, source, bytes], pointer)?;
-    library::call(&acc.after(construct.op()), "macc_free_temporary", &[site, queue, memory])?;
+    let memory = builder.ask_runtime(Runtime::Temporary, &[site, queue, source, bytes])?;
+    acc.after(construct.op()).call_runtime(Runtime::FreeTemporary, &[site, queue, memory])?;
     Ok(memory)
 }
 

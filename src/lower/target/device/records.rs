@@ -11,7 +11,7 @@ use crate::{
     model::ViewRoots,
 };
 use melior::ir::ValueLike;
-use melior_acc_runtime::Flags;
+use melior_acc_abi::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Under `default(present)`, an absent record is copied if the data of a component is present.

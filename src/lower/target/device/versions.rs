@@ -78,7 +78,7 @@ fn choose<'a>(
     let number = |builder: &Builder<'a>, number: i32| {
         builder.integer(builder.integer_type(32), number.into())
     };
-    let host = number(&builder, melior_acc_runtime::DeviceType::Host as i32)?;
+    let host = number(&builder, melior_acc_abi::DeviceType::Host as i32)?;
     for condition in construct.directive().get(Group::Condition) {
         current = builder.select(condition, current, host)?;
     }

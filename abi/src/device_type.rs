@@ -1,6 +1,6 @@
 //! The kinds of device, by name and by number.
 
-use std::{ffi::CStr, fmt};
+use core::{ffi::CStr, fmt};
 
 /// A kind of device. As an integer, it is the value of `acc_device_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,15 +20,16 @@ pub enum DeviceType {
 }
 
 impl DeviceType {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Host, Self::Nvidia, Self::Radeon, Self::OpenCl, Self::Check];
+    /// Every type, in the order in which a default is looked for.
+    pub const ALL: [Self; 5] = [Self::Host, Self::Nvidia, Self::Radeon, Self::OpenCl, Self::Check];
 
     /// The name that `ACC_DEVICE_TYPE` takes.
     pub fn name(self) -> &'static str {
         self.c_name().to_str().expect("the names are ASCII")
     }
 
-    pub(crate) fn c_name(self) -> &'static CStr {
+    /// The name as a C string.
+    pub fn c_name(self) -> &'static CStr {
         match self {
             Self::Host => c"host",
             Self::Nvidia => c"nvidia",
@@ -43,7 +44,9 @@ impl DeviceType {
         Self::ALL.into_iter().find(|device_type| device_type.name().eq_ignore_ascii_case(name))
     }
 
-    pub(crate) fn from_code(code: i32) -> Option<Self> {
+    /// The type with this value of `acc_device_t`. Those of [`device`](crate::device) name
+    /// none.
+    pub fn from_code(code: i32) -> Option<Self> {
         Self::ALL.into_iter().find(|&device_type| device_type as i32 == code)
     }
 }

@@ -1,12 +1,12 @@
 //! What a data clause asks for.
 
-use std::ops::BitOr;
+use core::ops::{BitAnd, BitOr};
 
 /// The actions and modifiers of a data clause, with the values of the header's `MACC_` flags.
 ///
 /// A call ignores those that do not concern it, so one set serves a clause's entry and exit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(pub(crate) u32);
+pub struct Flags(u32);
 
 impl Flags {
     /// A structured `create`.
@@ -32,6 +32,11 @@ impl Flags {
     /// If one part of the data is present, that part stands for the whole.
     pub const IMPLICIT: Self = Self(1 << 9);
 
+    /// The flags that C gave. Bits that have no name are kept, and mean nothing.
+    pub const fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
     /// The value that C takes.
     pub const fn bits(self) -> u32 {
         self.0
@@ -48,5 +53,13 @@ impl BitOr for Flags {
 
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for Flags {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }

@@ -306,6 +306,8 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
         Fence = acc_gpu_fence(), Any;
         /// Memory that a gang's threads share. Each call site has its own; `bytes` is a constant.
         GroupMemory = acc_gpu_group_memory(bytes: I64) -> Pointer, State;
+        /// Ends the kernel with [`Failure::Stopped`](crate::gpu::Failure::Stopped).
+        Stop = acc_gpu_stop(), Any;
         /// Ends the kernel with [`Failure::Reallocation`](crate::gpu::Failure::Reallocation).
         RefuseToReallocate = acc_gpu_refuse_to_reallocate(), None;
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     Acc, Builder, Op, Result, Value,
-    dialect::is_loop,
+    dialect::{is_loop, marks::Mark},
     ffi::{
         Block, Trait, Use,
         op_interface::{self, EffectKind, Interface},
@@ -95,8 +95,12 @@ pub fn allocates_on_stack(op: Op<'_>) -> bool {
 }
 
 /// Whether each execution of `op` has stack memory of its own in the lowered code.
+///
+/// A region that a kernel rebuilds stands in host code until outlining, but runs on the device. An
+/// allocation that was hoisted out of it would give the kernel an address in the host's stack.
 fn is_frame(op: Op<'_>) -> bool {
     op.has_trait(Trait::Isolated)
+        || Mark::Rebuilt.is_on(op)
         || op.has_trait(Trait::AllocationScope)
             && !is_loop(op)
             && !matches!(op.name(), "scf.for" | "affine.for")

@@ -1,10 +1,10 @@
 //! Takes device code, as LLVM IR for the host, to one target's image.
 
 use super::{
-    ENTRY_PREFIX, Gpu,
+    Gpu, atomics,
     entry::{self, Interface},
     extract::split_entry_name,
-    legality, math, nvidia, opencl,
+    failure, legality, math, nvidia, opencl,
     refusal::Refusal,
     rewrite,
 };
@@ -79,7 +79,7 @@ fn compile_for(gpu: Gpu, mut module: Module<'_>, level: u8) -> Result<Image, Ref
 }
 
 /// A rewrite may call for more of the prelude, and inlining that may call for more rewrites.
-fn inline_all(gpu: Gpu, module: &mut Module<'_>) -> Result<(), Refusal> {
+fn inline_all<'c>(gpu: Gpu, module: &mut Module<'c>) -> Result<(), Refusal> {
     let primitives = match gpu {
         Gpu::Nvidia => include_str!("prelude/nvidia.ll"),
         Gpu::OpenCl => include_str!("prelude/opencl.ll"),
@@ -87,25 +87,37 @@ fn inline_all(gpu: Gpu, module: &mut Module<'_>) -> Result<(), Refusal> {
     let mut prelude = module.context.parse(LIBRARY)?;
     prelude.link(module.context.parse(primitives.as_bytes())?)?;
     prelude.functions().into_iter().for_each(Value::make_optional);
+    let entries = |module: &Module<'c>| {
+        Vec::from_iter(module.functions().into_iter().filter(|&it| is_entry_for(gpu, it)))
+    };
     // The second round inlines the calls through pointers that the first has made direct.
     for round in 0.. {
-        module.link(prelude.clone())?;
-        for function in module.functions() {
-            let all = [function].into_iter().chain(function.instructions());
-            all.for_each(|value| {
-                HOST_ATTRIBUTES.iter().for_each(|name| value.remove_attribute(name))
-            });
-            if function.is_defined() && !is_entry_for(gpu, function) {
-                function.make_internal();
-                function.add_attribute("alwaysinline");
-            }
-        }
-        module.run_passes(SIMPLIFY)?;
-        let entries = module.functions().into_iter().filter(|f| f.name().starts_with(ENTRY_PREFIX));
-        let changes = entries.filter(|&entry| rewrite::rewrite(gpu, module, &prelude, entry));
-        if changes.count() == 0 && round > 0 {
+        inline_once(gpu, module, &prelude)?;
+        let changes = entries(module).into_iter();
+        if changes.filter(|&it| rewrite::rewrite(gpu, module, &prelude, it)).count() == 0
+            && round > 0
+        {
             break;
         }
     }
+    // These two need to see the whole of a kernel: all of its stack, and all of its failures.
+    let entries = entries(module);
+    let checked = entries.iter().filter(|&&it| failure::check_after_barriers(module, it)).count();
+    if atomics::legalize(gpu, module, &entries)? || checked > 0 {
+        inline_once(gpu, module, &prelude)?;
+    }
     Ok(())
+}
+
+fn inline_once<'c>(gpu: Gpu, module: &mut Module<'c>, prelude: &Module<'c>) -> Result<(), String> {
+    module.link(prelude.clone())?;
+    for function in module.functions() {
+        let all = [function].into_iter().chain(function.instructions());
+        all.for_each(|value| HOST_ATTRIBUTES.iter().for_each(|name| value.remove_attribute(name)));
+        if function.is_defined() && !is_entry_for(gpu, function) {
+            function.make_internal();
+            function.add_attribute("alwaysinline");
+        }
+    }
+    module.run_passes(SIMPLIFY)
 }

@@ -5,10 +5,12 @@
 //! into other files, the bitcode from which [`link`] makes that image.
 
 mod aggregates;
+mod atomics;
 mod compile;
 mod embed;
 mod entry;
 mod extract;
+mod failure;
 mod host;
 mod initialize;
 mod legality;

@@ -1,7 +1,7 @@
 //! Replaces what a device lacks, or does another way, by calls of the prelude.
 
 use super::{GROUP_MEMORY, GROUP_SPACE, Gpu, refusal::Refusal};
-use crate::ffi::bitcode::{Kind, Module, Shape, Value};
+use crate::ffi::bitcode::{Kind, Module, Value};
 
 /// A larger variable goes on the heap, since NVIDIA's driver reserves a kernel's stack for every
 /// thread that the device can hold.
@@ -10,11 +10,6 @@ const STACK_LIMIT: u64 = 16 << 10;
 /// Intrinsics that only tell the optimizer something, and that not every back end takes.
 const HINTS: [&str; 4] =
     ["llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.", "llvm.prefetch"];
-
-/// Of `LLVMAtomicRMWBinOp`.
-const NAND: u32 = 4;
-const FIRST_OF_FLOATS: u32 = 11;
-const WRAPPING_AND_SATURATING: std::ops::Range<u32> = 15..19;
 
 /// Comes before any pass, which could merge two calls.
 pub fn allot_group_memory(module: &Module<'_>) -> Result<(), Refusal> {
@@ -79,16 +74,8 @@ pub fn rewrite<'c>(gpu: Gpu, module: &Module<'c>, prelude: &Module<'c>, entry: V
             .for_each(|save| save.replace_with(save.r#type().zero()));
     }
 
-    for instruction in entry.instructions() {
-        has_changed |= match gpu {
-            _ if instruction.kind() == Kind::Call => use_prelude(gpu, module, prelude, instruction),
-            _ if !instruction.is_atomic_access() => false,
-            Gpu::OpenCl => expand_atomic(module, instruction),
-            Gpu::Nvidia => {
-                instruction.relax();
-                false
-            }
-        };
+    for call in entry.instructions().into_iter().filter(|value| value.kind() == Kind::Call) {
+        has_changed |= use_prelude(gpu, module, prelude, call);
     }
     has_changed
 }
@@ -106,42 +93,4 @@ fn use_prelude<'c>(gpu: Gpu, module: &Module<'c>, prelude: &Module<'c>, call: Va
         call.replace_with(module.before(call).call(&name, &call.arguments(), call.r#type()));
     }
     exists
-}
-
-/// All OpenCL devices have atomics on integers of 32 bits, most have them on 64, and the rest is
-/// compare-and-swap.
-fn expand_atomic<'c>(module: &Module<'c>, atomic: Value<'c>) -> bool {
-    let (kind, operands) = (atomic.kind(), atomic.operands());
-    if matches!(kind, Kind::Load | Kind::Store) {
-        atomic.make_volatile();
-        return false;
-    }
-    let (address, operand, context) = (operands[0], operands[1], module.context);
-    let (at, word) = (module.before(atomic), context.integer(64));
-    let bytes = context.word(module.size_of(operand.r#type()));
-    let result = match (kind, operand.r#type().shape()) {
-        (Kind::AtomicUpdate(operation), _) if WRAPPING_AND_SATURATING.contains(&operation) => None,
-        (Kind::AtomicUpdate(..FIRST_OF_FLOATS), Shape::Integer(32 | 64))
-            if kind != Kind::AtomicUpdate(NAND) =>
-        {
-            None
-        }
-        (
-            Kind::AtomicUpdate(operation),
-            Shape::Integer(..=64) | Shape::Float(32 | 64) | Shape::Pointer(_),
-        ) => {
-            let arguments =
-                [address, bytes, context.word(operation.into()), at.cast(operand, word)];
-            Some(at.cast(at.call("macc_update_atomically", &arguments, word), atomic.r#type()))
-        }
-        (Kind::CompareExchange, Shape::Integer(..=64) | Shape::Pointer(_)) => {
-            let [expected, desired] = [operand, operands[2]].map(|value| at.cast(value, word));
-            let old = at.call("macc_swap_if", &[address, bytes, expected, desired], word);
-            let members = [at.cast(old, operand.r#type()), at.equal(old, expected)];
-            Some(at.aggregate(atomic.r#type(), &members))
-        }
-        _ => None,
-    };
-    result.map_or_else(|| atomic.relax(), |result| atomic.replace_with(result));
-    result.is_some()
 }

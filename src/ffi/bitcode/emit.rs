@@ -1,6 +1,6 @@
 //! Builds instructions.
 
-use super::{Kind, Module, NO_NAME, Shape, Type, Value};
+use super::{Kind, Module, NO_NAME, Shape, Type, Value, sys};
 use mlir_sys::*;
 
 pub struct Emitter<'m, 'c> {
@@ -26,7 +26,7 @@ impl<'c> Module<'c> {
         emitter
     }
 
-    /// Starts the body of a function that has none.
+    /// Adds a block to a function. The first starts its body.
     pub fn define(&self, function: Value<'c>) -> Emitter<'_, 'c> {
         let (emitter, function) = (self.emitter(), function.checked(LLVMIsAFunction));
         // SAFETY: the kind is checked.
@@ -190,6 +190,43 @@ impl<'c> Emitter<'_, 'c> {
                 _ => unreachable!("vectors have been made scalar"),
             }
         })
+    }
+
+    /// Repeats an instruction of any function on other operands, without its place in the source.
+    pub fn copy(&self, instruction: Value<'c>, operands: &[Value<'c>]) -> Value<'c> {
+        assert_eq!(instruction.operands().len(), operands.len());
+        // SAFETY: the kind is checked, and the block takes over the new instruction.
+        let copy = Value::new(unsafe {
+            let copy = LLVMInstructionClone(instruction.checked(LLVMIsAInstruction));
+            sys::LLVMInstructionSetDebugLoc(copy, std::ptr::null_mut());
+            LLVMInsertIntoBuilder(self.raw, copy);
+            copy
+        });
+        operands.iter().enumerate().for_each(|(index, &value)| copy.set_operand(index, value));
+        copy
+    }
+
+    /// Ends a block that has no terminator. Returns the blocks for a true and a false condition.
+    pub fn branch(&self, condition: Value<'c>) -> (Self, Self) {
+        assert!(condition.r#type() == self.module.context.integer(1));
+        // SAFETY: an emitter is always in a block of a function.
+        let function = Value::new(unsafe { LLVMGetBasicBlockParent(LLVMGetInsertBlock(self.raw)) });
+        let (yes, no) = (self.module.define(function), self.module.define(function));
+        // SAFETY: the condition's type is checked, and both blocks are of this function.
+        unsafe {
+            let [yes, no] = [&yes, &no].map(|emitter| LLVMGetInsertBlock(emitter.raw));
+            LLVMBuildCondBr(self.raw, condition.raw, yes, no);
+        }
+        (yes, no)
+    }
+
+    /// Returns what `instruction` gives, which for a store is nothing.
+    pub fn return_result(&self, instruction: Value<'c>) {
+        if instruction.r#type() == self.module.context.void() {
+            return self.r#return();
+        }
+        // SAFETY: the handles are live.
+        unsafe { LLVMBuildRet(self.raw, instruction.raw) };
     }
 
     pub fn r#return(&self) {

@@ -108,6 +108,17 @@ pub struct Module<'c> {
 }
 
 impl<'c> Module<'c> {
+    /// A module that holds nothing, for the same machine.
+    pub fn empty_like(&self) -> Self {
+        // SAFETY: the context and the module are live, and both strings are copied.
+        unsafe {
+            let raw = LLVMModuleCreateWithNameInContext(NO_NAME, self.context.raw);
+            LLVMSetTarget(raw, LLVMGetTarget(self.raw));
+            LLVMSetDataLayout(raw, LLVMGetDataLayoutStr(self.raw));
+            Self { raw, context: self.context }
+        }
+    }
+
     pub fn bitcode(&self) -> Vec<u8> {
         // SAFETY: the module is live, and the buffer is freed after its last use.
         unsafe {

@@ -366,6 +366,11 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// The address that a load, a store or an atomic accesses.
+    pub fn address(self) -> Self {
+        self.operands()[usize::from(self.kind() == Kind::Store)]
+    }
+
     pub fn is_atomic_access(self) -> bool {
         let kind = self.kind();
         matches!(kind, Kind::AtomicUpdate(_) | Kind::CompareExchange)

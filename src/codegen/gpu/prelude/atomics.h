@@ -1,4 +1,10 @@
-// The atomics that OpenCL lacks. Values travel as their bits, zero-extended.
+// Finds atomics on a thread's own stack, and supplies those that OpenCL lacks.
+// Values travel as their bits, zero-extended.
+
+uint64_t macc_count_if_inside(uint64_t count, void *address, void *start,
+                              uint64_t bytes) {
+  return count + ((uintptr_t)address - (uintptr_t)start < bytes);
+}
 
 // Defined by the target. Each returns the old value.
 uint32_t macc_swap_if_32(void *address, uint32_t expected, uint32_t desired);

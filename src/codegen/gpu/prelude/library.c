@@ -29,6 +29,12 @@ static _Noreturn void fail(enum failure failure) {
   macc_leave();
 }
 
+// A thread calls this after a barrier, at which another may be missing.
+void macc_leave_if_failed(void) {
+  if (*(volatile uint64_t *)&macc_status.failure)
+    macc_leave();
+}
+
 _Noreturn void abort(void) { fail(CHECK_FAILED); }
 _Noreturn void acc_gpu_refuse_to_reallocate(void) { fail(RESIZED); }
 _Noreturn void macc_llvm_trap(void) { fail(CHECK_FAILED); }

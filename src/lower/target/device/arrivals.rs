@@ -8,9 +8,9 @@ use super::{
     library::{self, Library, Range, null, shifted_base},
 };
 use crate::{
-    Acc, Builder, Error, Op, Provenance, RecipeKind, Result, Storage, TypeCategory, Value,
+    Acc, Builder, Error, Op, Provenance, Recipe, RecipeKind, Result, Storage, TypeCategory, Value,
     Variable, constant_integer,
-    dialect::{ComputeOp, DataEntry, DirectiveOp, PrivateClause, marks::Mark},
+    dialect::{ComputeOp, DataEntry, DirectiveOp, PrivateClause, RecipeRegion, marks::Mark},
     ffi::{Use, ValueExt, ValueKey, attribute, llvm},
     ir::symbols::Symbols,
     model::{Identity, ViewRoots, addressed_global},
@@ -47,6 +47,15 @@ impl<'a> Sections<'a> {
                 .entry((scope, roots.identity(clause.variable)))
                 .or_insert_with(|| clause.range.clone());
         }
+    }
+
+    /// Whether the recipe of a clause uses the original to make a copy.
+    fn uses_original(&self, clause: PrivateClause<'a>) -> bool {
+        let recipe = clause
+            .recipe_name()
+            .and_then(|name| Recipe::of(self.symbols.borrow_mut().lookup(clause.op(), &name)?));
+        let init = recipe.and_then(|recipe| recipe.region(RecipeRegion::Init).entry());
+        init.is_some_and(|init| init.arguments().first().is_some_and(|it| it.is_used()))
     }
 
     fn is_constant(&self, user: Op<'a>, identity: Identity<'a>) -> bool {
@@ -105,12 +114,20 @@ impl<'r, 'a> Arrivals<'r, 'a> {
         });
         uses.sort_by_key(|(r#use, _)| is_private(r#use.user));
         for (r#use, value) in uses {
-            r#use.set(self.arrive(value, !is_private(r#use.user))?);
+            let clause = PrivateClause::of(r#use.user).filter(|it| it.original() == value);
+            let is_by_value = clause.map_or(Ok(false), |it| self.lends_scalar(it))?;
+            r#use.set(
+                match is_by_value && !self.mapped.contains_key(&self.roots.identity(value)) {
+                    true => self.snapshot(&Variable::new(value))?,
+                    false => self.arrive(value, !is_private(r#use.user))?,
+                },
+            );
         }
         for clause in clauses {
             let variable = variable_of(clause.entry());
             let original = match clause.kind() {
                 RecipeKind::Firstprivate => self.snapshot(&variable)?,
+                RecipeKind::Private if self.lends_scalar(clause)? => self.snapshot(&variable)?,
                 kind => self.find(
                     &Variable { bounds: Vec::new(), ..variable },
                     kind == RecipeKind::Reduction,
@@ -120,6 +137,14 @@ impl<'r, 'a> Arrivals<'r, 'a> {
             clause.op().move_to(self.builder.position());
         }
         Ok(())
+    }
+
+    /// Whether `clause` makes a scalar private with a recipe that looks at the original, if only to
+    /// see whether it is absent. The kernel then gets its value, and not the host's address.
+    fn lends_scalar(&self, clause: PrivateClause<'a>) -> Result<bool> {
+        Ok(clause.kind() == RecipeKind::Private
+            && self.sections.uses_original(clause)
+            && self.library.acc.category(clause.original())? == TypeCategory::SCALAR)
     }
 
     /// What stands for `wanted` on the device. Chains of views can be longer than the stack is deep.

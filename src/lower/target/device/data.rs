@@ -42,10 +42,8 @@ pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Resu
             .map_err(|error| error.at(op.location()))?;
     }
     // A directive may be in a loop.
-    let is_rebuilt = |op: &Op| op.ancestors().take(2).any(|op| Mark::Rebuilt.is_on(op));
-    let new: Vec<Op> = module
-        .descendants_where(|op| allocates_on_stack(*op) && !old.contains(op) && !is_rebuilt(op))
-        .collect();
+    let new: Vec<Op> =
+        module.descendants_where(|op| allocates_on_stack(*op) && !old.contains(op)).collect();
     Frames::default().hoist_all(&new);
     Ok(())
 }

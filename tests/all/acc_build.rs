@@ -11,7 +11,7 @@ fn assert_says(message: &str, parts: &[&str]) {
 
 #[test]
 fn mlir_programs_run_and_exit_with_zero() {
-    let source = include_str!("../programs/reduction-sum.mlir");
+    let source = include_str!("../programs/reductions/reduction-sum.mlir");
     let expected: String = source
         .lines()
         .filter_map(|line| Some(format!("{}\n", line.split_once("EXPECT: ")?.1)))

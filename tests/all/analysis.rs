@@ -132,7 +132,7 @@ fn a_routine_in_another_file_costs_a_wait_only_where_it_could_interfere() {
 fn a_record_that_would_reach_a_private_field_whole_is_refused() {
     let context = Context::new();
     let acc = set_up(&context);
-    let source = include_str!("../faults/llvm-fields.mlir").replace(
+    let source = include_str!("../programs/private/llvm-fields.mlir").replace(
         "llvm.store %seven, %other : i32, !llvm.ptr",
         "func.call @show(%g) : (!llvm.ptr) -> ()",
     );

@@ -324,7 +324,7 @@ fn device_type_chooses_the_gangs_and_uncollapsed_ranges_keep_their_order() {
         record_weighted(builder, array)
     });
     let sum = (0..80).map(|i| (i + 1) * (i % 40 + 1)).sum();
-    for (device, gangs) in [("host", 2), ("check", 1), ("opencl", 3)] {
+    for (device, gangs) in [("host", 2), ("check", 1), ("opencl", 3), ("nvidia", 3)] {
         assert_eq!(program.on(device), [gangs, sum], "{device}");
     }
 }

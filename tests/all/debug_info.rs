@@ -28,7 +28,7 @@ fn a_front_ends_debug_info_suits_every_device() {
     let project = Project::new(&[("a.mlir", include_str!("../debug/routine.mlir"))]);
     for level in ["-O0", "-O2 -g"] {
         project.build_for("check,opencl,nvidia", &format!("{level} a.mlir -lmlir_c_runner_utils"));
-        for device in ["host", "check", "opencl"] {
+        for device in DEVICES {
             assert_eq!(project.run_on(device), "990", "{level} on {device}");
         }
     }
@@ -37,7 +37,7 @@ fn a_front_ends_debug_info_suits_every_device() {
 #[cfg(feature = "flang")]
 #[test]
 fn a_kernel_has_the_lines_of_its_loop() {
-    let source = include_str!("../faults/debug-kernels-nest-has-no-lines.f90");
+    let source = include_str!("../programs/constructs/debug-kernels-nest-has-no-lines.f90");
     let source = format!("{source}! FLANG: -mmlir -mlir-print-debuginfo\n");
     let (input, directory) = (flang_to_mlir(&source).stdout, tempfile::tempdir().unwrap());
     let line_of = |text| source.lines().position(|line| line.contains(text)).unwrap() + 1;

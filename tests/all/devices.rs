@@ -2,85 +2,6 @@
 
 use crate::support::*;
 use melior_acc::{DeviceOptions, DeviceTarget, ErrorKind, melior::Context};
-use std::{fs, path::Path};
-
-/// Builds a file and compares what it does on `check` with its `EXPECT` or `ERROR` lines.
-fn check(path: &Path, level: &str) {
-    let (name, source) =
-        (path.file_name().unwrap().to_str().unwrap(), fs::read_to_string(path).unwrap());
-    let project = Project::new(&[(name, &source)]);
-    let library = match name.ends_with(".mlir") {
-        true => {
-            concat!("-lmlir_c_runner_utils -Wl,-rpath,", env!("MELIOR_ACC_LLVM_PREFIX"), "/lib")
-        }
-        false => "",
-    };
-    project.build(&format!("--acc-targets=check {level} {name} {library}"));
-    let errors = lines_of(&source, "ERROR");
-    if errors.is_empty() {
-        return assert_eq!(
-            project.program("check").pipe(""),
-            expected_output(&source),
-            "{name} {level}"
-        );
-    }
-    let message = Project::message(project.program("check").feed(""));
-    errors
-        .iter()
-        .for_each(|words| assert!(message.contains(&**words), "{name} {level}: {message}"));
-}
-
-fn check_all(extension: &str) {
-    for path in files("device", extension) {
-        ["-O0", "-O2"].into_iter().for_each(|level| check(&path, level));
-    }
-}
-
-#[test]
-fn mlir_programs_move_what_their_clauses_say() {
-    check_all("mlir");
-}
-
-#[cfg(feature = "flang")]
-#[test]
-fn fortran_programs_move_what_their_clauses_say() {
-    check_all("f90");
-}
-
-#[cfg(feature = "flang")]
-#[test]
-fn private_copies_of_descriptors_are_made_on_the_device() {
-    for name in ["allocatables", "optional-arrays", "optional-firstprivate", "section-firstprivate"]
-    {
-        check(
-            &Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/programs/{name}.f90")),
-            "-O2",
-        );
-    }
-}
-
-#[cfg(feature = "flang")]
-#[test]
-fn a_declared_allocatable_follows_its_allocation_in_another_file() {
-    let project = Project::new(&[
-        (
-            "m.f90",
-            "module m\ninteger, allocatable :: a(:)\n!$acc declare create(a)\ncontains\nsubroutine set(i)\n!$acc routine seq\ninteger, value :: i\na(i) = 3 * i\nend\nend",
-        ),
-        (
-            "grow.f90",
-            "subroutine grow(n)\nuse m\nif (allocated(a)) deallocate(a, stat=i)\nallocate(a(n), stat=i)\nend",
-        ),
-        (
-            "main.f90",
-            "use m\ncall grow(1)\ncall grow(2)\n!$acc parallel loop\ndo i = 1, 2\ncall set(i)\nend do\n!$acc update self(a)\nprint '(2i2)', a\nend",
-        ),
-    ]);
-    project.build("--acc-targets=check m.f90 grow.f90 main.f90");
-    for device in ["check", "host"] {
-        assert_eq!(project.program(device).pipe(""), " 3 6\n");
-    }
-}
 
 #[cfg(feature = "flang")]
 #[test]
@@ -94,7 +15,7 @@ fn directives_and_routines_agree_with_no_device() {
 
 #[test]
 fn stages_run_alone_give_what_the_whole_lowering_does() {
-    let source = include_str!("../device/memref-section.mlir");
+    let source = include_str!("../programs/data/memref-section.mlir");
     let stages = ["prepare", "resolve", "schedule", "lower-data", "lower-compute"];
     let staged = stages.iter().fold(source.to_owned(), |text, stage| {
         acc_opt().arg(format!("--acc-{stage}=check=true")).pipe(text)

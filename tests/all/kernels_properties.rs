@@ -1,7 +1,10 @@
 //! Generated nests in `kernels`, with and without dependences, give what plain Rust gives. On threads,
 //! a nest is divided if its subscripts never meet, and is not if they do.
 
-use crate::{properties::config, support::*};
+use crate::{
+    properties::{batch_config, config},
+    support::*,
+};
 use proptest::{collection::vec, option, prelude::*, sample::select};
 use std::{collections::HashMap, fmt::Write};
 
@@ -416,19 +419,12 @@ fn check_on_devices(regions: &[Region]) -> Result<(), TestCaseError> {
         functions += &region.function(&format!("region{number}"), false);
         writeln!(calls, "call @region{number}() : () -> ()").unwrap();
     }
-    let source = format!(
-        "{} {functions}
-         func.func @record(%x: i64) {{ vector.print %x : i64  return }}
-         func.func @main() -> i32 {{ {calls} %ok = arith.constant 0 : i32  return %ok : i32 }}",
-        prelude()
+    let program = Everywhere::source(
+        "-O2",
+        &format!("{} {functions} func.func @main() {{ {calls} return }}", prelude()),
     );
-    let project = Project::new(&[("main.mlir", &source)]);
-    let library =
-        concat!("-lmlir_c_runner_utils -Wl,-rpath,", env!("MELIOR_ACC_LLVM_PREFIX"), "/lib");
-    project.build_for("check,opencl", &format!("-O2 main.mlir {library}"));
-    for device in ["host", "check", "opencl"] {
-        let printed =
-            Vec::from_iter(project.run_on(device).lines().map(|it| it.parse::<i64>().unwrap()));
+    for device in DEVICES {
+        let printed = program.on(device);
         let results = printed.chunks(ARRAYS * LENGTH as usize + 2);
         prop_assert_eq!(results.len(), regions.len());
         for (region, results) in regions.iter().zip(results) {
@@ -452,7 +448,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..config(1) })]
+    #![proptest_config(batch_config())]
 
     #[test]
     fn nests_give_the_plain_result_on_every_device(regions in vec(regions(0.0), 16)) {

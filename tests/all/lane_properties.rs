@@ -1,7 +1,7 @@
-//! Generates nests of gang, worker and vector loops with code between them. On OpenCL each must do
-//! what Flang's code for the same lines does without directives.
+//! Generates nests of gang, worker and vector loops with code between them. On every device each
+//! must do what Flang's code for the same lines does without directives.
 
-use crate::{properties::config, support::*};
+use crate::{properties::batch_config, support::*};
 use proptest::{collection::vec, option, prelude::*, sample::select};
 
 /// A gang or a worker has the scalar `own`, the private array `row`, and a column of the program's.
@@ -202,17 +202,20 @@ fn program(nests: &[Nest]) -> String {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..config(1) })]
+    #![proptest_config(batch_config())]
 
     #[test]
     fn nests_of_three_levels_do_what_plain_loops_do(nests in vec(nests(), 12)) {
         let source = program(&nests);
         let project = Project::new(&[("main.f90", &source)]);
-        project.build_for("opencl,nvidia", "-O2 main.f90");
-        let verdicts = project.run_on("opencl");
-        prop_assert_eq!(verdicts.lines().count(), nests.len());
-        for (nest, verdict) in nests.iter().zip(verdicts.lines()) {
-            prop_assert_eq!(verdict, "TTTT", "{:?}\n{}", nest.trips, nest.subroutine("nest"));
+        project.build_for("check,opencl,nvidia", "-O2 main.f90");
+        for device in DEVICES {
+            let verdicts = project.run_on(device);
+            prop_assert_eq!(verdicts.lines().count(), nests.len());
+            for (nest, verdict) in nests.iter().zip(verdicts.lines()) {
+                let text = nest.subroutine("nest");
+                prop_assert_eq!(verdict, "TTTT", "on {}: {:?}\n{}", device, nest.trips, text);
+            }
         }
     }
 }

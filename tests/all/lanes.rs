@@ -1,58 +1,18 @@
-//! Runs gangs, workers and lanes on OpenCL, and assembles them for NVIDIA.
+//! Gangs, workers and lanes on the two GPUs.
 
 use crate::support::*;
-use std::{fs, path::Path};
-
-/// Compares what a file prints on OpenCL with its `EXPECT` lines.
-fn check(path: &Path) {
-    let (name, source) =
-        (path.file_name().unwrap().to_str().unwrap(), fs::read_to_string(path).unwrap());
-    if !lines_of(&source, "ERROR").is_empty() {
-        return;
-    }
-    let project = Project::new(&[(name, &source)]);
-    let library =
-        concat!("-lmlir_c_runner_utils -Wl,-rpath,", env!("MELIOR_ACC_LLVM_PREFIX"), "/lib");
-    project.build_for("opencl,nvidia", &format!("-O2 {name} {library}"));
-    assert_eq!(project.run_on("opencl"), expected_output(&source), "{name}");
-}
-
-#[test]
-fn memrefs_and_pointers_reach_kernels() {
-    files("device", "mlir").into_iter().for_each(|path| check(&path));
-}
-
-#[cfg(feature = "flang")]
-#[test]
-fn the_programs_of_the_check_device_give_the_same_results() {
-    files("device", "f90").into_iter().for_each(|path| check(&path));
-}
-
-#[cfg(feature = "flang")]
-#[test]
-fn threads_share_loops_copies_and_reductions() {
-    files("gpu/programs", "f90").into_iter().for_each(|path| check(&path));
-}
-
-#[cfg(feature = "flang")]
-#[test]
-fn locks_and_absent_variables_reach_kernels() {
-    let is_wanted = |path: &&std::path::PathBuf| {
-        path.ends_with("atomics.f90") || path.ends_with("optional-arrays.f90")
-    };
-    let paths = files("programs", "f90");
-    assert_eq!(paths.iter().filter(is_wanted).map(|path| check(path)).count(), 2);
-}
 
 #[cfg(feature = "flang")]
 #[test]
 fn routines_of_each_level_are_called_across_files() {
-    let whole = include_str!("../gpu/programs/routines.f90");
+    let whole = include_str!("../programs/levels/routines.f90");
     let (module, program) = whole.split_at(whole.find("program routines").unwrap());
     let project = Project::new(&[("levels.f90", module), ("main.f90", program)]);
     project.build_for("opencl,nvidia", "-O2 -c levels.f90");
     project.build_for("opencl,nvidia", "-O2 main.f90 levels.o");
-    assert_eq!(project.run_on("opencl"), expected_output(whole));
+    for device in ["opencl", "nvidia"] {
+        assert_eq!(project.run_on(device), expected_output(whole), "{device}");
+    }
 }
 
 #[test]

@@ -2,18 +2,15 @@
 
 mod acc_build;
 mod analysis;
-#[cfg(feature = "flang")]
-mod auto;
 mod builder;
 mod categories;
 mod check_device;
 mod clauses;
 mod debug_info;
+#[cfg(feature = "flang")]
+mod dependences;
 mod devices;
 mod directives;
-#[cfg(feature = "flang")]
-mod divided;
-mod faults;
 mod faulty_models;
 #[cfg(feature = "firlike")]
 mod firlike_dialect;
@@ -37,13 +34,13 @@ mod objects;
 mod outlining;
 mod own_types;
 mod pitfalls;
-mod programs;
 mod properties;
 mod recipes;
 mod region_properties;
 mod remarks;
 mod soundness;
 mod stages;
+mod stock_passes;
 mod stored_formats;
 mod structs;
 mod support;

@@ -42,9 +42,10 @@ fn add_copies(acc: Acc, module: &Module) -> Result<()> {
 fn each_file_gives_code_that_compiles_or_a_located_error() {
     let context = Context::new();
     let acc = set_up(&context);
-    for path in files("pitfalls", "mlir") {
+    let paths = entries_of(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pitfalls").as_ref());
+    for path in paths.iter().filter(|path| path.extension().is_some_and(|it| it == "mlir")) {
         let (name, source) =
-            (path.file_stem().unwrap().to_str().unwrap(), fs::read_to_string(&path).unwrap());
+            (path.file_stem().unwrap().to_str().unwrap(), fs::read_to_string(path).unwrap());
         let is_fir = source.contains("fir.");
         if is_fir && !cfg!(feature = "flang") {
             continue;

@@ -308,6 +308,34 @@ impl Program {
     }
 }
 
+/// One executable holds all the programs, since a device's compiler is slow to start.
+fn check_on_devices(programs: &[Program], level: &str) -> Result<(), TestCaseError> {
+    let executable = Everywhere::module(level, |top| {
+        let names = Vec::from_iter((0..programs.len()).map(|number| format!("program{number}")));
+        for (name, program) in names.iter().zip(programs) {
+            top.function(name, &[], |builder, _| program.build(builder, false).map(|()| vec![]))?;
+        }
+        define_main(top, |main| {
+            names.iter().try_for_each(|it| main.call_external(it, &[], &[]).map(drop))
+        })
+    });
+    for device in DEVICES {
+        let mut recorded = executable.on(device).into_iter();
+        for program in programs {
+            let expected = program.evaluate();
+            let values = Vec::from_iter(recorded.by_ref().take(expected.len()));
+            prop_assert_eq!(values, expected, "on {}: {:?}", device, program);
+        }
+    }
+    Ok(())
+}
+
+/// The settings of a property that checks many programs at once. Each try is a build, so a failure is
+/// not shrunk, and `PROPTEST_CASES` counts builds.
+pub fn batch_config() -> Config {
+    Config { max_shrink_iters: 0, ..config(1) }
+}
+
 pub fn config(cases: u32) -> Config {
     let given = Config::default();
     let is_set = |name| std::env::var_os(name).is_some();
@@ -336,6 +364,23 @@ proptest! {
     #[test]
     fn outlining_keeps_the_result(program in programs(Storage::all())) {
         program.check(false, true)?;
+    }
+}
+
+proptest! {
+    #![proptest_config(batch_config())]
+
+    #[test]
+    fn every_device_gives_the_plain_result(programs in vec(programs(Storage::all()), 24)) {
+        check_on_devices(&programs, "-O2")?;
+    }
+
+    #[cfg(feature = "flang")]
+    #[test]
+    fn fir_gives_the_plain_result_on_every_device(
+        programs in vec(programs(Storage::all_of("fir").into()), 12),
+    ) {
+        check_on_devices(&programs, "-O0")?;
     }
 }
 

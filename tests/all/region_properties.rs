@@ -1,7 +1,10 @@
 //! Generated regions of several loops, with calls, aliases and code between the loops, give what
 //! plain Rust gives, and use all threads where nothing stands in the way.
 
-use crate::{properties::config, support::*};
+use crate::{
+    properties::{batch_config, config},
+    support::*,
+};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 const LENGTH: usize = 12;
@@ -72,6 +75,7 @@ enum Statement {
 
 #[derive(Clone, Debug)]
 struct Program {
+    machine: Machine,
     construct: &'static str,
     statements: Vec<Statement>,
     /// Whether the region is in a function that is given the first array under two names.
@@ -80,11 +84,21 @@ struct Program {
     level: u8,
 }
 
-fn names() -> impl Strategy<Value = Name> {
+/// Where a program is to run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Machine {
+    /// It also notes which thread ran each iteration.
+    Threads,
+    /// A device can follow no address of the host's, to code or to data.
+    AnyDevice,
+}
+
+fn names(machine: Machine) -> impl Strategy<Value = Name> {
+    let host_only = u32::from(machine == Machine::Threads);
     let way = prop_oneof![
         6 => select(&[Way::Direct, Way::Cast, Way::Call][..]),
-        1 => select(&[Way::Stored, Way::IndirectCall][..]),
-        1 => Just(Way::Unseen),
+        host_only => select(&[Way::Stored, Way::IndirectCall][..]),
+        host_only => Just(Way::Unseen),
         1 => (0..ARRAYS).prop_map(Way::Select),
         1 => (0..ARRAYS).prop_map(Way::If),
     ];
@@ -94,7 +108,8 @@ fn names() -> impl Strategy<Value = Name> {
     })
 }
 
-fn programs() -> impl Strategy<Value = Program> {
+fn programs(machine: Machine) -> impl Strategy<Value = Program> {
+    let names = || names(machine);
     let scalar = || ARRAYS..VARIABLES;
     let work = prop_oneof![
         (names(), names(), any::<bool>()).prop_map(|(to, from, is_reversed)| Work::Map {
@@ -131,12 +146,15 @@ fn programs() -> impl Strategy<Value = Program> {
         select(&[0, 2][..]),
     )
         .prop_map(
-            |(construct, statements, has_aliased_arguments, is_outlined_first, level)| Program {
-                construct,
-                statements,
-                has_aliased_arguments,
-                is_outlined_first,
-                level,
+            move |(construct, statements, has_aliased_arguments, is_outlined_first, level)| {
+                Program {
+                    machine,
+                    construct,
+                    statements,
+                    has_aliased_arguments,
+                    is_outlined_first,
+                    level,
+                }
             },
         )
 }
@@ -239,7 +257,8 @@ impl Program {
         memory.concat()
     }
 
-    fn source(&self) -> String {
+    /// A function that records the scalars, the owners if there are any, and the arrays.
+    fn function(&self, name: &str) -> String {
         let mut text = Text::default();
         for (number, &statement) in self.statements.iter().enumerate() {
             self.write_statement(&mut text, number, statement);
@@ -247,7 +266,7 @@ impl Program {
         let each = |range: std::ops::Range<usize>, line: &str| -> String {
             range.map(|number| line.replace('#', &number.to_string()) + "\n").collect()
         };
-        let count = self.statements.len();
+        let count = if self.machine == Machine::Threads { self.statements.len() } else { 0 };
         let variables = each(0..GLOBAL, "%v# = memref.alloca() : !a");
         let global = format!("%v{GLOBAL} = memref.get_global @global : !a");
         let fill = each(
@@ -258,7 +277,7 @@ impl Program {
         let scalars = each(
             ARRAYS..VARIABLES,
             "%v# = memref.alloca() : !s  memref.store %one, %v#[] : !s
-             %shared# = acc.copyin varPtr(%v# : !s) -> !s",
+             %shared# = acc.copyin varPtr(%v# : !s) -> !s {dataClause = #acc<data_clause acc_copy>}",
         );
         let owners = each(
             0..count,
@@ -266,7 +285,8 @@ impl Program {
         );
         let results = each(
             ARRAYS..VARIABLES,
-            "%end# = memref.load %v#[] : !s  call @record(%end#) : (i64) -> ()",
+            "acc.copyout accPtr(%shared# : !s) to varPtr(%v# : !s) {dataClause = #acc<data_clause acc_copy>}
+             %end# = memref.load %v#[] : !s  call @record(%end#) : (i64) -> ()",
         ) + &each(0..count, "call @show(%owners#) : (!a) -> ()");
         let (Text { ahead, body, .. }, construct) = (text, self.construct);
         let end = if construct == "kernels" { "acc.terminator" } else { "acc.yield" };
@@ -290,18 +310,15 @@ impl Program {
         let (function, work) = match self.has_aliased_arguments {
             true => (
                 format!(
-                    "func.func @work(%v0: !a, %v1: !a, %v2: !a) {{ {constants} {global} {region} return }}"
+                    "func.func @{name}_work(%v0: !a, %v1: !a, %v2: !a) {{ {constants} {global} {region} return }}"
                 ),
-                "call @work(%v0, %v0, %v2) : (!a, !a, !a) -> ()".into(),
+                format!("call @{name}_work(%v0, %v0, %v2) : (!a, !a, !a) -> ()"),
             ),
             false => (String::new(), region),
         };
         format!(
-            "!a = memref<{LENGTH}xi64>
-             {PRELUDE} {function}
-             func.func @main() {{
-               %threads = arith.constant {THREADS} : i32
-               call @omp_set_num_threads(%threads) : (i32) -> ()
+            "{function}
+             func.func @{name}() {{
                {constants} {variables} {global} {fill} {work} {show}
                return
              }}"
@@ -327,11 +344,15 @@ impl Program {
                     clause = format!("reduction({own} : !s)");
                 }
                 text.line(format!(
-                    "acc.loop {levels} {clause} control(%i : index) = (%c0 : index) to (%length : index) step (%c1 : index) {{
-                       %thread = func.call @omp_get_thread_num() : () -> i32
-                       %owner = arith.extsi %thread : i32 to i64
-                       memref.store %owner, %owners{number}[%i] : !a"
+                    "acc.loop {levels} {clause} control(%i : index) = (%c0 : index) to (%length : index) step (%c1 : index) {{"
                 ));
+                if self.machine == Machine::Threads {
+                    text.line(format!(
+                        "%thread = func.call @omp_get_thread_num() : () -> i32
+                         %owner = arith.extsi %thread : i32 to i64
+                         memref.store %owner, %owners{number}[%i] : !a"
+                    ));
+                }
                 self.write_work(text, work);
                 text.line(format!("acc.yield }} attributes {{{mode} = [#acc.device_type<none>]}}"));
                 if repeats > 1 {
@@ -390,7 +411,19 @@ impl Program {
     fn check(&self) -> Result<(), TestCaseError> {
         let context = Context::new();
         let acc = Acc::new(&context).unwrap();
-        let source = self.source();
+        let source = format!(
+            "!a = memref<{LENGTH}xi64> {PRELUDE} {}
+             func.func private @record(i64)
+             func.func private @omp_get_thread_num() -> i32
+             func.func private @omp_set_num_threads(i32)
+             func.func @main() {{
+               %threads = arith.constant {THREADS} : i32
+               call @omp_set_num_threads(%threads) : (i32) -> ()
+               call @region() : () -> ()
+               return
+             }}",
+            self.function("region")
+        );
         let mut module = acc.parse(&source).unwrap_or_else(|error| panic!("{error}\n{source}"));
         if self.is_outlined_first {
             acc.outline(&mut module, &OutlineOptions::new()).unwrap();
@@ -411,6 +444,29 @@ impl Program {
         }
         Ok(())
     }
+}
+
+/// One executable holds all the programs, since a device's compiler is slow to start.
+fn check_on_devices(programs: &[Program]) -> Result<(), TestCaseError> {
+    let (mut functions, mut calls) = (String::new(), String::new());
+    for (number, program) in programs.iter().enumerate() {
+        functions += &program.function(&format!("region{number}"));
+        calls += &format!("call @region{number}() : () -> ()\n");
+    }
+    let main = format!("func.func @main() {{ {calls} return }}");
+    let source = format!("!a = memref<{LENGTH}xi64> {PRELUDE} {functions} {main}");
+    let executable = Everywhere::source("-O2", &source);
+    for device in DEVICES {
+        let recorded = executable.on(device);
+        let results = recorded.chunks(ARRAYS * LENGTH + VARIABLES - ARRAYS);
+        prop_assert_eq!(results.len(), programs.len());
+        for (program, values) in programs.iter().zip(results) {
+            let (scalars, arrays) = values.split_at(VARIABLES - ARRAYS);
+            let values = [arrays, scalars].concat();
+            prop_assert_eq!(values, program.evaluate(), "on {}: {:?}", device, program);
+        }
+    }
+    Ok(())
 }
 
 /// The code of a region, and what it needs ahead of it.
@@ -508,9 +564,6 @@ impl Text {
 const PRELUDE: &str = "
 !s = memref<i64>
 memref.global @global : !a = uninitialized
-func.func private @record(i64)
-func.func private @omp_get_thread_num() -> i32
-func.func private @omp_set_num_threads(i32)
 acc.reduction.recipe @add : !s reduction_operator <add> init {
 ^bb0(%original: !s):
   %zero = arith.constant 0 : i64
@@ -567,7 +620,18 @@ proptest! {
     #![proptest_config(config(64))]
 
     #[test]
-    fn regions_give_the_plain_result_on_the_threads_that_are_due(program in programs()) {
+    fn regions_give_the_plain_result_on_the_threads_that_are_due(program in programs(Machine::Threads)) {
         program.check()?;
+    }
+}
+
+proptest! {
+    #![proptest_config(batch_config())]
+
+    #[test]
+    fn regions_give_the_plain_result_on_every_device(
+        programs in vec(programs(Machine::AnyDevice), 24),
+    ) {
+        check_on_devices(&programs)?;
     }
 }

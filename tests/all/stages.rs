@@ -1,7 +1,6 @@
 //! Each stage runs alone, and leaves its decisions in the IR.
 
 use crate::support::*;
-use std::fs;
 
 const STAGES: [&str; 5] =
     ["acc-prepare", "acc-resolve", "acc-schedule", "acc-lower-data", "acc-lower-compute"];
@@ -117,14 +116,7 @@ fn a_stage_out_of_turn_is_refused_and_lowering_goes_on_from_any() {
 
 #[test]
 fn memref_programs_give_the_same_result_stage_by_stage() {
-    let faults = ["llvm-fields", "memref-parts", "capture-modifier", "aligned-copies"];
-    let is_chosen =
-        |path: &std::path::PathBuf| faults.iter().any(|it| path.file_stem().unwrap() == *it);
-    for path in files("programs", "mlir")
-        .into_iter()
-        .chain(files("faults", "mlir").into_iter().filter(is_chosen))
-    {
-        let source = fs::read_to_string(&path).unwrap();
+    for (path, source) in mlir_programs() {
         let converted = stock_to_llvm(&through(5, "threads=true", &source));
         assert_eq!(run_with_stock_runner(&converted, 2), expected_output(&source), "{path:?}");
     }
@@ -134,12 +126,12 @@ fn memref_programs_give_the_same_result_stage_by_stage() {
 #[test]
 fn fortran_programs_give_the_same_result_stage_by_stage() {
     for source in [
-        include_str!("../programs/allocatables.f90"),
-        include_str!("../programs/directives.f90"),
-        include_str!("../programs/optional-arrays.f90"),
-        include_str!("../faults/aliased-arguments.f90"),
-        include_str!("../faults/everyday-regions.f90"),
-        include_str!("../faults/moved-copies.f90"),
+        include_str!("../programs/private/allocatables.f90"),
+        include_str!("../programs/constructs/directives.f90"),
+        include_str!("../programs/private/optional-arrays.f90"),
+        include_str!("../programs/aliasing/aliased-arguments.f90"),
+        include_str!("../programs/constructs/everyday-regions.f90"),
+        include_str!("../programs/private/moved-copies.f90"),
     ] {
         let input = String::from_utf8(flang_to_mlir(source).stdout).unwrap();
         let whole = acc_opt().arg("--acc-lower-to-host=threads=true").pipe(&input);

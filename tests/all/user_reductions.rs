@@ -151,7 +151,7 @@ fn an_argmax_runs_on_every_target() {
                 argmax_of_struct(builder, form).and_then(|()| argmax_in_place(builder, form))
             })
         });
-        for device in Everywhere::DEVICES {
+        for device in DEVICES {
             let values = program.on(device);
             assert_eq!(values.len(), 15);
             for results in values.chunks(5) {
@@ -160,7 +160,7 @@ fn an_argmax_runs_on_every_target() {
             // One gang would leave one partial result for each clause.
             let fewest = match device {
                 "host" => [2, 2],
-                "opencl" => [32, 32],
+                "opencl" | "nvidia" => [32, 32],
                 _ => [1, 1],
             };
             assert!(values[4] >= fewest[0] && values[9] >= fewest[1], "{device}: {values:?}");

@@ -12,12 +12,10 @@ const RECORD: &str = r#"
       return
     }"#;
 
-/// An executable with code for threads, `check` and `opencl`, and for `nvidia` assembled.
+/// An executable with code for every device.
 pub struct Everywhere(pub Project);
 
 impl Everywhere {
-    pub const DEVICES: [&str; 3] = ["host", "check", "opencl"];
-
     /// `fill` is given a builder for the module, and defines `main`.
     #[track_caller]
     pub fn module(level: &str, fill: impl for<'a> FnOnce(&Builder<'a>) -> Result<()>) -> Self {
@@ -32,7 +30,18 @@ impl Everywhere {
             &module.as_operation(),
             flags,
         );
-        let project = Project::new(&[("main.mlir", &source.unwrap())]);
+        Self::build(level, &source.unwrap())
+    }
+
+    /// `source` defines `main`, and may call `@record` with an `i64`.
+    #[track_caller]
+    pub fn source(level: &str, source: &str) -> Self {
+        Self::build(level, &format!("{source}\n{RECORD}"))
+    }
+
+    #[track_caller]
+    fn build(level: &str, source: &str) -> Self {
+        let project = Project::new(&[("main.mlir", source)]);
         project.build_for("check,opencl,nvidia", &format!("{level} main.mlir"));
         Self(project)
     }
@@ -50,7 +59,7 @@ impl Everywhere {
 
     #[track_caller]
     pub fn expect(&self, on_host: &[i64], on_devices: &[i64]) {
-        for device in Self::DEVICES {
+        for device in DEVICES {
             assert_eq!(
                 self.on(device),
                 if device == "host" { on_host } else { on_devices },

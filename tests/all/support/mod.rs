@@ -1,13 +1,13 @@
 //! What the tests share.
 
 mod arrays;
-mod devices;
+#[path = "../../commands/mod.rs"]
+mod commands;
 mod everywhere;
 mod jit;
-mod project;
-mod tools;
 
 pub use arrays::{Array, Storage};
+pub use commands::*;
 pub use everywhere::{Everywhere, define_main};
 pub use jit::{run, run_at, run_lowered};
 pub use melior_acc::{
@@ -18,8 +18,6 @@ pub use melior_acc::{
     },
     *,
 };
-pub use project::Project;
-pub use tools::*;
 
 use melior::{
     pass::PassManager,

@@ -1,26 +1,12 @@
-//! The Fortran programs of `tests/auto`, whose loops need a proof or a wait.
+//! Which loops of `tests/programs/dependences` are divided. They need a proof or a wait.
 //!
-//! Each must print on every device what it prints without OpenACC. A comment at the end of a line
+//! A comment at the end of a line
 //! says what becomes of its loop: `divided` among gangs, `proved` independent inside another,
 //! divided once `tested` for overlap, divided and `fused` with the line before, or
 //! `sequential`, with words of the reason.
 
 use crate::support::*;
 use std::{fs, path::Path};
-
-fn check_results(name: &str, source: &str) {
-    let project = Project::new(&[(name, source)]);
-    llvm_tool("flang").current_dir(project.path("")).args([name, "-o", "plain"]).pipe("");
-    let expected = project.command(project.path("plain")).pipe("");
-    let stated = expected_output(source);
-    assert!(stated.is_empty() || stated == expected, "{name}");
-    project.build(&format!("-O0 {name}"));
-    assert_eq!(project.program("host").env("OMP_NUM_THREADS", "3").pipe(""), expected, "{name}");
-    project.build_for("check,opencl,nvidia", &format!("-O2 {name}"));
-    for device in ["host", "check", "opencl"] {
-        assert_eq!(project.run_on(device), expected, "{name} on {device}");
-    }
-}
 
 /// `device` is that of the versions to look at, or none for the host's.
 fn check_loops(name: &str, source: &str, device: Option<&str>) {
@@ -66,14 +52,9 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
 
 fn for_each_program(check: impl Fn(&str, &str)) {
     let name = |path: &Path| path.file_name().unwrap().to_str().unwrap().to_owned();
-    for path in files("auto", "f90") {
+    for path in entries_of(&programs_folder().join("dependences")) {
         check(&name(&path), &fs::read_to_string(&path).unwrap());
     }
-}
-
-#[test]
-fn programs_print_what_they_print_without_openacc() {
-    for_each_program(check_results);
 }
 
 #[test]
@@ -84,4 +65,14 @@ fn loops_are_divided_among_threads_or_say_why_not() {
 #[test]
 fn the_same_loops_are_divided_on_a_gpu() {
     for_each_program(|name, source| check_loops(name, source, Some("nvidia")));
+}
+
+/// The GPUs have none of these routines.
+#[test]
+fn a_function_of_flang_s_library_only_reads() {
+    let source = "subroutine s(a, b, k)\nreal :: a(100), b(3)\ninteger :: k(3)\n!$acc parallel
+                  y = norm2(b) + iany(k)\n!$acc loop\ndo i = 1, 100\na(i) = y\nend do
+                  !$acc end parallel\nend";
+    let input = flang_to_mlir(source).stdout;
+    assert!(acc_opt().arg("--acc-lower-to-host=threads=true").pipe(input).contains("omp.parallel"));
 }

@@ -1,6 +1,7 @@
 //! Runs `acc-opt` and LLVM's own tools.
 
 use std::{
+    ffi::OsString,
     fs,
     io::Write,
     path::{Path, PathBuf},
@@ -17,17 +18,33 @@ pub fn acc_opt() -> Command {
     Command::new(env!("CARGO_BIN_EXE_acc-opt"))
 }
 
-/// The files in a directory of `tests` that have the given extension, in order.
-pub fn files(directory: &str, extension: &str) -> Vec<PathBuf> {
-    let entries =
-        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(directory)).unwrap();
-    let mut paths: Vec<_> = entries
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().unwrap() == extension)
-        .collect();
+/// The flags that link the library which `vector.print` calls.
+pub const RUNNER_LIBRARY: &str =
+    concat!("-lmlir_c_runner_utils -Wl,-rpath,", env!("MELIOR_ACC_LLVM_PREFIX"), "/lib");
+
+pub fn programs_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs")
+}
+
+/// What a folder holds, in order.
+pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()));
     paths.sort();
-    assert!(!paths.is_empty());
+    assert!(!paths.is_empty(), "{folder:?} is empty");
     paths
+}
+
+/// The path and text of each test program that is one file of MLIR, and that the host runs as it is.
+pub fn mlir_programs() -> Vec<(String, String)> {
+    let topics = entries_of(&programs_folder()).into_iter().filter(|path| path.is_dir());
+    let paths = topics.flat_map(|topic| entries_of(&topic));
+    let paths = paths.filter(|path| path.extension().is_some_and(|it| it == "mlir"));
+    let programs = paths.map(|it| (it.display().to_string(), fs::read_to_string(it).unwrap()));
+    let is_plain = |source: &str| {
+        let skips_host = |line: &&str| line.starts_with("host") || line.starts_with("stock");
+        lines_of(source, "ERROR").is_empty() && !lines_of(source, "SKIP").iter().any(skips_host)
+    };
+    programs.filter(|(_, source)| is_plain(source)).collect()
 }
 
 pub trait Piped {
@@ -64,7 +81,6 @@ pub fn file_check(input: &str, checks: &str) {
     llvm_tool("FileCheck").arg(file.path()).pipe(input);
 }
 
-#[cfg(feature = "flang")]
 pub fn flang_to_mlir(source: &str) -> Output {
     let directory = tempfile::tempdir().unwrap();
     fs::write(directory.path().join("test.f90"), source).unwrap();
@@ -76,14 +92,12 @@ pub fn flang_to_mlir(source: &str) -> Output {
 }
 
 /// Builds lowered FIR, with more code in C, and returns what the program prints.
-#[cfg(feature = "flang")]
 #[track_caller]
 pub fn run_fir(lowered: &str, c_source: &str) -> String {
     link_and_run_fir(lowered, c_source, "")
 }
 
 /// Each of `flags` follows a space.
-#[cfg(feature = "flang")]
 #[track_caller]
 pub fn link_and_run_fir(lowered: &str, c_source: &str, flags: &str) -> String {
     let directory = tempfile::tempdir().unwrap();
@@ -98,9 +112,12 @@ pub fn link_and_run_fir(lowered: &str, c_source: &str, flags: &str) -> String {
     );
     tool("clang", "-c -xc - -o support.o", c_source);
     tool("flang", &format!("-fopenmp host.o support.o -Wl,-rpath,{LLVM}/lib -o main{flags}"), "");
-    // `make sanitize` names a memory checker here.
-    let checker = std::env::var("MELIOR_ACC_TEST_RUNNER").unwrap_or_default();
-    Command::new("env").args(checker.split_whitespace()).arg(directory.path().join("main")).pipe("")
+    Command::new("env").args(memory_checker()).arg(directory.path().join("main")).pipe("")
+}
+
+/// `make sanitize` names a program here, under which unoptimized Fortran runs.
+fn memory_checker() -> Option<OsString> {
+    std::env::var_os("MELIOR_ACC_TEST_RUNNER")
 }
 
 /// The values of a program's `KEY:` comment lines.
@@ -141,7 +158,6 @@ fn on_four_threads(program: impl AsRef<Path>) -> Command {
 }
 
 /// Builds lowered FIR, runs it on four threads, and returns what it prints.
-#[cfg(feature = "flang")]
 #[track_caller]
 pub fn run_fir_at(lowered: &str, level: u8) -> String {
     let directory = tempfile::tempdir().unwrap();
@@ -153,5 +169,9 @@ pub fn run_fir_at(lowered: &str, level: u8) -> String {
         "-fc1 -O{level} -fopenmp -emit-obj -mrelocation-model pic -pic-level 2 -pic-is-pie host.mlir -o host.o"
     ));
     flang(format!("-fopenmp host.o -Wl,-rpath,{LLVM}/lib -o main"));
-    on_four_threads(directory.path().join("main")).pipe("")
+    let program = directory.path().join("main");
+    match memory_checker().filter(|_| level == 0) {
+        Some(checker) => Command::new(checker).arg(program).pipe(""),
+        None => on_four_threads(program).pipe(""),
+    }
 }

@@ -1,10 +1,10 @@
 ! Says who ran each iteration, and has routines whose bodies other files cannot see.
-module harness
+module owners
   use iso_c_binding
   implicit none
   integer, parameter :: n = 1000
   interface
-#ifdef ON_GPU
+#ifndef ON_HOST
     pure integer(c_int64_t) function gang() bind(c, name='acc_gpu_gang_number')
       import
     end function
@@ -20,7 +20,7 @@ module harness
 contains
   pure integer function me()
     !$acc routine seq
-#ifdef ON_GPU
+#ifndef ON_HOST
     me = int(gang() * 1024 + lane())
 #else
     me = gang() * 1025

@@ -1,6 +1,9 @@
 ! Bodies for which Flang writes a loop with no bounds.
+! USES: owners.F90
+! SKIP: check: it runs one gang
+! EXPECT: done
 program branches
-  use harness
+  use owners
   implicit none
   integer :: who(n), a(n), b(50, 20), i, j, k, x, step, sum_of, calls
   integer(8) :: wide

@@ -3,15 +3,33 @@
 //! `scripts/ensure-devices` installs what these need, and `.cargo/config.toml` points at it.
 
 use super::{Piped, Project};
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Output},
+};
 
 const PTXAS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/devices/cuda/bin/ptxas");
+
+pub const DEVICES: [&str; 4] = ["host", "check", "opencl", "nvidia"];
 
 impl Project {
     /// Builds `a.out` for a device. PTX must assemble, and what `ptxas -v` says of it is returned.
     #[track_caller]
     pub fn build_for(&self, device: &str, arguments: &str) -> String {
-        self.build(&format!("--acc-targets={device} --acc-keep=kept {arguments}"));
+        self.build(&keeping(device, arguments));
+        self.assemble_all()
+    }
+
+    /// Like [`Self::build_for`], for a build that may warn, or fail and give its output.
+    #[track_caller]
+    pub fn try_build_for(&self, device: &str, arguments: &str) -> Result<String, Output> {
+        let output = self.acc_build(&keeping(device, arguments)).feed("");
+        if output.status.success() { Ok(self.assemble_all()) } else { Err(output) }
+    }
+
+    #[track_caller]
+    fn assemble_all(&self) -> String {
         let kept = fs::read_dir(self.path("kept")).into_iter().flatten().flatten();
         let is_ptx = |path: &Path| path.extension().is_some_and(|extension| extension == "ptx");
         kept.map(|file| file.path()).filter(|path| is_ptx(path)).map(|ptx| assemble(&ptx)).collect()
@@ -22,6 +40,10 @@ impl Project {
     pub fn run_on(&self, device: &str) -> String {
         self.program(device).pipe("")
     }
+}
+
+fn keeping(device: &str, arguments: &str) -> String {
+    format!("--acc-targets={device} --acc-keep=kept {arguments}")
 }
 
 /// Without `-c`, an undefined symbol is an error.

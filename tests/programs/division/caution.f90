@@ -1,6 +1,9 @@
 ! What only seems to stand in the way of many gangs.
+! USES: owners.F90
+! SKIP: check: it runs one gang
+! EXPECT: done
 program caution
-  use harness
+  use owners
   implicit none
   type record
     integer :: count, values(n)

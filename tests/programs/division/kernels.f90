@@ -1,6 +1,9 @@
 ! Flang must be told to leave the plain loops of this file alone, and they are divided all the same.
+! USES: owners.F90
+! SKIP: check: it runs one gang
+! EXPECT: done
 recursive subroutine kernels
-  use harness
+  use owners
   implicit none
   integer :: who(n), a(n), i, j, k, last
 

@@ -6,13 +6,12 @@ use crate::lower::report::{self, Detail};
 use crate::{
     Acc, DeviceOptions, DeviceTarget, HostOptions, Op, OutlineOptions, RecipeOptions, Result,
     Value,
-    dialect::module,
+    dialect::{Stage, Targets, module},
     ffi::{
         Block, Region,
         diagnostics::{self, Severity},
         pass::{PassDefinition, PassOption},
     },
-    lower::{Stage, Target},
     model::{DEFAULT_STACK_LIMIT, guard},
 };
 use melior::{
@@ -118,7 +117,7 @@ static LOWER_TO_HOST: PassDefinition = PassDefinition {
     options: HOST_OPTIONS,
     initialize,
     run: |context, module, values| {
-        run(context, module, |acc| lower(acc, module, host_options(values).target().as_ref()))
+        run(context, module, |acc| lower(acc, module, &host_options(values).targets()))
     },
 };
 
@@ -135,7 +134,7 @@ static LOWER_TO_DEVICE: PassDefinition = PassDefinition {
     options: DEVICE_OPTIONS,
     initialize,
     run: |context, module, values| {
-        run(context, module, |acc| lower(acc, module, device_options(values).target().as_ref()))
+        run(context, module, |acc| lower(acc, module, &device_options(values).targets()))
     },
 };
 
@@ -145,13 +144,13 @@ static REPORT: PassDefinition = PassDefinition {
     options: DEVICE_OPTIONS,
     initialize,
     run: |context, module, values| {
-        let target = device_options(values).target();
-        run(context, module, |acc| acc.report_on(module, target.as_ref(), report::emit))
+        let targets = device_options(values).targets();
+        run(context, module, |acc| acc.report_on(module, &targets, report::emit))
     },
 };
 
-fn lower<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    acc.run_and_report(module, target, None, Some(Detail::Warnings)).map(report::emit)
+fn lower<'a>(acc: Acc<'a>, module: Op<'a>, targets: &Targets) -> Result<()> {
+    acc.lower(module, targets, Some(Detail::Warnings)).map(report::emit)
 }
 
 /// The host's, and then a flag for each of `DeviceTarget::ALL`.
@@ -190,9 +189,9 @@ const fn stage<const INDEX: usize>(description: &'static str) -> PassDefinition 
         initialize,
         run: |context, module, values| {
             let (options, stage) = (device_options(values), Stage::ALL[INDEX]);
-            let target =
-                if options.devices.is_empty() { options.host.target() } else { options.target() };
-            run(context, module, |acc| acc.run_stages(module, target.as_ref(), Some(stage)))
+            let targets =
+                if options.devices.is_empty() { options.host.targets() } else { options.targets() };
+            run(context, module, |acc| acc.run_stage(module, &targets, stage))
         },
     }
 }

@@ -17,6 +17,7 @@ use std::borrow::Cow;
 const IMPLICIT: &str = "implicit";
 pub(super) const MODIFIERS: &str = "modifiers";
 const RECIPE: &str = "recipe";
+const DEFAULT_RECIPE: &str = "acc.default_recipe";
 const VARIABLE_TYPE: &str = "varType";
 const DATA_CLAUSE: &str = "dataClause";
 
@@ -296,6 +297,22 @@ impl<'a> PrivateClause<'a> {
 
     pub(crate) fn recipe_name(self) -> Option<Cow<'a, str>> {
         self.op().text(RECIPE)
+    }
+
+    /// Whether the recipe that it names was supplied by default, so that lowering may fill that
+    /// anew for a target. The clause records the recipe's name, so this ends if a pass names another.
+    pub(crate) fn has_default_recipe(self) -> bool {
+        self.recipe_name().is_some_and(|name| self.op().text(DEFAULT_RECIPE) == Some(name))
+    }
+
+    /// Records whether the recipe that it names now was supplied by default, or was chosen.
+    pub(crate) fn set_recipe_is_default(self, context: &'a Context, is_default: bool) {
+        match self.recipe_name().filter(|_| is_default) {
+            Some(name) => {
+                self.op().set_attribute(DEFAULT_RECIPE, StringAttribute::new(context, &name).into())
+            }
+            None => self.op().remove_attribute(DEFAULT_RECIPE),
+        }
     }
 
     pub(crate) fn remove_recipe(self) {

@@ -61,14 +61,9 @@ pub fn statements_at<'a>(context: &'a Context, location: Location<'a>) -> Vec<Lo
 
 #[derive(Clone, Copy)]
 pub enum Mark {
-    /// On a function that outlining made.
-    Outlined,
-    /// On a `gang` routine of which a construct of the host's has a copy.
-    Inlined,
-    /// On a module: the last stage that it went through.
-    Stage,
-    /// On a clause: the name of its recipe, which no one chose, and a target may fill anew.
-    DefaultRecipe,
+    Redirected,
+    Rebuilt,
+    Target,
     /// On a construct that runs as many gangs.
     ManyGangs,
     /// On any other construct: the reason.
@@ -93,12 +88,6 @@ pub enum Mark {
     Locked,
     /// On a clause whose region may touch the original. One more copy stands in for that.
     Isolated,
-    /// On a choice, at run time, between an address and its counterpart in a private copy.
-    Redirected,
-    /// On a version of a construct that is not the host's: the name of its device.
-    Target,
-    /// On an `scf.execute_region` that a kernel repeats, whatever its effects.
-    Rebuilt,
     /// On a construct whose gangs have one thread each on a GPU: the reason.
     OneThread,
     /// On a construct whose threads wait for each other's writes.
@@ -120,10 +109,9 @@ pub enum Mark {
 impl Mark {
     fn name(self) -> &'static str {
         match self {
-            Self::Outlined => "acc.outlined",
-            Self::Inlined => "acc.inlined",
-            Self::Stage => "acc.stage",
-            Self::DefaultRecipe => "acc.default_recipe",
+            Self::Redirected => "acc.redirected",
+            Self::Rebuilt => "acc.rebuilt",
+            Self::Target => "acc.target",
             Self::ManyGangs => "acc.many_gangs",
             Self::OneGang => "acc.one_gang",
             Self::Stepwise => "acc.stepwise",
@@ -136,9 +124,7 @@ impl Mark {
             Self::Fallback => "acc.fallback",
             Self::Locked => "acc.locked",
             Self::Isolated => "acc.isolated",
-            Self::Redirected => "acc.redirected",
-            Self::Target => "acc.target",
-            Self::Rebuilt => "acc.rebuilt",
+
             Self::OneThread => "acc.one_thread",
             Self::Synchronized => "acc.synchronized",
             Self::Workers => "acc.workers",

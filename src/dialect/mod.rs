@@ -18,8 +18,11 @@ mod kernel;
 mod r#loop;
 pub(crate) mod marks;
 pub(crate) mod module;
+mod progress;
 mod recipe;
+mod roles;
 mod routine;
+mod version;
 mod view;
 
 pub(crate) use atomic::{AtomicOp, Change};
@@ -42,7 +45,10 @@ pub use marks::{
     ELSE_REALLOCATES, KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP, NEEDS_HOST, PROVED,
     RUNS_IN_ORDER,
 };
+pub(crate) use progress::{Progress, Stage, Targets};
 pub(crate) use recipe::RecipeRegion;
 pub use recipe::{Recipe, RecipeKind};
+pub(crate) use roles::{InlinedRoutine, OutlinedBody, RebuiltRegion, Redirection};
 pub(crate) use routine::RoutineOp;
+pub(crate) use version::device_around;
 pub use view::{DirectiveKind, DirectiveView};

@@ -59,20 +59,26 @@ pub fn verify<'a>(acc: Acc<'a>, op: Op<'a>, what: &str) -> Result<()> {
 }
 
 /// Runs `change` on a module that has passed [`check`] and verifies the result. If either fails,
-/// the module gets back a copy of what it held.
+/// the module gets back its attributes and a copy of its body.
 pub fn change_or_restore<'a, T>(
     acc: Acc<'a>,
     module: Op<'a>,
     change: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
+    let attributes = module.discardable_attributes();
     module.region(0).with_copy(|snapshot| {
         let changed = validity::assuming_verified(true, change).and_then(|result| {
             verify(acc, module, "the result does not verify")?;
             Ok(result)
         });
-        changed
-            .inspect(|_| cut_deep_nests(snapshot))
-            .inspect_err(|_| module.region(0).take_body(snapshot))
+        changed.inspect(|_| cut_deep_nests(snapshot)).inspect_err(|_| {
+            module.region(0).take_body(snapshot);
+            module
+                .discardable_attributes()
+                .iter()
+                .for_each(|(name, _)| module.remove_attribute(name));
+            attributes.iter().for_each(|(name, value)| module.set_attribute(name, *value));
+        })
     })
 }
 

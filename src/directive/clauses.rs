@@ -4,10 +4,7 @@ use super::{DataClause, DeviceType, Modifiers};
 use crate::{
     Acc, Builder, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Rewriter, Value,
     Variable,
-    dialect::{
-        self, ComputeOp, DeviceClauses, DirectiveOp, Group, Mapping, PrivateClause, Queues,
-        marks::Mark,
-    },
+    dialect::{self, ComputeOp, DeviceClauses, DirectiveOp, Group, Mapping, PrivateClause, Queues},
     ffi::{Block, Position},
     recipe::rebind_body,
 };
@@ -240,7 +237,7 @@ impl<'a, Kind> Directive<'a, Kind> {
         let clause = acc.mapping(variable)?.privatize(&self.builder, recipe.kind())?;
         clause.set_recipe(acc.context(), &recipe.name());
         if matches!(source, Source::New(..)) {
-            Mark::DefaultRecipe.set_text(acc.context(), clause.op(), &recipe.name());
+            clause.set_recipe_is_default(acc.context(), true);
         }
         Ok(clause)
     }

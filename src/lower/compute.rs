@@ -8,11 +8,11 @@ use super::{
     stack::{Frames, allocates_on_stack},
 };
 use crate::{
-    Acc, Error, Op, Recipe, Result,
+    Acc, DeviceTarget, Error, Op, Recipe, Result,
     analysis::Analysis,
     dialect::{
-        AtomicOp, BoundsOp, BoundsPart, ComputeOp, KernelOp, LoopOp, is_acc_op, is_compute,
-        is_loop, marks::Mark,
+        AtomicOp, BoundsOp, BoundsPart, ComputeOp, KernelOp, LoopOp, OutlinedBody, RebuiltRegion,
+        device_around, is_acc_op, is_compute, is_loop, marks::Mark,
     },
     ffi::ValueExt,
     ir::PostOrder,
@@ -160,10 +160,9 @@ fn call_kernels<'a>(
             (ComputeOp::of(construct).expect("it is a construct"), gangs.get(&construct).copied());
         let signature = target.at(construct).kernel_signature(acc, typed, gang)?;
         let outlined = outliner.outline_as(construct, signature.prefix, &signature.leading)?;
-        Mark::Outlined.remove(outlined.function);
-        let mut around = std::iter::once(construct).chain(construct.ancestors());
-        let device = around.find_map(|op| Mark::Target.text_on(op));
-        KernelOp::record(acc.context(), outlined.function, device.as_deref());
+        OutlinedBody::of(outlined.function).map(OutlinedBody::into_plain);
+        let device = device_around(construct).map(DeviceTarget::name);
+        KernelOp::record(acc.context(), outlined.function, device);
         // LLVM then inlines the kernel at its only call, and other files cannot clash with it.
         outlined.function.set_attribute("llvm.linkage", internal);
         outlined.call.move_to(construct.before());
@@ -175,7 +174,7 @@ fn call_kernels<'a>(
 
 /// What had to be one operation to move into a kernel becomes plain code.
 fn unwrap_rebuilt<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    for op in module.post_order_where(|op| op.regions().len() > 0 && Mark::Rebuilt.is_on(op)) {
+    for op in module.post_order_where(|op| RebuiltRegion::of(op).is_some()) {
         if op.results().any(ValueExt::is_used) {
             let values = acc.before(op).splice_region(op.region(0), &[])?;
             op.results().zip(values).for_each(|(result, value)| result.replace_with(value));

@@ -8,7 +8,7 @@
 use super::{HostStage, Target, composite, coverage, implicit};
 use crate::{
     Acc, Op, Result,
-    dialect::{DataEntry, PrivateClause, is_acc_op, marks::Mark},
+    dialect::{DataEntry, OutlinedBody, PrivateClause, is_acc_op},
     model::DEFAULT_STACK_LIMIT,
     outline::inline_kernels,
     recipe::{Replace, assign_recipes, rebind_all, retype_if_rebuilt},
@@ -50,7 +50,7 @@ fn kernels_in(module: Op<'_>) -> Vec<Op<'_>> {
         for op in table.children() {
             if op.is_symbol_table() {
                 tables.push(op);
-            } else if Mark::Outlined.is_on(op) {
+            } else if OutlinedBody::of(op).is_some() {
                 kernels.push(op);
             }
         }

@@ -4,7 +4,7 @@
 use super::Target;
 use crate::{
     Acc, Op, Result,
-    dialect::{DirectiveOp, Level, LoopMode, LoopOp, RoutineOp, is_compute, marks::Mark},
+    dialect::{DirectiveOp, InlinedRoutine, Level, LoopMode, LoopOp, RoutineOp, is_compute},
     ffi::{ValueExt, debug_info::Subprogram},
     ir::symbols::Symbols,
 };
@@ -40,7 +40,7 @@ pub fn inline<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<(
                 continue;
             }
             if !target.at(construct).has_lanes() {
-                Mark::Inlined.set(acc.context(), function);
+                InlinedRoutine::new(acc.context(), function);
             }
             let ops = inline_call(acc, call, function)?;
             ops.iter()

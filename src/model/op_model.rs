@@ -276,7 +276,7 @@ impl<'a> Acc<'a> {
     pub(crate) fn is_rematerializable(self, op: Op<'a>) -> Result<bool> {
         if op.has_trait(Trait::Constant)
             || op_interface::implements(op, Interface::Rematerialization)
-            || op.regions().len() > 0 && crate::dialect::marks::Mark::Rebuilt.is_on(op)
+            || crate::dialect::RebuiltRegion::of(op).is_some()
         {
             return Ok(true);
         }

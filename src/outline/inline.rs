@@ -3,7 +3,7 @@
 use super::debug_info;
 use crate::{
     Acc, Op, RecipeKind, Result, Value,
-    dialect::{ComputeOp, marks::Mark},
+    dialect::{ComputeOp, OutlinedBody},
     ffi::ValueExt,
     ir::{exits_of, symbols::Symbols},
 };
@@ -22,7 +22,7 @@ fn only_op_in(construct: Op<'_>) -> Option<Op<'_>> {
 fn called_kernel<'a>(call: Op<'a>, symbols: &mut Symbols<'a>) -> Option<Op<'a>> {
     let is_call = call.name() == "func.call" && call.results().len() == 0;
     let kernel = is_call.then(|| symbols.resolve(call, "callee"))??;
-    (Mark::Outlined.is_on(kernel) && kernel.region(0).entry().is_some()).then_some(kernel)
+    (OutlinedBody::of(kernel).is_some() && kernel.region(0).entry().is_some()).then_some(kernel)
 }
 
 /// Other passes may have copied a construct or its call, or have added to its body.

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
-    dialect::{DataEntry, Kind, marks::Mark},
+    dialect::{DataEntry, Kind, OutlinedBody},
     ffi::{Block, ValueExt, ValueKey},
     ir::{exits_of, symbols::Symbols, types_of},
 };
@@ -207,7 +207,7 @@ impl<'a> Outliner<'a> {
             Builder::new(self.acc, host.before(), self.acc.plain_location(construct.location()));
         let header = builder.function_header(&name, &types_of(arguments), &[]);
         let function = header.text("sym_visibility", "private").build()?;
-        Mark::Outlined.set(self.acc.context(), function);
+        OutlinedBody::new(self.acc.context(), function);
         Ok((name, function))
     }
 }

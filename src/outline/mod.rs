@@ -13,7 +13,7 @@ pub(crate) use live_ins::{inputs_of, outside_uses};
 
 use crate::{
     Acc, Error, Op, Result,
-    dialect::{DataEntry, is_compute, marks::Mark, module},
+    dialect::{DataEntry, Progress, is_compute, module},
     ir::{PostOrder, symbols::Symbols},
     model::DEFAULT_STACK_LIMIT,
     recipe::{Replace, assign_recipes, rebind_all},
@@ -69,7 +69,9 @@ impl<'a> Acc<'a> {
         options: &OutlineOptions,
         mut kernels: Option<&mut Vec<Kernel<'a>>>,
     ) -> Result<()> {
-        if let Some(stage) = Mark::Stage.text_on(module) {
+        self.check_op(module)?;
+        if let Some(progress) = Progress::of(module)?.filter(|progress| !progress.is_complete()) {
+            let stage = progress.stage.name();
             let message = format!("the module is half lowered: it has been through `{stage}`");
             return Err(Error::invalid(message).at(module.location()));
         }

@@ -3,7 +3,7 @@
 use super::{Recipe, RecipeKind, Recipes, alignment::alignment_of, budget::stack_limits, rebuild};
 use crate::{
     Acc, Error, Op, Reduction, Result, Variable,
-    dialect::{DataEntry, DirectiveOp, PrivateClause, marks::Mark, module},
+    dialect::{DataEntry, DirectiveOp, PrivateClause, module},
     ffi::ValueExt,
     ir::symbols::Symbols,
     model::DEFAULT_STACK_LIMIT,
@@ -166,7 +166,7 @@ impl<'a> Assigner<'a> {
                 stack_limit != DEFAULT_STACK_LIMIT
                     || alignment_of(acc, clause, table, &mut self.symbols).is_some()
             };
-            let is_replaced = self.replace.applies_to(acc, clause, given, is_outdated)?;
+            let is_replaced = self.replace.applies_to(acc, clause, is_outdated)?;
             if is_replaced && clause.kind() == RecipeKind::Reduction {
                 let read = || rebuild::reduction_of(given);
                 reduction = *self.reductions.entry(given.op()).or_insert_with(read);
@@ -189,11 +189,8 @@ impl<'a> Assigner<'a> {
         let recipe = recipes.get(clause.kind(), variable, reduction)?;
         self.used.insert(recipe.op());
         clause.set_recipe(acc.context(), &recipe.name());
-        if stack_limit == DEFAULT_STACK_LIMIT && self.replace != Replace::ForTarget {
-            Mark::DefaultRecipe.set_text(acc.context(), clause.op(), &recipe.name());
-        } else {
-            Mark::DefaultRecipe.remove(clause.op());
-        }
+        let is_default = stack_limit == DEFAULT_STACK_LIMIT && self.replace != Replace::ForTarget;
+        clause.set_recipe_is_default(acc.context(), is_default);
         Ok(())
     }
 
@@ -219,13 +216,11 @@ impl Replace {
         self,
         acc: Acc<'a>,
         clause: PrivateClause<'a>,
-        recipe: Recipe<'a>,
         is_outdated: impl FnOnce() -> bool,
     ) -> Result<bool> {
-        let is_default = || Mark::DefaultRecipe.text_on(clause.op()) == Some(recipe.name());
         match self {
             Self::None => Ok(false),
-            Self::ForTarget if is_default() => Ok(is_outdated()),
+            Self::ForTarget if clause.has_default_recipe() => Ok(is_outdated()),
             Self::Rejected | Self::ForTarget => has_rejected_recipe(acc, clause),
             Self::All => Ok(true),
         }

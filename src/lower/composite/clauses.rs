@@ -3,7 +3,7 @@
 use super::{clauses_around, fields::Fields};
 use crate::{
     Acc, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Value, Variable,
-    dialect::{DataEntry, DataExit, DirectiveOp, Group, Kind, PrivateClause, marks::Mark},
+    dialect::{DataEntry, DataExit, DirectiveOp, Group, Kind, PrivateClause},
     ffi::{Use, ValueExt},
     ir::symbols::Symbols,
     model::{ViewRoots, check_whole},
@@ -45,7 +45,7 @@ fn reduction_if_default<'a>(
 ) -> Option<Option<Reduction>> {
     let Some(clause) = PrivateClause::of(entry.op) else { return Some(None) };
     let name = clause.recipe_name();
-    if name.is_some() && Mark::DefaultRecipe.text_on(entry.op) != name {
+    if name.is_some() && !clause.has_default_recipe() {
         return None;
     }
     match clause.kind() {
@@ -154,12 +154,12 @@ fn give_recipe<'a>(
     reduction: Option<Reduction>,
 ) -> Result<()> {
     clause.remove_recipe();
-    Mark::DefaultRecipe.remove(clause.op());
+    clause.set_recipe_is_default(acc.context(), false);
     let top = acc.before(clause.op()).module_top().filter(|_| reduction.is_some());
     if let Some(top) = top {
         let recipe = Recipes::new(acc, top.block()).get(clause.kind(), field, reduction)?;
         clause.set_recipe(acc.context(), &recipe.name());
-        Mark::DefaultRecipe.set_text(acc.context(), clause.op(), &recipe.name());
+        clause.set_recipe_is_default(acc.context(), true);
     }
     Ok(())
 }

@@ -4,13 +4,11 @@ mod survey;
 
 pub(crate) use survey::remarks_in;
 
-use super::pipeline::stages_after;
 use crate::{
     Acc, DeviceOptions, DeviceTarget, Op, RecipeKind, ReductionOperator, Result, SourceLocation,
-    dialect::{Level, module},
+    dialect::{Level, Stage, Targets},
     directive::DataClause,
     ffi::diagnostics::{self, Severity},
-    lower::{Stage, Target},
 };
 use melior::ir::{Location, Module};
 use std::fmt;
@@ -185,22 +183,25 @@ impl<'a> Acc<'a> {
     /// # Ok::<_, melior_acc::Error>(())
     /// ```
     pub fn report(self, module: &Module<'_>, options: &DeviceOptions) -> Result<Vec<Remark>> {
-        self.report_on(module.into(), options.target().as_ref(), without_locations)
+        self.report_on(module.into(), &options.targets(), without_locations)
     }
 
-    /// Schedules a copy.
+    /// Schedules a copy of `module`, and gives `take` the remarks while that copy is alive.
     pub(crate) fn report_on<T>(
         self,
         module: Op<'a>,
-        target: &dyn Target,
+        targets: &Targets,
         take: fn(Located<'_>) -> T,
     ) -> Result<T> {
-        module::check(self, module)?;
+        let stages = self.remaining_stages(module, targets)?;
         let owner = module.copy();
         let copy = Op::borrow(&owner);
-        for stage in stages_after(copy).into_iter().filter(|&stage| stage <= Stage::Schedule) {
-            self.run_stages(copy, target, Some(stage))?;
-        }
-        Ok(take(remarks_in(self, copy, target, Detail::Everything)))
+        let remarks = match stages.iter().position(|&stage| stage == Stage::Schedule) {
+            Some(last) => {
+                self.run_stages(copy, targets, &stages[..=last], Some(Detail::Everything))?
+            }
+            None => remarks_in(self, copy, targets.machine().as_ref(), Detail::Everything),
+        };
+        Ok(take(remarks))
     }
 }

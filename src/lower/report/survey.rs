@@ -4,8 +4,8 @@ use super::{Detail, Finding, Located, Remark};
 use crate::{
     Acc, DeviceTarget, Op, Recipe, RecipeKind, ReductionOperator, SourceLocation,
     dialect::{
-        ComputeOp, DataEntry, DirectiveOp, Kind, Level, LoopMode, LoopOp, PrivateClause,
-        RUNS_IN_ORDER, Spelled, is_compute, is_loop,
+        ComputeOp, DataEntry, DirectiveOp, InlinedRoutine, Kind, Level, LoopMode, LoopOp,
+        PrivateClause, RUNS_IN_ORDER, Spelled, device_around, is_compute, is_loop,
         marks::{Mark, statements_at},
     },
     directive::DataClause,
@@ -15,7 +15,6 @@ use crate::{
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
-use std::iter;
 
 pub fn remarks_in<'a>(
     acc: Acc<'a>,
@@ -28,7 +27,7 @@ pub fn remarks_in<'a>(
     let is_of_note = |&op: &Op| is_compute(op) || is_loop(op) || hides_loop(op);
     let mut ops = Vec::from_iter(module.descendants_where(is_of_note));
     // A routine's loops speak where they were inlined.
-    ops.retain(|op| !op.ancestors().any(|outer| Mark::Inlined.is_on(outer)));
+    ops.retain(|op| !op.ancestors().any(|outer| InlinedRoutine::of(outer).is_some()));
     let mut survey = Survey {
         acc,
         is_full,
@@ -80,9 +79,7 @@ impl<'a> Survey<'a> {
             return;
         }
         let is_clause = is_of_clause(&finding);
-        let name = iter::once(op).chain(op.ancestors()).find_map(|op| Mark::Target.text_on(op));
-        let is_named = |device: &DeviceTarget| !is_clause && name.as_deref() == Some(device.name());
-        let device = DeviceTarget::ALL.into_iter().find(is_named);
+        let device = device_around(op).filter(|_| !is_clause);
         let places = statements_at(self.acc.context(), op.location());
         // Clauses are for the reduction that comes last.
         for &place in &places[if is_clause { places.len() - 1 } else { 0 }..] {

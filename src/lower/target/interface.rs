@@ -1,8 +1,8 @@
 //! What the stages ask of the machine that they lower for.
 
 use crate::{
-    Acc, Builder, Error, Op, Result, Value,
-    dialect::{ComputeOp, DeviceType, marks::Mark},
+    Acc, Builder, DeviceTarget, Error, Op, Result, Value,
+    dialect::{ComputeOp, DeviceType, device_around},
     outline::KERNEL_PREFIX,
 };
 
@@ -41,8 +41,8 @@ pub trait Target {
         false
     }
 
-    /// The target of the versions that [`Mark::Target`] gives this name.
-    fn device(&self, _name: &str) -> Option<&dyn Target> {
+    /// The target of the constructs' versions for this device, if the module is lowered for it.
+    fn device(&self, _: DeviceTarget) -> Option<&dyn Target> {
         None
     }
 
@@ -105,8 +105,7 @@ pub trait Target {
 impl dyn Target + '_ {
     /// Given the module's target, that of the construct that `op` is or is in.
     pub fn at(&self, op: Op<'_>) -> &dyn Target {
-        let name =
-            || std::iter::once(op).chain(op.ancestors()).find_map(|op| Mark::Target.text_on(op));
-        self.has_devices().then(name).flatten().and_then(|name| self.device(&name)).unwrap_or(self)
+        let device = self.has_devices().then(|| device_around(op)).flatten();
+        device.and_then(|device| self.device(device)).unwrap_or(self)
     }
 }

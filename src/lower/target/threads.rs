@@ -3,7 +3,7 @@
 use super::{Host, turn};
 use crate::{
     Acc, Builder, Comparison, Op, Result, Value,
-    dialect::{ComputeOp, DeviceType, Group, marks::Mark},
+    dialect::{ComputeOp, DeviceType, Group},
     lower::{Gang, Target},
 };
 use std::iter;
@@ -32,7 +32,7 @@ impl Target for Threads {
 
     fn launch<'a>(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Option<Gang<'a>>> {
         let builder = acc.before(construct.op());
-        if !Mark::ManyGangs.is_on(construct.op()) {
+        if !construct.has_many_gangs() {
             return Ok(Some(Gang { number: builder.index(0)?, count: builder.index(1)? }));
         }
         match construct.num_gangs().is_empty() {

@@ -2,7 +2,7 @@
 
 use crate::{
     Acc, DeviceOptions, DeviceTarget, HostOptions, Op, Remark, Result,
-    dialect::{DeclareActions, is_acc_op},
+    dialect::{DeclareActions, Progress, is_acc_op},
     lower::report::{self, Detail},
 };
 use melior::ir::Module;
@@ -39,18 +39,22 @@ pub fn lower_for_targets(
     targets: &[Target],
     detail: Option<Detail>,
 ) -> Result<Vec<Remark>> {
-    let is_openacc =
-        |&op: &Op| is_acc_op(op) || !targets.is_empty() && DeclareActions::on(op).is_some();
-    if Op::of_module(module).descendants_where(is_openacc).len() == 0 {
-        return Ok(Vec::new());
-    }
     let devices = targets.iter().map(|target| match target {
         Target::Check => DeviceTarget::Check,
         Target::OpenCl => DeviceTarget::OpenCl,
         Target::Nvidia => DeviceTarget::Nvidia,
     });
     let options = DeviceOptions::new().host(HostOptions::new().threads(true));
-    let target = devices.fold(options, DeviceOptions::device).target();
-    let remarks = acc.run_and_report(Op::of_module(module), target.as_ref(), None, detail)?;
-    Ok(report::without_locations(remarks))
+    let targets = devices.fold(options, DeviceOptions::device).targets();
+    let module = Op::of_module(module);
+    let progress = Progress::of(module)?;
+    progress.iter().try_for_each(|progress| progress.check_devices(module, &targets.devices))?;
+    let is_openacc =
+        |&op: &Op| is_acc_op(op) || !targets.devices.is_empty() && DeclareActions::on(op).is_some();
+    if progress.is_none_or(|progress| progress.is_complete())
+        && module.descendants_where(is_openacc).len() == 0
+    {
+        return Ok(Vec::new());
+    }
+    acc.lower(module, &targets, detail).map(report::without_locations)
 }

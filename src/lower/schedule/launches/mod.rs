@@ -21,7 +21,7 @@ use rustc_hash::FxHashSet;
 pub use plan::changes_descriptor;
 
 pub fn split_all<'a>(acc: Acc<'a>, stepwise: &[ComputeOp<'a>], target: &dyn Target) -> Result<()> {
-    let is_wanted = |it: &ComputeOp| Mark::Target.is_on(it.op()) && target.at(it.op()).has_lanes();
+    let is_wanted = |it: &ComputeOp| it.device().is_some() && target.at(it.op()).has_lanes();
     let constructs = Vec::from_iter(stepwise.iter().copied().filter(is_wanted));
     constructs.iter().try_for_each(|&construct| forbid_reallocation(acc, construct))?;
     let (mut analysis, mut candidates) = (Analysis::new(acc), Vec::new());

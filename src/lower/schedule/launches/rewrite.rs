@@ -157,8 +157,8 @@ impl<'a> Splitter<'a> {
             [Level::Worker, Level::Vector].map(|level| self.kernels.size_of(level));
         let gangs = if kind == Kind::Parallel { self.kernels.num_gangs() } else { Vec::new() };
         construct.set_sizes(context, [&gangs, workers.as_slice(), lanes.as_slice()]);
-        let device = Mark::Target.text_on(self.kernels.op()).unwrap_or_default();
-        Mark::Target.set_text(context, construct.op, &device);
+        let launch = ComputeOp::of(construct.op).expect("a launch is a construct");
+        self.kernels.device().into_iter().for_each(|device| launch.set_device(context, device));
         let end = builder.open_block(construct.op, &[], kind.terminator().name())?.0.position();
         Ok(Launch { op: construct.op, end, copies: Copies::default() })
     }

@@ -3,7 +3,7 @@
 use super::queue_of;
 use crate::{
     Acc, Builder, Result, Value,
-    dialect::{ComputeOp, DeviceType, marks::Mark},
+    dialect::{ComputeOp, DeviceType},
     ir::device_code::KERNEL_PREFIX,
     lower::target::Host,
     lower::{Gang, KernelSignature, Target},
@@ -38,7 +38,7 @@ impl Target for Check {
         construct: ComputeOp<'a>,
         gang: Option<Gang<'a>>,
     ) -> Result<KernelSignature<'a>> {
-        Ok(match Mark::Target.is_on(construct.op()) {
+        Ok(match construct.device().is_some() {
             true => KernelSignature { prefix: KERNEL_PREFIX, leading: vec![queue_of(construct)?] },
             false => KernelSignature::called(gang),
         })

@@ -1,7 +1,7 @@
 //! Programs that choose at run time between the host and devices with memory of their own.
 //!
-//! Ahead of the resolve stage, each construct gets a version for each device, which carries
-//! [`Mark::Target`](crate::dialect::marks::Mark::Target). The data stage turns clauses into calls of
+//! Ahead of the resolve stage, each construct gets a version for each device, which says so in
+//! [`ComputeOp::device`]. The data stage turns clauses into calls of
 //! the run-time library. It leaves such a version with no data clause, with its queue as an `i64`
 //! `async`, and with only numbers and device addresses as [`Acc::live_ins`]: each variable is put
 //! together just ahead of the construct, in an operation that outlining moves into the kernel.
@@ -86,11 +86,8 @@ impl Target for Offload {
         !self.devices.is_empty()
     }
 
-    fn device(&self, name: &str) -> Option<&dyn Target> {
-        self.devices
-            .iter()
-            .find(|(device, _)| device.name() == name)
-            .map(|(_, target)| target.as_ref())
+    fn device(&self, wanted: DeviceTarget) -> Option<&dyn Target> {
+        self.devices.iter().find(|(device, _)| *device == wanted).map(|(_, target)| target.as_ref())
     }
 
     fn has_many_gangs(&self) -> bool {

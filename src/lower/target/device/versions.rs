@@ -5,7 +5,7 @@ use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Value,
     dialect::{
         ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, KernelOp, Kind, NEEDS_HOST,
-        RoutineOp, is_acc_op, marks::Mark,
+        RoutineOp, is_acc_op,
     },
     ffi::{Use, ValueExt, ValueKey},
     ir::{device_code::mark_routine, symbols::Symbols},
@@ -123,7 +123,7 @@ fn copy_for<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>, device: DeviceT
         }
     }
     let version = DirectiveOp { op: insert(construct.op(), &copies), kind: construct.kind() };
-    Mark::Target.set_text(builder.context(), version.op, device.name());
+    ComputeOp::of(version.op).expect("it copies a construct").set_device(builder.context(), device);
     version.set(Group::Condition, &[]);
     version.set(Group::SelfCondition, &[]);
     for (original, copy) in entries {

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Acc, Builder, Error, Result, Value,
-    dialect::{ComputeOp, DeviceType, Level, marks::Mark},
+    dialect::{ComputeOp, DeviceType, Level},
     ir::device_code::{NVIDIA_KERNEL_PREFIX, OPENCL_KERNEL_PREFIX},
     lower::{Gang, KernelSignature, Target},
 };
@@ -62,7 +62,7 @@ impl Target for Gpu {
     }
 
     fn launch<'a>(&self, _: Acc<'a>, construct: ComputeOp<'a>) -> Result<Option<Gang<'a>>> {
-        if !Mark::Target.is_on(construct.op()) {
+        if construct.device().is_none() {
             let error = Error::unsupported("a GPU cannot run one compute construct inside another");
             return Err(error.at(construct.op().location()));
         }

@@ -1,0 +1,35 @@
+//! Which device a version of a compute construct is for.
+//!
+//! The resolve stage copies each construct once for each device, and the original stays the host's.
+
+use super::ComputeOp;
+use crate::{DeviceTarget, Op, ffi::attribute};
+use melior::{
+    Context,
+    ir::{Attribute, attribute::StringAttribute},
+};
+use std::iter;
+
+pub(super) const DEVICE: &str = "acc.target";
+
+impl<'a> ComputeOp<'a> {
+    /// The device that this construct is the version for. The host's version has none, and so has
+    /// a construct that is nested in another; see [`device_around`].
+    pub(crate) fn device(self) -> Option<DeviceTarget> {
+        device_named(self.op().attribute(DEVICE)?)
+    }
+
+    pub(crate) fn set_device(self, context: &'a Context, device: DeviceTarget) {
+        self.op().set_attribute(DEVICE, StringAttribute::new(context, device.name()).into());
+    }
+}
+
+/// The device that runs `op`, if `op` is a device's version of a construct or is inside one.
+pub fn device_around(op: Op<'_>) -> Option<DeviceTarget> {
+    iter::once(op).chain(op.ancestors()).filter_map(ComputeOp::of).find_map(ComputeOp::device)
+}
+
+pub(super) fn device_named(name: Attribute<'_>) -> Option<DeviceTarget> {
+    let name = attribute::text(name)?;
+    DeviceTarget::ALL.into_iter().find(|device| device.name() == name)
+}

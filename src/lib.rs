@@ -10,6 +10,8 @@ mod ffi;
 mod ir;
 mod lang;
 mod lower;
+#[cfg(doctest)]
+mod manual;
 mod model;
 mod outline;
 pub mod passes;

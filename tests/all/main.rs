@@ -28,6 +28,7 @@ mod lanes;
 mod layout;
 mod limits;
 mod lowering;
+mod manual;
 mod memory;
 mod misuse;
 mod objects;

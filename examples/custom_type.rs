@@ -174,7 +174,8 @@ fn run((target, device_type): device::Choice) -> anyhow::Result<f64> {
 
 #[test]
 fn it_runs_on_each_device() {
-    for name in ["check", "opencl"] {
-        assert_eq!(run(device::named(name.as_ref()).unwrap()).unwrap(), 42.0);
+    ptx_interpreter::load();
+    for device in device::DEVICES {
+        assert_eq!(run(device).unwrap(), 42.0);
     }
 }

@@ -143,3 +143,8 @@ fn relax(sweep: impl Fn(&Grid, &mut Grid) -> Result<f64>) -> Result<(Grid, f64)>
     }
     Ok((old, change))
 }
+
+#[test]
+fn each_step_agrees_with_rust() {
+    main().unwrap();
+}

@@ -163,8 +163,8 @@ fn run((target, device_type): device::Choice) -> anyhow::Result<[[f64; 3]; 2]> {
 
 #[test]
 fn both_slices_go_to_each_device_and_back() {
-    for name in ["check", "opencl"] {
-        let turned = run(device::named(name.as_ref()).unwrap()).unwrap();
-        assert_eq!(turned, [[-4.0, -5.0, -6.0], [1.0, 2.0, 3.0]]);
+    ptx_interpreter::load();
+    for device in device::DEVICES {
+        assert_eq!(run(device).unwrap(), [[-4.0, -5.0, -6.0], [1.0, 2.0, 3.0]]);
     }
 }

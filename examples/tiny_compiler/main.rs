@@ -90,7 +90,8 @@ mod tests {
         let signal: Vec<f64> = (0..1000).map(|i| f64::from(i * (999 - i))).collect();
         let averages = signal.windows(5).map(|window| window.iter().sum::<f64>() / 5.0);
         let expected = averages.clone().sum::<f64>() / 996.0 / averages.fold(0.0, f64::max);
-        for device in [None, Some(DEVICES[0]), Some(DEVICES[1])] {
+        ptx_interpreter::load();
+        for device in DEVICES.map(Some).into_iter().chain([None]) {
             assert!((run("sample.tiny", SAMPLE, device).unwrap() - expected).abs() < 1e-12);
         }
     }

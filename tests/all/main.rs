@@ -45,6 +45,7 @@ mod stock_passes;
 mod stored_formats;
 mod structs;
 mod support;
+mod synchronization;
 mod threads;
 mod to_llvm;
 mod tool;

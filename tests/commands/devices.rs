@@ -3,6 +3,7 @@
 //! `scripts/ensure-devices` installs what these need, and `.cargo/config.toml` points at it.
 
 use super::{Piped, Project};
+use ptx_interpreter::Log;
 use std::{
     fs,
     path::Path,
@@ -33,6 +34,14 @@ impl Project {
         let kept = fs::read_dir(self.path("kept")).into_iter().flatten().flatten();
         let is_ptx = |path: &Path| path.extension().is_some_and(|extension| extension == "ptx");
         kept.map(|file| file.path()).filter(|path| is_ptx(path)).map(|ptx| assemble(&ptx)).collect()
+    }
+
+    /// Runs `a.out` on the interpreter with more of its variables, and reads what that counted.
+    pub fn interpret(&self, variables: &[(&str, &str)]) -> (Output, Log) {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let mut program = self.program("nvidia");
+        let output = program.envs(variables.iter().copied()).env("PTX_LOG", log.path()).feed("");
+        (output, Log::read(log).unwrap())
     }
 
     /// What `a.out` prints on a device. It must succeed, so a missing device fails the test.

@@ -59,10 +59,13 @@ impl Project {
         Self::message(self.acc_build(arguments).feed(""))
     }
 
-    /// `a.out`, on a device.
+    /// `a.out`, on a device. `nvidia` is the interpreter of PTX, also where there is a GPU.
     pub fn program(&self, device: &str) -> Command {
         let mut command = self.command(self.path("a.out"));
         command.env("ACC_DEVICE_TYPE", device);
+        if device == "nvidia" {
+            command.env("LD_LIBRARY_PATH", ptx_interpreter::directory());
+        }
         command
     }
 

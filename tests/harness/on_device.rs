@@ -8,13 +8,10 @@ use std::{
 
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
 
-/// A directory with the executable in it, or the output of a build that failed.
-type Build = Result<Project, Output>;
-
 /// The executables of a program, which its tests for all devices share.
 pub struct Builds {
     program: Arc<Program>,
-    by_level: [OnceLock<Build>; LEVELS.len()],
+    by_level: [OnceLock<Option<Project>>; LEVELS.len()],
 }
 
 impl Builds {
@@ -28,18 +25,24 @@ impl Builds {
         // Tests that start together then each make one of the builds, and none waits.
         levels.rotate_left(DEVICES.iter().position(|&it| it == device).unwrap() % LEVELS.len());
         for (level, shared) in levels {
-            if program.is_preprocessed() {
-                let flags = format!("{level} -DON_{}", device.to_uppercase());
-                run(program, &build(program, &[device], &flags), device, level);
-            } else {
-                let devices = Vec::from_iter(DEVICES.into_iter().filter(|it| program.runs_on(it)));
-                run(program, shared.get_or_init(|| build(program, &devices, level)), device, level);
+            let devices = Vec::from_iter(DEVICES.into_iter().filter(|it| program.runs_on(it)));
+            let shared = shared.get_or_init(|| {
+                (!program.is_preprocessed()).then(|| build(program, &devices, level).ok())?
+            });
+            // A device that refuses the program must not fail the tests for the others.
+            let own =
+                || build(program, &[device], &format!("{level} -DON_{}", device.to_uppercase()));
+            match shared.as_ref().ok_or_else(own) {
+                Ok(project) => run(program, project, device, level),
+                Err(Ok(project)) => run(program, &project, device, level),
+                Err(Err(output)) => program.check_failure(&format!("building at {level}"), output),
             }
         }
     }
 }
 
-fn build(program: &Program, devices: &[&str], flags: &str) -> Build {
+/// Gives a directory with the executable in it, or the output of the build that failed.
+fn build(program: &Program, devices: &[&str], flags: &str) -> Result<Project, Output> {
     let names = program.files.iter().map(|(name, _)| name.as_str());
     let mut arguments =
         Vec::from_iter([flags].into_iter().chain(program.lines("FLANG")).chain(names));
@@ -51,18 +54,27 @@ fn build(program: &Program, devices: &[&str], flags: &str) -> Build {
     Ok(project)
 }
 
-fn run(program: &Program, build: &Build, device: &str, level: &str) {
-    let project = match build {
-        Ok(project) => project,
-        Err(output) => {
-            return program.check_failure(&format!("building at {level}"), output.clone());
-        }
-    };
+fn run(program: &Program, project: &Project, device: &str, level: &str) {
     let step = format!("running at {level}");
-    // Three threads divide few loops evenly.
-    let output = project.program(device).env("OMP_NUM_THREADS", "3").feed("");
+    let output = match device {
+        "nvidia" => interpret(program, project),
+        // Three threads divide few loops evenly.
+        _ => project.program(device).env("OMP_NUM_THREADS", "3").feed(""),
+    };
     match output.status.success() {
         true => program.check_success(&step, &String::from_utf8(output.stdout).unwrap()),
         false => program.check_failure(&step, output),
     }
+}
+
+/// The right output alone would not show that a kernel ran, or that it had more than one thread.
+fn interpret(program: &Program, project: &Project) -> Output {
+    let (output, log) = project.interpret(&[]);
+    if output.status.success() {
+        let sizes = log.launches.iter().map(|(_, counts)| counts.blocks * counts.threads);
+        let largest = sizes.max().expect("it launches a kernel");
+        let is_parallel = program.lines("THREADED").iter().any(|&count| count != "0");
+        assert!(largest > 1 || !is_parallel, "each launch has one thread");
+    }
+    output
 }

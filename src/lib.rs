@@ -9,6 +9,7 @@ mod error;
 mod ffi;
 mod ir;
 mod lang;
+pub mod language;
 mod lower;
 #[cfg(doctest)]
 mod manual;
@@ -24,10 +25,7 @@ pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
 pub use ffi::jit;
 pub use ffi::{DataLayout, Op, Value, types::element_of};
 pub use ir::{Acc, Builder, Comparison, OpBuilder, constant_integer};
-#[cfg(feature = "firlike")]
-pub use lang::firlike;
-#[cfg(feature = "flang")]
-pub use lang::flang;
+pub use lang::*;
 pub use lower::HostStage;
 pub use lower::target::DeviceTarget;
 pub use lower::{
@@ -36,13 +34,13 @@ pub use lower::{
 };
 pub use melior;
 pub use melior_acc_abi as abi;
-pub use model::StructModel;
 pub use model::{
     Allocation, AllocationRequest, DynamicType, Effect, KernelPassing, Lowering, Mappable,
     MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization, Reduction,
     ReductionOperator, Rewriter, Section, StaticSection, TypeCategory, Variable, View,
 };
 pub use model::{Behavior, Meaning, MemoryModel, Provenance, Storage, Subscript};
+pub use model::{Language, StructModel};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};
-pub use tools::{acc_build_main, acc_opt_main, acc_opt_without_flang};
+pub use tools::{acc_build_main, acc_opt_main, acc_opt_of_default_build};

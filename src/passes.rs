@@ -21,6 +21,10 @@ use melior::{
 };
 use std::sync::Once;
 
+use crate::lang::bundled;
+#[allow(unused_imports)] // A build may have no language with a pass.
+pub use bundled::passes::*;
+
 /// `--acc-report-categories`: emits a remark with the category of each value that is a variable.
 pub fn report_categories() -> Pass {
     REPORT_CATEGORIES.create(&[])
@@ -51,12 +55,6 @@ pub fn report(options: &DeviceOptions) -> Pass {
     REPORT.create(&device_values(options))
 }
 
-/// `--firlike-to-llvm`: runs [`firlike::lower_to_llvm`](crate::firlike::lower_to_llvm).
-#[cfg(feature = "firlike")]
-pub fn firlike_to_llvm() -> Pass {
-    FIRLIKE_TO_LLVM.create(&[])
-}
-
 /// Makes the passes known by name, for `melior::utility::parse_pass_pipeline`. That includes one for
 /// each stage of lowering, such as `acc-schedule`.
 pub fn register() {
@@ -66,8 +64,7 @@ pub fn register() {
             .into_iter()
             .chain(&STAGES)
             .for_each(PassDefinition::register);
-        #[cfg(feature = "firlike")]
-        FIRLIKE_TO_LLVM.register();
+        bundled::PASSES.iter().for_each(|pass| pass.register());
     });
 }
 
@@ -195,17 +192,6 @@ const fn stage<const INDEX: usize>(description: &'static str) -> PassDefinition 
         },
     }
 }
-
-#[cfg(feature = "firlike")]
-static FIRLIKE_TO_LLVM: PassDefinition = PassDefinition {
-    argument: "firlike-to-llvm",
-    description: "Lower the firlike dialect to the LLVM dialect",
-    options: &[],
-    initialize,
-    run: |context, module, _| {
-        run(context, module, |acc| acc.apply_lowering_to(module, &crate::firlike::ToLlvm))
-    },
-};
 
 fn initialize(context: &Context) -> bool {
     succeeded(context, Location::unknown(context), guard::catch(|| Acc::new(context).map(drop)))

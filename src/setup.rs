@@ -2,11 +2,11 @@
 
 use crate::{
     Acc, KernelPassing, Result,
-    ffi::{Slots, context},
-    lang::{llvm_ptr, memref},
+    ffi::{Slots, context, types::MemRef},
+    lang::{llvm::Llvm, memref::MemRefs},
     model::guard,
 };
-use melior::{Context, dialect::DialectRegistry, utility::register_all_dialects};
+use melior::{Context, dialect::DialectRegistry, ir::Type, utility::register_all_dialects};
 
 /// The dialects that generated code and most bodies use. None can be loaded while a pass runs.
 const DIALECTS: [&str; 10] =
@@ -22,8 +22,9 @@ impl<'a> Acc<'a> {
     /// from inside a pass.
     pub fn new(context: &'a Context) -> Result<Self> {
         Self::set_up(context, |acc| {
-            memref::attach(acc)?;
-            llvm_ptr::attach(acc)
+            acc.add_language(MemRefs)?;
+            acc.trust_models_of(MemRef::contiguous(Type::index(context), &[], None).r#type());
+            acc.add_language(Llvm)
         })
     }
 

@@ -155,7 +155,7 @@ impl<'a> Analysis<'a> {
         match op_interface::effects(op) {
             // An address that is made of numbers, or of nothing, may be any.
             Some(effects) if effects.is_empty() => {
-                let is_made_up = others.is_empty() && !is_placeholder(op);
+                let is_made_up = others.is_empty() && !self.acc.is_placeholder(op);
                 Derivation {
                     others,
                     ..Derivation::new(is_made_up.then(|| Place::new(Root::Unknown)))
@@ -236,15 +236,6 @@ impl<'a> Analysis<'a> {
         let next = fields.len() as u32;
         Step::Field { record: *record, field: *fields.entry(name.to_owned()).or_insert(next) }
     }
-}
-
-/// Whether `op` gives a value that leads to nothing that can be written, such as a null pointer.
-fn is_placeholder(op: Op<'_>) -> bool {
-    const NAMES: [&str; 6] = ["absent", "poison", "undef", "undefined", "zero", "zero_bits"];
-    let (dialect, name) = op.name().split_once('.').unwrap_or_default();
-    op.has_trait(Trait::Constant)
-        || matches!(dialect, "llvm" | "fir" | "firlike")
-            && NAMES.contains(&name.trim_start_matches("mlir."))
 }
 
 fn place_of_block_argument(argument: Value<'_>) -> Place<'_> {

@@ -46,7 +46,7 @@ impl Acc<'_> {
     /// melior's `ExecutionEngine`, or leaves the module as it was.
     ///
     /// This converts `affine`, `arith`, `cf`, `complex`, `func`, `math`, `memref`, `scf`, `vector`,
-    /// and `linalg` on memrefs. A compiler that has a pipeline of its own can use that instead.
+    /// and `linalg` on memrefs, after each [language's own step](crate::Language::to_llvm). A compiler that has a pipeline of its own can use that instead.
     ///
     /// ```
     /// # use melior_acc::{melior::Context, *};
@@ -80,6 +80,7 @@ impl Acc<'_> {
         register_all_llvm_translations(self.context());
         self.context().get_or_load_dialect("vector");
         module::change_or_restore(self, op, || {
+            self.lower_languages_to_llvm(op)?;
             self.run_lowering(op, &Expand)?;
             self.set_allocators_aside(op)?;
             let manager = PassManager::new(self.context());

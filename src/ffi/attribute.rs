@@ -66,6 +66,7 @@ fn elements<T>(
     }
 }
 
+/// The elements of an `array<i32>`. An attribute of another kind has none.
 pub fn i32_array(attribute: Attribute<'_>) -> Vec<i32> {
     elements(
         attribute,
@@ -75,6 +76,7 @@ pub fn i32_array(attribute: Attribute<'_>) -> Vec<i32> {
     )
 }
 
+/// The elements of an `array<i64>`. An attribute of another kind has none.
 pub fn i64_array(attribute: Attribute<'_>) -> Vec<i64> {
     elements(
         attribute,
@@ -84,6 +86,7 @@ pub fn i64_array(attribute: Attribute<'_>) -> Vec<i64> {
     )
 }
 
+/// The elements of an `array<i1>`. An attribute of another kind has none.
 pub fn bool_array(attribute: Attribute<'_>) -> Vec<bool> {
     elements(
         attribute,
@@ -93,6 +96,7 @@ pub fn bool_array(attribute: Attribute<'_>) -> Vec<bool> {
     )
 }
 
+/// The elements of a list such as `[1, "a"]`. An attribute of another kind has none.
 pub fn array(attribute: Attribute<'_>) -> Vec<Attribute<'_>> {
     elements(attribute, mlirAttributeIsAArray, mlirArrayAttrGetNumElements, mlirArrayAttrGetElement)
         .into_iter()
@@ -116,6 +120,7 @@ pub fn dictionary_entry<'a>(attribute: Attribute<'a>, name: &str) -> Option<Attr
     unsafe { Attribute::from_option_raw(mlirDictionaryAttrGetElementByName(raw, string_ref(name))) }
 }
 
+/// Builds an `array<i1>`.
 pub fn new_bool_array<'a>(context: &'a melior::Context, values: &[bool]) -> Attribute<'a> {
     let values: Vec<i32> = values.iter().map(|&value| value.into()).collect();
     // SAFETY: the context is live and the array outlives the call.

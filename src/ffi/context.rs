@@ -187,11 +187,17 @@ pub(super) unsafe fn with_raw<T>(raw: MlirContext, action: impl FnOnce(&Context)
 /// Set-up code for one dialect, which a registry runs in each context that needs it.
 #[repr(align(8))] // Its address serves as a `TypeID`.
 pub struct DialectHook {
-    pub dialect: &'static str,
-    pub run: fn(&Context),
+    dialect: &'static str,
+    run: Box<dyn Fn(&Context) + Sync>,
 }
 
 impl DialectHook {
+    /// A hook that lives as long as the process, as every registry and context may. `run` must not
+    /// panic.
+    pub fn leak(dialect: &'static str, run: impl Fn(&Context) + Sync + 'static) -> &'static Self {
+        Box::leak(Box::new(Self { dialect, run: Box::new(run) }))
+    }
+
     /// Runs once the dialect has been loaded.
     pub fn run_after_load(&'static self, registry: &DialectRegistry) {
         // SAFETY: the registry is live, and the name and hook are static.
@@ -220,7 +226,7 @@ impl DialectHook {
 
     unsafe extern "C" fn forward(context: MlirContext, hook: *const c_void) {
         // SAFETY: C++ passes a live context and the static hook that it was given.
-        unsafe { with_raw(context, (*hook.cast::<Self>()).run) }
+        unsafe { with_raw(context, &(*hook.cast::<Self>()).run) }
     }
 }
 
@@ -229,11 +235,15 @@ pub fn is_loaded(context: &Context, dialect: &str) -> bool {
     unsafe { sys::maccContextHasLoaded(context.to_raw(), string_ref(dialect)) }
 }
 
+/// Whether the context's registry has the dialect, loaded or not.
+pub fn is_registered(context: &Context, dialect: &str) -> bool {
+    // SAFETY: the context is live and the name outlives the call.
+    unsafe { sys::maccContextHasRegistered(context.to_raw(), string_ref(dialect)) }
+}
+
 /// Whether the context would load the dialect on meeting its name.
 pub fn would_load(context: &Context, dialect: &str) -> bool {
-    // SAFETY: the context is live and the name outlives the call.
-    let is_known = unsafe { sys::maccContextHasRegistered(context.to_raw(), string_ref(dialect)) };
-    is_known && !is_loaded(context, dialect)
+    is_registered(context, dialect) && !is_loaded(context, dialect)
 }
 
 thread_local! {

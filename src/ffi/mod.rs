@@ -11,9 +11,8 @@ mod block;
 pub mod context;
 pub mod debug_info;
 pub mod diagnostics;
-#[cfg(feature = "flang")]
-pub mod flang;
 pub mod jit;
+pub mod lang;
 mod layout;
 pub mod llvm;
 mod op;
@@ -39,7 +38,7 @@ pub use value::{Use, Value, ValueExt, ValueKey};
 use mlir_sys::{MlirStringRef, MlirValue};
 use std::{borrow::Cow, ffi::c_void, slice};
 
-#[allow(clippy::enum_variant_names, dead_code, non_snake_case)]
+#[allow(clippy::enum_variant_names, dead_code, missing_docs, non_snake_case)]
 mod sys {
     use mlir_sys::*;
     include!(concat!(env!("OUT_DIR"), "/shims.rs"));

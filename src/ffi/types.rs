@@ -14,7 +14,7 @@ fn known(value: i64) -> Option<i64> {
     (value != i64::MIN).then_some(value)
 }
 
-/// A ranked memref type.
+/// A ranked memref type, taken apart. Reading this takes less time than reading melior's `MemRefType`.
 #[derive(Clone, Copy)]
 pub struct MemRef<'a> {
     r#type: Type<'a>,
@@ -23,6 +23,7 @@ pub struct MemRef<'a> {
 }
 
 impl<'a> MemRef<'a> {
+    /// Returns none for any other type.
     #[inline]
     pub fn of(r#type: Type<'a>) -> Option<Self> {
         // SAFETY: the type is live, and its context owns the parts.
@@ -34,7 +35,7 @@ impl<'a> MemRef<'a> {
     }
 
     /// A memref with the identity layout.
-    pub fn contiguous(
+    pub(crate) fn contiguous(
         element: Type<'a>,
         shape: &[Option<i64>],
         space: Option<Attribute<'a>>,
@@ -44,8 +45,8 @@ impl<'a> MemRef<'a> {
     }
 
     /// The same type in another memory space.
-    pub fn in_space(self, space: Option<Attribute<'a>>) -> Self {
-        Self::new(self.element, self.shape, self.layout(), space)
+    pub(crate) fn in_space(self, space: Option<Attribute<'a>>) -> Self {
+        Self::new(self.element, self.shape, self.layout().to_raw(), space)
     }
 
     fn new(
@@ -63,42 +64,49 @@ impl<'a> MemRef<'a> {
         Self::of(built).expect("a memref was built")
     }
 
+    /// The whole type.
     pub fn r#type(self) -> Type<'a> {
         self.r#type
     }
 
+    /// The type of its elements.
     pub fn element(self) -> Type<'a> {
         self.element
     }
 
+    /// The number of its dimensions.
     pub fn rank(self) -> usize {
         self.shape.len()
     }
 
+    /// The sizes of its dimensions.
     pub fn shape(self) -> Dimensions {
         self.shape.iter().copied().map(known).collect()
     }
 
-    fn layout(self) -> MlirAttribute {
-        // SAFETY: this is a memref.
-        unsafe { mlirMemRefTypeGetLayout(self.r#type.to_raw()) }
+    /// Its layout, which is an affine map unless the type says otherwise.
+    pub fn layout(self) -> Attribute<'a> {
+        // SAFETY: this is a memref, and every memref has a layout.
+        unsafe { Attribute::from_raw(mlirMemRefTypeGetLayout(self.r#type.to_raw())) }
     }
 
+    /// Its memory space, or none for the default one.
     pub fn space(self) -> Option<Attribute<'a>> {
         // SAFETY: this is a memref.
         unsafe { Attribute::from_option_raw(mlirMemRefTypeGetMemorySpace(self.r#type.to_raw())) }
     }
 
+    /// Whether its elements lie in row-major order with no gaps and no offset.
     pub fn has_identity_layout(self) -> bool {
         // SAFETY: the layout is live, and the map is read only from an affine map attribute.
         unsafe {
-            let layout = self.layout();
+            let layout = self.layout().to_raw();
             mlirAttributeIsAAffineMap(layout)
                 && mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout))
         }
     }
 
-    /// None if the layout cannot be written as strides and an offset.
+    /// Its strides and its offset, in elements, or none if the layout cannot be written so.
     pub fn strides_and_offset(self) -> Option<(Dimensions, Option<i64>)> {
         let mut strides = vec![0; self.rank()];
         let mut offset: i64 = 0;

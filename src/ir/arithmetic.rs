@@ -207,7 +207,7 @@ pub(crate) fn integer_width(r#type: Type<'_>) -> Option<u32> {
     as_integer(r#type).map(|integer| integer.width())
 }
 
-/// The width of an integer or a float.
-pub(crate) fn bit_width(r#type: Type<'_>) -> Option<u32> {
+/// The width in bits of an integer or a float type.
+pub fn bit_width(r#type: Type<'_>) -> Option<u32> {
     integer_width(r#type).or_else(|| r#type.is_float().then(|| r#type.float_width()))
 }

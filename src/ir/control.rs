@@ -209,14 +209,13 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The terminators that return control to the region's owner.
+/// The terminators that return control to the region's owner. MLIR has no trait that they all share,
+/// so they are known by the convention of their names, as `scf.yield` and `omp.terminator` are.
 pub(crate) fn exits_of(region: Region<'_>) -> Vec<Op<'_>> {
     let is_exit = |op: &Op| {
+        let name = op.name().rsplit('.').next().unwrap_or_default();
         op.has_trait(Trait::Terminator)
-            && (op.name().ends_with(".yield")
-                || op.name().ends_with(".yield_element")
-                || op.name().ends_with(".terminator")
-                || op.name() == "func.return")
+            && (name.starts_with("yield") || name == "terminator" || op.name() == "func.return")
     };
     region.blocks().filter_map(Block::last).filter(is_exit).collect()
 }

@@ -10,6 +10,7 @@ mod copies;
 pub(crate) mod device_code;
 mod function;
 pub mod gpu;
+mod memref;
 mod operation;
 pub(crate) mod runtime;
 mod scope;
@@ -18,8 +19,8 @@ mod walk;
 
 pub use acc::Acc;
 pub(crate) use acc::check_idle;
-pub use arithmetic::{Comparison, constant_integer};
-pub(crate) use arithmetic::{bit_width, integer_width, is_integer, is_unsigned};
+pub use arithmetic::{Comparison, bit_width, constant_integer};
+pub(crate) use arithmetic::{integer_width, is_integer, is_unsigned};
 pub use builder::Builder;
 pub(crate) use control::{exits_of, types_of};
 pub(crate) use copies::Copies;

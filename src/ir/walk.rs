@@ -112,4 +112,14 @@ impl<'a> Op<'a> {
         let blocks = self.regions().nth(region).into_iter().flat_map(|region| region.blocks());
         blocks.flat_map(|block| block.ops()).collect()
     }
+
+    /// How many regions it has.
+    pub fn region_count(self) -> usize {
+        self.regions().len()
+    }
+
+    /// The terminators that return control from one of its regions to it, such as `scf.yield`.
+    pub fn exits_of(self, region: usize) -> Vec<Self> {
+        self.regions().nth(region).map(super::exits_of).unwrap_or_default()
+    }
 }

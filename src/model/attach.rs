@@ -29,8 +29,6 @@ pub enum KernelPassing {
 enum Claim {
     New,
     Replace,
-    /// Replaces, and is trusted to build valid operations.
-    BuiltIn,
 }
 
 impl<'a> Acc<'a> {
@@ -111,21 +109,13 @@ impl<'a> Acc<'a> {
         )
     }
 
-    /// Replaces both models of a type by one whose operations are not verified, to save time.
-    pub(crate) fn replace_with_trusted(
-        self,
-        example: Type<'_>,
-        model: impl PointerLikeModel + MappableModel + Copy,
-    ) -> Result<()> {
-        let Registry { pointer_like, mappable, .. } = self.registry();
-        self.attach(
-            pointer_like,
-            Interface::PointerLike,
-            example,
-            Box::new(model),
-            Claim::BuiltIn,
-        )?;
-        self.attach(mappable, Interface::Mappable, example, Box::new(model), Claim::BuiltIn)
+    /// Stops verifying what the models of a type build, to save time. An invalid operation could then
+    /// reach C++, so only the crate can grant this, and only to models of its own.
+    pub(crate) fn trust_models_of(self, example: Type<'_>) {
+        let (Registry { pointer_like, mappable, .. }, class) =
+            (self.registry(), TypeClass::of(example));
+        pointer_like.get(&class).inspect(|attached| attached.trust());
+        mappable.get(&class).inspect(|attached| attached.trust());
     }
 
     fn attach<Model: ?Sized>(
@@ -148,7 +138,7 @@ impl<'a> Acc<'a> {
             ));
         }
         let replaced = type_interface::forward(example, interface).map(NativeModel::replaced);
-        models.push(class, Attached { model, replaced, is_trusted: claim == Claim::BuiltIn });
+        models.push(class, Attached::new(model, replaced));
         Ok(())
     }
 

@@ -93,7 +93,7 @@ impl<'a> Acc<'a> {
         match self.registry().mappable.get(&TypeClass::of(r#type)) {
             Some(attached) => Some((
                 attached.model.as_ref(),
-                if attached.is_trusted { Trust::Full } else { Trust::None },
+                if attached.is_trusted() { Trust::Full } else { Trust::None },
             )),
             None => type_interface::implements(r#type, Interface::Mappable)
                 .then_some((NativeModel::current(), Trust::None)),

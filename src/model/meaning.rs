@@ -1,6 +1,9 @@
 //! What a language's operations compute, for the schedule stage.
 
-use crate::{Acc, Op, ReductionOperator, Value, ffi::op_interface};
+use crate::{
+    Acc, Op, ReductionOperator, Value,
+    ffi::{Trait, op_interface},
+};
 use melior::ir::ValueLike;
 use std::borrow::Cow;
 
@@ -34,23 +37,26 @@ pub enum Meaning<'a> {
     Operator(ReductionOperator),
     /// It is integer arithmetic of `arith`'s that no valid program lets overflow.
     NoOverflow,
-    /// It declares an argument whose value from the caller is lost, as INTENT(OUT) does.
+    /// It declares an argument whose value from the caller is lost, as that of an output parameter is.
     Undefines,
     /// It runs its first region if its operand holds, and else its second, as `scf.if` does.
     Branch,
     /// It only decides, from numbers, which of its regions or successors run and how often, as a
     /// loop or a jump does.
     Control,
+    /// Its result leads to no memory: it is a null address, an absent variable, or undefined.
+    Placeholder,
 }
 
 impl Meaning<'_> {
-    /// That of MLIR's own control flow.
+    /// The meaning of one of MLIR's own operations.
     pub(super) fn built_in(op: Op<'_>) -> Option<Self> {
         match op.name() {
             "scf.if" | "affine.if" => Some(Self::Branch),
             "acc.loop" | "acc.terminator" | "acc.yield" | "affine.for" | "cf.br" | "cf.cond_br"
             | "cf.switch" | "scf.condition" | "scf.execute_region" | "scf.for" | "scf.while"
             | "scf.yield" => Some(Self::Control),
+            "llvm.mlir.poison" | "llvm.mlir.undef" | "llvm.mlir.zero" => Some(Self::Placeholder),
             _ => None,
         }
     }
@@ -61,14 +67,20 @@ impl<'a> Acc<'a> {
         matches!(self.meaning(op), Ok(Some(Meaning::Branch)))
     }
 
-    /// Branches count too.
-    pub(crate) fn is_control(self, op: Op<'a>) -> bool {
+    /// Whether `op` only steers control: its [`Meaning`] is `Branch` or `Control`.
+    pub fn is_control(self, op: Op<'a>) -> bool {
         matches!(self.meaning(op), Ok(Some(Meaning::Branch | Meaning::Control)))
     }
 
-    /// Whether a copy of `op` gives the same, so long as memory is. Flang's scopes claim to write, but
-    /// only to keep their place.
-    pub(crate) fn can_repeat(self, op: Op<'a>) -> bool {
+    /// Whether `op` gives a value that leads to nothing that can be written, such as a null pointer.
+    pub(crate) fn is_placeholder(self, op: Op<'a>) -> bool {
+        op.has_trait(Trait::Constant) || matches!(self.meaning(op), Ok(Some(Meaning::Placeholder)))
+    }
+
+    /// Whether `op` can be recomputed elsewhere: it writes nothing, so a copy gives the same results
+    /// unless memory changes between the two. Views and values that exist only at compile time count
+    /// whatever their effects, since a front end may claim a write only to keep one in its place.
+    pub fn can_repeat(self, op: Op<'a>) -> bool {
         op.regions().len() == 0
             && (self.view(op).is_some()
                 || op.results().any(|result| self.kernel_passing(result.r#type()).is_some())

@@ -39,7 +39,7 @@ impl<'a> Acc<'a> {
     pub fn pointer_like(self, r#type: Type<'a>) -> Result<PointerLike<'a>> {
         self.check_type(r#type)?;
         let attached = self.registry().pointer_like.get(&TypeClass::of(r#type));
-        let is_trusted = attached.is_some_and(|attached| attached.is_trusted);
+        let is_trusted = attached.is_some_and(|attached| attached.is_trusted());
         let model = match attached {
             Some(attached) => attached.model.as_ref(),
             None if type_interface::implements(r#type, Interface::PointerLike) => {

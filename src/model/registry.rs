@@ -5,6 +5,7 @@ use super::{
     native::NativeModel,
 };
 use crate::ffi::{AppendList, types::TypeClass};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Default)]
 pub struct Registry {
@@ -19,6 +20,21 @@ pub struct Attached<Model: ?Sized> {
     pub model: Box<Model>,
     /// The C++ model that this one took over from.
     pub replaced: Option<NativeModel>,
-    /// Whether what it builds goes unverified, which only the crate's own models earn.
-    pub is_trusted: bool,
+    is_trusted: AtomicBool,
+}
+
+impl<Model: ?Sized> Attached<Model> {
+    pub fn new(model: Box<Model>, replaced: Option<NativeModel>) -> Self {
+        Self { model, replaced, is_trusted: AtomicBool::new(false) }
+    }
+
+    /// Whether what the model builds goes unverified.
+    #[inline]
+    pub fn is_trusted(&self) -> bool {
+        self.is_trusted.load(Ordering::Relaxed)
+    }
+
+    pub fn trust(&self) {
+        self.is_trusted.store(true, Ordering::Relaxed);
+    }
 }

@@ -89,6 +89,11 @@ impl<'a> Acc<'a> {
         Ok(())
     }
 
+    /// Whether the type has a [`StructModel`].
+    pub fn is_struct_type(self, r#type: Type<'a>) -> bool {
+        self.as_struct(r#type).is_some()
+    }
+
     pub(crate) fn as_struct(self, r#type: Type<'a>) -> Option<Struct<'a>> {
         let model = self.registry().structs.get(&TypeClass::of(r#type))?;
         Some(Struct { acc: self, r#type, model: model.as_ref() })

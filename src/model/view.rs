@@ -50,7 +50,8 @@ impl<'a> Acc<'a> {
         })
     }
 
-    pub(crate) fn view(self, op: Op<'a>) -> Option<View<'a>> {
+    /// The first of those steps for the results of `op`, if they are a view of another value.
+    pub fn view(self, op: Op<'a>) -> Option<View<'a>> {
         if let Some(entry) = DataEntry::of(op) {
             return entry.given_variable().map(View::whole);
         }
@@ -117,9 +118,8 @@ impl<'a> Acc<'a> {
     pub(crate) fn variable_name(self, variable: Value<'a>) -> Option<String> {
         let chain = iter::once(variable).chain(self.views(variable).map(|view| view.base));
         chain.filter_map(Op::defining).find_map(|op| {
-            let name = [marks::VARIABLE_NAME, "name", "bindc_name", "uniq_name"]
-                .into_iter()
-                .find_map(|key| op.text(key))?;
+            let own = op.text(marks::VARIABLE_NAME).or_else(|| op.text("name"));
+            let name = own.or_else(|| self.find_by_name_attribute(|key| op.text(key)))?;
             (!name.is_empty()).then(|| name.into_owned())
         })
     }

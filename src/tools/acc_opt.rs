@@ -4,16 +4,21 @@ use crate::{
     Acc, Result,
     dialect::module::InputIsVerified,
     ffi::{context::DialectHook, pass},
+    lang::bundled::{self, OnDemand},
     model::guard,
     passes,
 };
 use melior::{
-    Context,
     dialect::DialectRegistry,
     ir::Location,
     utility::{register_all_dialects, register_all_passes},
 };
-use std::{env, ffi::CString, process::ExitCode, sync::atomic::Ordering};
+use std::{
+    env,
+    ffi::CString,
+    process::ExitCode,
+    sync::{Once, atomic::Ordering},
+};
 
 /// The `main` of `acc-opt`: `mlir-opt`, with this crate's models, dialects and passes.
 /// Like `mlir-opt`, it exits the process on `--help` or an unknown flag.
@@ -22,70 +27,50 @@ pub fn acc_opt_main() -> anyhow::Result<ExitCode> {
     let arguments: Vec<CString> = env::args_os()
         .map(|argument| CString::new(argument.into_encoded_bytes()))
         .collect::<Result<_, _>>()?;
-    Ok(run(arguments, register_flang))
+    Ok(run(arguments, bundled::IS_COMPLETE))
 }
 
-/// `acc-opt` as it is without the `flang` feature, so that a build with it can test that too.
+/// `acc-opt` as a default build has it, so that a build with more languages can test that too.
 #[doc(hidden)]
-pub fn acc_opt_without_flang(arguments: Vec<CString>) -> ExitCode {
-    run(arguments, refuse_flang)
+pub fn acc_opt_of_default_build(arguments: Vec<CString>) -> ExitCode {
+    run(arguments, false)
 }
 
-fn run(arguments: Vec<CString>, register_flang: fn(&DialectRegistry)) -> ExitCode {
+fn run(arguments: Vec<CString>, has_all_languages: bool) -> ExitCode {
     let registry = DialectRegistry::new();
     register_all_dialects(&registry);
-    ACC.run_after_load(&registry);
-    #[cfg(feature = "firlike")]
-    FIRLIKE.run_to_load(&registry);
-    register_flang(&registry);
+    hook("acc", trust_input).run_after_load(&registry);
+    let stand_ins = if has_all_languages { &[] } else { bundled::STAND_INS };
+    let is_kept = |own: &&OnDemand| stand_ins.iter().all(|other| other.dialect != own.dialect);
+    for language in bundled::DIALECTS.iter().filter(is_kept).chain(stand_ins) {
+        let hook = hook(language.dialect, language.load);
+        match language.register {
+            Some(register) => {
+                register(&registry);
+                hook.run_after_load(&registry);
+            }
+            None => hook.run_to_load(&registry),
+        }
+    }
     register_all_passes();
     passes::register();
     let succeeded = pass::opt_main(arguments, "OpenACC optimizer driver\n", &registry);
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn set_up(context: &Context, load: impl FnOnce(Acc<'_>) -> Result<()>) {
-    if let Err(error) = guard::catch(|| load(Acc::new(context)?)) {
-        error.emit(context, Location::unknown(context));
-    }
+/// The tool's parser and pass manager verify whatever a step is given.
+fn trust_input(acc: Acc<'_>) -> Result<()> {
+    acc.state::<InputIsVerified>().0.store(true, Ordering::Relaxed);
+    Ok(())
 }
 
-static ACC: DialectHook = DialectHook {
-    dialect: "acc",
-    run: |context| {
-        set_up(context, |acc| {
-            acc.state::<InputIsVerified>().0.store(true, Ordering::Relaxed);
-            Ok(())
-        })
-    },
-};
-
-#[cfg(feature = "firlike")]
-static FIRLIKE: DialectHook =
-    DialectHook { dialect: "firlike", run: |context| set_up(context, crate::firlike::load) };
-
-#[cfg(feature = "flang")]
-fn register_flang(registry: &DialectRegistry) {
-    static FIR: DialectHook =
-        DialectHook { dialect: "fir", run: |context| set_up(context, crate::flang::load) };
-    crate::ffi::flang::register_dialects(registry);
-    FIR.run_after_load(registry);
-}
-
-#[cfg(not(feature = "flang"))]
-use refuse_flang as register_flang;
-
-fn refuse_flang(registry: &DialectRegistry) {
-    fn explain(context: &Context) {
-        // The parser asks for the dialect at each mention of it.
-        static ONCE: std::sync::Once = std::sync::Once::new();
-        let error = crate::Error::unsupported(
-            "this is Flang's IR, which needs acc-opt to be built with `--features flang`",
-        );
-        ONCE.call_once(|| error.emit(context, Location::unknown(context)));
-    }
-    static FIR: DialectHook = DialectHook { dialect: "fir", run: explain };
-    static HLFIR: DialectHook = DialectHook { dialect: "hlfir", run: explain };
-    FIR.run_to_load(registry);
-    HLFIR.run_to_load(registry);
+/// A hook that runs `load`. The parser asks for a missing dialect at each mention of it, so only the
+/// first failure is reported.
+fn hook(dialect: &'static str, load: fn(Acc<'_>) -> Result<()>) -> &'static DialectHook {
+    static REPORT: Once = Once::new();
+    DialectHook::leak(dialect, move |context| {
+        if let Err(error) = guard::catch(|| load(Acc::new(context)?)) {
+            REPORT.call_once(|| error.emit(context, Location::unknown(context)));
+        }
+    })
 }

@@ -93,7 +93,7 @@ fn every_form_of_the_input_gives_the_same_result() {
 fn flang_s_ir_gets_a_message_that_names_the_feature() {
     // The tool takes over its process, so this test runs again in one of its own.
     if env::var_os("MELIOR_ACC_TEST_ALONE").is_some() {
-        return assert_eq!(acc_opt_without_flang(vec![c"acc-opt".into()]), ExitCode::FAILURE);
+        return assert_eq!(acc_opt_of_default_build(vec![c"acc-opt".into()]), ExitCode::FAILURE);
     }
     for input in ["func.func private @f(!fir.ref<i32>)", "func.func private @f(!hlfir.expr<i32>)"] {
         let mut alone = Command::new(env::current_exe().unwrap());

@@ -4,7 +4,6 @@ use crate::{
     Acc, Op,
     analysis::{Action, Root, Touch},
     ffi::{ValueExt, attribute, diagnostics},
-    ir::device_code::user_name,
 };
 
 pub fn conflict<'a>(acc: Acc<'a>, change: &Touch<'a>, other: &Touch<'a>) -> String {
@@ -13,12 +12,15 @@ pub fn conflict<'a>(acc: Acc<'a>, change: &Touch<'a>, other: &Touch<'a>) -> Stri
     let verb = if other.action() == Action::Read { "read" } else { "written" };
     match change.root() {
         Root::Output => format!("the input, output or stop{here} must keep its order"),
-        Root::External => format!("`{}`{here} may write any memory", doer(change)),
+        Root::External => format!("`{}`{here} may write any memory", doer(acc, change)),
         _ if other.root() == Root::External => {
-            format!("{changed} is written{here}, and may be {verb} by `{}`{there}", doer(other))
+            format!(
+                "{changed} is written{here}, and may be {verb} by `{}`{there}",
+                doer(acc, other)
+            )
         }
         _ if !change.root().is_identified() && change.op.attribute("callee").is_some() => {
-            format!("`{}`{here} may write what other iterations use", doer(change))
+            format!("`{}`{here} may write what other iterations use", doer(acc, change))
         }
         _ if change.op == other.op => {
             format!("{changed} may be written{here} by several iterations")
@@ -31,9 +33,12 @@ pub fn conflict<'a>(acc: Acc<'a>, change: &Touch<'a>, other: &Touch<'a>) -> Stri
 }
 
 /// The function that a call is of, or else the operation.
-fn doer(touch: &Touch<'_>) -> String {
+fn doer<'a>(acc: Acc<'a>, touch: &Touch<'a>) -> String {
     let callee = touch.op.text("callee");
-    callee.as_deref().map_or(touch.op.name(), |symbol| user_name(symbol).unwrap_or(symbol)).into()
+    callee
+        .as_deref()
+        .map_or(touch.op.name(), |symbol| acc.source_name(symbol).unwrap_or(symbol))
+        .into()
 }
 
 pub fn at(op: Op<'_>) -> String {
@@ -53,7 +58,8 @@ pub fn name<'a>(acc: Acc<'a>, touch: &Touch<'a>) -> String {
     if let Root::Global(global) | Root::Named(global) = touch.root() {
         symbol = symbol.or_else(|| attribute::text(global).map(Into::into));
     }
-    match (symbol.as_deref().and_then(user_name), value.and_then(ValueExt::argument_number)) {
+    let name = symbol.as_deref().and_then(|symbol| acc.source_name(symbol));
+    match (name, value.and_then(ValueExt::argument_number)) {
         (Some(name), _) => format!("`{name}`"),
         (None, Some(number)) => format!("argument {}", number + 1),
         (None, None) => match touch.root() {

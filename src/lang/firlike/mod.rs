@@ -32,25 +32,43 @@ mod verify;
 mod wide_records;
 
 pub use ops::Ops;
-pub(crate) use to_llvm::ToLlvm;
 pub use types::FirType;
 
 use crate::{
-    Acc, Effect, KernelPassing, MemoryModel, Op, OpModel, Provenance, Result, Value, View,
-    lang::fortran,
+    Acc, Effect, KernelPassing, Language, Lowering, Meaning, MemoryModel, Op, OpModel, Provenance,
+    Result, Value, View, lang::fortran, language::LoweringPass,
 };
 use melior::ir::{Module, Type, ValueLike};
+use to_llvm::ToLlvm;
 
-/// Loads the dialect with its models. A second call does nothing.
+/// The language of the dialect, whose variables are Fortran's.
+#[derive(Clone, Copy, Debug)]
+pub struct Firlike;
+
+/// Adds [`Firlike`] to the context: the dialect, with its models. A second call does nothing.
 pub fn load(acc: Acc<'_>) -> Result<()> {
-    if acc.is_described("firlike.declare") {
-        return Ok(());
-    }
-    wide_records::forget_all();
-    acc.load_irdl(include_str!("firlike.irdl.mlir"))?;
-    describe_ops(acc)?;
-    acc.add_memory_model(Fields);
+    acc.add_language(Firlike)
+}
 
+impl Language for Firlike {
+    fn name(&self) -> &'static str {
+        "firlike"
+    }
+
+    fn load(&self, acc: Acc<'_>) -> Result<()> {
+        wide_records::forget_all();
+        acc.load_irdl(include_str!("firlike.irdl.mlir"))?;
+        describe_ops(acc)?;
+        acc.add_memory_model(MemoryRules);
+        attach_types(acc)
+    }
+
+    fn to_llvm(&self) -> Option<&dyn Lowering> {
+        Some(&ToLlvm::IfUsed)
+    }
+}
+
+fn attach_types(acc: Acc<'_>) -> Result<()> {
     let element = Type::index(acc.context());
     let [reference, heap, pointer, descriptor] =
         [FirType::Ref, FirType::Heap, FirType::Pointer, FirType::Box]
@@ -63,9 +81,9 @@ pub fn load(acc: Acc<'_>) -> Result<()> {
 }
 
 /// Replaces the dialect's operations and types by those of `llvm` and `arith`, or leaves the
-/// module as it was. Lower OpenACC first.
+/// module as it was. Lower OpenACC first. [`Acc::lower_to_llvm`] does this too.
 pub fn lower_to_llvm(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
-    acc.apply_lowering(module, &ToLlvm)
+    acc.apply_lowering(module, &ToLlvm::Always)
 }
 
 fn describe_ops(acc: Acc<'_>) -> Result<()> {
@@ -96,10 +114,14 @@ fn describe_ops(acc: Acc<'_>) -> Result<()> {
     })
 }
 
-/// Tells the fields of a record apart.
-struct Fields;
+/// Tells the analysis that the fields of a record lie apart, and that an absent variable is nowhere.
+struct MemoryRules;
 
-impl MemoryModel for Fields {
+impl MemoryModel for MemoryRules {
+    fn meaning<'a>(&self, op: Op<'a>) -> Option<Meaning<'a>> {
+        (op.name() == "firlike.absent").then_some(Meaning::Placeholder)
+    }
+
     fn provenance<'a>(&self, op: Op<'a>) -> Option<Provenance<'a>> {
         let record = op.operand(0).filter(|_| op.name() == "firlike.field")?;
         let name = Op::defining(op.operand(1)?)?.text("name")?;
@@ -136,3 +158,7 @@ fn fold_box_addr<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<Option<Value<'a>>> {
         _ => Ok(None),
     }
 }
+
+/// `--firlike-to-llvm`
+pub(super) static TO_LLVM: LoweringPass =
+    LoweringPass::new::<ToLlvm>("firlike-to-llvm", "Lower the firlike dialect to the LLVM dialect");

@@ -11,12 +11,31 @@ use super::{
 use crate::{Acc, Builder, Comparison, Lowering, Op, OpBuilder, Result, Value};
 use melior::{
     dialect::llvm::r#type::pointer,
-    ir::{Type, TypeLike, ValueLike, attribute::DenseI32ArrayAttribute},
+    ir::{
+        Attribute, Type, TypeLike, ValueLike,
+        attribute::{DenseI32ArrayAttribute, TypeAttribute},
+        r#type::FunctionType,
+    },
 };
 
-pub struct ToLlvm;
+#[derive(Default)]
+pub enum ToLlvm {
+    /// Also finds the dialect's types inside other types and in attributes.
+    #[default]
+    Always,
+    /// Spares a module with none of the dialect's operations or values the search for those.
+    IfUsed,
+}
 
 impl Lowering for ToLlvm {
+    fn applies_to(&self, module: Op<'_>) -> bool {
+        let is_own = |op: &Op| {
+            let signature = op.attribute("function_type").filter(|_| op.name() == "func.func");
+            op.name().starts_with("firlike.") || signature.is_some_and(mentions_firlike)
+        };
+        matches!(self, Self::Always) || module.descendants().iter().any(is_own)
+    }
+
     fn lower_op<'a>(&self, builder: &Builder<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
         op.name()
             .strip_prefix("firlike.")
@@ -27,6 +46,16 @@ impl Lowering for ToLlvm {
     fn lower_type<'a>(&self, acc: Acc<'a>, r#type: Type<'a>) -> Result<Option<Type<'a>>> {
         is_firlike(r#type).then(|| stored(acc.context(), r#type)).transpose()
     }
+}
+
+/// Whether a function of this type takes or returns a value of the dialect.
+fn mentions_firlike(signature: Attribute<'_>) -> bool {
+    let signature = TypeAttribute::try_from(signature).and_then(|it| it.value().try_into());
+    signature.is_ok_and(|signature: FunctionType| {
+        let inputs = (0..signature.input_count()).flat_map(|at| signature.input(at));
+        let results = (0..signature.result_count()).flat_map(|at| signature.result(at));
+        inputs.chain(results).any(is_firlike)
+    })
 }
 
 struct Emitter<'a> {

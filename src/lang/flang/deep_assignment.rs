@@ -2,7 +2,7 @@
 
 use crate::{
     Op,
-    ffi::flang::{Kind, describe},
+    language::shims::flang::{Kind, describe},
 };
 use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashSet;

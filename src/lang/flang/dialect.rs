@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
-    ffi::flang::{self, FirType, Kind},
     lang::fortran::{AddressKind, Dialect, Form, definitions, owns_memory},
+    language::shims::flang::{self, FirType, Kind},
 };
 use melior::ir::{Type, TypeLike, ValueLike, attribute::DenseI32ArrayAttribute, r#type::TupleType};
 

@@ -10,6 +10,7 @@ use crate::{
     Acc, Builder, Comparison, Op, Result, Rewriter, Value, constant_integer,
     dialect::{BoundsOp, BoundsPart, LoopOp, PrivateClause},
     lang::fortran::{Dialect, Form, is_number},
+    language::attribute::new_bool_array,
 };
 use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashMap;
@@ -139,8 +140,7 @@ fn select<'a>(
     {
         array = Fir::load(builder, array, held)?;
     }
-    let is_triplet =
-        crate::ffi::attribute::new_bool_array(builder.context(), &vec![false; subscripts.len()]);
+    let is_triplet = new_bool_array(builder.context(), &vec![false; subscripts.len()]);
     let indices = subscripts.iter().map(|subscript| builder.add(subscript.lower, subscript.start));
     builder
         .op(DESIGNATE)

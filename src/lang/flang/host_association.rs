@@ -3,10 +3,9 @@
 
 use super::{dialect::Fir, ops::DECLARE};
 use crate::{
-    Op, Result, Rewriter, Value,
+    Acc, Op, Result, Rewriter, Value,
     dialect::{ComputeOp, NEEDS_HOST},
     ffi::ValueExt,
-    ir::device_code::user_name,
     lang::fortran::{Dialect, Form},
 };
 use melior::ir::{TypeLike, ValueLike, attribute::StringAttribute};
@@ -16,7 +15,7 @@ pub fn mark_calls<'a>(rewriter: &Rewriter<'a>, construct: ComputeOp<'a>) -> Resu
     for call in construct.op().descendants_where(|op| op.name() == "fir.call") {
         let tuple = call.operands().last().filter(|&it| is_tuple_of_host(it));
         if tuple.is_some_and(|it| !construct.op().defines_inside(it))
-            && let Some(name) = used_variable(call)
+            && let Some(name) = used_variable(rewriter.acc(), call)
         {
             let reason = format!(
                 "this internal procedure uses {name} of its host, which a device cannot reach: \
@@ -35,13 +34,13 @@ fn is_tuple_of_host(value: Value<'_>) -> bool {
 }
 
 /// Each internal procedure unpacks and declares all of the tuple, whatever it needs.
-fn used_variable(call: Op<'_>) -> Option<String> {
+fn used_variable<'a>(acc: Acc<'a>, call: Op<'a>) -> Option<String> {
     let (mut pending, mut seen) = (vec![call], FxHashSet::default());
     while let Some(op) = pending.pop() {
         let reached = match op.name() {
             _ if !seen.insert(op) => continue,
             DECLARE if op.results().all(|it| it.uses().is_empty()) => continue,
-            DECLARE => return Some(format!("`{}`", user_name(&op.text("uniq_name")?)?)),
+            DECLARE => return Some(format!("`{}`", acc.source_name(&op.text("uniq_name")?)?)),
             "fir.call" => match tuple_in_callee(op) {
                 Some(tuple) => vec![tuple],
                 None => return Some("a procedure".into()),

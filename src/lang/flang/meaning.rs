@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     Meaning, Op, ReductionOperator, Subscript, Value,
-    ffi::attribute,
     lang::fortran::{Dialect, Form},
+    language::attribute,
 };
 use melior::ir::{Type, TypeLike, ValueLike, r#type::IntegerType};
 use std::iter;
@@ -38,6 +38,7 @@ pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
             Meaning::Resized(op.operand(0).filter(|it| it.r#type().is_integer())?)
         }
         DECLARE if flags_of(op, "fortran_attrs")("intent_out") => Meaning::Undefines,
+        "fir.absent" | "fir.undefined" | "fir.zero_bits" => Meaning::Placeholder,
         "fir.if" => Meaning::Branch,
         "fir.do_loop" | "fir.iterate_while" | "fir.result" | "fir.select" | "fir.select_case" => {
             Meaning::Control

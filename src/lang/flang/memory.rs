@@ -7,8 +7,8 @@ use super::{
 };
 use crate::{
     Behavior, Meaning, MemoryModel, Op, Provenance, Value, constant_integer,
-    ffi::{flang::has_flag, types::type_name},
     lang::fortran::{AddressKind, Dialect, Form, owns_memory},
+    language::{shims::flang::has_flag, type_name},
 };
 use melior::ir::{
     BlockLike, OperationRef, Type, ValueLike, operation::OperationLike, r#type::IntegerType,

@@ -22,45 +22,86 @@ mod strides;
 pub(crate) use deep_assignment::is_deep_assignment;
 
 use crate::{
-    Acc, HostStage, KernelPassing, Op, Result, ffi::flang::register_dialects, lang::fortran,
-    model::guard,
+    Acc, Error, HostStage, KernelPassing, Language, Lowering, Op, Result,
+    lang::fortran,
+    language::{SourceName, shims::flang::register_dialects},
 };
-use melior::dialect::DialectRegistry;
+use melior::{dialect::DialectRegistry, ir::Type};
 
-/// Loads FIR and HLFIR with this crate's models of their types. A second call does nothing.
+/// Fortran, as Flang writes it in FIR and HLFIR.
+///
+/// Flang's own back end takes these dialects to LLVM, so the language has no
+/// [`to_llvm`](Language::to_llvm).
+#[derive(Clone, Copy, Debug)]
+pub struct Flang;
+
+/// Adds [`Flang`] to the context: FIR and HLFIR, with this crate's models of their types. A second
+/// call does nothing.
 ///
 /// Flang's own models stay within reach through [`Mappable::native`](crate::Mappable::native).
 pub fn load(acc: Acc<'_>) -> Result<()> {
-    let is_done = || acc.is_described(ops::DECLARE);
-    if is_done() {
-        return Ok(());
-    }
-    guard::check_idle(acc.context())?;
-    let registry = DialectRegistry::new();
-    register_dialects(&registry);
-    acc.context().append_dialect_registry(&registry);
-    for dialect in ["fir", "hlfir"] {
-        acc.context().get_or_load_dialect(dialect);
-    }
-    // In `acc-opt`, loading a dialect runs this function too.
-    if is_done() {
-        return Ok(());
+    acc.add_language(Flang)
+}
+
+impl Language for Flang {
+    fn name(&self) -> &'static str {
+        "flang"
     }
 
-    ops::describe(acc)?;
-    let addresses =
-        ["!fir.ref<i8>", "!fir.heap<i8>", "!fir.ptr<i8>"].map(|source| acc.own_type(source));
-    let descriptors = ["!fir.box<i8>", "!fir.class<none>"].map(|source| acc.own_type(source));
-    fortran::attach::<dialect::Fir>(acc, &addresses, &descriptors)?;
-    for source in
-        ["!fir.shape<1>", "!fir.shapeshift<1>", "!fir.shift<1>", "!fir.slice<1>", "!fir.field"]
-    {
-        acc.set_kernel_passing(acc.own_type(source), KernelPassing::Rebuilt)?;
+    fn load(&self, acc: Acc<'_>) -> Result<()> {
+        let registry = DialectRegistry::new();
+        register_dialects(&registry);
+        acc.context().append_dialect_registry(&registry);
+        for dialect in ["fir", "hlfir"] {
+            acc.context().get_or_load_dialect(dialect);
+        }
+        // In `acc-opt`, loading a dialect runs this function too.
+        if acc.is_described(ops::DECLARE) { Ok(()) } else { attach_models(acc) }
     }
-    acc.set_kernel_passing(acc.own_type("!fir.dscope"), KernelPassing::Dropped)?;
-    acc.add_host_lowering(HostStage::Before, complete::CompleteClauses);
-    acc.add_host_lowering(HostStage::After, control::FitToFlang);
-    acc.add_host_lowering(HostStage::After, strides::VersionByStrides);
+
+    fn repairs(&self, stage: HostStage) -> Vec<Box<dyn Lowering>> {
+        if stage == HostStage::Before {
+            vec![Box::new(complete::CompleteClauses)]
+        } else if stage == HostStage::After {
+            vec![Box::new(control::FitToFlang), Box::new(strides::VersionByStrides)]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn name_attributes(&self) -> &[&'static str] {
+        &["bindc_name", "uniq_name", "fir.bindc_name"]
+    }
+
+    /// Flang writes the variable `g` of the module `m` as `_QMmEg`. The name of a literal starts with
+    /// `_QQ`, and that of a temporary with a dot, as `.tmp.array` does.
+    fn source_name<'s>(&self, symbol: &'s str) -> Option<SourceName<'s>> {
+        if symbol.starts_with("_QQ") || symbol.starts_with('.') {
+            return Some(SourceName::Generated);
+        }
+        let mut parts =
+            symbol.strip_prefix("_Q")?.rsplit(|letter: char| letter.is_ascii_uppercase());
+        parts.next().map(SourceName::Named)
+    }
+}
+
+fn attach_models(acc: Acc<'_>) -> Result<()> {
+    ops::describe(acc)?;
+    let examples = |sources: &[&str]| {
+        let missing = || Error::invalid("another dialect has taken the name `fir`");
+        let parse = |source: &&str| Type::parse(acc.context(), source).ok_or_else(missing);
+        sources.iter().map(parse).collect::<Result<Vec<_>>>()
+    };
+    let addresses = examples(&["!fir.ref<i8>", "!fir.heap<i8>", "!fir.ptr<i8>"])?;
+    let descriptors = examples(&["!fir.box<i8>", "!fir.class<none>"])?;
+    fortran::attach::<dialect::Fir>(acc, &addresses, &descriptors)?;
+    let shapes =
+        ["!fir.shape<1>", "!fir.shapeshift<1>", "!fir.shift<1>", "!fir.slice<1>", "!fir.field"];
+    for (sources, passing) in
+        [(&shapes[..], KernelPassing::Rebuilt), (&["!fir.dscope"], KernelPassing::Dropped)]
+    {
+        examples(sources)?.into_iter().try_for_each(|it| acc.set_kernel_passing(it, passing))?;
+    }
     acc.add_memory_model(memory::FortranRules);
     Ok(())
 }

@@ -2,14 +2,13 @@
 //!
 //! LLVM lowers allocations of the identity layout only, so any other gets a flat buffer and a cast.
 
-use super::{ops::start_allocation, reversed, size, sizes};
+use super::{DYNAMIC, contiguous, reversed, size, sizes};
 use crate::{
     Allocation, AllocationRequest, Builder, DataLayout, Error, Result, Section, StaticSection,
     Value,
-    ffi::types::{Dimensions, MemRef},
-    ir::bit_width,
+    language::{Dimensions, MemRef, bit_width},
 };
-use melior::ir::{AttributeLike, ValueLike, attribute::DenseI64ArrayAttribute};
+use melior::ir::{Type, ValueLike, attribute::DenseI64ArrayAttribute};
 
 pub fn strides_and_offset(r#type: MemRef<'_>) -> Result<(Dimensions, Option<i64>)> {
     r#type
@@ -45,24 +44,25 @@ pub fn allocate<'a>(
     let is_on_stack = is_on_stack(r#type, request.stack_limit)?;
     // A shifted base would not be aligned.
     let bounds = if request.alignment.is_some() { &[] } else { bounds };
-    let reserve = |buffer: MemRef<'a>, sizes: &[Value<'a>]| {
-        let mut op =
-            start_allocation(builder, is_on_stack, sizes).variable_name(request.name.as_deref());
+    let reserve = |buffer: Type<'a>, sizes: &[Value<'a>]| {
+        let mut op = builder
+            .op(if is_on_stack { "memref.alloca" } else { "memref.alloc" })
+            .operand_groups(&[sizes, &[]])
+            .variable_name(request.name.as_deref());
         if let Some(alignment) = request.alignment {
             op = op.number("alignment", alignment as i64);
         }
-        op.value(buffer.r#type())
+        op.value(buffer)
     };
     let value = if r#type.has_identity_layout() {
         let dynamic = r#type.shape().into_iter().enumerate().filter(|(_, known)| known.is_none());
         let sizes: Vec<Value> = dynamic
             .map(|(dimension, _)| size(builder, request.original, dimension, None))
             .collect::<Result<_>>()?;
-        reserve(r#type, &sizes)?
+        reserve(r#type.r#type(), &sizes)?
     } else {
         let sizes = sizes(builder, r#type, request.original)?;
-        let flat =
-            |length: Option<i64>| MemRef::contiguous(r#type.element(), &[length], r#type.space());
+        let flat = |length: Option<i64>| contiguous(r#type.element(), &[length], r#type.space());
         match static_buffer(r#type)?.filter(|_| is_on_stack) {
             Some(buffer) => cast(
                 builder,
@@ -86,18 +86,6 @@ pub fn allocate<'a>(
         }
     };
     Ok(if is_on_stack { Allocation::stack(value) } else { Allocation::heap(value) })
-}
-
-pub fn deallocate<'a>(builder: &Builder<'a>, mut variable: Value<'a>) -> Result<()> {
-    let r#type = super::memref(variable.r#type())?;
-    // LLVM's lowering passes `free` the pointer as it is, which fails in a numbered space.
-    if r#type.space().is_some_and(|space| space.is_integer()) {
-        variable = builder
-            .op("memref.memory_space_cast")
-            .operands(&[variable])
-            .value(r#type.in_space(None).r#type())?;
-    }
-    builder.op("memref.dealloc").operands(&[variable]).build().map(drop)
 }
 
 struct StaticBuffer {
@@ -209,7 +197,7 @@ fn cast<'a>(
             .collect()
     };
     let fixed = |fixed: &[Option<i64>]| {
-        let values: Vec<i64> = fixed.iter().map(|value| value.unwrap_or(i64::MIN)).collect();
+        let values: Vec<i64> = fixed.iter().map(|value| value.unwrap_or(DYNAMIC)).collect();
         DenseI64ArrayAttribute::new(builder.context(), &values)
     };
     builder

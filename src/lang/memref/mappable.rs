@@ -1,7 +1,7 @@
 //! Memrefs as variables.
 
 use super::{
-    MemRefModel, allocation, memref,
+    MemRefModel, allocation, in_space, memref,
     ops::{load, store},
     pointer_like::{copy_section, for_each_element},
     read_layout, reversed, sizes,
@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, MappableModel, Privatization,
     Result, StaticSection, Storage, TypeCategory, Value, Variable, directive::Bounds,
-    ffi::types::MemRef,
+    language::MemRef,
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 
@@ -87,7 +87,7 @@ impl MappableModel for MemRefModel {
     ) -> Result<()> {
         match allocation::is_on_stack(memref(private.r#type())?, request.stack_limit)? {
             true => Ok(()),
-            false => allocation::deallocate(builder, private),
+            false => builder.dealloc(private),
         }
     }
 
@@ -152,7 +152,7 @@ impl MappableModel for MemRefModel {
             private = builder
                 .op("memref.memory_space_cast")
                 .operands(&[private])
-                .value(from.in_space(target.space()).r#type())?;
+                .value(in_space(from, target.space()))?;
         }
         // A copy chooses its own dynamic strides and offset, which need not be the static ones of `to`.
         let (strides, offset) = allocation::strides_and_offset(from)?;

@@ -7,24 +7,51 @@ mod pointer_like;
 mod storage;
 
 use crate::{
-    Acc, Builder, Error, Op, OpModel, Result, TypeCategory, Value, View, ffi::types::MemRef,
-    ir::exits_of,
+    Acc, Builder, Error, Language, Op, OpModel, Result, TypeCategory, Value, View, language::MemRef,
 };
-use melior::ir::{Type, TypeLike, ValueLike};
+use melior::ir::{Attribute, Type, TypeLike, ValueLike, r#type::MemRefType};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::iter;
 
-#[derive(Clone, Copy)]
+/// MLIR's marker for a size, stride or offset that is known only at run time.
+const DYNAMIC: i64 = i64::MIN;
+
+/// MLIR's `memref` dialect, as a front end that keeps its variables in ranked memrefs writes it.
+pub struct MemRefs;
+
+impl Language for MemRefs {
+    fn name(&self) -> &'static str {
+        "memref"
+    }
+
+    fn load(&self, acc: Acc<'_>) -> Result<()> {
+        let example = contiguous(Type::index(acc.context()), &[], None);
+        acc.replace_pointer_like(example, MemRefModel)?;
+        acc.replace_mappable(example, MemRefModel)?;
+        for name in ["memref.cast", "memref.memory_space_cast", "memref.assume_alignment"] {
+            acc.describe_op(name, OpModel::new().view_with(|op| op.operand(0).map(View::whole)))?;
+        }
+        Ok(())
+    }
+}
+
 struct MemRefModel;
 
-pub fn attach(acc: Acc<'_>) -> Result<()> {
-    let example = MemRef::contiguous(Type::index(acc.context()), &[], None).r#type();
-    acc.replace_with_trusted(example, MemRefModel)?;
-    for name in ["memref.cast", "memref.memory_space_cast", "memref.assume_alignment"] {
-        acc.describe_op(name, OpModel::new().view_with(|op| op.operand(0).map(View::whole)))?;
-    }
-    Ok(())
+/// A memref type with the identity layout.
+fn contiguous<'a>(
+    element: Type<'a>,
+    shape: &[Option<i64>],
+    space: Option<Attribute<'a>>,
+) -> Type<'a> {
+    let shape = Vec::from_iter(shape.iter().map(|size| size.unwrap_or(DYNAMIC)));
+    MemRefType::new(element, &shape, None, space).into()
+}
+
+/// The same type in another memory space.
+fn in_space<'a>(r#type: MemRef<'a>, space: Option<Attribute<'a>>) -> Type<'a> {
+    let shape = Vec::from_iter(r#type.shape().iter().map(|size| size.unwrap_or(DYNAMIC)));
+    MemRefType::new(r#type.element(), &shape, Some(r#type.layout()), space).into()
 }
 
 #[inline]
@@ -57,7 +84,7 @@ fn category_of_whole<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<TypeCatego
             if MemRef::of(view.base.r#type()).is_some_and(|base| base.rank() > 0) {
                 return Some(TypeCategory::ARRAY);
             }
-            if acc.as_struct(view.base.r#type()).is_some() {
+            if acc.is_struct_type(view.base.r#type()) {
                 return Some(TypeCategory::COMPOSITE);
             }
             root = view.base;
@@ -66,8 +93,9 @@ fn category_of_whole<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<TypeCatego
             matches!(op.name(), "arith.select" | "scf.if" | "scf.index_switch") && seen.insert(*op)
         };
         let Some(choice) = Op::defining(root).filter(is_choice) else { continue };
-        let sources =
-            iter::once(choice).chain(choice.regions().flat_map(exits_of)).flat_map(Op::operands);
+        let sources = iter::once(choice)
+            .chain((0..choice.region_count()).flat_map(|region| choice.exits_of(region)))
+            .flat_map(Op::operands);
         pending.extend(sources.filter(|source| source.r#type() == root.r#type()));
     }
     None
@@ -119,7 +147,7 @@ fn read_layout<'a>(
     let r#type = memref(variable.r#type())?;
     allocation::strides_and_offset(r#type)?;
     let mut results = vec![builder.index_type(); 2 + 2 * r#type.rank()];
-    results[0] = MemRef::contiguous(r#type.element(), &[], r#type.space()).r#type();
+    results[0] = contiguous(r#type.element(), &[], r#type.space());
     let parts: Vec<Value> = builder
         .op("memref.extract_strided_metadata")
         .operands(&[variable])

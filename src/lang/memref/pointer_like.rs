@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Op, PointerLikeModel, Result,
-    Section, TypeCategory, Value, ffi::types::MemRef,
+    Section, TypeCategory, Value, language::MemRef,
 };
 use melior::ir::{Type, ValueLike};
 use std::iter;
@@ -47,7 +47,7 @@ impl PointerLikeModel for MemRefModel {
             !matches!(*name, "memref.cast" | "memref.reinterpret_cast" | "memref.memory_space_cast")
         }) {
             Some("memref.alloca") => Ok(()),
-            Some("memref.alloc") => allocation::deallocate(builder, pointer),
+            Some("memref.alloc") => builder.dealloc(pointer),
             _ => Err(Error::unsupported("it is not known whether it is on the stack or the heap")),
         }
     }

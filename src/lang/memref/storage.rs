@@ -3,7 +3,7 @@
 //! Its parameters are the offset, the sizes and the strides, as in LLVM's descriptor.
 
 use super::{memref, read_layout, reversed, sizes};
-use crate::{Builder, DataLayout, Error, Result, Storage, Value, Variable, ffi::attribute};
+use crate::{Builder, DataLayout, Error, Result, Storage, Value, Variable, language::attribute};
 use melior::{
     dialect::llvm::r#type::{array, pointer, r#struct},
     ir::{Type, ValueLike, attribute::DenseI64ArrayAttribute},

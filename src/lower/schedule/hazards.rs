@@ -13,7 +13,6 @@ use crate::{
     },
     constant_integer,
     dialect::{ComputeOp, Kind, Level, LoopOp, PrivateClause, marks::Mark},
-    ir::device_code::user_name,
 };
 use rustc_hash::FxHashSet;
 
@@ -102,7 +101,7 @@ fn access<'a>(acc: Acc<'a>, touch: &Touch<'a>) -> String {
         Action::Atomic => "atomic update",
         Action::Reduce => "reduction",
     };
-    match (touch.root(), callee.as_deref().and_then(user_name)) {
+    match (touch.root(), callee.as_deref().and_then(|symbol| acc.source_name(symbol))) {
         (Root::Output, _) => format!("the input, output or stop{place}"),
         (Root::External, Some(callee)) => format!("any {verb} by `{callee}`{place}"),
         (_, Some(callee)) => format!("a {verb} of {} by `{callee}`{place}", name(acc, touch)),

@@ -167,10 +167,6 @@ impl<'u> Unit<'u> {
     fn compile_upstream_dialects(&self, mut module: Module<'u>) -> Result<()> {
         let (acc, op) = (self.acc, Op::of_module(&mut module));
         let uses = |prefix| op.descendants_where(|op| op.name().starts_with(prefix)).len() > 0;
-        #[cfg(feature = "firlike")]
-        if uses("firlike.") {
-            crate::firlike::lower_to_llvm(acc, &mut module)?;
-        }
         if uses("linalg.") || uses("vector.") {
             let pipeline = "builtin.module(convert-linalg-to-loops, convert-vector-to-scf, convert-vector-to-llvm)";
             native::run_passes(acc, &mut module, pipeline)?;

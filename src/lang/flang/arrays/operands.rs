@@ -3,8 +3,8 @@
 use super::super::{designator::DESIGNATE, dialect::Fir, meaning::is_plain, ops::DECLARE};
 use crate::{
     Acc, Builder, Op, Result, Rewriter, Value,
-    ffi::flang::describe,
     lang::fortran::{AddressKind, Dialect, Form},
+    language::{attribute::new_bool_array, shims::flang::describe},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 use std::iter;
@@ -135,8 +135,7 @@ pub fn address<'a>(builder: &Builder<'a>, array: Value<'a>, at: &[Value<'a>]) ->
             None => position,
         });
     }
-    let no_triplets =
-        crate::ffi::attribute::new_bool_array(builder.context(), &vec![false; at.len()]);
+    let no_triplets = new_bool_array(builder.context(), &vec![false; at.len()]);
     builder
         .op(DESIGNATE)
         .operand_groups(&[&[array], &[], &subscripts, &[], &[], &[]])

@@ -4,7 +4,7 @@ use crate::{
     Acc, Builder, Comparison, Error, Op, Recipe, Recipes, Result, Value, Variable,
     analysis::dependence::{Role, Scalar},
     dialect::{Iterations, LoopOp, Mapping},
-    ir::{device_code::user_name, exits_of},
+    ir::exits_of,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
@@ -73,7 +73,7 @@ impl<'a> Copier<'a> {
 const OVERFLOW: &str = "overflowFlags";
 
 pub fn name_of<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<String> {
-    user_name(&acc.variable_name(variable)?).map(Into::into)
+    acc.source_name(&acc.variable_name(variable)?).map(Into::into)
 }
 
 /// Only the last iteration touches the original, so there is nothing to race for.

@@ -1,8 +1,8 @@
 //! The model of `!llvm.ptr`, whose clauses say what it points to. Upstream's cannot allocate.
 
 use crate::{
-    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Op, PointerLikeModel, Result,
-    StaticSection, Value, model::DEFAULT_STACK_LIMIT,
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Language, Op, PointerLikeModel,
+    Result, StaticSection, Value, language::DEFAULT_STACK_LIMIT,
 };
 use melior::{
     dialect::llvm::r#type::pointer,
@@ -12,11 +12,20 @@ use melior::{
 const MALLOC_ALIGNMENT: u64 = 16;
 const LARGEST_LOAD: u64 = 64;
 
-struct LlvmPointerModel;
+/// MLIR's `llvm` dialect, as a front end that keeps its variables behind `!llvm.ptr` writes it.
+pub struct Llvm;
 
-pub fn attach(acc: Acc<'_>) -> Result<()> {
-    acc.replace_pointer_like(pointer(acc.context(), 0), LlvmPointerModel)
+impl Language for Llvm {
+    fn name(&self) -> &'static str {
+        "llvm"
+    }
+
+    fn load(&self, acc: Acc<'_>) -> Result<()> {
+        acc.replace_pointer_like(pointer(acc.context(), 0), LlvmPointerModel)
+    }
 }
+
+struct LlvmPointerModel;
 
 impl PointerLikeModel for LlvmPointerModel {
     fn element_type<'a>(&self, _: Type<'a>) -> Option<Type<'a>> {

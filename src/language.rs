@@ -1,0 +1,19 @@
+//! What it takes to implement [`Language`]: the trait, and the helpers that the crate's own languages
+//! are written with.
+//!
+//! All that is here only reads IR. A language changes IR through the [`Builder`](crate::Builder) or
+//! the [`Rewriter`](crate::Rewriter) that it is lent, which check each change and free no handle.
+
+pub use crate::{
+    ffi::{
+        lang as shims,
+        types::{Dimensions, MemRef, type_name},
+    },
+    ir::bit_width,
+    model::{DEFAULT_STACK_LIMIT, Language, LoweringPass, SourceName},
+};
+
+/// Reads attributes of any kind without panicking, and builds those that melior cannot.
+pub mod attribute {
+    pub use crate::ffi::attribute::{array, bool_array, i32_array, integer, new_bool_array, text};
+}

@@ -63,6 +63,9 @@ pub enum Kind {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! symbol {
+    (Library $name:ident) => {
+        concat!(stringify!($name), "_abi", $crate::version!())
+    };
     ($kind:ident $name:ident) => {
         stringify!($name)
     };
@@ -139,8 +142,9 @@ impl Runtime {
         self.row().name
     }
 
-    /// The name that compiled code calls it by. For a [`Kind::Library`] function that ends in the
-    /// ABI's [version](crate::VERSION), and for any other it is the [name](Self::name).
+    /// The name that compiled code calls it by. That of a [`Kind::Library`] function ends in the
+    /// ABI's [version](crate::VERSION), as `macc_wait_abi2` does. Any other is the
+    /// [name](Self::name).
     pub const fn symbol(self) -> &'static str {
         self.row().symbol
     }

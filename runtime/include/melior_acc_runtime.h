@@ -21,8 +21,44 @@
 extern "C" {
 #endif
 
-// The version of this interface.
+// The version of this interface. It is part of the symbol of each function but
+// macc_abi_version and macc_register_target, so that code which was compiled
+// for one version never reaches the function of another.
 #define MACC_ABI_VERSION 2
+#define MACC_SYMBOL(name) name##_abi2
+
+#define macc_register_global MACC_SYMBOL(macc_register_global)
+#define macc_unregister_global MACC_SYMBOL(macc_unregister_global)
+#define macc_device_type MACC_SYMBOL(macc_device_type)
+#define macc_has_separate_memory MACC_SYMBOL(macc_has_separate_memory)
+#define macc_init MACC_SYMBOL(macc_init)
+#define macc_shutdown MACC_SYMBOL(macc_shutdown)
+#define macc_set_device MACC_SYMBOL(macc_set_device)
+#define macc_set_default_async MACC_SYMBOL(macc_set_default_async)
+#define macc_wait MACC_SYMBOL(macc_wait)
+#define macc_wait_all MACC_SYMBOL(macc_wait_all)
+#define macc_cover MACC_SYMBOL(macc_cover)
+#define macc_map MACC_SYMBOL(macc_map)
+#define macc_unmap MACC_SYMBOL(macc_unmap)
+#define macc_update MACC_SYMBOL(macc_update)
+#define macc_map_strided MACC_SYMBOL(macc_map_strided)
+#define macc_unmap_strided MACC_SYMBOL(macc_unmap_strided)
+#define macc_update_strided MACC_SYMBOL(macc_update_strided)
+#define macc_attach MACC_SYMBOL(macc_attach)
+#define macc_detach MACC_SYMBOL(macc_detach)
+#define macc_device_address MACC_SYMBOL(macc_device_address)
+#define macc_temporary MACC_SYMBOL(macc_temporary)
+#define macc_free_temporary MACC_SYMBOL(macc_free_temporary)
+#define macc_launch MACC_SYMBOL(macc_launch)
+#define macc_launch_gpu MACC_SYMBOL(macc_launch_gpu)
+#define macc_check_access MACC_SYMBOL(macc_check_access)
+#define macc_check_global MACC_SYMBOL(macc_check_global)
+#define macc_check_malloc MACC_SYMBOL(macc_check_malloc)
+#define macc_check_calloc MACC_SYMBOL(macc_check_calloc)
+#define macc_check_realloc MACC_SYMBOL(macc_check_realloc)
+#define macc_check_aligned_alloc MACC_SYMBOL(macc_check_aligned_alloc)
+#define macc_check_free MACC_SYMBOL(macc_check_free)
+#define macc_check_adopt MACC_SYMBOL(macc_check_adopt)
 
 // The version that the library was built for.
 uint32_t macc_abi_version(void);

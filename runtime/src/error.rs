@@ -37,6 +37,8 @@ pub enum ErrorKind {
     InvalidArgument,
     /// A kernel made an invalid access or panicked, or a GPU's driver failed.
     Execution,
+    /// A part of the program was compiled for another version of the ABI.
+    WrongVersion,
 }
 
 impl Error {

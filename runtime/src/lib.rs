@@ -36,6 +36,7 @@ mod section;
 mod select;
 mod site;
 mod table;
+mod version;
 
 pub use activity::{Event, EventKind};
 pub use c::exports::symbols;

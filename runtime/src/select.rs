@@ -1,6 +1,6 @@
 //! The process's devices, and which one each thread uses.
 
-use crate::{Device, DeviceType, Error, ErrorKind, Result, Site, backend, globals};
+use crate::{Device, DeviceType, Error, ErrorKind, Result, Site, backend, globals, version};
 use melior_acc_abi::device::{CURRENT, DEFAULT, NOT_HOST};
 use std::{
     cell::Cell,
@@ -53,6 +53,7 @@ fn open(site: Site, device_type: DeviceType) -> Result<&'static Device> {
     if let Some(device) = cell.get() {
         return Ok(device);
     }
+    version::check_process()?;
     let device = Device::open(site, device_type)?;
     Ok(cell.get_or_init(|| device))
 }

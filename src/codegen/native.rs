@@ -44,6 +44,7 @@ pub fn set_data_layout<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 
 /// Verifies a module of the `llvm` and `omp` dialects, and translates it to text.
 pub fn llvm_ir<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Vec<u8>> {
+    crate::ir::runtime::bind_library(acc, module)?;
     module::verify(acc, module, "the result does not verify")?;
     register_all_llvm_translations(acc.context());
     Error::capture(acc.context(), "cannot translate to LLVM IR", || serialize::llvm_ir(module))

@@ -47,6 +47,20 @@ from_c! {
     }
 }
 
+/// Defines the symbol that a function had in version 1 of the ABI, to stop the code that calls it.
+///
+/// Leaving it undefined would not do: a shared library of that version brings its own copy of the
+/// run-time library, and would run with a second present table. This symbol takes that copy's place.
+macro_rules! refuse_plain_name {
+    (Library $name:ident) => {
+        #[unsafe(export_name = stringify!($name))]
+        extern "C" fn refuse() -> ! {
+            crate::version::refuse_call(stringify!($name))
+        }
+    };
+    ($kind:ident $name:ident) => {};
+}
+
 /// Exports one group of the table if the library defines it, and gives the group's addresses.
 macro_rules! export_group {
     (Primitive $rows:tt) => { [] };
@@ -64,6 +78,7 @@ macro_rules! export_group {
                 // SAFETY: the caller promises what the header or the Fortran module asks for.
                 unsafe { $name($(FromC::from_c($parameter)),*) }
             }
+            refuse_plain_name!($kind $name);
             (Runtime::$variant, export as *const ())
         }),*]
     };

@@ -8,6 +8,7 @@ mod nvidia;
 mod programs;
 mod queues;
 mod threads;
+mod versions;
 
 use melior_acc_runtime::{Device, DeviceType, Queue, Site};
 use std::sync::mpsc;

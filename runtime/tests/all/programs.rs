@@ -1,6 +1,7 @@
 //! C and Fortran programs, linked with the static library.
 
 use crate::library::{ROOT, STATIC_LIBRARY, SYSTEM_LIBRARIES, output_of};
+use melior_acc_abi::Runtime;
 use melior_acc_runtime::{
     FORTRAN_MODULE, OPENACC_HEADER, OPENACC_VERSION, RUNTIME_HEADER, symbols,
 };
@@ -32,8 +33,13 @@ impl Program {
         command
     }
 
+    /// A directory in which the caller builds `a.out`.
+    pub fn empty() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
     pub fn build(name: &str) -> Self {
-        let program = Self(TempDir::new().unwrap());
+        let program = Self::empty();
         let tool = |name| program.tool(name);
         let mut compiler = if name.ends_with(".c") {
             let mut clang = tool("clang");
@@ -100,8 +106,8 @@ fn the_symbols_are_what_the_headers_and_the_module_declare() {
     let in_fortran = words(FORTRAN_MODULE)
         .filter(|word| word.starts_with("macc_"))
         .map(|word| &word[..word.len() - 1]);
-    let exported =
-        BTreeSet::from_iter(symbols().into_iter().map(|(name, _)| name.trim_end_matches('_')));
+    let functions = symbols().into_iter().map(|(name, _)| Runtime::named(name).expect(name));
+    let exported = BTreeSet::from_iter(functions.map(|it| it.name().trim_end_matches('_')));
     assert_eq!(BTreeSet::from_iter(in_c.chain(in_fortran)), exported);
     assert!(FORTRAN_MODULE.contains(&format!("openacc_version = {OPENACC_VERSION}")));
 }

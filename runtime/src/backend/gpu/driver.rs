@@ -1,4 +1,6 @@
 //! What a vendor's driver must do.
+// Only a driver reads its handles, and the features may leave both drivers out.
+#![cfg_attr(not(any(feature = "cuda", feature = "opencl")), expect(dead_code))]
 
 use std::ffi::{CStr, CString};
 

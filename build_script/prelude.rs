@@ -1,6 +1,6 @@
 //! Compiles the library that GPU kernels are linked with.
 
-use super::support::run;
+use crate::{run, skips_native};
 use anyhow::Result;
 use melior_acc_abi::RUNTIME_CONSTANTS;
 use std::{env, fs, path::Path, process::Command};
@@ -14,7 +14,7 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
         println!("cargo::rerun-if-changed={SOURCE}/{name}");
     }
     let output = Path::new(&env::var("OUT_DIR")?).join("device_library.bc");
-    if env::var_os("DOCS_RS").is_some() {
+    if skips_native() {
         return Ok(fs::write(output, "")?);
     }
     // An LLVM that is built for MLIR often has no Clang, and reads an older one's bitcode.

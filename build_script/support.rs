@@ -1,7 +1,7 @@
 //! Builds the files that the crate embeds: the run-time library, its headers and its module.
 
-use super::{digest, files_in};
-use anyhow::{Context, Result, ensure};
+use crate::{digest, files_in, headers, run, skips_native};
+use anyhow::Result;
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -15,7 +15,7 @@ const TARGETS: [(&str, &[&str]); 3] = [
     ("nvidia", &["-DTARGET=MACC_DEVICE_NVIDIA", "-DLINKS_DEVICE_CODE"]),
 ];
 
-pub fn build(llvm_tools: &Path) -> Result<()> {
+pub fn build(include: &Path, llvm_tools: &Path) -> Result<()> {
     let runtime = PathBuf::from(env::var("DEP_MELIOR_ACC_RUNTIME_ROOT")?);
     for part in ["Cargo.toml", "src", "include", "fortran"] {
         println!("cargo::rerun-if-changed={}", runtime.join(part).display());
@@ -27,7 +27,8 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
         fs::remove_dir_all(&support)?;
     }
     fs::create_dir(&support)?;
-    if env::var_os("DOCS_RS").is_none() {
+    if !skips_native() {
+        headers::check_c(&runtime.join("include"), include, &out)?;
         fill(&support, &runtime, &out, llvm_tools)?;
     }
     println!("cargo::rustc-env=MELIOR_ACC_SUPPORT_DIGEST={}", digest(&support, ())?);
@@ -56,9 +57,10 @@ fn fill(support: &Path, runtime: &Path, out: &Path, llvm_tools: &Path) -> Result
         let object = support.join(format!("{name}_target.o"));
         run(compiler.to_command().args(flags).args(["-c", TARGET_SOURCE, "-o"]).arg(object))?;
     }
-    if env::var_os("CARGO_FEATURE_FLANG").is_some() {
+    if cfg!(feature = "flang") {
         let source = runtime.join("fortran/openacc.f90");
         run(tool("flang").args(["-fsyntax-only", "-J"]).args([support, &source]))?;
+        headers::check_fortran(tool("flang"), support, out)?;
     }
     Ok(())
 }
@@ -67,12 +69,13 @@ fn fill(support: &Path, runtime: &Path, out: &Path, llvm_tools: &Path) -> Result
 /// Rust's own archive is many times larger, and its `fmod` and `cbrt` would take the place of libm's
 /// in the user's program. It is made all the same, since rustc does no LTO otherwise.
 fn build_runtime(runtime: &Path, package: &Path) -> Result<PathBuf> {
+    let has_drivers = cfg!(feature = "gpu");
     // A package of its own needs only the crates that the outer build has fetched for the library.
     let manifest = format!(
         r#"
         package = {{ name = "melior-acc-runtime-object", edition = "2024" }}
         lib = {{ path = "lib.rs", crate-type = ["staticlib"] }}
-        dependencies.melior-acc-runtime.path = {runtime:?}
+        dependencies.melior-acc-runtime = {{ path = {runtime:?}, default-features = {has_drivers} }}
         profile.release = {{ lto = true, codegen-units = 1, panic = "abort" }}
         [workspace]
         "#
@@ -98,15 +101,4 @@ fn build_runtime(runtime: &Path, package: &Path) -> Result<PathBuf> {
     let object = package.join("melior_acc_runtime.o");
     fs::copy(package.join("built.o"), &object)?;
     Ok(object)
-}
-
-pub fn run(command: &mut Command) -> Result<()> {
-    let program = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {program}"))?;
-    ensure!(
-        output.status.success(),
-        "{program} failed: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    Ok(())
 }

@@ -17,7 +17,7 @@ MaccDataLayout *maccDataLayoutCreate(MlirOperation op) {
 
 bool maccOperationVerifyLayout(MlirOperation op) {
   return !isa<ModuleOp, DataLayoutOpInterface>(unwrap(op)) ||
-         succeeded(detail::verifyDataLayoutOp(unwrap(op)));
+         succeeded(mlir::detail::verifyDataLayoutOp(unwrap(op)));
 }
 
 void maccDataLayoutDestroy(MaccDataLayout *layout) { delete &unwrap(layout); }

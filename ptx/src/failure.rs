@@ -43,8 +43,8 @@ statuses! {
     Timeout = 702, c"CUDA_ERROR_LAUNCH_TIMEOUT", c"a kernel would never end";
     StackError = 714, c"CUDA_ERROR_HARDWARE_STACK_ERROR", c"a kernel overflowed its stack";
     IllegalInstruction = 715, c"CUDA_ERROR_ILLEGAL_INSTRUCTION", c"a kernel misused an instruction";
-    MisalignedAddress = 716, c"CUDA_ERROR_MISALIGNED_ADDRESS", c"a kernel used a misaligned address";
-    InvalidAddressSpace = 717, c"CUDA_ERROR_INVALID_ADDRESS_SPACE", c"a kernel used the wrong address space";
+    MisalignedAddress = 716, c"CUDA_ERROR_MISALIGNED_ADDRESS", c"an address was misaligned";
+    InvalidAddressSpace = 717, c"CUDA_ERROR_INVALID_ADDRESS_SPACE", c"the wrong address space";
     InvalidPc = 718, c"CUDA_ERROR_INVALID_PC", c"a kernel jumped to no code";
     LaunchFailed = 719, c"CUDA_ERROR_LAUNCH_FAILED", c"a kernel trapped or has a race";
     NotSupported = 801, c"CUDA_ERROR_NOT_SUPPORTED", c"the PTX interpreter lacks this";

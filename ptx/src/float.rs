@@ -99,7 +99,9 @@ impl Format {
         match i64::try_from(value) {
             Ok(exact) if exact.unsigned_abs() < 1 << 53 => self.round(exact as f64, rounding),
             _ => {
-                in_software!(self, Soft => Soft::from_i128_r(value, rounding).value.to_bits() as u64)
+                in_software!(self, Soft => {
+                    Soft::from_i128_r(value, rounding).value.to_bits() as u64
+                })
             }
         }
     }

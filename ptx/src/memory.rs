@@ -82,11 +82,6 @@ impl Allocation {
         let offset = address.wrapping_sub(self.start) as usize;
         offset.checked_add(bytes).is_some_and(|end| end <= self.bytes.len())
     }
-
-    #[inline]
-    pub fn at(&mut self, address: u64, bytes: usize) -> &mut [u8] {
-        &mut self.bytes[(address - self.start) as usize..][..bytes]
-    }
 }
 
 impl Memory {
@@ -123,7 +118,8 @@ impl Memory {
     }
 
     pub fn at(&mut self, address: u64, bytes: usize) -> Result<&mut [u8]> {
-        Ok(self.find(address, bytes)?.at(address, bytes))
+        let allocation = self.find(address, bytes)?;
+        Ok(&mut allocation.bytes[(address - allocation.start) as usize..][..bytes])
     }
 
     fn search(&self, address: u64, bytes: usize) -> Result<usize> {
@@ -141,7 +137,7 @@ impl Memory {
         let describe = |range: Range<u64>| {
             format!("the {} bytes at {:#x}", range.end - range.start, range.start)
         };
-        let text = match (live, self.freed.iter().cloned().find(is_near)) {
+        let text = match (live, self.freed.iter().find(|range| is_near(range)).cloned()) {
             (Some(range), _) if address < range.start => format!("before {}", describe(range)),
             (Some(range), _) => format!("past the end of {}", describe(range)),
             (_, Some(range)) => format!("freed memory: {}", describe(range)),

@@ -226,6 +226,14 @@ pub fn describe(line: u32, text: &str) -> String {
 }
 
 impl Function {
+    /// Whether a call's arguments and results have the sizes of its own.
+    pub fn accepts(&self, call: &Call) -> bool {
+        let agree = |a: &[Range<usize>], b: &[Range<usize>]| {
+            a.iter().map(Range::len).eq(b.iter().map(Range::len))
+        };
+        agree(&call.arguments, &self.parameters) && agree(&call.results, &self.results)
+    }
+
     pub fn parameter_bytes(&self) -> usize {
         self.parameters.last().map_or(0, |last| last.end)
     }
@@ -240,5 +248,23 @@ impl Operation {
             Self::Collective(collective) => matches!(collective.exchange, Exchange::Barrier),
             _ => false,
         }
+    }
+}
+
+impl Access {
+    /// The bytes of each lane's vector.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.element.bytes() * self.count
+    }
+}
+
+impl Action {
+    pub fn reads(&self) -> bool {
+        !matches!(self, Self::Store(_))
+    }
+
+    pub fn writes(&self) -> bool {
+        !matches!(self, Self::Load(_))
     }
 }

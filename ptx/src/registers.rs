@@ -91,8 +91,11 @@ impl Frame<'_> {
         row.values[lane] = value;
     }
 
-    pub fn set_each(&mut self, register: Register, value: impl Fn(usize) -> u64) {
-        lanes(self.active).for_each(|lane| self.set(register, lane, value(lane)));
+    #[inline]
+    pub fn set_each(&mut self, register: Register, mut value: impl FnMut(usize) -> u64) {
+        let row = &mut self.rows[register.0 as usize];
+        row.is_uniform = false;
+        lanes(self.active).for_each(|lane| row.values[lane] = value(lane));
     }
 
     /// Blocks reuse registers, so most of what a kernel computes from its parameters is there.
@@ -147,7 +150,7 @@ pub fn map<const N: usize>(
     })
 }
 
-/// As [`map`], for the rare instruction with several results. `function` also takes the index of one.
+/// As [`map`], for an instruction with several results. `function` also takes the index of one.
 pub fn map_to_several<const N: usize>(
     results: Vec<Register>,
     sources: [Source; N],

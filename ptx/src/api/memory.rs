@@ -37,7 +37,8 @@ macro_rules! copies {
             // SAFETY: the caller's buffers have this many bytes.
             unsafe { copy(device, Stream::DEFAULT, [to, from], $ends, bytes) }?;
             // A copy within the device returns at once in this form too.
-            if [to, from].map(is_on_device) == [true; 2] { Ok(()) } else { device.synchronize(Stream::DEFAULT) }
+            let is_within = is_on_device(to) && is_on_device(from);
+            if is_within { Ok(()) } else { device.synchronize(Stream::DEFAULT) }
         });
         fn $queued(to: u64, from: u64, bytes: usize, queue: u64) = in_context(|device| {
             // SAFETY: the caller's buffers have this many bytes, and last until the copy is done.

@@ -8,7 +8,10 @@
 
 /// Defines exported functions. The body runs through `$enter`, which lends it the device.
 macro_rules! export {
-    ($(fn $name:ident($($parameter:tt: $type:ty),* $(,)?) = $enter:ident(|$device:pat_param| $body:expr);)*) => {$(
+    ($(
+        fn $name:ident($($parameter:tt: $type:ty),* $(,)?) =
+            $enter:ident(|$device:pat_param| $body:expr);
+    )*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($parameter: $type),*) -> $crate::Status {
             $enter(stringify!($name), |$device| $body)

@@ -43,7 +43,11 @@ export! {
         give(handle, loaded?.0)
     });
     fn cuModuleUnload(module: u64) = in_context(|device| device.unload(Module(module)));
-    fn cuModuleGetFunction(handle: Out<u64>, module: u64, name: *const c_char) = in_context(|device| {
+    fn cuModuleGetFunction(
+        handle: Out<u64>,
+        module: u64,
+        name: *const c_char,
+    ) = in_context(|device| {
         // SAFETY: the caller's name ends in a NUL.
         give(handle, device.function(Module(module), unsafe { text(name) }?)?.0)
     });

@@ -6,7 +6,7 @@ use crate::{
     failure::invalid,
     float::{Format, NEAREST},
     program::{Operation, Predicate},
-    registers::{self, Register},
+    registers,
     syntax::Operand,
     types::{Kind, Type},
 };
@@ -47,7 +47,7 @@ struct Comparison {
 
 #[inline]
 fn holds<T: PartialOrd>(relation: u8, a: T, b: T) -> bool {
-    let ordered = u8::from(a < b) * LESS | u8::from(a == b) * EQUAL | u8::from(a > b) * GREATER;
+    let ordered = u8::from(a < b) * LESS + u8::from(a == b) * EQUAL + u8::from(a > b) * GREATER;
     relation & if ordered == 0 { UNORDERED } else { ordered } != 0
 }
 
@@ -95,7 +95,7 @@ fn combined(decoder: &mut Decoder, comparison: Comparison, result_type: Type) ->
         ([results, a, b, other], Some(_)) => (results, a, b, other),
         _ => return Err(invalid("it has the wrong number of operands")),
     };
-    let (first, second): (Register, Register) = decoder.names.results(results)?;
+    let (first, second) = decoder.names.results(results)?;
     let Predicate { source: other, is_negated } = decoder.names.predicate(other)?;
     let (a, b) =
         (decoder.names.source(a, comparison.r#type)?, decoder.names.source(b, comparison.r#type)?);

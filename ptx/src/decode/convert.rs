@@ -6,7 +6,7 @@ use crate::{
     failure::{invalid, lacking},
     float::{Format, NEAREST, round_to_integer},
     program::{Address, Operation, Special},
-    registers::{self, Register, Source},
+    registers,
     syntax::Operand,
     types::Type,
 };
@@ -52,11 +52,11 @@ fn pack<'a>(
     parts: &[Operand<'a>],
 ) -> Result<Operation> {
     let part_type = Type { bits: bits_of_parts(t, parts)?, ..Type::U64 };
-    let mut sources: [Source; 4] = [decoder.names.module.constant(0); 4];
+    let mut sources = [decoder.names.module.constant(0); 4];
     for (source, part) in sources.iter_mut().zip(parts) {
         *source = decoder.names.source(part, part_type)?;
     }
-    let result: Register = decoder.names.result(result)?;
+    let result = decoder.names.result(result)?;
     let append =
         move |whole: u64, part| whole.unbounded_shl(part_type.bits) | part & part_type.mask();
     Ok(Operation::Compute(registers::map(result, sources, move |parts| {

@@ -73,14 +73,17 @@ pub fn atomic(decoder: &mut Decoder) -> Result<Operation> {
         return Err(invalid("no such atomic has so few bits"));
     }
     let sources = [decoder.names.source(b, t)?, decoder.names.source(c, t)?];
-    access.action = Action::Atomic(result, sources, update(decoder, name, t)?);
+    access.action = Action::Atomic(result, sources, update(decoder, name, t, access.space)?);
     access.ordering.get_or_insert_default();
     Ok(Operation::Access(access))
 }
 
-fn update(decoder: &mut Decoder, name: &str, t: Type) -> Result<Update> {
+fn update(decoder: &mut Decoder, name: &str, t: Type, space: Space) -> Result<Update> {
     Ok(match (name, t.format()) {
-        // The manual has this one flush subnormal numbers, with no modifier to say so.
+        ("add", Some(Format::Single)) if space == Space::Shared => {
+            Box::new(|old, b, _| single_bits(single(old) + single(b)))
+        }
+        // In global memory this one flushes subnormal numbers, with no modifier to say so.
         ("add", Some(format @ Format::Single)) => Box::new(move |old, b, _| {
             format.flush(single_bits(single(format.flush(old)) + single(format.flush(b))))
         }),
@@ -136,7 +139,8 @@ fn access<'a>(
     decoder.one_of(&CACHE_OPERATORS);
     let symbol = match **operand {
         Operand::Name(name) | Operand::Offset(name, _) => Some(decoder.names.symbol(name)?),
-        _ => None,
+        _ if space == Space::Local => None,
+        _ => return Err(invalid("only a local address may be a number")),
     };
     // A function's parameters are in its frame, and a kernel's are in a space of their own.
     let is_argument = space == Space::Parameter

@@ -21,7 +21,7 @@ use crate::{
     Result, address,
     failure::{invalid, lacking},
     memory::{Memory, Origin, write},
-    program::{DYNAMIC_SHARED, Kernel, MOST_SHARED_BYTES, MOST_THREADS, Program},
+    program::{DYNAMIC_SHARED, Kernel, MOST_SHARED_BYTES, MOST_THREADS, Operation, Program},
     registers::{Row, Source},
     syntax::{self, Operand, Variable},
     types::Space,
@@ -44,6 +44,24 @@ pub fn decode(text: &str, memory: &mut Memory, skipped: Option<usize>) -> Result
         decoder.program.variables.iter().for_each(|(_, range)| memory.free(range.start));
     }
     outcome.map(|()| decoder.program)
+}
+
+fn check_direct_calls(program: &Program) -> Result {
+    for (instruction, pc) in program.code.iter().zip(0..) {
+        if let Operation::Call(call) = &instruction.operation
+            && let Source::Constant(index) = call.callee
+        {
+            let callee = program
+                .functions
+                .get(address::function(program.constants[index as usize].values[0]));
+            if !callee.is_some_and(|callee| callee.is_callable && callee.accepts(call)) {
+                return Err(
+                    invalid("it is no function with these arguments").at(program.describe(pc))
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The shared variables and the functions that a function, or the initializers, name.
@@ -84,7 +102,7 @@ impl<'a> ModuleDecoder<'a> {
             let kernel = self.kernel(index, function);
             self.program.kernels.push(kernel.map_err(|failure| failure.at(function.name))?);
         }
-        Ok(())
+        check_direct_calls(&self.program)
     }
 
     fn define(&mut self, name: &'a str, symbol: Symbol) -> Result {

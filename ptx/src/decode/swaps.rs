@@ -1,7 +1,7 @@
 //! Finds the loads that only guess what a compare-and-swap will find.
 //!
-//! LLVM expands an atomic update into a plain load and a loop around `atom.cas`. The load races with
-//! other threads' swaps, and does no harm, because a swap fails if the guess was stale.
+//! LLVM expands an atomic update into a plain load and a loop around `atom.cas`. The load races
+//! with other threads' swaps, and does no harm, because a swap fails if the guess was stale.
 
 use crate::syntax::{Operand, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,11 +1,17 @@
-//! Loads, stores and atomics: checks each lane's address, moves the data, and counts the request.
+//! Loads, stores and atomics: moves the data, tells the detector, and counts the request.
 
-use super::step::Step;
+use super::{
+    moves::{InRegion, InStacks, Places, move_element},
+    regions::Region,
+    step::Step,
+};
 use crate::{
-    Failure, Result, Status, address, memory,
-    program::{Access, Action, DYNAMIC_SHARED},
-    races::{Race, Touch},
-    registers::{LANES, Mask, lanes},
+    Failure, Result, Status,
+    address::STACK_BOTTOM,
+    memory,
+    program::{Access, Action},
+    races::{Earlier, Touch},
+    registers::{LANES, Mask, lanes, lanes_where},
     types::Space,
 };
 
@@ -13,9 +19,13 @@ const SECTOR_BYTES: u64 = 32;
 /// A path that has made so many strong accesses, and changed nothing, is taken to be spinning.
 const POLLS_OF_A_SPIN: u32 = 4;
 
-/// What the lanes of one instruction did.
-#[derive(Default)]
-struct Request {
+/// One instruction of one warp.
+struct Request<'a> {
+    access: &'a Access,
+    /// Each lane's generic address.
+    addresses: [u64; LANES],
+    /// Whether all lanes give one address.
+    is_uniform: bool,
     global_lanes: Mask,
     is_shared: bool,
     is_local: bool,
@@ -25,235 +35,157 @@ struct Request {
 
 impl Step<'_, '_> {
     pub fn access(&mut self, access: &Access) -> Result {
-        let (frame, mut request) = (self.frame(), Request::default());
-        let (base, active) = (frame.row(access.address.base), frame.active);
+        let mut request = self.request(access);
+        // The lanes of an atomic take their turns from a random one on.
+        let mut first = self.active;
+        if let Action::Atomic(..) = access.action {
+            first &= Mask::MAX << self.launch.random.usize(..LANES);
+            self.launch.counts.atomics += u64::from(self.active.count_ones());
+        }
+        self.serve(&mut request, first)?;
+        self.serve(&mut request, self.active & !first)?;
+        self.count(&request);
+        self.notice_spinning(&request).map_err(|failure| self.blame(self.first_lane(), failure))
+    }
+
+    #[inline(always)]
+    fn request<'a>(&mut self, access: &'a Access) -> Request<'a> {
+        let (address, window) = (access.address, self.window_of(access.space, 0));
+        // The windows of a warp's threads are evenly spaced.
+        let step = self.window_of(access.space, 1).wrapping_sub(window);
+        let (frame, mut addresses) = (self.frame(), [0; LANES]);
+        let (base, mut offset) = (frame.row(address.base), window.wrapping_add(address.offset));
+        for (generic, base) in addresses.iter_mut().zip(&base.values) {
+            *generic = (base & address.mask).wrapping_add(offset);
+            offset = offset.wrapping_add(step);
+        }
         let is_uniform = base.is_uniform;
-        let addresses = base
-            .values
-            .map(|base| (base & access.address.mask).wrapping_add(access.address.offset));
-        match &access.action {
-            Action::Load(_)
-                if is_uniform
-                    && access.ordering.is_none()
-                    && is_common(access.space, addresses[0]) =>
-            {
-                // The detector keeps two readers of a place, so two lanes stand for all.
-                let (first, last) = (active.trailing_zeros() as usize, active.ilog2() as usize);
-                self.access_lanes(
-                    access,
-                    lanes(1 << first | 1 << last),
-                    &addresses,
-                    &mut request,
-                    true,
-                )?;
-                request.global_lanes = if request.global_lanes == 0 { 0 } else { active };
-            }
-            Action::Atomic(..) => {
-                let first = self.launch.random.usize(..LANES);
-                let order =
-                    lanes(active.rotate_right(first as u32)).map(|lane| (lane + first) % LANES);
-                self.access_lanes(access, order, &addresses, &mut request, false)?;
-                self.launch.counts.atomics += u64::from(active.count_ones());
-            }
-            _ => self.access_lanes(access, lanes(active), &addresses, &mut request, false)?,
+        Request {
+            access,
+            addresses,
+            is_uniform,
+            global_lanes: 0,
+            is_shared: false,
+            is_local: false,
+            has_changed: false,
         }
-        self.count(access, &request, &addresses);
-        self.notice_spinning(access, &request)
-            .map_err(|failure| self.blame(self.first_lane(), failure))
     }
 
-    #[inline]
-    fn access_lanes(
-        &mut self,
-        access: &Access,
-        order: impl Iterator<Item = usize>,
-        addresses: &[u64; LANES],
-        request: &mut Request,
-        is_broadcast: bool,
-    ) -> Result {
-        for lane in order {
-            let address = addresses[lane];
-            if let Err(failure) = self.access_lane(access, lane, address, request, is_broadcast) {
-                return Err(self.blame(lane, failure.at(format_args!("address {address:#x}"))));
-            }
+    /// Serves some lanes, one region after another.
+    fn serve(&mut self, request: &mut Request, mut pending: Mask) -> Result {
+        while let Some(first) = lanes(pending).next() {
+            let region = self.region(request.access, first, request.addresses[first]);
+            let region = region.map_err(|failure| self.blame_access(request, first, failure))?;
+            let group = if region.space == Space::Local {
+                self.serve_local(request, pending)
+            } else {
+                self.serve_common(request, pending, &region)?
+            };
+            pending &= !group;
         }
         Ok(())
     }
 
-    #[inline(always)]
-    fn access_lane(
-        &mut self,
-        access: &Access,
-        lane: usize,
-        address: u64,
-        request: &mut Request,
-        is_broadcast: bool,
-    ) -> Result {
-        let (element, start) =
-            (access.element, address.wrapping_add(self.window_of(access.space, lane)));
-        let space = self.check(access, lane, start)?;
+    /// Serves the lanes that are each in their own stack, and returns them.
+    fn serve_local(&mut self, request: &mut Request, pending: Mask) -> Mask {
+        let (access, bytes) = (request.access, request.access.bytes() as u64);
+        let mut offsets = [0; LANES];
+        let mut group = 0;
+        for lane in lanes(pending) {
+            let offset = request.addresses[lane]
+                .wrapping_sub(self.window_of(Space::Local, lane) + STACK_BOTTOM);
+            offsets[lane] = offset as usize;
+            let fits = offset & (bytes - 1) == 0
+                && self.warp.stacks[lane].touch(offset as usize, bytes as usize);
+            group |= Mask::from(fits) << lane;
+        }
+        let (mut frame, stacks) =
+            self.warp.frame_and_stacks(self.launch.program, &self.path, group);
         for index in 0..access.count {
-            let address = start + (index * element.bytes()) as u64;
-            let frame = self.frame();
-            let [b, c] = match &access.action {
-                Action::Load(_) => [0; 2],
-                Action::Store(sources) => [frame.row(sources[index]).values[lane], 0],
-                Action::Atomic(_, sources, _) => {
-                    sources.map(|source| frame.row(source).values[lane])
-                }
-            };
-            let bytes = self.bytes(access, space, lane, address)?;
-            let old = memory::read(bytes);
-            let (new, result) = match &access.action {
-                Action::Load(results) => (old, Some(results[index])),
-                Action::Store(_) => (b, None),
-                Action::Atomic(result, _, update) => (update(old, b, c), Some(*result)),
-            };
-            let changes = (old ^ new) & element.mask();
-            if changes != 0 {
-                memory::write(bytes, new);
-            }
-            match result {
-                Some(result) if is_broadcast => self.frame().set_all(result, element.extend(old)),
-                Some(result) => self.frame().set(result, lane, element.extend(old)),
-                None => {}
-            }
-            if matches!(space, Space::Global | Space::Shared) {
-                request.has_changed |= changes != 0;
-                self.detect(access, lane, address, space, changes)?;
-            }
+            let mut places =
+                InStacks { stacks, offsets: &offsets, extra: index * access.element.bytes() };
+            move_element(access, index, &mut frame, &mut places, &mut [0; LANES]);
         }
-        match space {
-            Space::Global => request.global_lanes |= 1 << lane,
-            Space::Shared => request.is_shared = true,
-            Space::Local => request.is_local = !access.is_argument,
-            _ => {}
-        }
-        Ok(())
+        request.is_local = !access.is_argument;
+        group
     }
 
-    /// The space of a generic address, if this thread's instruction may use it.
-    #[inline(always)]
-    fn check(&self, access: &Access, lane: usize, address: u64) -> Result<Space> {
-        let Some(space) = address::space_of(address) else {
-            return Err(self.stray(access, lane, address));
+    /// Serves the lanes that are in a region which threads have in common, and returns them.
+    fn serve_common(
+        &mut self,
+        request: &mut Request,
+        pending: Mask,
+        region: &Region,
+    ) -> Result<Mask> {
+        let (access, bytes) = (request.access, request.access.bytes() as u64);
+        let (start, last) =
+            (region.addresses.start, region.addresses.end - region.addresses.start - bytes);
+        let fits = |address: u64| address & (bytes - 1) == 0 && address.wrapping_sub(start) <= last;
+        let group = if request.is_uniform {
+            pending
+        } else {
+            lanes_where(pending, |lane| fits(request.addresses[lane]))
         };
-        let expected = if access.space == Space::Constant { Space::Global } else { access.space };
-        if space != expected && expected != Space::Generic {
-            return Err(self.stray(access, lane, address));
+        for index in 0..access.count {
+            self.serve_element(request, group, region, index)?;
         }
-        if space != Space::Global {
-            self.check_window(access, lane, address, space)?;
-        }
-        if address & (access.element.bytes() * access.count - 1) as u64 != 0 {
-            return Err(Status::MisalignedAddress.because("misaligned"));
-        }
-        Ok(space)
+        request.global_lanes |= if region.space == Space::Global { group } else { 0 };
+        request.is_shared |= region.space == Space::Shared;
+        Ok(group)
     }
 
-    #[inline(always)]
-    fn check_window(&self, access: &Access, lane: usize, address: u64, space: Space) -> Result {
-        let is_own = (address ^ self.window_of(space, lane)) >> 32 == 0;
-        Err(match (space, &access.action) {
-            (Space::Local, _) if !is_own => {
-                Status::IllegalAddress.because("another thread's local memory")
+    fn serve_element(
+        &mut self,
+        request: &mut Request,
+        group: Mask,
+        region: &Region,
+        index: usize,
+    ) -> Result {
+        let (access, start, mut changes) = (request.access, region.addresses.start, [0; LANES]);
+        let bytes = match region.space {
+            Space::Shared => &mut self.block.shared[region.offset..],
+            Space::Parameter => &mut self.launch.arguments[..],
+            _ => &mut self.launch.memory.find(start, 1)?.bytes[..],
+        };
+        let extra = (index * access.element.bytes()) as u64;
+        let mut places = InRegion { bytes, addresses: &request.addresses, start: start - extra };
+        let (mut frame, mut lanes) =
+            (self.warp.frame(self.launch.program, &self.path, group), group);
+        match &access.action {
+            Action::Load(results) if request.is_uniform && access.ordering.is_none() => {
+                let (first, last) = (group.trailing_zeros(), group.ilog2());
+                let value = memory::read(places.at(first as usize, access.element.bytes()));
+                frame.set_all(results[index], access.element.extend(value));
+                // The detector keeps two readers of a place, so two lanes stand for all.
+                lanes = 1 << first | 1 << last;
             }
-            (Space::Shared, _) if !is_own => {
-                Status::IllegalAddress.because("another block's shared memory")
+            _ => {
+                request.has_changed |=
+                    move_element(access, index, &mut frame, &mut places, &mut changes)
             }
-            (Space::Local, Action::Atomic(..)) => {
-                Status::InvalidAddressSpace.because("an atomic on local memory")
-            }
-            (Space::Parameter, Action::Store(_) | Action::Atomic(..)) => {
-                Status::InvalidAddressSpace.because("a store to a kernel's parameter")
-            }
-            _ => return Ok(()),
+        }
+        let Some(detector) =
+            self.launch.detector.as_mut().filter(|_| region.space != Space::Parameter)
+        else {
+            return Ok(());
+        };
+        let (warp, pc, addresses, is_shared) =
+            (self.warp.index, self.path.pc, &request.addresses, region.space == Space::Shared);
+        let touch =
+            Touch { access, warp, lanes, pc, addresses, extra, is_shared, changes: &changes };
+        let outcome = detector.touch(&mut self.block.history, &touch);
+        outcome.map_err(|(lane, earlier)| {
+            self.blame_access(request, lane, self.race(access, region.space, earlier))
         })
     }
 
-    /// Explains an address that is not in the instruction's space.
     #[cold]
-    fn stray(&self, access: &Access, lane: usize, address: u64) -> Failure {
-        let given = address.wrapping_sub(self.window_of(access.space, lane));
-        // The address may be generic where it should not be, or `cvta` took one of another space.
-        let space = address::space_of(given).or(address::space_of(address));
-        match space {
-            Some(space) => Status::InvalidAddressSpace.because(format!(
-                "a generic address of {} memory, used as a {} address",
-                space.name(),
-                access.space.name()
-            )),
-            None => self.launch.memory.explain(address),
-        }
-    }
-
-    #[inline(always)]
-    fn bytes(
-        &mut self,
+    fn race(
+        &self,
         access: &Access,
         space: Space,
-        lane: usize,
-        address: u64,
-    ) -> Result<&mut [u8]> {
-        let (length, offset) = (access.element.bytes(), address as u32);
-        match space {
-            Space::Local => self.warp.stacks[lane].at(offset.into(), length),
-            Space::Shared => self.shared_bytes(offset, length),
-            Space::Parameter => {
-                let bytes =
-                    self.launch.arguments.get_mut(offset as usize..offset as usize + length);
-                bytes.ok_or_else(|| Status::IllegalAddress.because("past the kernel's parameters"))
-            }
-            _ => {
-                let allocation = self.launch.memory.find(address, length)?;
-                if allocation.is_constant() || access.space == Space::Constant {
-                    check_constant(access, allocation.is_constant())?;
-                }
-                Ok(allocation.at(address, length))
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn shared_bytes(&mut self, address: u32, length: usize) -> Result<&mut [u8]> {
-        let (kernel, (variable, offset)) = (self.launch.kernel, address::shared_variable(address));
-        let range = match variable {
-            DYNAMIC_SHARED => kernel.shared_bytes..self.block.shared.len(),
-            _ => kernel.shared.get(variable).cloned().unwrap_or_default(),
-        };
-        let bytes = self.block.shared[range].get_mut(offset..offset + length);
-        bytes.ok_or_else(|| Status::IllegalAddress.because("outside the block's shared variables"))
-    }
-
-    #[inline(always)]
-    fn detect(
-        &mut self,
-        access: &Access,
-        lane: usize,
-        address: u64,
-        space: Space,
-        changes: u64,
-    ) -> Result {
-        let touch = Touch {
-            thread: self.thread(lane),
-            pc: self.path.pc,
-            address,
-            bytes: access.element.bytes(),
-            is_shared: space == Space::Shared,
-            ordering: access.ordering,
-            is_noncoherent: access.is_noncoherent,
-            reads: !matches!(access.action, Action::Store(_)),
-            writes: !matches!(access.action, Action::Load(_)),
-            changes,
-        };
-        let Some(detector) = &mut self.launch.detector else { return Ok(()) };
-        detector
-            .touch(&mut self.block.history, &touch)
-            .map_err(|race| self.report(access, space, race))
-    }
-
-    #[cold]
-    fn report(&self, access: &Access, space: Space, Race { block, thread, pc }: Race) -> Failure {
+        Earlier { block, thread, pc }: Earlier,
+    ) -> Failure {
         let earlier = self.launch.describe(block, thread, pc);
         Status::LaunchFailed.because(if access.is_noncoherent {
             format!("a read-only load of what this launch wrote: {earlier}")
@@ -262,19 +194,22 @@ impl Step<'_, '_> {
         })
     }
 
-    fn count(&mut self, access: &Access, request: &Request, addresses: &[u64; LANES]) {
-        let counts = &mut self.launch.counts;
+    #[cold]
+    fn blame_access(&self, request: &Request, lane: usize, failure: Failure) -> Failure {
+        let given =
+            request.addresses[lane].wrapping_sub(self.window_of(request.access.space, lane));
+        self.blame(lane, failure.at(format_args!("address {given:#x}")))
+    }
+
+    fn count(&mut self, request: &Request) {
+        let (counts, global_lanes) = (&mut self.launch.counts, request.global_lanes);
         counts.shared_requests += u64::from(request.is_shared);
         counts.local_requests += u64::from(request.is_local);
-        if request.global_lanes == 0 {
-            return;
-        }
-        counts.global_requests += 1;
-        counts.global_bytes += u64::from(request.global_lanes.count_ones())
-            * (access.element.bytes() * access.count) as u64;
+        counts.global_requests += u64::from(global_lanes != 0);
+        counts.global_bytes += u64::from(global_lanes.count_ones()) * request.access.bytes() as u64;
         if self.launch.counts_sectors {
             let mut sectors = Vec::from_iter(
-                lanes(request.global_lanes).map(|lane| addresses[lane] / SECTOR_BYTES),
+                lanes(global_lanes).map(|lane| request.addresses[lane] / SECTOR_BYTES),
             );
             sectors.sort_unstable();
             sectors.dedup();
@@ -282,10 +217,12 @@ impl Step<'_, '_> {
         }
     }
 
-    fn notice_spinning(&mut self, access: &Access, request: &Request) -> Result {
+    fn notice_spinning(&mut self, request: &Request) -> Result {
         if request.has_changed {
             (self.warp.idle_polls, self.launch.idle_polls) = (0, 0);
-        } else if access.ordering.is_some() && (request.global_lanes != 0 || request.is_shared) {
+        } else if request.access.ordering.is_some()
+            && (request.global_lanes != 0 || request.is_shared)
+        {
             self.launch.poll()?;
             self.warp.idle_polls = (self.warp.idle_polls + 1) % POLLS_OF_A_SPIN;
             if self.warp.idle_polls == 0 {
@@ -294,18 +231,4 @@ impl Step<'_, '_> {
         }
         Ok(())
     }
-}
-
-fn check_constant(access: &Access, is_constant: bool) -> Result {
-    Err(Status::InvalidAddressSpace.because(match (&access.action, access.space) {
-        _ if !is_constant => "global memory, used as constant memory",
-        (Action::Load(_), Space::Global) => "constant memory, used as global memory",
-        (Action::Load(_), _) => return Ok(()),
-        _ => "a store to constant memory",
-    }))
-}
-
-/// Whether an address means the same memory in each lane.
-fn is_common(space: Space, address: u64) -> bool {
-    space != Space::Local && address::space_of(address) != Some(Space::Local)
 }

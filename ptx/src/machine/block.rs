@@ -2,8 +2,8 @@
 
 use super::{
     Launch, coordinates,
-    step::{Step, Turn},
-    warp::{State, Warp},
+    step::Step,
+    warp::{Path, State, Warp},
 };
 use crate::{
     Result, Status,
@@ -14,8 +14,8 @@ use crate::{
 
 /// A warp's turn lasts for a random number of instructions, up to this.
 const LONGEST_TURN: u64 = 2000;
-/// After so many turns in a row that end in spinning, the block makes way for another.
-const MOST_SPINNING_TURNS: usize = 256;
+/// After so many polls with no change to memory between them, the block makes way for another.
+const MOST_POLLS: u64 = 1024;
 const BARRIERS: u32 = 16;
 
 #[derive(Default)]
@@ -58,8 +58,8 @@ impl Block {
 
     /// Runs until the block ends or only spins, and returns whether it has ended.
     pub fn run(&mut self, launch: &mut Launch) -> Result<bool> {
-        let mut spinning_turns = 0;
-        while spinning_turns < MOST_SPINNING_TURNS {
+        let mut first_poll = launch.idle_polls;
+        while launch.idle_polls < first_poll + MOST_POLLS {
             if self.ready.is_empty() {
                 if self.warps.iter().all(|warp| warp.live == 0) {
                     return Ok(true);
@@ -69,11 +69,10 @@ impl Block {
             let choice = launch.random.usize(..self.ready.len());
             let (warp, length) =
                 (&mut self.warps[self.ready[choice]], launch.random.u64(1..=LONGEST_TURN));
-            let turn = Step::take_turn(launch, &mut self.common, warp, length)?;
-            spinning_turns = if turn == Turn::Spinning { spinning_turns + 1 } else { 0 };
-            if turn == Turn::Stopped {
+            if !Step::take_turn(launch, &mut self.common, warp, length)? {
                 self.ready.swap_remove(choice);
             }
+            first_poll = first_poll.min(launch.idle_polls);
         }
         Ok(false)
     }
@@ -105,12 +104,12 @@ impl Block {
             .iter()
             .flat_map(|warp| warp.paths.iter().map(move |path| (warp.index, path)));
         let first = paths.clone().next().expect("some thread has not ended");
-        let describe = |(warp, path): (usize, &super::warp::Path)| {
+        let describe = |(warp, path): (usize, &Path)| {
             let lane = lanes(path.lanes).next().expect("a path has lanes");
             launch.describe(self.common.number, Thread::new(warp, lane), path.pc)
         };
         if let Some(stuck) = paths.clone().find(|(_, path)| path.state == State::AtCollective) {
-            let text = "deadlock: other lanes of its mask never come to such an instruction with that mask";
+            let text = "deadlock: some lanes of its mask never join it";
             return Err(Status::Timeout.because(text).at(describe(stuck)));
         }
         for other @ (_, path) in paths {

@@ -6,10 +6,9 @@ use super::{
 };
 use crate::{
     Result, Status, address,
-    program::{Call, Function, Operation, Stack},
+    program::{Call, Operation, Stack},
     registers::{Register, Source, lanes},
 };
-use std::ops::Range;
 
 const DEEPEST_CALLS: usize = 1024;
 
@@ -29,7 +28,9 @@ impl Step<'_, '_> {
         let callee = program.functions.get(function).filter(|callee| callee.is_callable);
         let callee = callee
             .ok_or_else(|| Status::InvalidPc.because(format!("{address:#x} is no function")))?;
-        check_signature(call, callee)?;
+        if !callee.accepts(call) {
+            return Err(Status::IllegalInstruction.because("the function takes other arguments"));
+        }
         if path.callers.len() == DEEPEST_CALLS {
             return Err(Status::StackError.because(format!("calls are {DEEPEST_CALLS} deep")));
         }
@@ -106,17 +107,4 @@ impl Step<'_, '_> {
         self.frame().set(result, lane, value);
         Ok(())
     }
-}
-
-fn check_signature(call: &Call, callee: &Function) -> Result {
-    let match_in_size = |a: &[Range<usize>], b: &[Range<usize>]| {
-        a.iter().map(Range::len).eq(b.iter().map(Range::len))
-    };
-    if match_in_size(&call.arguments, &callee.parameters)
-        && match_in_size(&call.results, &callee.results)
-    {
-        return Ok(());
-    }
-    Err(Status::IllegalInstruction
-        .because("the arguments or results are not those of the function"))
 }

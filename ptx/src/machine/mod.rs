@@ -8,6 +8,9 @@ mod access;
 mod block;
 mod calls;
 mod collectives;
+mod identity;
+mod moves;
+mod regions;
 mod stack;
 mod step;
 mod warp;
@@ -73,7 +76,7 @@ struct Launch<'a> {
     counts: Counts,
     /// Sectors take time to count, and only a log shows them.
     counts_sectors: bool,
-    /// The polls since a thread last changed memory or ended.
+    /// The polls since a thread last started, changed memory or ended.
     idle_polls: u64,
 }
 
@@ -116,7 +119,7 @@ impl Launch<'_> {
                 let mut block: Box<Block> = spare.pop().unwrap_or_default();
                 block.start(self, number);
                 resident.push_front(block);
-                spinning = 0;
+                (spinning, self.idle_polls) = (0, 0);
             }
             let Some(mut block) = resident.pop_front() else { return Ok(()) };
             if block.run(self)? {

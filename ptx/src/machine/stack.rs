@@ -2,7 +2,7 @@
 
 use crate::{Result, Status, address::STACK_BOTTOM, program::MOST_LOCAL_BYTES};
 
-/// Bytes exist only up to the highest that was touched, so a large frame costs an idle thread nothing.
+/// Bytes exist only up to the highest that was touched, so an idle thread pays for no frame.
 #[derive(Default)]
 pub struct Stack {
     bytes: Vec<u8>,
@@ -40,30 +40,38 @@ impl Stack {
         Ok(())
     }
 
-    #[inline]
-    pub fn at(&mut self, address: u64, bytes: usize) -> Result<&mut [u8]> {
-        let start = address.wrapping_sub(STACK_BOTTOM) as usize;
-        let end = start.saturating_add(bytes);
-        if end > self.bytes.len() {
-            self.touch_up_to(end)?;
-        }
-        Ok(&mut self.bytes[start..end])
+    pub fn size(&self) -> usize {
+        self.size
     }
 
-    pub fn copy(&mut self, to: u64, from: u64, bytes: usize) -> Result {
-        self.at(to, bytes)?;
-        self.at(from, bytes)?;
-        let [to, from] = [to, from].map(|address| (address - STACK_BOTTOM) as usize);
-        self.bytes.copy_within(from..from + bytes, to);
-        Ok(())
-    }
-
-    fn touch_up_to(&mut self, end: usize) -> Result {
-        if end > self.size {
+    pub fn check(&self, address: u64, bytes: usize) -> Result {
+        if address < STACK_BOTTOM || address.saturating_add(bytes as u64) > self.top() {
             let text = format!("outside the thread's {} bytes of local memory", self.size);
             return Err(Status::IllegalAddress.because(text));
         }
-        self.bytes.resize(self.size.min(end.next_multiple_of(256)), 0);
+        Ok(())
+    }
+
+    /// Makes the bytes at an offset exist, and returns whether they are in the stack.
+    #[inline]
+    pub fn touch(&mut self, offset: usize, bytes: usize) -> bool {
+        let end = offset.saturating_add(bytes);
+        if end > self.bytes.len() && end <= self.size {
+            self.bytes.resize(self.size.min(end.next_multiple_of(256)), 0);
+        }
+        end <= self.size
+    }
+
+    #[inline]
+    pub fn touched(&mut self) -> &mut [u8] {
+        &mut self.bytes
+    }
+
+    pub fn copy(&mut self, to: u64, from: u64, bytes: usize) -> Result {
+        self.check(to.max(from), bytes)?;
+        let [to, from] = [to, from].map(|address| (address - STACK_BOTTOM) as usize);
+        self.touch(to.max(from), bytes);
+        self.bytes.copy_within(from..from + bytes, to);
         Ok(())
     }
 }

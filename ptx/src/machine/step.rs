@@ -3,27 +3,14 @@
 use super::{
     Launch,
     block::Common,
-    coordinates,
     warp::{Path, State, Warp},
 };
 use crate::{
-    Failure, Result, Status, address, memory,
-    program::{
-        Barrier, Instruction, Operation, Ordering, Pc, Predicate, Special, Window, WindowQuestion,
-    },
+    Failure, Result, Status, memory,
+    program::{Barrier, Instruction, Operation, Ordering, Pc, Predicate},
     races::Thread,
-    registers::{Frame, LANES, Mask, Register, Source, lanes, lanes_where},
-    types::Space,
+    registers::{Frame, Mask, Source, lanes, lanes_where},
 };
-
-/// How a warp's turn ended.
-#[derive(PartialEq, Eq)]
-pub enum Turn {
-    Preempted,
-    Spinning,
-    /// Each of its lanes has ended or waits.
-    Stopped,
-}
 
 /// A running path, with all that its instructions can reach.
 pub struct Step<'s, 'a> {
@@ -38,17 +25,18 @@ pub struct Step<'s, 'a> {
 }
 
 impl<'s, 'a> Step<'s, 'a> {
-    /// Runs a warp for about `length` instructions.
+    /// Runs a warp for at most `length` instructions, and returns whether it may have more to do
+    /// before the block passes a barrier.
     pub fn take_turn(
         launch: &'s mut Launch<'a>,
         block: &'s mut Common,
         warp: &'s mut Warp,
         length: u64,
-    ) -> Result<Turn> {
+    ) -> Result<bool> {
         let end = launch.counts.instructions + length;
         while launch.counts.instructions < end {
             let Some((path, limit)) = warp.next_path(launch.program) else {
-                return Ok(if warp.wake() { Turn::Spinning } else { Turn::Stopped });
+                return Ok(warp.wake());
             };
             let mut step = Step { launch, block, warp, active: path.lanes, path, limit };
             step.run_path(end - step.launch.counts.instructions)?;
@@ -58,7 +46,7 @@ impl<'s, 'a> Step<'s, 'a> {
             }
             super::collectives::complete(launch, block, warp)?;
         }
-        Ok(Turn::Preempted)
+        Ok(true)
     }
 
     fn run_path(&mut self, most: u64) -> Result {
@@ -194,57 +182,6 @@ impl<'s, 'a> Step<'s, 'a> {
                 );
             }
         }
-    }
-
-    fn read_special(&mut self, result: Register, special: Special) {
-        let (shape, first) = (self.launch.shape, self.warp.index * LANES);
-        let value = match special {
-            Special::Thread(axis) => {
-                let position = |lane| coordinates((first + lane) as u64, shape.block)[axis];
-                return self.frame().set_each(result, position);
-            }
-            Special::OfLane(function) => {
-                return self.frame().set_each(result, |lane| function(lane as u64));
-            }
-            Special::BlockSize(axis) => shape.block[axis].into(),
-            Special::Block(axis) => self.block.position[axis],
-            Special::GridSize(axis) => shape.grid[axis].into(),
-            Special::Warp => self.warp.index as u64,
-            Special::ActiveMask => self.active.into(),
-            Special::DynamicSharedBytes => shape.shared_bytes as u64,
-        };
-        self.frame().set_all(result, value);
-    }
-
-    fn window(&mut self, &Window { result, address, space, question }: &Window) {
-        for lane in lanes(self.active) {
-            let value = (self.frame().row(address.base).values[lane] & address.mask)
-                .wrapping_add(address.offset);
-            let answer = match question {
-                WindowQuestion::ToGeneric => value.wrapping_add(self.window_of(space, lane)),
-                WindowQuestion::FromGeneric => value.wrapping_sub(self.window_of(space, lane)),
-                WindowQuestion::IsInside => (self.space_of(value) == Some(space)).into(),
-            };
-            self.frame().set(result, lane, answer);
-        }
-    }
-
-    /// As [`address::space_of`], and tells constant memory from global.
-    fn space_of(&mut self, address: u64) -> Option<Space> {
-        let space = address::space_of(address)?;
-        let is_constant = space == Space::Global
-            && self.launch.memory.find(address, 1).is_ok_and(|found| found.is_constant());
-        Some(if is_constant { Space::Constant } else { space })
-    }
-
-    #[inline]
-    pub fn window_of(&self, space: Space, lane: usize) -> u64 {
-        let thread = self
-            .block
-            .number
-            .wrapping_mul(self.launch.counts.threads)
-            .wrapping_add(self.thread(lane).0 as u64);
-        address::window(space, if space == Space::Local { thread } else { self.block.number })
     }
 
     #[inline]

@@ -102,8 +102,21 @@ impl Warp {
 
     #[inline]
     pub fn frame<'a>(&'a mut self, program: &'a Program, path: &Path, active: Mask) -> Frame<'a> {
+        self.frame_and_stacks(program, path, active).0
+    }
+
+    #[inline]
+    pub fn frame_and_stacks<'a>(
+        &'a mut self,
+        program: &'a Program,
+        path: &Path,
+        active: Mask,
+    ) -> (Frame<'a>, &'a mut [Stack; LANES]) {
         let rows = &mut self.rows[path.activation.first_row..];
-        Frame { rows, constants: &program.constants, active, is_whole: active == self.live }
+        (
+            Frame { rows, constants: &program.constants, active, is_whole: active == self.live },
+            &mut self.stacks,
+        )
     }
 
     /// Adds a path that is not running. It joins another that is at the same point.

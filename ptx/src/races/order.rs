@@ -12,9 +12,9 @@
 //! time as known, and not only those that a chain of flags leads to. That replaces a vector clock
 //! with one number. It can only order too much, so it may hide a race and cannot invent one.
 
-use super::{Race, Touch, shadow::Record};
+use super::{Earlier, shadow::Record};
 use crate::{
-    program::Ordering,
+    program::{Action, Ordering},
     registers::{LANES, Mask, lanes},
 };
 use rustc_hash::FxHashMap;
@@ -128,25 +128,26 @@ impl Order {
     }
 
     #[inline]
-    pub fn describe(&self, record: Record) -> Race {
-        let (block, warp) = self.epochs[record.epoch as usize];
-        Race { block, thread: Thread::new(warp, record.lane()), pc: record.pc() }
+    pub fn describe(&self, record: Record) -> Earlier {
+        let (block, warp) = self.epochs[record.epoch() as usize];
+        Earlier { block, thread: Thread::new(warp, record.lane()), pc: record.pc() }
     }
 
     /// Whether a recorded access happens before what a thread does now.
-    #[inline]
+    #[inline(always)]
     pub fn precedes(&self, record: Record, block: &BlockOrder, thread: Thread) -> bool {
         let earlier = self.describe(record);
         (earlier.block == block.number
-            && (earlier.thread == thread || record.epoch < block.barrier))
+            && (earlier.thread == thread || record.epoch() < block.barrier))
             || self.is_passed_on(record, block, thread)
     }
 
+    #[inline(never)]
     fn is_passed_on(&self, record: Record, block: &BlockOrder, thread: Thread) -> bool {
         let earlier = self.describe(record);
         let scope = if earlier.block == block.number { BLOCK } else { DEVICE };
         let is_in_warp = scope == BLOCK && earlier.thread.warp() == thread.warp();
-        if is_in_warp && record.epoch < block.meetings(thread)[record.lane()] {
+        if is_in_warp && record.epoch() < block.meetings(thread)[record.lane()] {
             return true;
         }
         let known = block.acquired_by(thread)[scope];
@@ -156,7 +157,7 @@ impl Order {
             groups.iter().filter_map(|&group| self.releases.get(&(earlier.block, group, scope)));
         lists
             .filter_map(|list| {
-                list.get(list.partition_point(|release| release.covers <= record.epoch))
+                list.get(list.partition_point(|release| release.covers <= record.epoch()))
             })
             .any(|first_to_cover| first_to_cover.at <= known)
     }
@@ -170,19 +171,31 @@ impl Order {
         }
     }
 
+    /// Whether a strong access can order anything, which it cannot before the launch's first fence.
+    pub fn may_communicate(&self, ordering: Ordering) -> bool {
+        ordering.releases || !self.releases.is_empty()
+    }
+
     /// Passes times through the flag that a strong access is to.
-    pub fn communicate(&mut self, block: &mut BlockOrder, touch: &Touch, ordering: Ordering) {
-        if touch.reads
-            && let Some(flag) = self.flags.get(&touch.address)
+    pub fn communicate(
+        &mut self,
+        block: &mut BlockOrder,
+        thread: Thread,
+        address: u64,
+        action: &Action,
+        ordering: Ordering,
+    ) {
+        if action.reads()
+            && let Some(flag) = self.flags.get(&address)
         {
-            let observed = &mut block.threads.entry(touch.thread).or_default().observed;
+            let observed = &mut block.threads.entry(thread).or_default().observed;
             scopes(ordering).iter().for_each(|&scope| raise(&mut observed[scope], flag[scope]));
         }
-        self.fence(block, touch.thread, ordering);
-        if touch.writes
-            && let Some(ThreadOrder { released, .. }) = block.threads.get(&touch.thread)
+        self.fence(block, thread, ordering);
+        if action.writes()
+            && let Some(ThreadOrder { released, .. }) = block.threads.get(&thread)
         {
-            let flag = self.flags.entry(touch.address).or_default();
+            let flag = self.flags.entry(address).or_default();
             scopes(ordering).iter().for_each(|&scope| raise(&mut flag[scope], released[scope]));
         }
     }

@@ -8,7 +8,7 @@ use std::iter;
 const PAGE_BYTES: u64 = 512;
 
 /// Among which threads an access is atomic.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strength {
     Weak,
     InBlock,
@@ -26,36 +26,43 @@ impl Strength {
     }
 }
 
-/// An access, in 8 bytes. The epoch 0 stands for none.
+/// An access. From the top: the epoch in 32 bits, the instruction in 24, [`REPEATED`], the strength
+/// in 2, and the lane in 5. The epoch 0 stands for no access.
 #[derive(Clone, Copy, Default)]
-pub struct Record {
-    pub epoch: Time,
-    /// From the top: the instruction in 24 bits, [`REPEATED`], the strength in 2, the lane in 5.
-    packed: u32,
-}
+pub struct Record(u64);
 
 /// Marks a write whose value an unordered thread has stored again.
-const REPEATED: u32 = 1 << 7;
+const REPEATED: u64 = 1 << 7;
 
 impl Record {
+    /// The access of lane 0.
+    pub fn new(epoch: Time, pc: Pc, strength: Strength) -> Self {
+        Self(u64::from(epoch) << 32 | u64::from(pc << 8) | (strength as u64) << 5)
+    }
+
     #[inline]
-    pub fn new(epoch: Time, lane: usize, pc: Pc, strength: Strength) -> Self {
-        Self { epoch, packed: pc << 8 | (strength as u32) << 5 | lane as u32 }
+    pub fn in_lane(self, lane: usize) -> Self {
+        Self(self.0 | lane as u64)
+    }
+
+    #[inline]
+    pub fn epoch(self) -> Time {
+        (self.0 >> 32) as Time
     }
 
     #[inline]
     pub fn lane(self) -> usize {
-        self.packed as usize % 32
+        self.0 as usize % 32
     }
 
     #[inline]
     pub fn pc(self) -> Pc {
-        self.packed >> 8
+        self.0 as Pc >> 8
     }
 
     #[inline]
     pub fn strength(self) -> Strength {
-        match self.packed >> 5 & 3 {
+        match self.0 >> 5 & 3 {
             0 => Strength::Weak,
             1 => Strength::InBlock,
             _ => Strength::InDevice,
@@ -65,16 +72,16 @@ impl Record {
     /// Whether one thread made both in one epoch, which is the quickest way to be ordered.
     #[inline]
     pub fn is_beside(self, other: Self) -> bool {
-        self.epoch == other.epoch && self.lane() == other.lane()
+        (self.0 ^ other.0) & (u64::MAX << 32 | 31) == 0
     }
 
     #[inline]
     pub fn is_repeated(self) -> bool {
-        self.packed & REPEATED != 0
+        self.0 & REPEATED != 0
     }
 
     pub fn mark_repeated(&mut self) {
-        self.packed |= REPEATED;
+        self.0 |= REPEATED;
     }
 }
 
@@ -93,38 +100,43 @@ struct Page {
 }
 
 #[derive(Default)]
-pub struct Shadow {
-    pages: Vec<Page>,
-    indices: FxHashMap<u64, usize>,
-    /// The number and the index of the page that was last used.
-    recent: Option<(u64, usize)>,
+pub struct Shadow(FxHashMap<u64, Page>);
+
+/// A page, for aligned accesses of one size.
+pub struct PageView<'a> {
+    number: u64,
+    cells: &'a mut [Cell],
+    cell_shift: u32,
+    cells_per_access: usize,
 }
 
 impl Shadow {
-    /// The cells of an aligned access of 1, 2, 4 or 8 bytes, and the bytes that each stands for.
+    /// The page of an address, with cells that suit accesses of 1, 2, 4 or 8 bytes.
     #[inline]
-    pub fn cells(&mut self, address: u64, bytes: usize) -> (&mut [Cell], u32) {
-        let (number, shift) = (address / PAGE_BYTES, bytes.trailing_zeros());
-        let index = match self.recent {
-            Some((recent, index)) if recent == number => index,
-            _ => self.find(number, shift),
-        };
-        let page = &mut self.pages[index];
-        if shift < page.cell_shift {
-            page.refine(shift);
+    pub fn page(&mut self, address: u64, bytes: usize) -> PageView<'_> {
+        let (number, cell_shift) = (address / PAGE_BYTES, bytes.trailing_zeros());
+        let page = self.0.entry(number).or_insert_with(|| Page {
+            cell_shift,
+            cells: vec![Cell::default(); PAGE_BYTES as usize >> cell_shift],
+        });
+        if cell_shift < page.cell_shift {
+            page.refine(cell_shift);
         }
-        let first = (address % PAGE_BYTES) as usize >> page.cell_shift;
-        (&mut page.cells[first..][..bytes >> page.cell_shift], 1 << page.cell_shift)
+        let Page { cell_shift, ref mut cells } = *page;
+        PageView { number, cells, cell_shift, cells_per_access: bytes >> cell_shift }
+    }
+}
+
+impl PageView<'_> {
+    #[inline]
+    pub fn holds(&self, address: u64) -> bool {
+        address / PAGE_BYTES == self.number
     }
 
-    fn find(&mut self, number: u64, cell_shift: u32) -> usize {
-        let index = *self.indices.entry(number).or_insert_with(|| {
-            let cells = vec![Cell::default(); PAGE_BYTES as usize >> cell_shift];
-            self.pages.push(Page { cell_shift, cells });
-            self.pages.len() - 1
-        });
-        self.recent = Some((number, index));
-        index
+    #[inline]
+    pub fn cells(&mut self, address: u64) -> &mut [Cell] {
+        &mut self.cells[(address % PAGE_BYTES) as usize >> self.cell_shift..]
+            [..self.cells_per_access]
     }
 }
 

@@ -6,11 +6,15 @@ mod tokens;
 
 use crate::{
     Result,
+    failure::invalid,
     types::{Space, Type},
 };
 use std::ops::Range;
 
 pub fn parse(text: &str) -> Result<Module<'_>> {
+    if let Some(index) = text.lines().position(|line| !line.is_ascii()) {
+        return Err(invalid(format!("line {}: PTX must be ASCII, in comments too", index + 1)));
+    }
     let mut tokens = tokens::Tokens::new(text);
     declarations::module(&mut tokens)
         .map_err(|failure| failure.at(format!("line {}", tokens.line())))

@@ -15,7 +15,7 @@ fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%' | b'.')
 }
 
-/// The length of the token at the start of `text`.
+/// The length of the token at the start of `text`, which is ASCII.
 fn token_length(text: &str) -> usize {
     let bytes = text.as_bytes();
     let mut length = 0;
@@ -30,7 +30,7 @@ fn token_length(text: &str) -> usize {
             }
             [byte, ..] if is_in_word(byte) => length += 1,
             _ if length > 0 => return length,
-            _ => return text.chars().next().map_or(0, char::len_utf8),
+            _ => return text.len().min(1),
         }
     }
 }

@@ -1,13 +1,28 @@
-// Launches as generated code does, on the stand-in of libcuda.c.
+// Launches as generated code does, on the PTX interpreter.
 #include <assert.h>
 #include <melior_acc_runtime.h>
 #include <openacc.h>
 #include <string.h>
 
+// Each thread adds one to what the last word points to, if the two words before
+// it are the size of the launch.
+#define KERNEL(name)                                                           \
+  ".entry " name "(.param .u64 queue, .param .u64 gangs,\n"                    \
+  "    .param .u64 threads, .param .u64 sum) .maxntid 768 {\n"                 \
+  "  .reg .pred p; .reg .b32 told, actual; .reg .b64 address;\n"               \
+  "  ld.param.u32 told, [gangs]; mov.u32 actual, %nctaid.x;\n"                 \
+  "  setp.ne.u32 p, told, actual; @p trap;\n"                                  \
+  "  ld.param.u32 told, [threads]; mov.u32 actual, %ntid.x;\n"                 \
+  "  setp.ne.u32 p, told, actual; @p trap;\n"                                  \
+  "  ld.param.u64 address, [sum]; red.add.u64 [address], 1;\n"                 \
+  "}\n"
+#define HEADER ".version 7.0\n.target sm_70\n.address_size 64\n"
+#define PTX HEADER KERNEL("count") KERNEL("count_in_global")
+
 static int64_t total;
 static macc_gpu_global global = {"total", &total, sizeof total, 0};
 static const macc_gpu_global *globals[] = {&global};
-static macc_gpu_module module = {NULL, "some PTX, unterminated", 8};
+static macc_gpu_module module = {NULL, PTX "and no NUL", sizeof PTX - 1};
 static macc_gpu_kernel kernels[] = {
     {NULL, &module, "count", NULL, 0, MACC_DEVICE_NVIDIA, 0},
     {NULL, &module, "count_in_global", globals, 1, MACC_DEVICE_NVIDIA, 0},
@@ -22,7 +37,7 @@ static void run(void) {
   assert(acc_get_device_type() == acc_device_nvidia);
   assert(
       !strcmp(acc_get_property_string(0, acc_device_nvidia, acc_property_name),
-              "Stand-in"));
+              "PTX interpreter"));
   for (int queue = acc_async_sync; queue < 40; queue++) {
     void *sum = macc_map("k.f90:8\0total", queue, &total, 8, MACC_ZERO);
     for (int i = 0; i < 100; i++)
@@ -51,6 +66,9 @@ int main(int count, char **arguments) {
     assert(acc_get_num_devices(acc_device_nvidia) == 0);
   } else if (strcmp(arguments[1], "copy") == 0) {
     macc_temporary("k.f90:8\0total", acc_async_sync, &total, 8);
+  } else if (strcmp(arguments[1], "invalid") == 0) {
+    module.bytes += 3;
+    launch(acc_async_sync, 1, 1, NULL);
   } else {
     launch(strcmp(arguments[1], "queued") ? acc_async_sync : 1, 1, 1, NULL);
     acc_wait_all();

@@ -2,8 +2,8 @@
 
 use super::debug_info;
 use crate::{
-    Acc, Op, RecipeKind, Result, Value,
-    dialect::{ComputeOp, OutlinedBody},
+    Acc, Op, Provenance, RecipeKind, Result, Value,
+    dialect::{ComputeOp, DataEntry, OutlinedBody},
     ffi::ValueExt,
     ir::{exits_of, symbols::Symbols},
 };
@@ -45,6 +45,7 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>, kernels: &[Op<'a>]) -> R
         let ops = inline(acc, construct, call, kernel)?;
         forget_implicit_clauses(construct);
         debug_info::return_to_host_scope(kernel, construct.op());
+        restore_declarations(acc, construct)?;
         inlined.insert(kernel);
         callers.push(kernel);
         pending.extend(ops.into_iter().filter(is_call).map(|call| (call, callers.clone())));
@@ -81,6 +82,39 @@ fn inline<'a>(
         exit.erase();
     }
     Ok(construct.op().descendants())
+}
+
+/// Moves the declarations of the host's variables, which the kernel had rebuilt, back ahead of the
+/// construct. An implicit clause names a value from outside, and only the declaration may say, for
+/// example, that the variable can be absent and must not be read.
+fn restore_declarations<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
+    let Some(body) = construct.op().region(0).entry() else { return Ok(()) };
+    let (mut movable, ops) = (FxHashSet::default(), Vec::from_iter(body.ops()));
+    for &op in &ops {
+        let is_from_host = |value: Value<'a>| match value.block() == Some(body) {
+            true => Op::defining(value).is_some_and(|op| movable.contains(&op)),
+            false => DataEntry::defining(value).is_none(),
+        };
+        let is_part = acc.view(op).is_some_and(|view| !view.is_whole);
+        if op.regions().len() == 0
+            && !is_part
+            && op.operands().all(is_from_host)
+            && acc.is_rematerializable(op)?
+        {
+            movable.insert(op);
+        }
+    }
+    let mut wanted = FxHashSet::default();
+    for &op in ops.iter().rev().filter(|op| movable.contains(op)) {
+        if wanted.contains(&op) || matches!(acc.provenance(op)?, Some(Provenance::Variable { .. }))
+        {
+            wanted.insert(op);
+            wanted.extend(op.operands().filter_map(Op::defining));
+        }
+    }
+    let moved = ops.into_iter().filter(|op| wanted.contains(op));
+    moved.for_each(|op| op.move_to(construct.op().before()));
+    Ok(())
 }
 
 /// A pass that saw only the call has made a scalar firstprivate even if a loop reduces into it.

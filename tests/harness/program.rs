@@ -58,7 +58,8 @@ impl Program {
         self.files.iter().any(|(name, _)| name.ends_with(".F90"))
     }
 
-    /// Whether it has a test for a device or for `stock`. That route has the host's code for one file.
+    /// Whether it has a test for a device or for `stock`. That route makes the host's code of one
+    /// file, so it is left out where the host is, unless the program has `PASSES` for it.
     pub fn runs_on(&self, place: &str) -> bool {
         let is_skipped = self.lines("SKIP").into_iter().any(|line| {
             let (places, _reason) = line.split_once(": ").expect("SKIP gives a reason");
@@ -66,9 +67,9 @@ impl Program {
             assert!(places.split(' ').all(is_known), "{}: SKIP: {line}", self.name);
             places.split(' ').any(|skipped| skipped == place)
         });
-        let suits_stock =
-            || self.files.len() == 1 && !self.is_preprocessed() && self.runs_on("host");
-        !is_skipped && (place != "stock" || suits_stock())
+        let is_for_host = || self.runs_on("host") || !self.lines("PASSES").is_empty();
+        let is_one_file = self.files.len() == 1 && !self.is_preprocessed();
+        !is_skipped && (place != "stock" || is_one_file && is_for_host())
     }
 
     /// A directory that holds its files.

@@ -42,8 +42,10 @@ fn mark_arguments<'a>(
     let context = rewriter.context();
     let Some(signature) = function.attribute("function_type") else { return Ok(()) };
     let signature = FunctionType::try_from(TypeAttribute::try_from(signature)?.value())?;
-    let declarations = function.descendants().into_iter().filter(|&op| Fir::is_optional(op));
-    let optional = declarations.filter_map(|op| BlockArgument::try_from(op.operand(0)?).ok());
+    // The original of a private copy comes with no declaration, and its recipe tests it.
+    let shows_optional = |&op: &Op| Fir::is_optional(op) || op.name() == "fir.is_present";
+    let signs = function.descendants().into_iter().filter(shows_optional);
+    let optional = signs.filter_map(|op| BlockArgument::try_from(op.operand(0)?).ok());
     let optional = FxHashSet::from_iter(optional.map(|argument| argument.argument_number()));
     let attributes_of = |(index, is_unaliased): (usize, bool)| {
         let may_alias = !is_unaliased && rewriter.acc().is_variable_type(signature.input(index)?);

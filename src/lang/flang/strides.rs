@@ -5,6 +5,7 @@
 //! The two are the same, but in the first LLVM knows what the test found.
 
 use super::{
+    arrays::is_present,
     designator::{BASE, DESIGNATE, designator},
     dialect::Fir,
 };
@@ -116,8 +117,7 @@ impl<'a> Array<'a> {
             op.operands().len() == 1
                 && (op.name() == DESIGNATE || op.name() == "fir.load" && number == 0)
         };
-        let exists =
-            op.parent() == Some(r#loop) || steps.is_empty() && !makers().any(Fir::is_optional);
+        let exists = op.parent() == Some(r#loop) || steps.is_empty() && is_present(acc, descriptor);
         let element_bytes = acc.mappable(element.r#type()).ok()?.size_in_bytes(element).ok()??;
         (exists && steps.iter().enumerate().all(is_safe)).then_some(Self {
             descriptor,

@@ -1,4 +1,5 @@
 ! A final procedure, a saved variable, input and output, WHERE and FORALL all have effects.
+! SKIP: opencl nvidia: a GPU refuses final procedures, input and output
 ! EXPECT: 1000
 ! EXPECT: 1000
 ! EXPECT: 1000

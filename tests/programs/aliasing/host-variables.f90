@@ -1,4 +1,5 @@
 ! Internal procedures touch their host's variables, called directly or not.
+! SKIP: check opencl nvidia: a device refuses an internal procedure that uses its host's variables
 ! EXPECT: 1000
 ! EXPECT: 1000
 ! EXPECT: 2000

@@ -1,4 +1,5 @@
 ! Routines of Flang's library that have a state are called in order.
+! SKIP: opencl nvidia: a GPU refuses these routines
 ! THREADED: 0
 ! EXPECT: T
 program state

@@ -1,4 +1,5 @@
 // The second loop of each region reads what the first wrote under another name.
+// SKIP: check opencl nvidia: a memref of memrefs holds the host's addresses
 // EXPECT: 1000
 // EXPECT: 1000
 // EXPECT: 1000

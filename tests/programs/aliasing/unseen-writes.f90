@@ -1,4 +1,5 @@
 ! The second loop of each region reads what the first wrote in a way that is easy to overlook.
+! SKIP: opencl nvidia: a GPU refuses a call through a pointer
 ! EXPECT: forall_write 1000
 ! EXPECT: vector_subscript 1000
 ! EXPECT: vector_subscript_read 1000

@@ -1,4 +1,5 @@
 ! Atomics that need a lock, or that call code with atomics of its own, under OpenMP's threads too.
+! SKIP: opencl nvidia: a GPU refuses numbers of 128 bits
 ! EXPECT: 20000 20000
 ! EXPECT: 40000 F 20000 20000 20000 20000 20000
 ! FLANG: -fopenmp

@@ -1,4 +1,5 @@
 // No call can be resolved from inside an unregistered operation.
+// SKIP: host check opencl nvidia: acc-build takes no unregistered dialect
 // PASSES: --allow-unregistered-dialect --acc-lower-to-host=threads=true
 // ERROR: which no loaded dialect defines
 func.func @f(%a: memref<9xi64>, %t: memref<i64>, %o: !my.ty) {

@@ -1,4 +1,5 @@
 ! `declare`, `routine`, `if`, `self`, queues, `host_data`, `no_create` and `set`.
+! SKIP: host: it needs separate memory
 ! EXPECT: 0 0 0
 ! EXPECT: 10 20 30
 ! EXPECT: F

@@ -1,4 +1,5 @@
 ! Everyday regions, whose result must not change on threads.
+! SKIP: check opencl nvidia: a device refuses a polymorphic variable with no clause
 ! THREADED: 16
 ! EXPECT: 5050 10100 100 338453 5050 5648 500
 ! EXPECT: 1095 1335

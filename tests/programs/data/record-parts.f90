@@ -1,4 +1,5 @@
 ! A kernel reaches the parts of a record that is not mapped itself.
+! SKIP: host: it needs separate memory
 ! EXPECT: 3 3 1 1
 ! EXPECT: 4 4
 program record_parts

@@ -1,4 +1,5 @@
 ! Arrays of records, pointers that are swapped, `deviceptr`, a local `declare`, and constants.
+! SKIP: host: it needs separate memory
 ! EXPECT: 2 4 3 6
 ! EXPECT: 4 3
 ! EXPECT: 8 8

@@ -1,4 +1,5 @@
 ! A gang loop in a dummy procedure runs once over all gangs.
+! SKIP: opencl nvidia: a GPU refuses a call through a pointer
 ! EXPECT: 8
 module m
   abstract interface

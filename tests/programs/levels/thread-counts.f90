@@ -1,4 +1,5 @@
 ! A sum that each iteration sets to 1 counts the threads that had work.
+! SKIP: host check: it counts a GPU's threads
 ! EXPECT: 1001 96 24 48 16 3 1 1
 program thread_counts
   implicit none

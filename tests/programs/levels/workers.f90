@@ -1,4 +1,5 @@
 ! Workers and their lanes. A sum that each iteration sets to 1 counts the threads that had work.
+! SKIP: host check: it counts a GPU's threads
 ! EXPECT: 64 96 128 8 32 64 T T T T T T
 module parts
   implicit none

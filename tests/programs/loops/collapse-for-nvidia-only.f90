@@ -1,4 +1,5 @@
 ! `collapse` is for another device, so the inner loop is sequential.
+! SKIP: nvidia: the clause applies there, and makes a race
 ! EXPECT: 2000000
 program p
   implicit none

@@ -1,4 +1,5 @@
 ! Loops at the ends of their types, and clauses that are for other devices.
+! SKIP: opencl nvidia: the clauses for other devices apply there, and make races
 ! EXPECT: 57
 ! EXPECT: 100
 ! EXPECT: -195

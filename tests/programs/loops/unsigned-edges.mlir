@@ -40,38 +40,45 @@ func.func @main() {
   %quarter = builtin.unrealized_conversion_cast %6 : i64 to ui64
   %least = arith.constant -9223372036854775808 : i64
   %most = arith.constant 9223372036854775807 : i64
-  %shared = acc.copyin varPtr(%c : memref<i64>) -> memref<i64>
-  acc.parallel dataOperands(%shared : memref<i64>) num_gangs({%u200 : ui8}) {
+  %shared0 = acc.copyin varPtr(%c : memref<i64>) -> memref<i64>
+  acc.parallel dataOperands(%shared0 : memref<i64>) num_gangs({%u200 : ui8}) {
     acc.loop gang control(%i : ui8) = (%u100 : ui8) to (%u200 : ui8) step (%u1 : ui8) {
-      func.call @count(%shared) : (memref<i64>) -> ()
+      func.call @count(%shared0) : (memref<i64>) -> ()
       acc.yield
     } attributes {independent = [#acc.device_type<none>]}
     acc.yield
   }
+  acc.copyout accPtr(%shared0 : memref<i64>) to varPtr(%c : memref<i64>)
   call @show(%c) : (memref<i64>) -> ()
-  acc.parallel dataOperands(%shared : memref<i64>) {
+  %shared1 = acc.copyin varPtr(%c : memref<i64>) -> memref<i64>
+  acc.parallel dataOperands(%shared1 : memref<i64>) {
     acc.loop gang control(%i : ui8) = (%u0 : ui8) to (%u255 : ui8) step (%u200 : ui8) {
-      func.call @count(%shared) : (memref<i64>) -> ()
+      func.call @count(%shared1) : (memref<i64>) -> ()
       acc.yield
     } attributes {independent = [#acc.device_type<none>], inclusiveUpperbound = array<i1: true>}
     acc.yield
   }
+  acc.copyout accPtr(%shared1 : memref<i64>) to varPtr(%c : memref<i64>)
   call @show(%c) : (memref<i64>) -> ()
-  acc.parallel dataOperands(%shared : memref<i64>) {
+  %shared2 = acc.copyin varPtr(%c : memref<i64>) -> memref<i64>
+  acc.parallel dataOperands(%shared2 : memref<i64>) {
     acc.loop gang control(%i : ui64) = (%none : ui64) to (%all : ui64) step (%quarter : ui64) {
-      func.call @count(%shared) : (memref<i64>) -> ()
+      func.call @count(%shared2) : (memref<i64>) -> ()
       acc.yield
     } attributes {independent = [#acc.device_type<none>]}
     acc.yield
   }
+  acc.copyout accPtr(%shared2 : memref<i64>) to varPtr(%c : memref<i64>)
   call @show(%c) : (memref<i64>) -> ()
-  acc.parallel dataOperands(%shared : memref<i64>) {
+  %shared3 = acc.copyin varPtr(%c : memref<i64>) -> memref<i64>
+  acc.parallel dataOperands(%shared3 : memref<i64>) {
     acc.loop gang control(%i : i64) = (%least : i64) to (%most : i64) step (%6 : i64) {
-      func.call @count(%shared) : (memref<i64>) -> ()
+      func.call @count(%shared3) : (memref<i64>) -> ()
       acc.yield
     } attributes {independent = [#acc.device_type<none>]}
     acc.yield
   }
+  acc.copyout accPtr(%shared3 : memref<i64>) to varPtr(%c : memref<i64>)
   call @show(%c) : (memref<i64>) -> ()
   return
 }

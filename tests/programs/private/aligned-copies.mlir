@@ -1,4 +1,5 @@
 // Each copy is as aligned as its original, on the stack and on the heap.
+// SKIP: opencl nvidia: its kernels print
 // EXPECT: 0
 // EXPECT: 0
 // EXPECT: 0

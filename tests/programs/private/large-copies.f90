@@ -1,4 +1,5 @@
 ! Large copies, and those made in each iteration, do not fill the stack.
+! SKIP: opencl nvidia: a GPU refuses REPEAT
 ! EXPECT: 44
 ! EXPECT: 306000
 module m

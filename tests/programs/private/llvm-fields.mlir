@@ -1,4 +1,5 @@
 // A clause on a field or a global covers `getelementptr` and `addressof` that the body repeats.
+// SKIP: check opencl nvidia: it never copies the record back
 // EXPECT: 1
 // EXPECT: 1
 // EXPECT: 1

@@ -22,6 +22,7 @@ use assignment::Assignment;
 use fusion::Fusion;
 use masked::{Masked, WHERE};
 use melior::ir::ValueLike;
+pub use operands::is_present;
 use operands::{DESTROY, ELEMENTAL, SHAPE_OF, TRANSPOSE};
 use rustc_hash::FxHashMap;
 use std::iter;

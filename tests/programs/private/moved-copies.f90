@@ -1,4 +1,5 @@
 ! A firstprivate keeps its value from the start, and a reduction ends with its loop, whatever a callee does.
+! SKIP: check opencl nvidia: its routines use a module variable that no directive declares
 ! EXPECT: 1000
 ! EXPECT: 1000 1000
 ! EXPECT: 500500

@@ -1,4 +1,5 @@
 // A section that starts past zero, an element chosen at run time, and two views of one scalar.
+// SKIP: opencl nvidia: its kernels print
 // EXPECT: 7
 // EXPECT: 8
 // EXPECT: 8

@@ -1,0 +1,19 @@
+! A gang's first thread stops ahead of setting the subscript that its lanes would use next.
+! SKIP: host check: there STOP is Flang's own, with its message
+! ERROR: it executed a STOP
+program main
+  implicit none
+  integer :: a(64, 8), first(1), limits(8), i, j
+  limits = 1
+  limits(5) = -1
+  !$acc parallel loop gang private(first) copyout(a)
+  do j = 1, 8
+    if (limits(j) < 0) stop 3
+    first(1) = limits(j)
+    !$acc loop vector
+    do i = 1, 64
+      a(i, j * first(1)) = i
+    end do
+  end do
+  print *, sum(a)
+end program

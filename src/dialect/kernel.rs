@@ -7,6 +7,7 @@ use std::borrow::Cow;
 const UNALIASED: &str = "acc.unaliased";
 /// The name of a kernel's device. It outlasts lowering, which leaves nothing of the `acc` dialect.
 const DEVICE: &str = "melior_acc_kernel";
+const HOST: &str = "host";
 
 /// The function that lowering made of a construct for one device, with the construct's location.
 ///
@@ -54,9 +55,13 @@ impl<'a> KernelOp<'a> {
         self.0.text(DEVICE)
     }
 
+    pub(crate) fn is_for_host(self) -> bool {
+        self.device_name().as_deref() == Some(HOST)
+    }
+
     /// `device` is none for the host.
     pub(crate) fn record(context: &'a Context, function: Op<'a>, device: Option<&str>) {
-        let name = StringAttribute::new(context, device.unwrap_or("host"));
+        let name = StringAttribute::new(context, device.unwrap_or(HOST));
         function.set_attribute(DEVICE, name.into());
     }
 

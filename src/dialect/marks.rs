@@ -61,9 +61,6 @@ pub fn statements_at<'a>(context: &'a Context, location: Location<'a>) -> Vec<Lo
 
 #[derive(Clone, Copy)]
 pub enum Mark {
-    Redirected,
-    Rebuilt,
-    Target,
     /// On a construct that runs as many gangs.
     ManyGangs,
     /// On any other construct: the reason.
@@ -109,9 +106,6 @@ pub enum Mark {
 impl Mark {
     fn name(self) -> &'static str {
         match self {
-            Self::Redirected => "acc.redirected",
-            Self::Rebuilt => "acc.rebuilt",
-            Self::Target => "acc.target",
             Self::ManyGangs => "acc.many_gangs",
             Self::OneGang => "acc.one_gang",
             Self::Stepwise => "acc.stepwise",

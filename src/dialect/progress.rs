@@ -4,6 +4,7 @@
 //! leaves out the implicit data clauses that a device needs. So the first stage records the targets,
 //! and whoever goes on with the module must have the same ones.
 
+use super::KernelOp;
 use crate::{DeviceTarget, Error, Op, Result, ffi::attribute};
 use melior::{
     Context,
@@ -23,6 +24,7 @@ const STAGE: &str = "acc.stage";
 const TARGETS: &str = "melior.lowered_for";
 /// Raise this whenever a stage leaves IR that the previous release's next stage would misread.
 const FORMAT: i64 = 1;
+const ADVICE: &str = "start again from the module with its directives";
 
 /// A stage of lowering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,10 +126,29 @@ impl Progress {
         progress.map(Some).ok_or_else(|| {
             let message = format!(
                 "another release began to lower this module, or its `{STAGE}` or `{TARGETS}` was \
-                 changed: start again from the module with its directives"
+                 changed: {ADVICE}"
             );
             Error::invalid(message).at(module.location())
         })
+    }
+
+    /// Like [`Self::of`], but also fails if the module was lowered for other devices than `devices`.
+    /// That is all that a tool must check before it generates code for a fully lowered module.
+    pub fn for_devices(module: Op<'_>, devices: &[DeviceTarget]) -> Result<Option<Self>> {
+        let progress = Self::of(module)?;
+        let host_kernel = || module.children().filter_map(KernelOp::of).find(|it| it.is_for_host());
+        if let Some(progress) = &progress {
+            progress.check_devices(module, devices)?;
+        } else if !devices.is_empty()
+            && let Some(kernel) = host_kernel()
+        {
+            // Its constructs would run on the host while the rest of the program uses a device.
+            let message = format!(
+                "the module has kernels, but no `{TARGETS}` to say for which devices: {ADVICE}"
+            );
+            return Err(Error::invalid(message).at(kernel.op().location()));
+        }
+        Ok(progress)
     }
 
     pub fn record<'a>(&self, context: &'a Context, module: Op<'a>) {
@@ -144,8 +165,7 @@ impl Progress {
         self.stage == Stage::Compute
     }
 
-    /// Fails unless `module`, which has this record, was lowered for exactly `devices`. That is all
-    /// that a tool must check before it generates code for a fully lowered module.
+    /// Fails unless `module`, which has this record, was lowered for exactly `devices`.
     pub fn check_devices(&self, module: Op<'_>, devices: &[DeviceTarget]) -> Result<()> {
         match self.targets.has_same_devices(devices) {
             true => Ok(()),
@@ -178,10 +198,7 @@ impl Progress {
 
     fn mismatch(&self, module: Op<'_>, own: impl fmt::Display, wanted: impl fmt::Display) -> Error {
         let extent = if self.is_complete() { "lowered" } else { "half lowered" };
-        let message = format!(
-            "the module is {extent} {own}, and cannot go on {wanted}: start again from the module \
-             with its directives"
-        );
+        let message = format!("the module is {extent} {own}, and cannot go on {wanted}: {ADVICE}");
         Error::invalid(message).at(module.location())
     }
 }

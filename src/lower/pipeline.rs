@@ -98,7 +98,9 @@ impl<'a> Acc<'a> {
         targets: &Targets,
     ) -> Result<&'static [Stage]> {
         module::check(self, module)?;
-        let Some(progress) = Progress::of(module)? else { return Ok(&Stage::ALL) };
+        let Some(progress) = Progress::for_devices(module, &targets.devices)? else {
+            return Ok(&Stage::ALL);
+        };
         progress.check_targets(module, targets)?;
         Ok(if progress.is_complete() {
             &Stage::ALL

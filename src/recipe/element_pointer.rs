@@ -2,7 +2,7 @@
 
 use crate::{
     Acc, Builder, DataLayout, Error, Op, Result, Value,
-    dialect::{DataEntry, Kind, PrivateClause, marks::Mark},
+    dialect::{DataEntry, Kind, PrivateClause, Redirection},
     ffi::{Use, attribute, types::type_name},
 };
 use melior::ir::{
@@ -73,7 +73,7 @@ impl<'a> ElementPointer<'a> {
         let (user, selection) = (r#use.user, chain(address).next());
         let only_computes = acc.view(user).is_some() && DataEntry::of(user).is_none()
             || matches!(user.name(), "llvm.ptrtoint" | "llvm.icmp")
-            || Mark::Redirected.is_on(user);
+            || Redirection::of(user).is_some();
         if only_computes || selection.is_some_and(|other| other.misses(self)) {
             return Ok(None);
         }
@@ -112,7 +112,7 @@ impl<'a> ElementPointer<'a> {
         let in_copy = select(&builder, &[clause.private(), offset], bytes, &[DYNAMIC])?;
         let choice = builder.op("llvm.select").operands(&[is_inside, in_copy, otherwise]);
         let choice = choice.results(&[address.r#type()]).build()?;
-        Mark::Redirected.set(acc.context(), choice);
+        Redirection::new(acc.context(), choice);
         Ok(choice.result(0))
     }
 

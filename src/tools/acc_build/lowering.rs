@@ -47,8 +47,7 @@ pub fn lower_for_targets(
     let options = DeviceOptions::new().host(HostOptions::new().threads(true));
     let targets = devices.fold(options, DeviceOptions::device).targets();
     let module = Op::of_module(module);
-    let progress = Progress::of(module)?;
-    progress.iter().try_for_each(|progress| progress.check_devices(module, &targets.devices))?;
+    let progress = Progress::for_devices(module, &targets.devices)?;
     let is_openacc =
         |&op: &Op| is_acc_op(op) || !targets.devices.is_empty() && DeclareActions::on(op).is_some();
     if progress.is_none_or(|progress| progress.is_complete())

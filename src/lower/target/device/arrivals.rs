@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Acc, Builder, Error, Op, Provenance, Recipe, RecipeKind, Result, Storage, TypeCategory, Value,
     Variable, constant_integer,
-    dialect::{ComputeOp, DataEntry, DirectiveOp, PrivateClause, RecipeRegion, marks::Mark},
+    dialect::{ComputeOp, DataEntry, DirectiveOp, PrivateClause, RebuiltRegion, RecipeRegion},
     ffi::{Use, ValueExt, ValueKey, attribute, llvm},
     ir::symbols::Symbols,
     model::{Identity, ViewRoots, addressed_global},
@@ -371,7 +371,7 @@ impl<'r, 'a> Arrivals<'r, 'a> {
     ) -> Result<Value<'a>> {
         let result = self.builder.op("scf.execute_region").regions(1).value(like.r#type())?;
         let op = Op::defining(result).expect("a result has an operation");
-        Mark::Rebuilt.set(self.builder.context(), op);
+        RebuiltRegion::new(self.builder.context(), op);
         let (inside, _) = self.builder.add_block(op, 0, &[])?;
         let value = build(&inside)?;
         inside.op("scf.yield").operands(&[value]).build().map(|_| result)

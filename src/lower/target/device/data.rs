@@ -10,8 +10,8 @@ use super::{
 use crate::{
     Acc, Builder, Op, RecipeKind, Result, Value,
     dialect::{
-        ComputeOp, ControlOp, DeclareActions, DirectiveOp, Group, Kind, Queues, is_acc_op,
-        marks::Mark,
+        ComputeOp, ControlOp, DeclareActions, DirectiveOp, Group, Kind, Queues, RebuiltRegion,
+        is_acc_op,
     },
     ffi::{Use, ValueExt},
     lower::{Frames, allocates_on_stack},
@@ -71,7 +71,7 @@ impl<'a> Stage<'a> {
         if directive.kind == Kind::Loop {
             return Ok(());
         }
-        if directive.kind.is_compute() && !Mark::Target.is_on(op) {
+        if ComputeOp::of(op).is_some_and(|construct| construct.device().is_none()) {
             // The host's version runs at once, so it is the thread that waits.
             return self.library.wait(&builder, &queues, library::queue(&builder, None)?);
         }

@@ -6,6 +6,7 @@
 mod arguments;
 mod code;
 pub mod dependence;
+mod describe;
 mod effects;
 mod escape;
 mod gang_routines;
@@ -15,6 +16,7 @@ mod region;
 mod summaries;
 
 pub use code::{Code, Transfer};
+pub use describe::line_of;
 pub use gang_routines::GangRoutines;
 pub use place::{Action, Root};
 pub use region::{Index, RegionAccesses, Touch};
@@ -39,6 +41,8 @@ pub struct Analysis<'a> {
     /// For each function, its variables that others know by name.
     shared_variables: FxHashMap<Op<'a>, FxHashMap<Attribute<'a>, Places<'a>>>,
     contents: FxHashMap<TypeKey, Content>,
+    /// For each function, which of its scalars are live after its loops.
+    liveness: dependence::Functions<'a>,
     /// A number for each record type, and for each of its fields.
     records: FxHashMap<Type<'a>, (u32, FxHashMap<String, u32>)>,
 }
@@ -53,6 +57,7 @@ impl<'a> Analysis<'a> {
             summaries: FxHashMap::default(),
             shared_variables: FxHashMap::default(),
             contents: FxHashMap::default(),
+            liveness: Default::default(),
             records: FxHashMap::default(),
         }
     }

@@ -7,6 +7,8 @@ use crate::{
 use melior::ir::Attribute;
 use smallvec::SmallVec;
 
+pub use crate::dialect::schedule::Action;
+
 /// Where memory comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Root<'a> {
@@ -146,16 +148,6 @@ impl<'a> Place<'a> {
             false => Self::new(Root::Unknown),
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Action {
-    Read,
-    Write,
-    /// Changes it in one indivisible step.
-    Atomic,
-    /// Folds a partial result into it.
-    Reduce,
 }
 
 /// What an access finds in memory.

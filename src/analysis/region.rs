@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Meaning, Op, RecipeKind, Result, Value,
-    dialect::{DirectiveOp, PrivateClause, is_loop, marks::Mark},
+    dialect::{DirectiveOp, LoopOp, PrivateClause, is_loop},
     ir::is_in_entry_block,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -150,7 +150,8 @@ impl<'a> RegionAccesses<'a> {
 
     /// Only one version of a loop runs, so the two count as one.
     fn join_versions(&mut self) {
-        let fallbacks = self.extents.keys().filter(|&&op| Mark::Fallback.is_on(op));
+        let fallbacks =
+            self.extents.keys().filter(|&&op| LoopOp::of(op).is_some_and(LoopOp::is_fallback));
         for choice in Vec::from_iter(fallbacks.filter_map(|op| op.parent())) {
             let loops = Vec::from_iter(choice.children().filter(|&op| is_loop(op)));
             let [first, last] = loops[..] else { continue };

@@ -210,11 +210,6 @@ impl<'a> ComputeOp<'a> {
         clause.get(self.op(), DeviceType::None)?.values.first().copied()
     }
 
-    /// Whether the schedule stage gave it more than one gang.
-    pub(crate) fn has_many_gangs(self) -> bool {
-        super::marks::Mark::ManyGangs.is_on(self.op())
-    }
-
     /// Whether it says `self` with no condition.
     pub(crate) fn is_always_self(self) -> bool {
         self.op().attribute("selfAttr").is_some()

@@ -6,7 +6,7 @@ use melior::ir::Attribute;
 use std::{borrow::Cow, iter};
 
 /// A clause that moves data or asserts where it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DataClause {
     /// `copy`

@@ -40,7 +40,7 @@ impl LoopMode {
 }
 
 /// A level of parallelism.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Level {
     /// `gang`
@@ -53,6 +53,15 @@ pub enum Level {
 
 impl Level {
     const ALL: [Self; 3] = [Self::Gang, Self::Worker, Self::Vector];
+
+    /// How a program spells it.
+    pub(crate) fn keyword(self) -> &'static str {
+        match self {
+            Self::Gang => "gang",
+            Self::Worker => "worker",
+            Self::Vector => "vector",
+        }
+    }
 
     fn clause(self) -> &'static DeviceClause {
         match self {
@@ -153,7 +162,14 @@ impl<'a> LoopOp<'a> {
         self.0.attribute("combined").is_some()
     }
 
-    /// Checks what MLIR's verifier does not.
+    /// Whether its iterations are independent and can be counted, so that any can run on its own.
+    pub(crate) fn can_be_divided(self) -> bool {
+        self.mode() == LoopMode::Independent
+            && self.0.results().len() == 0
+            && !self.directive().get(Group::Start).is_empty()
+    }
+
+    /// Each induction variable with its range. MLIR's verifier does not check that they pair up.
     pub(crate) fn checked_ranges(self) -> Result<Vec<(Value<'a>, LoopRangeValues<'a>)>> {
         let (inductions, ranges) = (self.inductions(), self.ranges());
         if inductions.len() != ranges.len() {

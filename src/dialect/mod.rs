@@ -22,6 +22,7 @@ mod progress;
 mod recipe;
 mod roles;
 mod routine;
+pub(crate) mod schedule;
 mod version;
 mod view;
 

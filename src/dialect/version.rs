@@ -3,20 +3,26 @@
 //! The resolve stage copies each construct once for each device, and the original stays the host's.
 
 use super::ComputeOp;
-use crate::{DeviceTarget, Op, ffi::attribute};
+use crate::{DeviceTarget, Error, Op, Result, ffi::attribute};
 use melior::{
     Context,
     ir::{Attribute, attribute::StringAttribute},
 };
 use std::iter;
 
-pub(super) const DEVICE: &str = "acc.target";
+const DEVICE: &str = "acc.target";
 
 impl<'a> ComputeOp<'a> {
     /// The device that this construct is the version for. The host's version has none, and so has
     /// a construct that is nested in another; see [`device_around`].
     pub(crate) fn device(self) -> Option<DeviceTarget> {
         device_named(self.op().attribute(DEVICE)?)
+    }
+
+    /// Like [`Self::device`], but fails if the construct names a device that does not exist.
+    pub(crate) fn checked_device(self) -> Result<Option<DeviceTarget>> {
+        let unknown = || Error::invalid(format!("`{DEVICE}` names no known device"));
+        self.op().attribute(DEVICE).map(|name| device_named(name).ok_or_else(unknown)).transpose()
     }
 
     pub(crate) fn set_device(self, context: &'a Context, device: DeviceTarget) {

@@ -2,17 +2,16 @@
 //! copies are made, loops and atomics are lowered, and each construct is a call of its kernel.
 
 use super::{
-    Gang, HostStage, Target, atomics, cleanup,
+    Gang, HostStage, StageContext, Target, atomics, cleanup,
     loops::{self, Runners},
     privatize::Privatizer,
     stack::{Frames, allocates_on_stack},
 };
 use crate::{
     Acc, DeviceTarget, Error, Op, Recipe, Result,
-    analysis::Analysis,
     dialect::{
         AtomicOp, BoundsOp, BoundsPart, ComputeOp, KernelOp, LoopOp, OutlinedBody, RebuiltRegion,
-        device_around, is_acc_op, is_compute, is_loop, marks::Mark,
+        device_around, is_acc_op, is_compute, is_loop, schedule::Threads,
     },
     ffi::ValueExt,
     ir::PostOrder,
@@ -22,30 +21,48 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 type Gangs<'a> = FxHashMap<Op<'a>, Gang<'a>>;
 
-pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    let gangs = launch_and_privatize(acc, module, target)?;
-    let (constructs, with_locks) = lower_bodies(acc, module, target, &gangs)?;
-    let launches = call_kernels(acc, constructs, target, &gangs)?;
+pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let (acc, module, target) = (stage.acc, stage.module, stage.target);
+    let gangs = stage.edit(|_| launch_and_privatize(acc, module, target))?;
+    let (constructs, with_locks) = stage.edit(|_| lower_bodies(acc, module, target, &gangs))?;
+    let launches = stage.edit(|_| call_kernels(acc, constructs, target, &gangs))?;
     if target.has_devices() {
-        unwrap_rebuilt(acc, module)?;
+        stage.edit(|_| unwrap_rebuilt(acc, module))?;
     }
-    cleanup::remove_the_rest(acc, module)?;
+    stage.edit(|_| cleanup::remove_the_rest(acc, module))?;
+    let kernels = stage.decide(|stage| find_unaliased_arguments(stage, launches, &with_locks))?;
+    stage.edit(|_| finish_languages(acc, module, kernels))
+}
 
-    let mut kernels = Vec::new();
-    if acc.has_memory_model() {
-        let mut analysis = Analysis::new(acc);
-        for Launch { construct, call, kernel } in launches {
-            // LLVM would move an access of an unaliased argument past a lock or a barrier.
-            let mut unaliased = analysis.unaliased_arguments(call, kernel)?;
-            unaliased
-                .iter_mut()
-                .for_each(|is_proved| *is_proved &= !with_locks.contains(&construct));
-            kernels.push(KernelOp::mark(acc.context(), kernel, &unaliased));
-        }
+/// Records on each kernel which arguments overlap nothing else, for the languages' last steps.
+fn find_unaliased_arguments<'a>(
+    stage: &mut StageContext<'_, 'a>,
+    launches: Vec<Launch<'a>>,
+    with_locks: &FxHashSet<Op<'a>>,
+) -> Result<Vec<KernelOp<'a>>> {
+    if !stage.acc.has_memory_model() {
+        return Ok(Vec::new());
     }
+    let record = |Launch { construct, call, kernel }| {
+        let mut unaliased = stage.analysis().unaliased_arguments(call, kernel)?;
+        // LLVM would move an access of an unaliased argument past a lock or a barrier.
+        if with_locks.contains(&construct) {
+            unaliased.fill(false);
+        }
+        Ok(KernelOp::mark(stage.acc.context(), kernel, &unaliased))
+    };
+    launches.into_iter().map(record).collect()
+}
+
+/// Runs the languages' last steps, and then takes from `kernels` what was recorded for those.
+fn finish_languages<'a>(
+    acc: Acc<'a>,
+    module: Op<'a>,
+    mut kernels: Vec<KernelOp<'a>>,
+) -> Result<()> {
     if acc.run_language_steps(module, HostStage::After)? && !kernels.is_empty() {
         // A language's step may have replaced any of them.
-        kernels = module.descendants().into_iter().filter_map(KernelOp::of).collect();
+        kernels = KernelOp::all_in(module);
     }
     kernels.into_iter().for_each(KernelOp::unmark);
     Ok(())
@@ -98,7 +115,7 @@ fn lower_bodies<'a>(
     module.walk(|op, depth| {
         constructs.visit(op, depth, is_compute(op));
         if let Some(r#loop) = LoopOp::of(op) {
-            if Mark::Locked.is_on(op) {
+            if r#loop.is_locked() {
                 with_locks.extend(constructs.open());
             }
             let runners = match constructs.open().next_back() {
@@ -109,7 +126,9 @@ fn lower_bodies<'a>(
             };
             all_loops.push((r#loop, runners));
         } else if is_acc_op(op) {
-            with_locks.extend(Mark::Synchronized.is_on(op).then_some(op));
+            if ComputeOp::of(op).and_then(ComputeOp::threads) == Some(Threads::Synchronized) {
+                with_locks.insert(op);
+            }
             reads.extend(BoundsPart::read_by(op).map(|_| op));
             all_atomics.extend(AtomicOp::of(op).map(|_| op));
         }

@@ -1,9 +1,9 @@
 //! Turns `acc.loop` into `scf.for`, over all iterations or over one gang's share.
 
-use super::{Gang, cycles};
+use super::{Gang, cyclic};
 use crate::{
     Acc, Builder, Comparison, Error, Result, Value, constant_integer,
-    dialect::{Iterations, LoopOp, marks::Mark},
+    dialect::{Iterations, LoopOp, schedule::LoopSchedule},
     ffi::ValueExt,
     ir::{access_groups::LOOP_ANNOTATION, is_unsigned, types_of},
 };
@@ -22,12 +22,13 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
     let op = r#loop.op();
     let lowered = || -> Result<()> {
         let mut builder = acc.before(op);
-        let gang_if = |mark: Mark| match runners {
-            Runners::Gangs(gang) if mark.is_on(op) => Ok(Some(gang)),
-            Runners::Gpu if mark.is_on(op) => builder.gpu_gang().map(Some),
+        let gang_if = |is_needed: bool| match runners {
+            Runners::Gangs(gang) if is_needed => Ok(Some(gang)),
+            Runners::Gpu if is_needed => builder.gpu_gang().map(Some),
             _ => Ok(None),
         };
-        let (gang, first_of) = (gang_if(Mark::Divided)?, gang_if(Mark::FirstGang)?);
+        let gang = gang_if(r#loop.is_divided_among_gangs())?;
+        let first_of = gang_if(matches!(r#loop.schedule(), Some(LoopSchedule::FirstGang(_))))?;
         if let Some(gang) = first_of {
             builder = builder.open_condition(builder.compare(
                 gang.number,
@@ -54,8 +55,8 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
         let (body, inductions) = match (runners, gang) {
             _ if dimensions.is_empty() => (builder, Vec::new()),
             (Runners::Gangs(_), Some(gang)) => open_share(&builder, &dimensions, gang, chunk)?,
-            (Runners::Gpu, _) if gang.is_some() || cycles::is_for_threads(r#loop) => {
-                cycles::open(&builder, r#loop, &dimensions, gang, chunk)?
+            (Runners::Gpu, _) if gang.is_some() || r#loop.thread_level().is_some() => {
+                cyclic::open(&builder, r#loop, &dimensions, gang, chunk)?
             }
             _ => open_nest(&builder, &dimensions)?,
         };

@@ -1,9 +1,10 @@
-//! Runs the stages in order, from wherever a module is.
+//! Runs the stages in order, from wherever a module is, and verifies what each leaves.
 
 use super::{
-    DeviceOptions, HostOptions, Target, compute, prepare,
+    DeviceOptions, HostOptions, StageContext, Target, compute, prepare,
     report::{Detail, Located, remarks_in},
-    resolve, schedule, vectors,
+    resolve, schedule,
+    verify::verify,
 };
 use crate::{
     Acc, Error, Op, Result,
@@ -102,11 +103,11 @@ impl<'a> Acc<'a> {
             return Ok(&Stage::ALL);
         };
         progress.check_targets(module, targets)?;
-        Ok(if progress.is_complete() {
-            &Stage::ALL
-        } else {
-            &Stage::ALL[progress.stage as usize + 1..]
-        })
+        if progress.is_complete() {
+            return Ok(&Stage::ALL);
+        }
+        verify(module, &progress, targets.machine().as_ref())?;
+        Ok(&Stage::ALL[progress.stage as usize + 1..])
     }
 
     /// Runs `stages` on a module that has passed [`Self::remaining_stages`], or leaves it as it was.
@@ -123,7 +124,9 @@ impl<'a> Acc<'a> {
             for &stage in stages {
                 let is_seen = Some(&stage) == stages.last() || detail == Some(Detail::Everything);
                 run(stage, self, module, target.as_ref(), is_seen)?;
-                Progress { targets: targets.clone(), stage }.record(self.context(), module);
+                let progress = Progress { targets: targets.clone(), stage };
+                verify(module, &progress, target.as_ref())?;
+                progress.record(self.context(), module);
                 if let Some(detail) = detail.filter(|_| stage == Stage::Schedule) {
                     remarks = remarks_in(self, module, target.as_ref(), detail);
                 }
@@ -145,10 +148,8 @@ fn run<'a>(
     match stage {
         Stage::Prepare => prepare::run(acc, module, target, is_seen),
         Stage::Resolve => resolve::run(acc, module, target),
-        Stage::Schedule => {
-            schedule::run(acc, module, target).and_then(|()| vectors::run(acc, module, target))
-        }
+        Stage::Schedule => schedule::run(&mut StageContext::new(acc, module, target)),
         Stage::Data => target.lower_data(acc, module),
-        Stage::Compute => compute::run(acc, module, target),
+        Stage::Compute => compute::run(&mut StageContext::new(acc, module, target)),
     }
 }

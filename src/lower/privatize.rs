@@ -7,7 +7,9 @@ use super::{
 };
 use crate::{
     Acc, Builder, Error, Op, Recipe, RecipeKind, Result, Value,
-    dialect::{ComputeOp, DirectiveOp, LoopMode, LoopOp, PrivateClause, RecipeRegion, marks::Mark},
+    dialect::{
+        ComputeOp, DirectiveOp, LoopMode, LoopOp, PrivateClause, RecipeRegion, schedule::Placement,
+    },
     ffi::{Block, ValueExt},
     ir::{exits_of, symbols::Symbols},
     recipe::variable_of,
@@ -49,7 +51,7 @@ impl<'t, 'a> Privatizer<'t, 'a> {
     /// Makes the copies that stand in for the originals of isolated clauses, around all of `owner`.
     pub fn isolate(&mut self, owner: Op<'a>) -> Result<()> {
         let mut clauses = PrivateClause::all_on(owner);
-        clauses.retain(|clause| Mark::Isolated.is_on(clause.op()));
+        clauses.retain(|clause| clause.is_isolated());
         let (before, after) = (self.acc.before(owner), self.acc.after(owner));
         let copies = self.start(&before, owner, &clauses)?;
         self.copy(&before, &copies)?;
@@ -72,7 +74,7 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         // A kernel makes its own copies, but the launcher combines the gangs' partial results.
         let r#loop = LoopOp::of(owner);
         let is_launched =
-            self.target.has_many_gangs() && Mark::ManyGangs.is_on(owner) && on_gpu.is_none();
+            ComputeOp::of(owner).is_some_and(ComputeOp::has_many_gangs) && on_gpu.is_none();
         let is_around = |clause: &PrivateClause| {
             r#loop.is_some() || is_launched && clause.kind() == RecipeKind::Reduction
         };
@@ -96,7 +98,7 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         }
         let is_ordered = is_launched && !around.list.is_empty();
         let combiner = if is_ordered { self.target.in_gang_order(&after)? } else { after };
-        self.combine(&combiner, &around, Mark::Locked.is_on(owner))?;
+        self.combine(&combiner, &around, r#loop.is_some_and(LoopOp::is_locked))?;
         self.destroy(&after, &around)?;
 
         let directive = DirectiveOp::of(owner).expect("it has clauses");
@@ -129,12 +131,12 @@ impl<'t, 'a> Privatizer<'t, 'a> {
             let recipe = recipe.ok_or_else(|| invalid("the clause has no recipe".into()))?;
             let (original, r#type) = (clause.original(), clause.private().r#type());
             let mut copy = PrivateCopy { clause, recipe, original, private: original, room: None };
-            if Mark::Shared.is_on(clause.op()) {
+            if clause.placement() == Some(Placement::Shared) {
                 let pattern = Pattern::of(self.acc, clause, original);
                 let room = self.group.for_gang(builder, &pattern)?;
                 (copy.private, copy.room) = (pattern.at(builder, room.address)?, Some(room));
             }
-            if copy.room.is_some() || Mark::Uncopied.is_on(clause.op()) {
+            if copy.room.is_some() || clause.placement() == Some(Placement::Original) {
                 list.push(copy);
                 continue;
             }
@@ -176,7 +178,7 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         self.hoisting(builder, |this| {
             for copy in copies.of_kind(RecipeKind::Reduction) {
                 let (total, room) = this.fold_lanes(builder, copy)?;
-                let is_once = Mark::FirstThread.is_on(copy.clause.op());
+                let is_once = copy.clause.is_combined_once();
                 let mut combiner = if is_once { builder.on_first_lane()? } else { *builder };
                 if is_locked {
                     combiner = this.target.under_lock(&combiner, None)?;
@@ -196,9 +198,8 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         copies: &Copies<'a>,
     ) -> Result<()> {
         let reductions = || copies.of_kind(RecipeKind::Reduction);
-        if !Mark::ManyGangs.is_on(construct.op()) || reductions().next().is_none() {
-            reductions()
-                .for_each(|copy| Mark::FirstThread.set(builder.context(), copy.clause.op()));
+        if !construct.has_many_gangs() || reductions().next().is_none() {
+            reductions().for_each(|copy| copy.clause.set_combined_once(builder.context()));
             return self.combine(builder, copies, false);
         }
         let patterns = reductions().map(|copy| Pattern::of(self.acc, copy.clause, copy.private));
@@ -225,7 +226,7 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         builder: &Builder<'a>,
         copy: &PrivateCopy<'a>,
     ) -> Result<(Value<'a>, Option<Room<'a>>)> {
-        if !Mark::Folded.is_on(copy.clause.op()) {
+        if copy.clause.placement() != Some(Placement::Partial) {
             return Ok((copy.private, None));
         }
         let pattern = Pattern::of(self.acc, copy.clause, copy.private);
@@ -265,7 +266,7 @@ impl<'a> Copies<'a> {
 
 impl<'a> PrivateCopy<'a> {
     fn run(&self, builder: &Builder<'a>, region: RecipeRegion) -> Result<()> {
-        if Mark::Uncopied.is_on(self.clause.op()) {
+        if self.clause.placement() == Some(Placement::Original) {
             return Ok(());
         }
         run(builder, self.clause, self.recipe, region, &[self.original, self.private]).map(drop)

@@ -2,7 +2,7 @@
 
 use crate::{
     Acc, Builder, Op, Result, Value,
-    dialect::{is_loop, marks::Mark},
+    dialect::{RebuiltRegion, is_loop},
     ffi::{
         Block, Trait, Use,
         op_interface::{self, EffectKind, Interface},
@@ -100,7 +100,7 @@ pub fn allocates_on_stack(op: Op<'_>) -> bool {
 /// allocation that was hoisted out of it would give the kernel an address in the host's stack.
 fn is_frame(op: Op<'_>) -> bool {
     op.has_trait(Trait::Isolated)
-        || Mark::Rebuilt.is_on(op)
+        || RebuiltRegion::of(op).is_some()
         || op.has_trait(Trait::AllocationScope)
             && !is_loop(op)
             && !matches!(op.name(), "scf.for" | "affine.for")

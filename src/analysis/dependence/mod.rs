@@ -11,7 +11,6 @@ mod scalars;
 mod solver;
 mod terms;
 mod updates;
-pub mod wording;
 
 pub use overlap::Measured;
 pub use scalars::{Role, Scalar};
@@ -19,7 +18,7 @@ pub use scalars::{Role, Scalar};
 use super::{Action, Analysis, Code, Touch, Transfer, code::Lists, place::Content};
 use crate::{
     Op, Result, TypeCategory,
-    dialect::{Kind, LoopMode, LoopOp},
+    dialect::{Kind, LoopMode, LoopOp, schedule::Reason},
     ffi::ValueExt,
 };
 use address::{Located, Step};
@@ -28,6 +27,7 @@ use melior::ir::ValueLike;
 use polynomial::Symbol;
 use rustc_hash::{FxHashMap, FxHashSet};
 use solver::Solver;
+use std::mem;
 use terms::Terms;
 
 /// Past this many pairs of accesses for each access, a loop is given up.
@@ -43,24 +43,22 @@ pub struct Proof<'a> {
 }
 
 /// A proof, or the reason that there is none.
-pub type Verdict<'a> = Result<Proof<'a>, String>;
+pub type Verdict<'a> = Result<Proof<'a>, Reason>;
 
 /// What is known of the functions around the constructs.
 #[derive(Default)]
-pub struct Functions<'a>(FxHashMap<Op<'a>, Liveness<'a>>);
+pub(super) struct Functions<'a>(FxHashMap<Op<'a>, Liveness<'a>>);
 
 impl<'a> Analysis<'a> {
     /// One verdict for each of `loops`, which are in `construct`. One that says `independent` is
     /// believed, but for its scalars, and in `parallel` for what is a gang's own.
-    pub fn prove(
-        &mut self,
-        functions: &mut Functions<'a>,
-        construct: Op<'a>,
-        loops: &[LoopOp<'a>],
-    ) -> Result<Vec<Verdict<'a>>> {
+    pub fn prove(&mut self, construct: Op<'a>, loops: &[LoopOp<'a>]) -> Result<Vec<Verdict<'a>>> {
         let code = Code::of(self, construct)?;
-        let mut prover = Prover { terms: Terms::new(self, &code), functions };
-        loops.iter().map(|&r#loop| prover.prove(r#loop)).collect()
+        let mut functions = mem::take(&mut self.liveness);
+        let mut prover = Prover { terms: Terms::new(self, &code), functions: &mut functions };
+        let verdicts = loops.iter().map(|&r#loop| prover.prove(r#loop)).collect();
+        self.liveness = functions;
+        verdicts
     }
 }
 
@@ -83,13 +81,13 @@ impl<'r, 'a> Prover<'r, 'a> {
         let (ranges, inductions) = (r#loop.ranges(), r#loop.inductions());
         if ranges.is_empty() || ranges.len() != inductions.len() || r#loop.op().results().len() > 0
         {
-            return Ok(Err("its iterations cannot be counted".into()));
+            return Ok(Err(Reason::NotCountable));
         }
         // A narrower variable could come to one value twice.
         if ranges.iter().zip(&inductions).any(|(range, induction)| {
             [range.start, range.end].iter().any(|bound| bound.r#type() != induction.r#type())
         }) {
-            return Ok(Err("its bounds and its variable differ in type".into()));
+            return Ok(Err(Reason::MixedTypes));
         }
         let references = self.references(r#loop)?;
         let (mut proof, mut copied) = (Proof::default(), FxHashSet::default());
@@ -111,7 +109,7 @@ impl<'r, 'a> Prover<'r, 'a> {
                 && let Some(value) = touch.value.filter(|it| acc.is_variable_type(it.r#type()))
                 && !acc.category(value)?.intersects(TypeCategory::AGGREGATE)
             {
-                return Ok(Err(wording::conflict(acc, touch, touch)));
+                return Ok(Err(Reason::Dependence(touch.dependence_with(acc, touch))));
             }
         }
         let doubts = self.compare_all(r#loop, &references, &copied)?;
@@ -185,7 +183,7 @@ impl<'r, 'a> Prover<'r, 'a> {
         r#loop: LoopOp<'a>,
         references: &[Reference<'r, 'a>],
         copied: &FxHashSet<Symbol>,
-    ) -> Result<Result<Vec<[Measured<'a>; 2]>, String>> {
+    ) -> Result<Result<Vec<[Measured<'a>; 2]>, Reason>> {
         let (mut seen, mut lists) = (FxHashSet::default(), Lists::default());
         let distinct = Vec::from_iter(references.iter().filter(|it| {
             let address = it.located.as_ref().map(|located| &located.address);
@@ -213,7 +211,7 @@ impl<'r, 'a> Prover<'r, 'a> {
             for other in lists.overlapping(change.touch).flatten().map(|&number| distinct[number]) {
                 pairs += 1;
                 if pairs > MOST_PAIRS * distinct.len() {
-                    return Ok(Err("it has too many accesses to compare".into()));
+                    return Ok(Err(Reason::TooManyAccesses));
                 }
                 let both = change.located.as_ref().zip(other.located.as_ref());
                 let is_apart = match both {
@@ -235,7 +233,9 @@ impl<'r, 'a> Prover<'r, 'a> {
                     _ => false,
                 };
                 if !is_apart {
-                    return Ok(Err(wording::conflict(acc, change.touch, other.touch)));
+                    return Ok(Err(Reason::Dependence(
+                        change.touch.dependence_with(acc, other.touch),
+                    )));
                 }
             }
         }

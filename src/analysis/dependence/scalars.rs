@@ -4,12 +4,11 @@ use super::{
     Prover,
     flow::{Flow, Liveness, without_own_reads},
     updates::Updates,
-    wording,
 };
 use crate::{
     Op, Result, Value,
     analysis::{Action, Touch, Transfer},
-    dialect::LoopOp,
+    dialect::{LoopOp, schedule::Reason},
     ffi::{Trait, Use},
     ir::is_in_entry_block,
 };
@@ -45,7 +44,7 @@ impl<'a> Prover<'_, 'a> {
         r#loop: LoopOp<'a>,
         variable: Value<'a>,
         touches: &[&Touch<'a>],
-    ) -> Result<Result<Scalar<'a>, String>> {
+    ) -> Result<Result<Scalar<'a>, Reason>> {
         let acc = self.terms.analysis.acc();
         let mut uses = Vec::new();
         for touch in touches {
@@ -54,7 +53,7 @@ impl<'a> Prover<'_, 'a> {
                 || Transfer::of(acc, touch.op)?.is_some()
                 || touch.access.place.rules.is_exclusive && touch.op.regions().len() == 0;
             if !is_plain || touch.action() == Action::Atomic {
-                return Ok(Err(wording::conflict(acc, touch, touch)));
+                return Ok(Err(Reason::Dependence(touch.dependence_with(acc, touch))));
             }
             let user = touch.clause.map_or(touch.op, |clause| clause.op());
             let own = user.operands().enumerate().filter(|&(_, operand)| operand == variable);
@@ -74,7 +73,7 @@ impl<'a> Prover<'_, 'a> {
         let writes = || touches.iter().filter(|touch| touch.action() != Action::Read);
         let write = writes().next().expect("only scalars that are written come here");
         if let Some((read, _)) = reads.find(|(_, reach)| reach.start <= start) {
-            return Ok(Err(wording::conflict(acc, write, read)));
+            return Ok(Err(Reason::Dependence(write.dependence_with(acc, read))));
         }
         if !self.is_live_after(r#loop, write)? {
             return Ok(Ok(Scalar { uses, role: Role::Temporary }));
@@ -88,10 +87,7 @@ impl<'a> Prover<'_, 'a> {
         let is_within_one =
             |touch: &&Touch<'a>| touch.op.ancestors().any(|it| setting.contains(&it));
         if !writes().all(is_within_one) {
-            let (name, at) = (wording::name(acc, write), wording::at(write.op));
-            return Ok(Err(format!(
-                "{name} is written{at} by only some iterations, and may be read after the loop"
-            )));
+            return Ok(Err(Reason::ConditionalLastValue(write.subject(acc), write.line())));
         }
         let is_always_set = setting.contains(&r#loop.op());
         Ok(Ok(Scalar { uses, role: Role::LastValue { is_always_set } }))

@@ -1,6 +1,10 @@
-//! What the schedule stage decided, for the program's author.
+//! Tells the program's author what the schedule stage decided, and why.
+//!
+//! The report only reads decisions, and changes nothing in the module. `survey` chooses the remarks,
+//! and `wording` has the words for each reason.
 
 mod survey;
+mod wording;
 
 pub(crate) use survey::remarks_in;
 
@@ -29,7 +33,7 @@ pub struct Remark {
 }
 
 /// What a [`Remark`] says. Reasons are for people, and their wording may change.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Finding {
     /// A construct runs as many gangs. In `kernels`, some of its loops do.
@@ -118,14 +122,15 @@ impl fmt::Display for Finding {
             Self::OneGang { reason } => write!(f, "the region runs as one gang: {reason}"),
             Self::OneThread { reason } => write!(f, "each gang has one thread: {reason}"),
             Self::Parallel { levels, is_proved } => {
-                let levels = Vec::from_iter(levels.iter().map(|level| format!("{level:?}")));
+                let levels = Vec::from_iter(levels.iter().map(|level| level.keyword()));
                 let proof = if *is_proved { "is proved independent, and " } else { "" };
-                write!(f, "the loop {proof}runs as `{}`", levels.join(" ").to_lowercase())
+                write!(f, "the loop {proof}runs as `{}`", levels.join(" "))
             }
             Self::Undivided { reason } => write!(f, "the loop gets no gangs: {reason}"),
             Self::Sequential { reason } => write!(f, "the loop is sequential: {reason}"),
             Self::ImplicitData { clause, variable } => {
-                write!(f, "implicit `{}({variable})`", format!("{clause:?}").to_lowercase())
+                let clause = if *clause == DataClause::Present { "present" } else { "copy" };
+                write!(f, "implicit `{clause}({variable})`")
             }
             Self::ImplicitPrivate { kind, variable } => {
                 write!(f, "implicit `{}({variable})`", kind.clause_name())

@@ -1,16 +1,17 @@
-//! Reads remarks from the marks of a scheduled module.
+//! Reads remarks from the decisions of a scheduled module.
 
-use super::{Detail, Finding, Located, Remark};
+use super::{Detail, Finding, Located, Remark, wording};
 use crate::{
     Acc, DeviceTarget, Op, Recipe, RecipeKind, ReductionOperator, SourceLocation,
     dialect::{
         ComputeOp, DataEntry, DirectiveOp, InlinedRoutine, Kind, Level, LoopMode, LoopOp,
         PrivateClause, RUNS_IN_ORDER, Spelled, device_around, is_compute, is_loop,
-        marks::{Mark, statements_at},
+        marks::statements_at,
+        schedule::{Fission, Gangs, LoopSchedule, ThreadLevel, Threads},
     },
     directive::DataClause,
     ffi::ValueExt,
-    ir::{access_groups::LOOP_ANNOTATION, device_code::user_name, symbols::Symbols},
+    ir::{access_groups::LOOP_ANNOTATION, symbols::Symbols},
     lower::Target,
 };
 use melior::ir::ValueLike;
@@ -36,11 +37,12 @@ pub fn remarks_in<'a>(
         settled: FxHashSet::default(),
         remarks: Vec::new(),
     };
-    for op in ops.iter().filter(|&&op| Mark::Divided.is_on(op) || Mark::ManyGangs.is_on(op)) {
+    for op in ops.iter().filter(|&&op| has_many_gangs(op)) {
         op.ancestors().all(|outer| survey.around_gangs.insert(outer));
     }
-    // The second version of a loop says itself when it runs.
-    for op in ops.into_iter().filter(|op| !op.ancestors().any(|op| Mark::Fallback.is_on(op))) {
+    // A fallback loop's own remark says when it runs, which goes for the loops inside it too.
+    let is_in_fallback = |op: &Op| op.ancestors().filter_map(LoopOp::of).any(LoopOp::is_fallback);
+    for op in ops.into_iter().filter(|op| !is_in_fallback(op)) {
         match LoopOp::of(op) {
             Some(r#loop) => survey.note_loop(r#loop, target.at(op)),
             None => ComputeOp::of(op).into_iter().for_each(|own| survey.note_construct(own)),
@@ -53,7 +55,18 @@ pub fn remarks_in<'a>(
         }
     }
     let (mut remarks, mut seen) = (survey.remarks, FxHashSet::default());
-    remarks.retain(|(_, remark)| remark.location.is_none() || seen.insert(remark.to_string()));
+    // The versions of a construct repeat the remarks about its clauses.
+    remarks.retain(|(_, Remark { location, device, is_warning, finding })| {
+        let Some(SourceLocation { file, line, column }) = location.clone() else { return true };
+        seen.insert((
+            file,
+            line,
+            column,
+            device.map(DeviceTarget::name),
+            *is_warning,
+            finding.clone(),
+        ))
+    });
     remarks.sort_by_cached_key(|(_, remark)| {
         let place = remark.location.clone().map(|at| (at.file, at.line, at.column));
         // With no places, the order of the module is all that tells what a remark is about.
@@ -91,17 +104,21 @@ impl<'a> Survey<'a> {
     fn note_construct(&mut self, construct: ComputeOp<'a>) {
         let op = construct.op();
         // The launches of its loops speak for the region.
-        if Mark::Between.is_on(op) {
+        if construct.fission() == Some(Fission::Between) {
             return;
         }
         // One that is in another stands for a loop of `kernels`.
         if !op.ancestors().any(is_compute) {
-            let reason = Mark::OneGang.text_on(op).filter(|_| !self.around_gangs.contains(&op));
-            let finding = reason.map(|reason| Finding::OneGang { reason: reason.into() });
+            let reason = why_one_gang(construct).filter(|_| !self.around_gangs.contains(&op));
+            let finding = reason.map(|reason| Finding::OneGang { reason });
             self.add(op, finding.unwrap_or(Finding::ManyGangs), false);
         }
-        if let Some(reason) = Mark::OneThread.text_on(op) {
-            self.add(op, Finding::OneThread { reason: reason.into() }, false);
+        if let Some(Threads::One(reason)) = construct.threads() {
+            self.add(
+                op,
+                Finding::OneThread { reason: wording::thread_reason(&reason).into() },
+                false,
+            );
         }
     }
 
@@ -110,7 +127,7 @@ impl<'a> Survey<'a> {
         let construct = op.ancestors().find_map(ComputeOp::of);
         let is_in_settled = op.ancestors().find(|&op| is_loop(op));
         let is_in_settled = is_in_settled.is_some_and(|outer| self.settled.contains(&outer));
-        let (levels, is_proved) = (levels_of(op), Mark::Proved.is_on(op));
+        let (levels, is_proved) = (levels_of(r#loop), r#loop.is_proved());
         let is_divided = levels.contains(&Level::Gang);
         let is_in_parallel_nest = is_divided || is_in_settled || self.around_gangs.contains(&op);
 
@@ -124,10 +141,12 @@ impl<'a> Survey<'a> {
             && target.has_many_gangs()
             && construct.is_none_or(|own| !own.is_serial() && !own.is_always_self())
             && !is_proved
-            && !Mark::Fallback.is_on(op);
-        self.settled.extend((is_divided || is_in_settled || is_warning).then_some(op));
+            && !r#loop.is_fallback();
+        if is_divided || is_in_settled || is_warning {
+            self.settled.insert(op);
+        }
 
-        let reason = || reason_of(op, construct);
+        let reason = || why_no_gangs(r#loop, construct);
         if levels.is_empty() {
             return self.add(op, Finding::Sequential { reason: reason() }, is_warning);
         }
@@ -163,7 +182,7 @@ impl<'a> Survey<'a> {
         let symbol = self.acc.variable_name(entry.result());
         let whole = self.acc.views(entry.result()).last().map_or(entry.variable(), |it| it.base);
         Some(match (symbol, whole.argument_number()) {
-            (Some(symbol), _) => user_name(&symbol)?.into(),
+            (Some(symbol), _) => self.acc.source_name(&symbol)?.into(),
             (None, Some(number)) => format!("argument {}", number + 1),
             (None, None) => SourceLocation::of(whole.location())
                 .map_or("a variable".into(), |at| format!("the variable of line {}", at.line)),
@@ -189,19 +208,29 @@ fn is_of_clause(finding: &Finding) -> bool {
     matches!(finding, ImplicitData { .. } | ImplicitPrivate { .. } | Reduction { .. })
 }
 
-fn levels_of(r#loop: Op<'_>) -> Vec<Level> {
-    let has_lanes = Mark::Lanes.is_on(r#loop) || r#loop.attribute(LOOP_ANNOTATION).is_some();
+/// Whether `op` is a construct of many gangs, or a loop that they divide.
+fn has_many_gangs(op: Op<'_>) -> bool {
+    ComputeOp::of(op).is_some_and(ComputeOp::has_many_gangs)
+        || LoopOp::of(op).is_some_and(LoopOp::is_divided_among_gangs)
+}
+
+fn levels_of(r#loop: LoopOp<'_>) -> Vec<Level> {
+    let (threads, may_vectorize) =
+        (r#loop.thread_level(), r#loop.op().attribute(LOOP_ANNOTATION).is_some());
     let levels = [
-        (Level::Gang, Mark::Divided.is_on(r#loop)),
-        (Level::Worker, Mark::Workers.is_on(r#loop)),
-        (Level::Vector, has_lanes),
+        (Level::Gang, r#loop.is_divided_among_gangs()),
+        (Level::Worker, threads == Some(ThreadLevel::Workers)),
+        (Level::Vector, threads == Some(ThreadLevel::Lanes) || may_vectorize),
     ];
     levels.into_iter().filter_map(|(level, has_it)| has_it.then_some(level)).collect()
 }
 
-/// Why a loop has no gangs.
-fn reason_of(r#loop: Op<'_>, construct: Option<ComputeOp<'_>>) -> String {
-    let reason = Mark::FirstGang.text_on(r#loop).or_else(|| Mark::Sequential.text_on(r#loop));
-    let reason = reason.or_else(|| Mark::OneGang.text_on(construct?.op()));
-    reason.map_or("another loop of its nest has them".into(), Into::into)
+fn why_one_gang(construct: ComputeOp<'_>) -> Option<String> {
+    let Gangs::One(reason) = construct.gangs()? else { return None };
+    Some(wording::reason(&reason))
+}
+
+fn why_no_gangs(r#loop: LoopOp<'_>, construct: Option<ComputeOp<'_>>) -> String {
+    let own = r#loop.schedule().and_then(LoopSchedule::into_reason).as_ref().map(wording::reason);
+    own.or_else(|| why_one_gang(construct?)).unwrap_or("another loop of its nest has them".into())
 }

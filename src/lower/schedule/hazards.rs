@@ -7,44 +7,28 @@
 use super::shares::Share;
 use crate::{
     Acc, Op, RecipeKind, Value,
-    analysis::{
-        Action, Index, RegionAccesses, Root, Touch,
-        dependence::wording::{at, name},
-    },
+    analysis::{Action, Index, RegionAccesses, Root, Touch, line_of},
     constant_integer,
-    dialect::{ComputeOp, Kind, Level, LoopOp, PrivateClause, marks::Mark},
+    dialect::{ComputeOp, Kind, Level, LoopOp, PrivateClause, schedule::Reason},
 };
 use rustc_hash::FxHashSet;
 
-/// Why a construct must run as one gang.
-pub struct Hazard {
-    pub reason: String,
-    /// Whether it is that a loop and other code may touch the same shared memory.
-    pub is_race: bool,
-}
-
+/// Fails with the reason if the construct must run as one gang. `shares` are its shared loops.
 pub fn check<'a>(
     acc: Acc<'a>,
     construct: ComputeOp<'a>,
     shares: &[(LoopOp<'a>, Share)],
     region: &RegionAccesses<'a>,
-) -> Result<(), Hazard> {
-    let refuse = |reason: String| Err(Hazard { reason, is_race: false });
+) -> Result<(), Reason> {
     let loops = || shares.iter().map(|&(r#loop, _)| r#loop);
     if shares.iter().any(|&(_, share)| share != Share::Divided)
         && loops().any(|r#loop| r#loop.gang_chunk().is_some())
     {
-        return refuse(
-            "`static` needs all its loops dealt out alike, and one cannot be divided".into(),
-        );
+        return Err(Reason::UnevenStatic);
     }
-    let is_isolated =
-        |touch: &&Touch| touch.clause.is_some_and(|clause| Mark::Isolated.is_on(clause.op()));
+    let is_isolated = |touch: &&Touch| touch.clause.is_some_and(PrivateClause::is_isolated);
     if let Some(touch) = region.touches.iter().find(is_isolated) {
-        let (place, variable) = (at(touch.op), name(acc, touch));
-        return refuse(format!(
-            "the loop{place} may write {variable}, which is its `firstprivate`"
-        ));
+        return Err(Reason::WritesFirstprivate(touch.subject(acc), touch.line()));
     }
     // Our gangs form one row, so what is divided along one of several dimensions is our idea too.
     let is_beyond_one = |value: &Value| constant_integer(*value) != Some(1);
@@ -68,44 +52,17 @@ pub fn check<'a>(
         && !is_our_idea
         && !implied.iter().any(has_inner_level);
     if let Some((write, read)) = hazards.splits_own_data() {
-        let (variable, here, there) = (name(acc, write), at(write.op), at(read.op));
-        refuse(format!(
-            "a gang's own {variable} is written{here} in a loop, and read{there} past it"
-        ))
+        Err(Reason::SplitsPrivateData(write.subject(acc), write.line(), read.line()))
     } else if is_asked_for {
         Ok(())
     } else if let Some(r#loop) = implied.iter().find(|it| region.extent(it.op()).may_repeat) {
-        refuse(format!(
-            "the loop{} may start again before all gangs have finished it",
-            at(r#loop.op())
-        ))
-    } else if let Some(effect) = hazards.repeated_effect() {
-        refuse(format!("each gang would repeat {}, outside the loops", access(acc, effect)))
+        Err(Reason::LoopRepeats(line_of(r#loop.op())))
+    } else if let Some(touch) = hazards.repeated_effect() {
+        Err(Reason::RepeatedEffect(touch.effect(acc)))
     } else if let Some((inside, outside)) = hazards.race() {
-        let (inside, outside) = (access(acc, inside), access(acc, outside));
-        Err(Hazard {
-            reason: format!("{inside}, in a loop, may race with {outside}"),
-            is_race: true,
-        })
+        Err(Reason::Race(inside.effect(acc), outside.effect(acc)))
     } else {
         Ok(())
-    }
-}
-
-/// Such as "the write of `a` at line 3".
-fn access<'a>(acc: Acc<'a>, touch: &Touch<'a>) -> String {
-    let (place, callee) = (at(touch.op), touch.op.text("callee"));
-    let verb = match touch.action() {
-        Action::Read => "read",
-        Action::Write => "write",
-        Action::Atomic => "atomic update",
-        Action::Reduce => "reduction",
-    };
-    match (touch.root(), callee.as_deref().and_then(|symbol| acc.source_name(symbol))) {
-        (Root::Output, _) => format!("the input, output or stop{place}"),
-        (Root::External, Some(callee)) => format!("any {verb} by `{callee}`{place}"),
-        (_, Some(callee)) => format!("a {verb} of {} by `{callee}`{place}", name(acc, touch)),
-        (_, None) => format!("the {verb} of {}{place}", name(acc, touch)),
     }
 }
 

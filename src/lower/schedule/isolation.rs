@@ -3,23 +3,28 @@
 //! A `firstprivate` is read as each gang or iteration starts, and a reduction is combined as each gang
 //! ends. If the region reaches the original by another name, one more copy must stand in for it.
 
+use super::StageContext;
 use crate::{
     Acc, RecipeKind, Result,
-    analysis::{Action, Analysis, Index, RegionAccesses},
-    dialect::{LoopMode, LoopOp, marks::Mark},
+    analysis::{Action, Index, RegionAccesses},
+    dialect::LoopMode,
 };
 use rustc_hash::FxHashSet;
 
-pub fn isolate_for_loop<'a>(analysis: &mut Analysis<'a>, r#loop: LoopOp<'a>) -> Result<()> {
-    let has_firstprivate =
-        r#loop.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Firstprivate);
-    if has_firstprivate && r#loop.mode() != LoopMode::Sequential {
-        let region = analysis.region(r#loop.op(), &FxHashSet::default())?;
-        isolate(analysis.acc(), &region, false);
+/// Isolates each `firstprivate` of a loop whose iterations may write the original.
+pub fn isolate_loop_clauses(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    for r#loop in stage.loops() {
+        let has_firstprivate =
+            r#loop.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Firstprivate);
+        if has_firstprivate && r#loop.mode() != LoopMode::Sequential {
+            let region = stage.analysis().region(r#loop.op(), &FxHashSet::default())?;
+            isolate(stage.acc, &region, false);
+        }
     }
     Ok(())
 }
 
+/// Isolates the clauses of a construct of many gangs, one of which may end before another starts.
 pub fn isolate_for_gangs<'a>(acc: Acc<'a>, region: &RegionAccesses<'a>) {
     isolate(acc, region, true);
 }
@@ -43,7 +48,7 @@ fn isolate<'a>(acc: Acc<'a>, region: &RegionAccesses<'a>, combines_early: bool) 
             _ => false,
         };
         if is_at_risk {
-            Mark::Isolated.set(acc.context(), clause.op());
+            clause.set_isolated(acc.context(), true);
         }
     }
 }

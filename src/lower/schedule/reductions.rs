@@ -10,11 +10,8 @@ use super::{
 };
 use crate::{
     Acc, Op, RecipeKind, Result,
-    analysis::{
-        Action, Index, RegionAccesses, Touch,
-        dependence::wording::{at, name},
-    },
-    dialect::{ComputeOp, PrivateClause, marks::Mark},
+    analysis::{Action, Index, RegionAccesses, Touch},
+    dialect::{ComputeOp, LoopOp, PrivateClause, schedule::Reason},
     model::Identities,
 };
 use rustc_hash::FxHashMap;
@@ -22,7 +19,7 @@ use rustc_hash::FxHashMap;
 #[derive(Default)]
 pub struct Promotions<'a> {
     promoted: Vec<Promotion<'a>>,
-    locked: Vec<Op<'a>>,
+    locked: Vec<LoopOp<'a>>,
 }
 
 struct Promotion<'a> {
@@ -37,7 +34,7 @@ pub fn plan<'a>(
     construct: ComputeOp<'a>,
     region: &RegionAccesses<'a>,
     target: &dyn Target,
-) -> Result<Promotions<'a>, String> {
+) -> Result<Promotions<'a>, Reason> {
     let variables = shared_reductions(acc, region);
     let mut promotions = Promotions::default();
     if variables.is_empty() {
@@ -49,12 +46,10 @@ pub fn plan<'a>(
     }
     let hoister = Hoister::new(acc, construct, region, target.shares_memory());
     for touches in &variables {
-        let subject =
-            |touch: &Touch<'a>| format!("the reduction of {}{}", name(acc, touch), at(touch.op));
         // Each gang would add the whole result of a loop that they all run in full.
         let repeated = touches.iter().find(|touch| touch.common_loop.is_none());
         if let Some(touch) = repeated.filter(|_| !construct.asks_for_gangs()) {
-            return Err(format!("each gang would repeat {}", subject(touch)));
+            return Err(Reason::RepeatedReduction(touch.subject(acc), touch.line()));
         }
         let clauses: Vec<PrivateClause> = touches.iter().filter_map(|touch| touch.clause).collect();
         let first = clauses[0];
@@ -76,15 +71,14 @@ pub fn plan<'a>(
                 is_isolated: touches.iter().any(is_touched),
             });
         } else if target.has_lanes() {
-            return Err(format!("{} would need a lock", subject(touches[0])));
+            return Err(Reason::ReductionNeedsLock(touches[0].subject(acc), touches[0].line()));
         } else if touches
             .iter()
             .all(|touch| touch.common_loop.is_some_and(|r#loop| r#loop != touch.op))
         {
-            promotions.locked.extend(touches.iter().map(|touch| touch.op));
+            promotions.locked.extend(touches.iter().filter_map(|touch| LoopOp::of(touch.op)));
         } else {
-            let subject = subject(touches[0]);
-            return Err(format!("other code may need {subject} before the gangs have combined"));
+            return Err(Reason::ReductionNeededEarly(touches[0].subject(acc), touches[0].line()));
         }
     }
     Ok(promotions)
@@ -137,7 +131,7 @@ fn can_combine_last<'a>(
 impl<'a> Promotions<'a> {
     pub fn apply(self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
         let context = acc.context();
-        self.locked.into_iter().for_each(|r#loop| Mark::Locked.set(context, r#loop));
+        self.locked.into_iter().for_each(|r#loop| r#loop.set_locked(context));
         let (mut hoisted, mut partials) = (hoist::ahead_of(construct), Vec::new());
         let ahead = construct.op().before();
         for Promotion { clauses, inputs, is_isolated } in self.promoted {
@@ -146,7 +140,7 @@ impl<'a> Promotions<'a> {
             let partial = partial.expect("it is a copy of a clause");
             partial.entry().set_implicit(context);
             if is_isolated {
-                Mark::Isolated.set(context, partial.op());
+                partial.set_isolated(context, true);
             }
             clauses.iter().for_each(|clause| clause.entry().set_variable(partial.private()));
             partials.push(partial);

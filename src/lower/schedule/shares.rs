@@ -2,41 +2,43 @@
 
 use crate::{
     Op,
-    dialect::{ComputeOp, Level, LoopMode, LoopOp, is_compute, marks::Mark},
+    dialect::{
+        ComputeOp, Level, LoopMode, LoopOp, is_compute,
+        schedule::{LoopSchedule, Reason},
+    },
 };
 use melior::Context;
 use rustc_hash::FxHashSet;
 
-/// Which gangs run a loop's iterations.
+/// Which gangs run the iterations of a loop that is their shared work.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Share {
-    /// Each runs a part.
+    /// Each gang runs a part.
     Divided,
-    /// The first runs them all, for this reason.
-    FirstGang(&'static str),
+    /// The loop cannot be divided, so the first gang runs all of it.
+    FirstGang,
 }
 
 impl Share {
     pub fn of(r#loop: LoopOp<'_>) -> Self {
-        if r#loop.mode() != LoopMode::Independent {
-            Self::FirstGang("it is not known to be independent")
-        } else if r#loop.ranges().is_empty() || r#loop.op().results().len() > 0 {
-            Self::FirstGang("its iterations cannot be counted")
-        } else {
-            Self::Divided
-        }
+        if r#loop.can_be_divided() { Self::Divided } else { Self::FirstGang }
     }
 
-    pub fn mark<'a>(self, context: &'a Context, r#loop: LoopOp<'a>) {
-        match self {
-            Self::Divided => Mark::Divided.set(context, r#loop.op()),
-            Self::FirstGang(reason) => {
-                let found = Mark::Sequential.text_on(r#loop.op());
-                Mark::FirstGang.set_text(context, r#loop.op(), found.as_deref().unwrap_or(reason));
-                Mark::Sequential.remove(r#loop.op());
-            }
-        }
+    pub fn record<'a>(self, context: &'a Context, r#loop: LoopOp<'a>) {
+        let schedule = match self {
+            Self::Divided => LoopSchedule::Gangs,
+            Self::FirstGang => LoopSchedule::FirstGang(why_undivided(r#loop)),
+        };
+        r#loop.set_schedule(context, schedule);
     }
+}
+
+/// The dependence test may have left a more precise reason than the loop's clauses give.
+fn why_undivided(r#loop: LoopOp<'_>) -> Reason {
+    r#loop.schedule().and_then(LoopSchedule::into_reason).unwrap_or(match r#loop.mode() {
+        LoopMode::Independent => Reason::NotCountable,
+        LoopMode::Auto | LoopMode::Sequential => Reason::NotIndependent,
+    })
 }
 
 /// The outermost loops that say `gang`, or that are parallel and hold none that does.
@@ -52,14 +54,29 @@ pub fn find(construct: ComputeOp<'_>) -> Vec<(LoopOp<'_>, Share)> {
         let is_gang = r#loop.has_level(Level::Gang);
         let is_parallel = match r#loop.mode() {
             LoopMode::Sequential => false,
-            LoopMode::Auto => is_gang || r#loop.is_combined() || Mark::Fallback.is_on(r#loop.op()),
+            LoopMode::Auto => is_gang || r#loop.is_combined() || r#loop.is_fallback(),
             LoopMode::Independent => true,
         };
         let is_shared = is_parallel && (is_gang || !around_gang_loops.contains(&r#loop.op()));
-        shares.extend(is_shared.then(|| (r#loop, Share::of(r#loop))));
+        if is_shared {
+            shares.push((r#loop, Share::of(r#loop)));
+        }
         is_shared
     });
     shares
+}
+
+/// The loops that a construct's gangs are scheduled to divide.
+pub fn divided_loops(construct: ComputeOp<'_>) -> Vec<LoopOp<'_>> {
+    let mut loops = Vec::new();
+    visit_outside_in(construct.op(), |r#loop| {
+        let is_divided = r#loop.is_divided_among_gangs();
+        if is_divided {
+            loops.push(r#loop);
+        }
+        is_divided
+    });
+    loops
 }
 
 /// Offers `takes` the loops of a construct in order, but none inside one that it has taken.

@@ -8,10 +8,10 @@ mod early_loads;
 mod partials;
 mod reassociation;
 
-use super::Target;
+use super::StageContext;
 use crate::{
     Acc, Op, RecipeKind, Result, TypeCategory, Value,
-    analysis::{Action, Analysis, Index, RegionAccesses, Root, Touch},
+    analysis::{Action, Index, RegionAccesses, Root, Touch},
     constant_integer,
     dialect::{ComputeOp, Level, LoopMode, LoopOp, PrivateClause, is_compute, is_loop},
     ir::access_groups::AccessGroup,
@@ -19,11 +19,12 @@ use crate::{
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
-pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    let mut analysis = Analysis::new(acc);
+/// Gives the host's innermost independent loops their access groups, and frees their reductions.
+pub fn annotate_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let (acc, target) = (stage.acc, stage.target);
     // These change what operations touch, which must wait until the analysis is done.
     let mut partials = Vec::new();
-    for owner in outermost_owners(module) {
+    for owner in outermost(&stage.directives()) {
         let loops = owner.post_order_where(is_loop).into_iter().chain([owner]);
         let loops = Vec::from_iter(loops.filter_map(LoopOp::of));
         let is_in_order = ComputeOp::of(owner).is_some_and(ComputeOp::is_serial)
@@ -31,8 +32,8 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
         if is_in_order || !target.at(owner).shares_memory() {
             continue;
         }
-        let region = analysis.region(owner, &FxHashSet::default())?;
-        partials.extend(reassociation::allow(&mut analysis, &region));
+        let region = stage.analysis().region(owner, &FxHashSet::default())?;
+        partials.extend(reassociation::allow(stage.analysis(), &region));
         let marker = Marker::new(acc, owner, &region);
         // A routine cannot tell a caller's private array from a shared one.
         let is_safe = |r#loop: &LoopOp| is_compute(owner) || r#loop.has_level(Level::Vector);
@@ -42,17 +43,10 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> 
     partials.into_iter().try_for_each(|partial| partial.apply(acc))
 }
 
-/// The constructs and loops that are in no other.
-fn outermost_owners(module: Op<'_>) -> Vec<Op<'_>> {
-    let (mut owners, mut owner_depth) = (Vec::new(), None);
-    module.walk(|op, depth| {
-        owner_depth = owner_depth.filter(|&own| own < depth);
-        if owner_depth.is_none() && (is_compute(op) || is_loop(op)) {
-            owner_depth = Some(depth);
-            owners.push(op);
-        }
-    });
-    owners
+/// Those of the constructs and loops that are in no other.
+fn outermost<'a>(directives: &[Op<'a>]) -> Vec<Op<'a>> {
+    let is_nested = |op: Op| op.ancestors().any(|outer| is_compute(outer) || is_loop(outer));
+    directives.iter().copied().filter(|&op| !is_nested(op)).collect()
 }
 
 /// `loops` has each loop after those in it.

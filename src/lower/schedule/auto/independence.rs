@@ -3,10 +3,7 @@
 use super::versions::are_apart;
 use crate::{
     Error, Result, Rewriter, Value,
-    analysis::{
-        Analysis,
-        dependence::{Functions, Verdict},
-    },
+    analysis::{Analysis, dependence::Verdict},
     dialect::{ComputeOp, LoopMode, LoopOp},
 };
 
@@ -32,8 +29,7 @@ impl<'a> Rewriter<'a> {
         Error::capture(acc.context(), "invalid construct", || {
             construct.op().verify().then_some(())
         })?;
-        let verdicts =
-            Analysis::new(acc).prove(&mut Functions::default(), construct.op(), loops)?;
+        let verdicts = Analysis::new(acc).prove(construct.op(), loops)?;
         let condition = |(r#loop, verdict): (&LoopOp<'a>, Verdict<'a>)| {
             let proof = verdict.ok().filter(|proof| proof.scalars.is_empty())?;
             let builder = acc.before(r#loop.op());

@@ -1,63 +1,76 @@
-//! Makes `independent` each `auto` loop that can be proved so, and leaves the reason on the others.
+//! Automatic parallelization: makes `independent` each `auto` loop that passes the dependence test.
+//!
+//! A loop that passes gets the private copies, reductions and run-time alias checks that its proof
+//! needs, and one that fails becomes sequential, with the reason. Nothing here depends on the target,
+//! and nothing here gives a loop to gangs or threads.
 
 mod copies;
 mod counted;
 mod independence;
 mod versions;
 
+use super::StageContext;
 use crate::{
     Acc, Op, Result,
-    analysis::{
-        Analysis,
-        dependence::{Functions, Proof, Role, Verdict},
+    analysis::dependence::{Proof, Role, Verdict},
+    dialect::{
+        ComputeOp, Kind, Level, LoopMode, LoopOp, is_compute,
+        schedule::{DependenceTest, Fission, LoopSchedule, Reason},
     },
-    dialect::{ComputeOp, Kind, Level, LoopMode, LoopOp, is_compute, marks::Mark},
 };
 use copies::Copier;
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashMap;
 
-/// Returns whether there was any loop to test.
-pub fn run<'a>(acc: Acc<'a>, constructs: Vec<ComputeOp<'a>>) -> Result<bool> {
-    for construct in constructs.iter().filter(|construct| construct.is_kernels()) {
-        counted::convert_all(acc, *construct)?;
-    }
-    prove_all(acc, constructs.into_iter().map(|construct| (construct, candidates(construct))))
+/// Turns each `scf.for` in `kernels` into an `auto` loop, so that the dependence test sees it.
+pub fn convert_counted_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let mut kernels = stage.constructs().into_iter().filter(|construct| construct.is_kernels());
+    kernels.try_for_each(|construct| counted::convert_all(stage.acc, construct))
 }
 
-/// The gangs of a stepwise `parallel` construct share the variables that each was to have. Gives its
-/// `independent` loops the copies that they then need, or the reason that there are none.
-pub fn settle_scalars<'a>(acc: Acc<'a>, constructs: &[ComputeOp<'a>]) -> Result<()> {
-    let is_unsettled =
-        |it: &LoopOp| it.mode() == LoopMode::Independent && !Mark::ScalarsSettled.is_on(it.op());
-    let unsettled = |&it: &ComputeOp<'a>| (it, Vec::from_iter(loops_of(it).filter(is_unsettled)));
-    prove_all(acc, constructs.iter().filter(|it| !it.is_kernels()).map(unsettled)).map(drop)
+/// Tests the loops that are the compiler's to decide on, and parallelizes those that pass.
+pub fn parallelize_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    test_and_apply(stage, candidates)
 }
 
-fn prove_all<'a>(
-    acc: Acc<'a>,
-    tests: impl Iterator<Item = (ComputeOp<'a>, Vec<LoopOp<'a>>)>,
-) -> Result<bool> {
-    // The analysis must not see what follows from its own verdicts.
-    let (mut analysis, mut functions, mut all) =
-        (Analysis::new(acc), Functions::default(), Vec::new());
-    for (construct, loops) in tests {
+/// After kernel fission, the gangs of a `parallel` construct share the variables of which each was
+/// to have a copy. Gives its `independent` loops the copies that they then need, or the reason that
+/// they cannot have them.
+pub fn privatize_for_fission(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    test_and_apply(stage, |construct| {
+        if construct.fission() != Some(Fission::Needed) {
+            return Vec::new();
+        }
+        let independent = loops_of(construct).filter(|it| it.mode() == LoopMode::Independent);
+        independent.filter(|it| !it.has_passed_dependence_test()).collect()
+    })
+}
+
+/// `select` gives the loops to test in a construct, the outer ones first.
+fn test_and_apply<'a>(
+    stage: &mut StageContext<'_, 'a>,
+    select: impl Fn(ComputeOp<'a>) -> Vec<LoopOp<'a>>,
+) -> Result<()> {
+    // All tests come ahead of the first change, so that none relies on the outcome of another.
+    let (acc, mut all) = (stage.acc, Vec::new());
+    for construct in stage.constructs() {
+        let loops = select(construct);
         if !loops.is_empty() {
-            all.push((construct, analysis.prove(&mut functions, construct.op(), &loops)?, loops));
+            all.push((construct, stage.analysis().prove(construct.op(), &loops)?, loops));
         }
     }
-    let (mut copier, is_any) = (Copier::new(acc), !all.is_empty());
+    let mut copier = Copier::new(acc);
     for (construct, verdicts, loops) in all {
         let mut nest = Nest { acc, construct, copier: &mut copier, tested: FxHashMap::default() };
         for (r#loop, verdict) in loops.into_iter().zip(verdicts) {
             if let Err(reason) = nest.apply(r#loop, verdict)?
                 && (r#loop.mode() == LoopMode::Auto || !construct.is_kernels())
             {
-                Mark::Sequential.set_text(acc.context(), r#loop.op(), &reason);
+                r#loop.set_schedule(acc.context(), LoopSchedule::Sequential(reason));
             }
         }
     }
-    Ok(is_any)
+    Ok(())
 }
 
 /// The outer ones first.
@@ -106,7 +119,7 @@ struct Nest<'r, 'a> {
 }
 
 impl<'a> Nest<'_, 'a> {
-    fn apply(&mut self, r#loop: LoopOp<'a>, verdict: Verdict<'a>) -> Result<Result<(), String>> {
+    fn apply(&mut self, r#loop: LoopOp<'a>, verdict: Verdict<'a>) -> Result<Result<(), Reason>> {
         let Proof { scalars, mut doubts } = match verdict {
             Ok(proof) => proof,
             Err(reason) => return Ok(Err(reason)),
@@ -117,32 +130,32 @@ impl<'a> Nest<'_, 'a> {
         });
         let is_inner = around(r#loop).any(|outer| outer.mode() == LoopMode::Independent);
         if is_inner && !doubts.is_empty() {
-            return Ok(Err("its variables may overlap, and a loop around it is parallel".into()));
+            return Ok(Err(Reason::InnerAliasCheck));
         }
         for scalar in scalars.iter().filter(|_| is_inner && !r#loop.has_directive_clause()) {
-            let name = copies::name_of(self.acc, scalar.variable()).unwrap_or("a scalar".into());
+            let name = copies::name_of(self.acc, scalar.variable());
             let rounds = |op: &Op| {
                 op.results().any(|it| !it.r#type().is_integer() && !it.r#type().is_index())
             };
-            let loss = match &scalar.role {
-                Role::LastValue { .. } => "keeps its last value",
+            let reason = match &scalar.role {
+                Role::LastValue { .. } => Reason::InnerLastValue(name),
                 // In `parallel`, this is most likely a plain loop that has no directive.
                 Role::Reduction(updates)
                     if !self.construct.is_kernels() && updates.steps.iter().any(rounds) =>
                 {
-                    "would round differently as a reduction"
+                    Reason::InnerRounding(name)
                 }
                 _ => continue,
             };
-            return Ok(Err(format!("`{name}` {loss}, and a loop around it is parallel")));
+            return Ok(Err(reason));
         }
         let recipes = match self.copier.recipes(r#loop, &scalars) {
             Ok(recipes) => recipes,
-            Err(error) => return Ok(Err(error.message().into())),
+            Err(error) => return Ok(Err(Reason::NoPrivateCopy(error.message().into()))),
         };
         if !doubts.is_empty() {
             if let Err(error) = versions::test_overlap(self.acc, r#loop, &doubts) {
-                return Ok(Err(format!("its variables may overlap: {}", error.message())));
+                return Ok(Err(Reason::NoAliasCheck(error.message().into())));
             }
             let identities = doubts.iter().map(|both| both.each_ref().map(|it| it.identity));
             self.tested.insert(r#loop.op(), identities.collect());
@@ -152,9 +165,9 @@ impl<'a> Nest<'_, 'a> {
         }
         if r#loop.mode() == LoopMode::Auto {
             r#loop.set_mode(self.acc.context(), LoopMode::Independent);
-            Mark::Proved.set(self.acc.context(), r#loop.op());
+            r#loop.set_proved(self.acc.context());
         }
-        Mark::ScalarsSettled.set(self.acc.context(), r#loop.op());
+        r#loop.set_dependence_test(self.acc.context(), DependenceTest::Passed);
         Ok(Ok(()))
     }
 }

@@ -3,14 +3,15 @@
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Value, Variable,
     analysis::dependence::Measured,
-    dialect::{LoopMode, LoopOp, marks::Mark},
+    dialect::{
+        LoopMode, LoopOp,
+        schedule::{DependenceTest, LoopSchedule, Reason},
+    },
     ir::Copies,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
 use std::{collections::hash_map::Entry, iter};
-
-const REASON: &str = "it is the version for variables that overlap";
 
 /// Fails, and leaves the loop as it was, if a variable cannot be measured.
 pub fn test_overlap<'a>(
@@ -28,11 +29,12 @@ pub fn test_overlap<'a>(
         op.move_to(apart);
         copies.insert(op, overlapping);
     }
-    let fallback = overlapping.previous().expect("the loop was copied");
-    Mark::Fallback.set(acc.context(), fallback);
-    for inner in iter::once(fallback).chain(fallback.descendants()).filter_map(LoopOp::of) {
+    let fallback = overlapping.previous().and_then(LoopOp::of).expect("the loop was copied");
+    fallback.set_dependence_test(acc.context(), DependenceTest::Fallback);
+    for inner in iter::once(fallback.op()).chain(fallback.op().descendants()).filter_map(LoopOp::of)
+    {
         if inner.mode() == LoopMode::Auto {
-            Mark::Sequential.set_text(acc.context(), inner.op(), REASON);
+            inner.set_schedule(acc.context(), LoopSchedule::Sequential(Reason::Fallback));
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Chooses the loops that a gang's threads divide.
 
-use super::super::shares::{Share, visit_outside_in};
+use super::super::shares::visit_outside_in;
 use crate::{
     Op, RecipeKind, constant_integer,
     dialect::{ComputeOp, Level, LoopOp, is_compute},
@@ -48,9 +48,7 @@ pub fn candidates(construct: ComputeOp<'_>) -> Vec<Choice<'_>> {
 fn worker_around(lanes: LoopOp<'_>) -> Option<LoopOp<'_>> {
     let around = lanes.op().ancestors().take_while(|&op| !is_compute(op)).filter_map(LoopOp::of);
     let is_for_workers = |&r#loop: &LoopOp| {
-        r#loop.has_level(Level::Worker)
-            && Share::of(r#loop) == Share::Divided
-            && r#loop.gang_chunk().is_none()
+        r#loop.has_level(Level::Worker) && r#loop.can_be_divided() && r#loop.gang_chunk().is_none()
     };
     around.filter(is_for_workers).last()
 }
@@ -110,7 +108,7 @@ fn best_in(root: LoopOp<'_>) -> Vec<LoopOp<'_>> {
 fn outermost<'a>(op: Op<'a>, wanted: impl Fn(LoopOp<'a>) -> bool) -> Vec<LoopOp<'a>> {
     let mut found = Vec::new();
     visit_outside_in(op, |r#loop| {
-        let is_taken = Share::of(r#loop) == Share::Divided && wanted(r#loop);
+        let is_taken = r#loop.can_be_divided() && wanted(r#loop);
         found.extend(is_taken.then_some(r#loop));
         is_taken
     });

@@ -1,10 +1,13 @@
 //! Decides how a gang's threads hold the memory that is the gang's own.
 
-use super::{Reason, choice};
+use super::choice;
 use crate::{
     Acc, Op, Recipe, RecipeKind, Result, TypeCategory, Value,
     analysis::{Action, Code, Index, Root, Touch},
-    dialect::{ComputeOp, Kind, LoopOp, PrivateClause, RecipeRegion, marks::Mark},
+    dialect::{
+        ComputeOp, Kind, LoopOp, PrivateClause, RecipeRegion,
+        schedule::{Placement, ThreadReason},
+    },
     recipe::{variable_of, whole_size},
 };
 use melior::ir::ValueLike;
@@ -119,7 +122,11 @@ impl<'r, 'a> Memory<'r, 'a> {
     }
 
     /// Whether the iterations of the divided loops can do to memory what they ask.
-    pub fn check(&self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<Result<(), Reason>> {
+    pub fn check(
+        &self,
+        acc: Acc<'a>,
+        construct: ComputeOp<'a>,
+    ) -> Result<Result<(), ThreadReason>> {
         let (region, mut own) = (&self.code.region, Index::default());
         let is_own = |touch: &Touch<'a>| region.origin(touch.root()).is_some();
         for touch in region.touches.iter().filter(|touch| is_own(touch)) {
@@ -129,7 +136,7 @@ impl<'r, 'a> Memory<'r, 'a> {
         }
         for touch in &region.touches {
             if !is_own(touch) && !own.overlapping(touch, |_| true).is_empty() {
-                return Ok(Err("an address may lead to a variable of the gang's own"));
+                return Ok(Err(ThreadReason::EscapedPrivate));
             }
             let lanes = self.lane_at(touch.position).filter(|_| self.is_written_in_lanes(touch));
             let Some(lanes) = lanes else { continue };
@@ -150,7 +157,7 @@ impl<'r, 'a> Memory<'r, 'a> {
                 },
             };
             if !is_allowed {
-                return Ok(Err("the iterations of a loop write a variable that they share"));
+                return Ok(Err(ThreadReason::SharedWrite));
             }
         }
         Ok(Ok(()))
@@ -192,7 +199,7 @@ fn can_share<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
         let mut ops = recipe.region(RecipeRegion::Init).blocks().flat_map(|block| block.ops());
         !ops.any(|op| may_fill(op) || op.descendants().into_iter().any(may_fill))
     };
-    Ok(!Mark::Uncopied.is_on(clause.op())
+    Ok(clause.placement() != Some(Placement::Original)
         && clause.private().r#type() == clause.original().r#type()
         && recipe.is_some_and(only_allocates)
         && is_array(acc, clause.original())?

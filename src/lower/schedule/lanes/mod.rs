@@ -14,48 +14,52 @@ mod stale;
 pub(super) use choice::known_iterations;
 pub(super) use memory::may_be_absent;
 
-use super::shares::Share;
+use super::StageContext;
 use crate::{
     Acc, RecipeKind, Result,
     analysis::{Action, Analysis, Code, RegionAccesses, Root},
-    dialect::{ComputeOp, LoopMode, LoopOp, PrivateClause, marks::Mark},
+    dialect::{
+        ComputeOp, LoopMode, LoopOp, PrivateClause,
+        schedule::{Placement, ThreadReason, Threads},
+    },
 };
 use melior::ir::ValueLike;
 use plan::Plan;
 use rustc_hash::FxHashSet;
 
-/// Why a gang has one thread.
-type Reason = &'static str;
-
 /// The planning is recursive, and looks at each touch once for each region around it.
 const DEEPEST: usize = 64;
 
-/// `shares` are the loops that the construct's gangs have in common, if it has many.
-pub fn schedule<'a>(
-    analysis: &mut Analysis<'a>,
-    construct: ComputeOp<'a>,
-    shares: &[(LoopOp<'a>, Share)],
-) -> Result<()> {
-    let acc = analysis.acc();
-    let code = Code::of(analysis, construct.op())?;
-    skip_needless_copies(acc, construct, &code.region)?;
-    let plan = if reduces_into_optional(acc, construct)? {
-        let reason = "a reduction's variable may be absent";
-        Mark::ManyGangs.remove(construct.op());
-        Mark::OneGang.set_text(acc.context(), construct.op(), reason);
-        Err(reason)
-    } else {
-        first_plan(construct, &code)?
-    };
-    size::choose(acc, construct, &code.region, shares, plan.as_ref().ok())?;
-    match plan {
-        Ok(plan) => plan.apply(acc, construct)?,
-        Err(reason) => Mark::OneThread.set_text(acc.context(), construct.op(), reason),
+/// Gives each of a GPU's constructs its threads and its launch size. Its gangs are decided already.
+pub fn assign_threads(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let constructs = if stage.target.has_devices() { stage.constructs() } else { Vec::new() };
+    for construct in constructs {
+        if stage.target.at(construct.op()).has_lanes() {
+            assign_to(stage.analysis(), construct)?;
+        }
     }
     Ok(())
 }
 
-fn reduces_into_optional<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<bool> {
+fn assign_to<'a>(analysis: &mut Analysis<'a>, construct: ComputeOp<'a>) -> Result<()> {
+    let acc = analysis.acc();
+    let code = Code::of(analysis, construct.op())?;
+    skip_needless_copies(acc, construct, &code.region)?;
+    let plan = match construct.threads() {
+        Some(Threads::One(reason)) => Err(reason),
+        _ => first_plan(construct, &code)?,
+    };
+    size::choose(acc, construct, &code.region, plan.as_ref().ok())?;
+    match plan {
+        Ok(plan) => plan.apply(acc, construct)?,
+        Err(reason) => construct.set_threads(acc.context(), Threads::One(reason)),
+    }
+    Ok(())
+}
+
+/// Whether the variable of any of the construct's reductions may be absent. Folding the copies of
+/// threads or gangs lays them out in memory, which only works for a variable that is there.
+pub(super) fn reduces_into_optional<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<bool> {
     let inner = construct.op().descendants().into_iter().filter_map(PrivateClause::of);
     for clause in construct.private_clauses().into_iter().chain(inner) {
         if clause.kind() == RecipeKind::Reduction && memory::may_be_absent(acc, clause)? {
@@ -65,21 +69,24 @@ fn reduces_into_optional<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<b
     Ok(false)
 }
 
-fn first_plan<'a>(construct: ComputeOp<'a>, code: &Code<'a>) -> Result<Result<Plan<'a>, Reason>> {
+fn first_plan<'a>(
+    construct: ComputeOp<'a>,
+    code: &Code<'a>,
+) -> Result<Result<Plan<'a>, ThreadReason>> {
     let (acc, region) = (code.acc, &code.region);
     if construct.is_serial() {
-        return Ok(Err("it is `serial`"));
+        return Ok(Err(ThreadReason::Serial));
     }
     let is_parallel = |op| LoopOp::of(op).is_some_and(|it| it.mode() == LoopMode::Independent);
     let mut changes =
         region.touches.iter().filter(|it| super::launches::changes_descriptor(acc, region, it));
     if changes.any(|touch| !touch.op.ancestors().any(is_parallel)) {
-        return Ok(Err("it may change a descriptor, of which each thread has a copy"));
+        return Ok(Err(ThreadReason::ChangesDescriptor));
     }
     let mut deepest = 0;
     construct.op().walk(|_, depth| deepest = deepest.max(depth));
     if deepest > DEEPEST {
-        return Ok(Err("its regions are nested too deeply"));
+        return Ok(Err(ThreadReason::NestedTooDeeply));
     }
     let mut reason = None;
     for choice in choice::candidates(construct) {
@@ -88,7 +95,7 @@ fn first_plan<'a>(construct: ComputeOp<'a>, code: &Code<'a>) -> Result<Result<Pl
             Err(why) => reason = reason.or(Some(why)),
         }
     }
-    Ok(Err(reason.unwrap_or("it has no loop to divide")))
+    Ok(Err(reason.unwrap_or(ThreadReason::NoLoop)))
 }
 
 /// On a device the original of a construct's `firstprivate` is a copy already, so all gangs can use
@@ -104,14 +111,14 @@ fn skip_needless_copies<'a>(
         .iter()
         .any(|root| matches!(root, Root::Unknown | Root::Anything | Root::Target | Root::External));
     for clause in construct.private_clauses() {
-        Mark::Isolated.remove(clause.op());
+        clause.set_isolated(acc.context(), false);
         if clause.kind() == RecipeKind::Firstprivate
             && !is_any_vague
             && !changed.contains(&Root::Local(clause.op()))
             && clause.private().r#type() == clause.original().r#type()
             && memory::is_array(acc, clause.private())?
         {
-            Mark::Uncopied.set(acc.context(), clause.op());
+            clause.set_placement(acc.context(), Placement::Original);
         }
     }
     Ok(())

@@ -1,7 +1,6 @@
 //! Decides what each thread runs outside the divided loops, and where all must wait.
 
 use super::{
-    Reason,
     choice::Choice,
     memory::{Holding, Memory},
     stale,
@@ -9,7 +8,10 @@ use super::{
 use crate::{
     Acc, Op, Result,
     analysis::{Action, Code, Touch},
-    dialect::{ComputeOp, LoopOp, PrivateClause, is_loop, marks::Mark},
+    dialect::{
+        ComputeOp, LoopOp, PrivateClause, is_loop,
+        schedule::{LoopSchedule, Placement, ThreadLevel, ThreadReason, Threads},
+    },
     ffi::{Block, Region, Trait, ValueExt},
 };
 use rustc_hash::FxHashSet;
@@ -36,7 +38,7 @@ impl<'a> Plan<'a> {
         construct: ComputeOp<'a>,
         code: &Code<'a>,
         choice: Choice<'a>,
-    ) -> Result<Result<Self, Reason>> {
+    ) -> Result<Result<Self, ThreadReason>> {
         let outermost = choice.outermost();
         let (around, owners) = owners_of(code, construct, &outermost);
         let memory = Memory::of(acc, code, &outermost, &owners)?;
@@ -55,14 +57,14 @@ impl<'a> Plan<'a> {
         acc: Acc<'a>,
         construct: ComputeOp<'a>,
         of_gang: &Memory<'_, 'a>,
-    ) -> Result<Result<(), Reason>> {
+    ) -> Result<Result<(), ThreadReason>> {
         let workers = Vec::from_iter(self.choice.workers.iter().map(|r#loop| r#loop.op()));
         if workers.is_empty() {
             return Ok(Ok(()));
         }
         let (around, owners) = owners_of(of_gang.code, construct, &self.choice.lanes);
         let Some(memory) = of_gang.in_workers(acc, &self.choice.lanes, &owners)? else {
-            return Ok(Err("each worker would need an array for its lanes"));
+            return Ok(Err(ThreadReason::WorkerArray));
         };
         let (fenced, folded) = (self.fenced.len(), self.folded.len());
         let verdict =
@@ -76,18 +78,33 @@ impl<'a> Plan<'a> {
                 && op.block().and_then(Block::region).is_some_and(|body| body.blocks().count() == 1)
         };
         let is_uniform = self.fenced[fenced..].iter().copied().chain(owners).all(is_in_every_round);
-        Ok(verdict.and(is_uniform.then_some(()).ok_or("workers would wait at different places")))
+        Ok(verdict.and(is_uniform.then_some(()).ok_or(ThreadReason::DivergentBarrier)))
     }
 
     pub fn apply(self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
         let context = acc.context();
-        self.choice.lanes.iter().for_each(|r#loop| Mark::Lanes.set(context, r#loop.op()));
-        self.choice.workers.iter().for_each(|r#loop| Mark::Workers.set(context, r#loop.op()));
-        self.shared.iter().for_each(|&clause| Mark::Shared.set(context, clause));
-        self.folded.iter().for_each(|&clause| Mark::Folded.set(context, clause));
-        self.combined_once.iter().for_each(|&clause| Mark::FirstThread.set(context, clause));
-        for &op in &self.fenced {
-            Mark::Synchronized.set(context, construct.op());
+        let threads = if self.fenced.is_empty() { Threads::Many } else { Threads::Synchronized };
+        construct.set_threads(context, threads);
+        let Choice { lanes, workers } = self.choice;
+        for (loops, level) in [(lanes, ThreadLevel::Lanes), (workers, ThreadLevel::Workers)] {
+            for r#loop in loops {
+                let schedule = match r#loop.is_divided_among_gangs() {
+                    true => LoopSchedule::GangsAndThreads(level),
+                    false => LoopSchedule::Threads(level),
+                };
+                r#loop.set_schedule(context, schedule);
+            }
+        }
+        for clause in self.shared.into_iter().filter_map(PrivateClause::of) {
+            clause.set_placement(context, Placement::Shared);
+        }
+        for clause in self.folded.into_iter().filter_map(PrivateClause::of) {
+            clause.set_placement(context, Placement::Partial);
+        }
+        for clause in self.combined_once.into_iter().filter_map(PrivateClause::of) {
+            clause.set_combined_once(context);
+        }
+        for op in self.fenced {
             acc.before(op).barrier()?;
             acc.after(op).barrier()?;
         }
@@ -127,17 +144,17 @@ impl<'a> Planner<'_, '_, 'a> {
         acc: Acc<'a>,
         construct: ComputeOp<'a>,
         teams: &[Op<'a>],
-    ) -> Result<Result<(), Reason>> {
+    ) -> Result<Result<(), ThreadReason>> {
         let verdict = self.memory.check(acc, construct)?;
         let plan = |&team: &Op<'a>| match stale::is_any_read(self.memory, team) {
-            true => Err("a scalar carries a value out of an iteration"),
+            true => Err(ThreadReason::CarriedScalar),
             false => self.visit_regions(team, false),
         };
         Ok(verdict.and_then(|()| teams.iter().try_for_each(plan)))
     }
 
     /// `repeats` says whether a gang may come to the same memory there again.
-    fn visit_regions(&mut self, op: Op<'a>, repeats: bool) -> Result<(), Reason> {
+    fn visit_regions(&mut self, op: Op<'a>, repeats: bool) -> Result<(), ThreadReason> {
         for block in op.regions().flat_map(Region::blocks) {
             let is_entry = block.region().and_then(Region::entry) == Some(block);
             Block::ops(block).try_for_each(|op| self.visit(op, repeats || !is_entry))?;
@@ -145,7 +162,7 @@ impl<'a> Planner<'_, '_, 'a> {
         Ok(())
     }
 
-    fn visit(&mut self, op: Op<'a>, repeats: bool) -> Result<(), Reason> {
+    fn visit(&mut self, op: Op<'a>, repeats: bool) -> Result<(), ThreadReason> {
         let code = self.memory.code;
         let positions = code.span(op);
         if self.memory.lane_at(*positions.start()).is_some() {
@@ -167,7 +184,7 @@ impl<'a> Planner<'_, '_, 'a> {
             if !changes().any(is_common) && !code.touches_in(op).iter().any(is_racing) {
                 // An expression that is kept apart from its assignment needs a temporary.
                 return match has_result && op.regions().len() > 0 && !code.acc.is_control(op) {
-                    true => Err("each thread would evaluate an array expression"),
+                    true => Err(ThreadReason::ArrayExpression),
                     false => Ok(()),
                 };
             }
@@ -178,14 +195,15 @@ impl<'a> Planner<'_, '_, 'a> {
             }
         }
         if !code.acc.is_control(op) {
-            return Err("an operation outside the loops changes both shared and private memory");
+            return Err(ThreadReason::MixedWrites);
         }
         self.fence_if_needed(op, code.touches_of(op), false);
         self.plan_reductions(op)?;
-        self.visit_regions(op, repeats || !code.acc.is_branch(op) && !Mark::Divided.is_on(op))
+        let is_divided = LoopOp::of(op).is_some_and(LoopOp::is_divided_among_gangs);
+        self.visit_regions(op, repeats || !code.acc.is_branch(op) && !is_divided)
     }
 
-    fn plan_reductions(&mut self, op: Op<'a>) -> Result<(), Reason> {
+    fn plan_reductions(&mut self, op: Op<'a>) -> Result<(), ThreadReason> {
         let combines = self.memory.code.touches_of(op).iter();
         let combines = Vec::from_iter(combines.filter(|touch| touch.action() == Action::Reduce));
         let clause_of = |touch: &Touch<'a>| touch.clause.map(PrivateClause::op);
@@ -195,7 +213,7 @@ impl<'a> Planner<'_, '_, 'a> {
                 continue;
             };
             if touches.iter().any(|touch| self.memory.holding(touch) != holding) {
-                return Err("a reduction's variable may be shared or private");
+                return Err(ThreadReason::MixedReduction);
             }
             let is_partial = self.memory.partial.contains(&clause);
             if !is_partial || holding != Holding::Partial {

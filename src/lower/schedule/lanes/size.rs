@@ -3,7 +3,7 @@
 use super::{
     super::{
         hoist::{self, Hoister},
-        shares::Share,
+        shares::divided_loops,
     },
     choice::{self, Choice},
     memory,
@@ -14,11 +14,12 @@ use crate::{
     analysis::RegionAccesses,
     constant_integer,
     dialect::{
-        ComputeOp, Group, Iterations, Level, LoopOp, LoopRangeValues, PrivateClause, marks::Mark,
+        ComputeOp, Group, Iterations, Level, LoopOp, LoopRangeValues, PrivateClause,
+        schedule::Placement,
     },
     ir::Copies,
     ir::gpu::MOST_THREADS,
-    lower::cycles::tile_of,
+    lower::cyclic::tile_of,
 };
 
 const USUAL_THREADS: i64 = 128;
@@ -36,7 +37,7 @@ pub fn choose<'a>(
     acc: Acc<'a>,
     construct: ComputeOp<'a>,
     region: &RegionAccesses<'a>,
-    shares: &[(LoopOp<'a>, Share)],
+
     plan: Option<&Plan<'a>>,
 ) -> Result<()> {
     if construct.is_serial() {
@@ -63,14 +64,12 @@ pub fn choose<'a>(
     };
 
     let mut gangs = builder.index(1)?;
-    if Mark::ManyGangs.is_on(construct.op()) {
+    if construct.has_many_gangs() {
         for &factor in &factors {
             gangs = clamped(builder.multiply(gangs, clamped(factor)?)?)?;
         }
         let mut counter = Counter::new(acc, construct, region);
-        let is_divided =
-            |&&(_, share): &&(LoopOp, Share)| factors.is_empty() && share == Share::Divided;
-        for &(r#loop, _) in shares.iter().filter(is_divided) {
+        for r#loop in divided_loops(construct).into_iter().filter(|_| factors.is_empty()) {
             let is_among = |loops: &[LoopOp]| loops.iter().any(|one| one.op() == r#loop.op());
             let at_once = plan.and_then(|Plan { choice, .. }| {
                 is_among(&choice.lanes)
@@ -175,7 +174,9 @@ fn bytes_of_copies<'a>(
     let inner = construct.op().descendants().into_iter().filter_map(PrivateClause::of);
     let (mut per_gang, mut per_thread) = (0_u64, 0_u64);
     for clause in construct.private_clauses().into_iter().chain(inner) {
-        if Mark::Uncopied.is_on(clause.op()) || !memory::is_array(acc, clause.original())? {
+        if clause.placement() == Some(Placement::Original)
+            || !memory::is_array(acc, clause.original())?
+        {
             continue;
         }
         let is_shared = plan.is_some_and(|plan| plan.shared.contains(&clause.op()));

@@ -8,11 +8,10 @@ mod clauses;
 mod plan;
 mod rewrite;
 
-use super::{super::Target, kernels};
+use super::{StageContext, fission};
 use crate::{
     Acc, Op, Result,
-    analysis::Analysis,
-    dialect::{ComputeOp, ELSE_REALLOCATES, LoopMode, LoopOp, marks::Mark},
+    dialect::{ComputeOp, ELSE_REALLOCATES, LoopMode, LoopOp, PrivateClause},
     ffi::Trait,
 };
 use plan::Plan;
@@ -20,28 +19,57 @@ use rustc_hash::FxHashSet;
 
 pub use plan::changes_descriptor;
 
-pub fn split_all<'a>(acc: Acc<'a>, stepwise: &[ComputeOp<'a>], target: &dyn Target) -> Result<()> {
-    let is_wanted = |it: &ComputeOp| it.device().is_some() && target.at(it.op()).has_lanes();
-    let constructs = Vec::from_iter(stepwise.iter().copied().filter(is_wanted));
-    constructs.iter().try_for_each(|&construct| forbid_reallocation(acc, construct))?;
-    let (mut analysis, mut candidates) = (Analysis::new(acc), Vec::new());
-    for construct in constructs {
-        let loops = kernels::parallel_loops(&mut analysis, construct)?;
+/// A construct that may be split, with the loops that would become launches.
+pub type Candidate<'a> = (ComputeOp<'a>, Vec<LoopOp<'a>>);
+
+/// Makes it an error at run time for a GPU's construct to allocate a variable anew.
+pub fn forbid_reallocation(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    constructs(stage)
+        .into_iter()
+        .try_for_each(|construct| forbid_reallocation_in(stage.acc, construct))
+}
+
+/// Finds the constructs that have loops to launch, and moves those of their private copies that
+/// change to memory which outlasts a launch.
+pub fn keep_copies_across_launches<'a>(
+    stage: &mut StageContext<'_, 'a>,
+) -> Result<Vec<Candidate<'a>>> {
+    let (mut candidates, mut moves) = (Vec::new(), Vec::<(ComputeOp, PrivateClause)>::new());
+    for construct in constructs(stage) {
+        let loops = fission::parallel_loops(stage.analysis(), construct)?;
         if !loops.is_empty()
             && (construct.is_kernels() || are_all_settled(construct, &loops))
-            && let Some(changing) = clauses::changing(&mut analysis, construct)?
+            && let Some(changing) = clauses::changing(stage.analysis(), construct)?
         {
-            candidates.push((construct, loops, changing));
+            moves.extend(changing.into_iter().map(|clause| (construct, clause)));
+            candidates.push((construct, loops));
         }
     }
-    for (construct, _, changing) in &candidates {
-        changing.iter().try_for_each(|&clause| clauses::hold_on_stack(acc, *construct, clause))?;
+    for (construct, clause) in moves {
+        clauses::hold_on_stack(stage.acc, construct, clause)?;
     }
-    let (mut analysis, mut plans) = (Analysis::new(acc), Vec::new());
-    for (construct, loops, _) in candidates {
-        plans.extend(Plan::of(&mut analysis, construct, &loops)?.map(|plan| (construct, plan)));
+    Ok(candidates)
+}
+
+/// Splits each candidate whose operations can all be placed. Any other stays one launch.
+pub fn split_on_gpus<'a>(
+    stage: &mut StageContext<'_, 'a>,
+    candidates: Vec<Candidate<'a>>,
+) -> Result<()> {
+    let mut plans = Vec::new();
+    for (construct, loops) in candidates {
+        plans.extend(Plan::of(stage.analysis(), construct, &loops)?.map(|plan| (construct, plan)));
     }
-    plans.into_iter().try_for_each(|(construct, plan)| rewrite::apply(acc, construct, plan))
+    plans.into_iter().try_for_each(|(construct, plan)| rewrite::apply(stage.acc, construct, plan))
+}
+
+/// The GPUs' constructs that need kernel fission.
+fn constructs<'a>(stage: &mut StageContext<'_, 'a>) -> Vec<ComputeOp<'a>> {
+    let mut constructs = if stage.target.has_devices() { stage.constructs() } else { Vec::new() };
+    constructs.retain(|&it| {
+        fission::is_needed(it) && it.device().is_some() && stage.target.at(it.op()).has_lanes()
+    });
+    constructs
 }
 
 /// A loop that is left between the launches must not use a gang's variables as its own.
@@ -50,13 +78,13 @@ fn are_all_settled<'a>(construct: ComputeOp<'a>, launches: &[LoopOp<'a>]) -> boo
     let mut loops = construct.op().descendants().into_iter().filter_map(LoopOp::of);
     loops.all(|r#loop| {
         r#loop.mode() != LoopMode::Independent
-            || Mark::ScalarsSettled.is_on(r#loop.op())
+            || r#loop.has_passed_dependence_test()
             || r#loop.op().ancestors().any(|outer| launches.contains(&outer))
     })
 }
 
 /// Each kernel has a descriptor of its own, so no other code would find the new memory.
-fn forbid_reallocation<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
+fn forbid_reallocation_in<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
     let is_marked = |op: &Op| op.name() == "scf.if" && op.attribute(ELSE_REALLOCATES).is_some();
     for choice in construct.op().post_order_where(|op| is_marked(&op) && op.results().len() == 0) {
         for op in choice.operations_in(1).into_iter().rev() {

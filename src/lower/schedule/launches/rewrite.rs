@@ -10,7 +10,7 @@ use crate::{
     analysis::Transfer,
     dialect::{
         ComputeOp, DefaultClause, DeviceClauses, DeviceType, DirectiveOp, Group, Kind, Level,
-        LoopOp, Mapping, PrivateClause, Queues, marks::Mark,
+        LoopOp, Mapping, PrivateClause, Queues, schedule::Fission,
     },
     directive::DataClause,
     ffi::{Position, Use, ValueExt, ValueKey},
@@ -165,7 +165,8 @@ impl<'a> Splitter<'a> {
 
     fn open_launch(&mut self, next: Op<'a>) -> Result<Launch<'a>> {
         let launch = self.open.take().map_or_else(|| self.start(next, Kind::Kernels), Ok)?;
-        Mark::Between.set(self.acc.context(), launch.op);
+        let construct = ComputeOp::of(launch.op).expect("a launch is a construct");
+        construct.set_fission(self.acc.context(), Fission::Between);
         Ok(launch)
     }
 

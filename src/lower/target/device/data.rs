@@ -9,10 +9,7 @@ use super::{
 };
 use crate::{
     Acc, Builder, Op, RecipeKind, Result, Value,
-    dialect::{
-        ComputeOp, ControlOp, DeclareActions, DirectiveOp, Group, Kind, Queues, RebuiltRegion,
-        is_acc_op,
-    },
+    dialect::{ComputeOp, ControlOp, DeclareActions, DirectiveOp, Group, Kind, Queues, is_acc_op},
     ffi::{Use, ValueExt},
     lower::{Frames, allocates_on_stack},
     model::ViewRoots,

@@ -4,17 +4,13 @@
 use super::loops::{Dimension, open_chunks};
 use crate::{
     Builder, Comparison, Result, Value, constant_integer,
-    dialect::{ComputeOp, Group, Level, LoopOp, marks::Mark},
+    dialect::{ComputeOp, Group, Level, LoopOp, schedule::ThreadLevel},
     ir::{gpu::Rank, integer_width, is_unsigned},
 };
 use melior::ir::Type;
 
 /// What `*` stands for in `tile`: a warp along the innermost loop, and a few rows.
 const USUAL_TILE: [i64; 2] = [32, 4];
-
-pub fn is_for_threads(r#loop: LoopOp<'_>) -> bool {
-    Mark::Lanes.is_on(r#loop.op()) || Mark::Workers.is_on(r#loop.op())
-}
 
 /// Returns a builder for the body, and the induction variables.
 pub fn open<'a>(
@@ -26,7 +22,7 @@ pub fn open<'a>(
 ) -> Result<(Builder<'a>, Vec<Value<'a>>)> {
     let alone = Rank { number: builder.index(0)?, count: builder.index(1)? };
     let counts = Vec::from_iter(dimensions.iter().rev().map(|one| one.iterations.count));
-    let has_lanes = Mark::Lanes.is_on(r#loop.op());
+    let has_lanes = r#loop.thread_level() == Some(ThreadLevel::Lanes);
     let tile =
         tile_of(r#loop).filter(|tile| has_lanes && chunk.is_none() && tile.len() == counts.len());
     let space = Space::of(builder, counts, tile)?;
@@ -34,7 +30,7 @@ pub fn open<'a>(
 
     let (lane, any_gang) =
         (if has_lanes { builder.gpu_lane()? } else { alone }, gang.unwrap_or(alone));
-    let (body, index) = if Mark::Workers.is_on(r#loop.op()) {
+    let (body, index) = if r#loop.thread_level() == Some(ThreadLevel::Workers) {
         open_rounds(builder, r#loop, total, any_gang)?
     } else if let Some((gang, size)) = gang.zip(chunk) {
         let (inside, run) = open_chunks(builder, total, size, gang)?;

@@ -1,17 +1,21 @@
-//! Puts each outermost independent loop of `kernels` in a parallel construct of its own, so that it
-//! finishes before the next starts. A `parallel` construct that needs such waits is treated alike.
+//! Kernel fission, which makes each parallel loop of a construct end before the code after it starts.
+//!
+//! `kernels` always needs that, and so does a `parallel` construct whose gangs would have to wait for
+//! each other. On the host, each such loop goes in a `parallel` construct of its own, inside the old
+//! one, which then runs as one gang. [`launches`](super::launches) does the same job for a GPU.
 
 use super::{
+    StageContext,
     lanes::known_iterations,
     shares::{Share, visit_outside_in},
 };
 use crate::{
     Result, TypeCategory,
-    analysis::{
-        Action, Analysis,
-        dependence::wording::{at, name},
+    analysis::{Action, Analysis},
+    dialect::{
+        ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp, is_loop,
+        schedule::{Fission, LoopSchedule, Reason},
     },
-    dialect::{ComputeOp, DirectiveOp, Group, Kind, Level, LoopOp, is_loop, marks::Mark},
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
@@ -19,7 +23,13 @@ use rustc_hash::FxHashSet;
 /// Starting gangs again and again for so few iterations costs more than it gains.
 const FEW_ITERATIONS: i64 = 8;
 
-/// The outermost loops that gangs can divide. Any other that says `independent` is given the reason.
+/// Whether each of the construct's parallel loops must end before the code after it starts.
+pub fn is_needed(construct: ComputeOp<'_>) -> bool {
+    construct.is_kernels() || construct.fission() == Some(Fission::Needed)
+}
+
+/// The outermost loops that gangs can divide. An `independent` loop that is passed over becomes
+/// sequential, with the reason.
 pub fn parallel_loops<'a>(
     analysis: &mut Analysis<'a>,
     kernels: ComputeOp<'a>,
@@ -27,18 +37,16 @@ pub fn parallel_loops<'a>(
     let (context, mut loops) = (analysis.acc().context(), Vec::new());
     visit_outside_in(kernels.op(), |r#loop| {
         let reason = match Share::of(r#loop) {
-            Share::Divided if is_too_short(r#loop) => {
-                Ok(Some("it is short, and inside another loop".into()))
-            }
+            Share::Divided if is_too_short(r#loop) => Ok(Some(Reason::TooShort)),
             // The program took each gang to have its own scalars and scratch arrays.
-            Share::Divided if !kernels.is_kernels() && !Mark::ScalarsSettled.is_on(r#loop.op()) => {
+            Share::Divided if !kernels.is_kernels() && !r#loop.has_passed_dependence_test() => {
                 return false;
             }
             Share::Divided => shared_scalar_in(analysis, r#loop),
-            Share::FirstGang(_) => return false,
+            Share::FirstGang => return false,
         };
         if let Ok(Some(reason)) = reason {
-            Mark::Sequential.set_text(context, r#loop.op(), &reason);
+            r#loop.set_schedule(context, LoopSchedule::Sequential(reason));
             return false;
         }
         loops.push(reason.map(|_| r#loop));
@@ -48,7 +56,7 @@ pub fn parallel_loops<'a>(
 }
 
 fn is_too_short(r#loop: LoopOp<'_>) -> bool {
-    Mark::Proved.is_on(r#loop.op())
+    r#loop.is_proved()
         && !r#loop.has_level(Level::Gang)
         && known_iterations(r#loop).is_some_and(|count| count <= FEW_ITERATIONS)
         && r#loop.op().ancestors().any(is_loop)
@@ -59,10 +67,19 @@ fn is_too_short(r#loop: LoopOp<'_>) -> bool {
             .any(|op| is_loop(op) || op.attribute("callee").is_some())
 }
 
-pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<()> {
-    if !super::is_stepwise(kernels) || kernels.is_always_self() {
-        return Ok(());
+pub fn split_on_host(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    for construct in
+        stage.constructs().into_iter().filter(|&it| is_needed(it) && !it.is_always_self())
+    {
+        let target = stage.target.at(construct.op());
+        if target.has_many_gangs() && !target.has_lanes() {
+            split(stage.analysis(), construct)?;
+        }
     }
+    Ok(())
+}
+
+fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<()> {
     let (acc, loops) = (analysis.acc(), parallel_loops(analysis, kernels)?);
     let [condition, is_self] =
         [Group::Condition, Group::SelfCondition].map(|group| kernels.directive().get(group));
@@ -84,12 +101,12 @@ pub fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<
 }
 
 /// Scalars are shared in `kernels`, so a temporary with no `private` would be raced for. Returns
-/// words for one that the loop writes.
+/// the reason to keep the loop sequential if it writes such a scalar.
 pub fn shared_scalar_in<'a>(
     analysis: &mut Analysis<'a>,
     r#loop: LoopOp<'a>,
-) -> Result<Option<String>> {
-    if Mark::ScalarsSettled.is_on(r#loop.op()) {
+) -> Result<Option<Reason>> {
+    if r#loop.has_passed_dependence_test() {
         return Ok(None);
     }
     let (acc, region) = (analysis.acc(), analysis.region(r#loop.op(), &FxHashSet::default())?);
@@ -105,10 +122,7 @@ pub fn shared_scalar_in<'a>(
             && let Some(value) = touch.value.filter(|value| acc.is_variable_type(value.r#type()))
             && !acc.category(value)?.intersects(TypeCategory::AGGREGATE)
         {
-            let (variable, place) = (name(acc, touch), at(touch.op));
-            return Ok(Some(format!(
-                "the scalar {variable} is written{place}, and is not `private`"
-            )));
+            return Ok(Some(Reason::SharedScalar(touch.subject(acc), touch.line())));
         }
     }
     Ok(None)

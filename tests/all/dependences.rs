@@ -18,6 +18,9 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
     let option = device.unwrap_or("threads");
     let stages = ["prepare", "resolve", "schedule"].map(|it| format!("acc-{it}{{{option}=true}}"));
     run_passes(&context, &mut module, &stages.join(",")).unwrap();
+    // Only the host's loops are expected to give reasons.
+    let threads = DeviceOptions::new().host(HostOptions::new().threads(true));
+    let remarks = device.map_or_else(|| acc.report(&module, &threads).unwrap(), |_| Vec::new());
     let mut loops = ops_named(&module, "acc.loop");
     loops.retain(|&op| {
         let mut around = std::iter::successors(op.parent(), |op| op.parent());
@@ -32,18 +35,22 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
             move |op: &Op| op.location().to_string().contains(&format!(".f90\":{line}:"))
         };
         let here = Vec::from_iter(loops.iter().copied().filter(is_at(line)));
-        let has = |mark: &str| here.iter().any(|op| op.attribute(mark).is_some());
-        let reasons =
-            here.iter().flat_map(|op| ["acc.sequential", "acc.first_gang"].map(|it| op.text(it)));
-        let reasons = Vec::from_iter(reasons.flatten());
+        let has = |name: &str, start: &str| {
+            here.iter()
+                .filter_map(|op| op.attribute(name))
+                .any(|it| it.to_string().trim_start_matches(['[', '"']).starts_with(start))
+        };
+        let (is_divided, has_fallback) =
+            (has("acc.schedule", "gangs"), has("acc.dependence_test", "fallback"));
+        let remarks =
+            remarks.iter().filter(|it| it.location.as_ref().is_some_and(|at| at.line == line));
+        let reasons = Vec::from_iter(remarks.map(|remark| remark.finding.to_string()));
         let holds = match wanted.split_once(": ").unwrap_or((wanted, "")) {
-            ("divided", _) => has("acc.divided") && !has("acc.fallback"),
-            ("fused", _) => has("acc.divided") && here.iter().any(is_at(line - 1)),
-            ("tested", _) => has("acc.divided") && has("acc.fallback"),
-            ("proved", _) => has("acc.proved") && !has("acc.divided"),
-            ("sequential", words) => {
-                !has("acc.divided") && reasons.iter().any(|it| it.contains(words))
-            }
+            ("divided", _) => is_divided && !has_fallback,
+            ("fused", _) => is_divided && here.iter().any(is_at(line - 1)),
+            ("tested", _) => is_divided && has_fallback,
+            ("proved", _) => has("acc.proved", "") && !is_divided,
+            ("sequential", words) => !is_divided && reasons.iter().any(|it| it.contains(words)),
             _ => panic!("{name}:{line}: the comment is none of the five"),
         };
         assert!(holds, "{name}:{line} is not {wanted} for {option}: {reasons:?}");

@@ -75,15 +75,15 @@ fn an_array_that_lanes_share_is_in_no_threads_own_memory() {
         ["prepare", "resolve", "schedule"].map(|stage| format!("--acc-{stage}=nvidia=true"));
     file_check(
         &acc_opt().args(stages).pipe(source),
-        "CHECK: acc.private {{.*}}acc.shared
+        "CHECK: acc.private {{.*}}acc.placement = \"shared\"
          CHECK: acc.parallel {{.*}}num_gangs{{.*}}vector_length
          CHECK: call @acc_gpu_barrier
          CHECK-NEXT: acc.loop vector
-         CHECK: acc.lanes
+         CHECK: acc.schedule = [\"threads\", \"lanes\"]
          CHECK-NEXT: call @acc_gpu_barrier
          CHECK: scf.if
          CHECK-NEXT: memref.store
-         CHECK: acc.divided",
+         CHECK: acc.schedule = \"gangs\"",
     );
     file_check(
         &acc_opt().arg("--acc-lower-to-device=nvidia=true").pipe(source),

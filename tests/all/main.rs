@@ -46,11 +46,13 @@ mod stored_formats;
 mod structs;
 mod support;
 mod synchronization;
+mod targets;
 mod threads;
 mod to_llvm;
 mod tool;
 mod user_reductions;
 mod vectors;
+mod verifier;
 mod views;
 
 // Compiling the dialect here, where `crate::` holds just the public API, proves that it needs no more.

@@ -60,18 +60,18 @@ fn resolve_chooses_a_device_and_fills_recipes_under_its_limit() {
 }
 
 #[test]
-fn schedule_marks_each_construct_and_loop() {
+fn schedule_decides_on_each_construct_and_loop() {
     let checks = r#"
         CHECK: acc.stage = "acc-schedule"
-        CHECK: acc.sequential = "it is `seq`"
-        CHECK: acc.divided
-        CHECK: acc.many_gangs
-        CHECK: acc.one_gang = "it is `serial`""#;
+        CHECK: acc.schedule = ["sequential", "seq"]
+        CHECK: acc.schedule = "gangs"
+        CHECK: acc.gangs = "many"
+        CHECK: acc.gangs = ["one", "serial"]"#;
     file_check(&through(3, "threads=true", SOURCE), checks);
     let checks = r#"
-        CHECK-NOT: acc.divided
-        CHECK: acc.sequential = "the target has one gang"
-        CHECK: acc.one_gang = "the target has one gang""#;
+        CHECK-NOT: acc.schedule = "gangs"
+        CHECK: acc.schedule = ["sequential", "target_has_one_gang"]
+        CHECK: acc.gangs = ["one", "target_has_one_gang"]"#;
     file_check(&through(3, "threads=false", SOURCE), checks);
 }
 
@@ -83,7 +83,7 @@ fn the_data_stage_erases_data_clauses_alone() {
         CHECK-NOT: acc.copyin
         CHECK: acc.parallel firstprivate
         CHECK: memref.store %{{.*}}, %[[A]][
-        CHECK: acc.divided
+        CHECK: acc.schedule = "gangs"
         CHECK-NOT: acc.copyout"#;
     file_check(&through(4, "threads=true", SOURCE), checks);
 }

@@ -173,7 +173,7 @@ fn device_options(values: &[u64]) -> DeviceOptions {
 static STAGES: [PassDefinition; 5] = [
     stage::<0>("Undo outlining, rebind bodies and write out implicit OpenACC clauses"),
     stage::<1>("Choose among OpenACC device types and fill recipes for the target"),
-    stage::<2>("Mark each OpenACC loop as divided among gangs, or as sequential"),
+    stage::<2>("Decide the gangs and threads of each OpenACC construct and loop"),
     stage::<3>("Lower OpenACC data clauses and directives"),
     stage::<4>("Lower OpenACC private copies, loops, atomics and compute constructs"),
 ];

@@ -1,4 +1,9 @@
-//! Proves that an argument of a kernel overlaps nothing else that the kernel touches.
+//! Proves that an argument of a kernel overlaps nothing else that the kernel accesses.
+//!
+//! A kernel has one call, so it can reach memory only through that call's operands or by itself, as
+//! its summary shows. An argument is unaliased if no other operand has any of its roots, no address
+//! of unknown origin is involved, and the language promises that no pointer or global leads to the
+//! variable. Together those rule out every other way to the same memory.
 
 use super::{
     Analysis,
@@ -11,11 +16,11 @@ use crate::{
 use rustc_hash::FxHashMap;
 
 impl<'a> Analysis<'a> {
-    /// One answer for each operand of `call`, which is the kernel's only one.
+    /// Returns one answer for each operand of `call`, which must be the only call of `kernel`.
     pub fn unaliased_arguments(&mut self, call: Op<'a>, kernel: Op<'a>) -> Result<Vec<bool>> {
         self.summarize(kernel)?;
         let mut roots: Vec<Root> =
-            self.summaries[&kernel].accesses().map(|access| access.place.root).collect();
+            self.summaries[&kernel].footprints().map(|footprint| footprint.place.root).collect();
         roots.retain(|root| !root.is_identified());
         let mut given = Vec::new();
         for operand in call.operands() {
@@ -44,7 +49,7 @@ impl<'a> Analysis<'a> {
         Ok(answers)
     }
 
-    /// Whether each use declares it as a variable that nothing else reaches.
+    /// Whether each use of `parameter` declares it as a variable that nothing else reaches.
     fn is_declared_exclusive(&mut self, parameter: Value<'a>) -> Result<bool> {
         for user in parameter.uses().into_iter().map(|r#use| r#use.user) {
             let Some(declared) = user.result(0).filter(|_| self.acc.view(user).is_some()) else {

@@ -1,19 +1,24 @@
-//! A region's operations and accesses in order, with ways to look them up.
+//! Numbers a region's operations in pre-order, and looks up its accesses by those positions.
+//!
+//! This only indexes what `region` found. A lookup may return accesses that do not overlap, and
+//! never leaves out one that may.
 
 use super::{
-    Action, Analysis, Index, RegionAccesses, Root, Touch,
+    Access, Action, Analysis, Index, RegionAccesses, Root,
     place::{Class, Path},
 };
 use crate::{Acc, Meaning, Op, Result, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::RangeInclusive;
 
+/// The operations in the regions of `owner`, with their positions and their accesses.
 pub struct Code<'a> {
     pub acc: Acc<'a>,
     pub owner: Op<'a>,
     pub region: RegionAccesses<'a>,
-    /// The positions of each operation and of those in it, as [`Touch`] counts them.
+    /// The positions of each operation and of those in it, as [`Access`] counts them.
     spans: FxHashMap<Op<'a>, RangeInclusive<usize>>,
+    /// The accesses that are not reads, by their index in `region`.
     changes: Lists<'a>,
 }
 
@@ -27,48 +32,50 @@ impl<'a> Code<'a> {
             spans.insert(op, position..=last);
         }
         let mut changes = Lists::default();
-        for (index, touch) in region.touches.iter().enumerate() {
-            if touch.action() != Action::Read {
-                changes.insert(touch, index);
+        for (index, access) in region.accesses.iter().enumerate() {
+            if access.action() != Action::Read {
+                changes.insert(access, index);
             }
         }
         Ok(Self { acc: analysis.acc(), owner, region, spans, changes })
     }
 
-    /// None for an operation outside.
+    /// The position of `op`, or none if it is outside the region.
     pub fn position(&self, op: Op<'a>) -> Option<usize> {
         self.spans.get(&op).map(|span| *span.start())
     }
 
+    /// The positions of `op` and of the operations in it. `op` must be in the region.
     pub fn span(&self, op: Op<'a>) -> RangeInclusive<usize> {
         self.spans[&op].clone()
     }
 
-    /// Those of `op` and of the operations in it.
-    pub fn touches_in(&self, op: Op<'a>) -> &[Touch<'a>] {
-        self.region.touches_between(&self.span(op))
+    /// The accesses of `op` and of the operations in it.
+    pub fn accesses_in(&self, op: Op<'a>) -> &[Access<'a>] {
+        self.region.accesses_between(&self.span(op))
     }
 
-    /// Those of `op` alone.
-    pub fn touches_of(&self, op: Op<'a>) -> &[Touch<'a>] {
+    /// The accesses of `op` itself, without those of the operations in it.
+    pub fn accesses_of(&self, op: Op<'a>) -> &[Access<'a>] {
         let position = *self.span(op).start();
-        self.region.touches_between(&(position..=position))
+        self.region.accesses_between(&(position..=position))
     }
 
-    /// The last change ahead of `load` of what it may read, and the first past it.
-    pub fn changes_around(&self, load: Op<'a>) -> [Option<&Touch<'a>>; 2] {
-        let (position, touches) = (*self.span(load).start(), &self.region.touches);
+    /// Of the accesses that may change what `load` reads, the last one ahead of it and the first
+    /// one past it.
+    pub fn changes_around(&self, load: Op<'a>) -> [Option<&Access<'a>>; 2] {
+        let (position, accesses) = (*self.span(load).start(), &self.region.accesses);
         let (mut before, mut after) = (None, None);
-        for list in self.touches_in(load).iter().flat_map(|read| self.changes.overlapping(read)) {
-            let split = list.partition_point(|&index| touches[index].position < position);
+        for list in self.accesses_in(load).iter().flat_map(|read| self.changes.overlapping(read)) {
+            let split = list.partition_point(|&index| accesses[index].position < position);
             before = before.max(list[..split].last());
             after = after.into_iter().chain(list.get(split)).min();
         }
-        [before, after].map(|index| index.map(|&index| &touches[index]))
+        [before, after].map(|index| index.map(|&index| &accesses[index]))
     }
 }
 
-/// Numbers that stand for touches, sorted by what those may overlap.
+/// Lists of numbers that stand for accesses, grouped by what those accesses may overlap.
 #[derive(Default)]
 pub struct Lists<'a> {
     by_root: FxHashMap<Root<'a>, Vec<(Path, Vec<usize>)>>,
@@ -76,24 +83,25 @@ pub struct Lists<'a> {
 }
 
 impl<'a> Lists<'a> {
-    pub fn insert(&mut self, touch: &Touch<'a>, number: usize) {
-        if touch.root().is_identified() {
-            let paths = self.by_root.entry(touch.root()).or_default();
-            push(paths, Index::path_of(touch, paths.len()), number);
+    pub fn insert(&mut self, access: &Access<'a>, number: usize) {
+        if access.root().is_identified() {
+            let paths = self.by_root.entry(access.root()).or_default();
+            push(paths, Index::path_of(access, paths.len()), number);
         }
-        push(&mut self.by_class, touch.class, number);
+        push(&mut self.by_class, access.class, number);
     }
 
-    /// Each list is in the order of insertion. A number may be in two.
-    pub fn overlapping(&self, touch: &Touch<'a>) -> impl Iterator<Item = &[usize]> {
-        let paths = self.by_root.get(&touch.root()).into_iter().flatten();
-        let paths = paths.filter(|(path, _)| path.may_overlap(touch.access.place.path));
-        paths.map(|(_, list)| &list[..]).chain(self.under_other_names(touch))
+    /// The lists of the accesses that may overlap `access`. Each is in the order of insertion, and
+    /// a number may be in two of them.
+    pub fn overlapping(&self, access: &Access<'a>) -> impl Iterator<Item = &[usize]> {
+        let paths = self.by_root.get(&access.root()).into_iter().flatten();
+        let paths = paths.filter(|(path, _)| path.may_overlap(access.footprint.place.path));
+        paths.map(|(_, list)| &list[..]).chain(self.under_other_names(access))
     }
 
-    /// Those that may overlap even if they have another root.
-    pub fn under_other_names(&self, touch: &Touch<'a>) -> impl Iterator<Item = &[usize]> {
-        let classes = self.by_class.iter().filter(|(class, _)| class.may_overlap(touch.class));
+    /// The lists of the accesses that may overlap `access` even if they have another root.
+    pub fn under_other_names(&self, access: &Access<'a>) -> impl Iterator<Item = &[usize]> {
+        let classes = self.by_class.iter().filter(|(class, _)| class.may_overlap(access.class));
         classes.map(|(_, list)| &list[..])
     }
 }
@@ -109,7 +117,7 @@ fn push<Key: PartialEq>(lists: &mut Vec<(Key, Vec<usize>)>, key: Key, number: us
 pub struct Transfer<'a> {
     pub variable: Value<'a>,
     pub subscripts: Vec<Value<'a>>,
-    /// None for a load.
+    /// The value that a store writes. A load has none.
     pub stored: Option<Value<'a>>,
 }
 

@@ -4,7 +4,7 @@
 //!
 //! [`Reason`]: crate::dialect::schedule::Reason
 
-use super::{Root, Touch};
+use super::{Access, Root};
 use crate::{
     Acc, Op,
     dialect::schedule::{Dependence, Effect, Line, Subject},
@@ -15,7 +15,7 @@ pub fn line_of(op: Op<'_>) -> Line {
     diagnostics::source_of(op.location()).and_then(|(_, line, _)| line.try_into().ok())
 }
 
-impl<'a> Touch<'a> {
+impl<'a> Access<'a> {
     pub fn line(&self) -> Line {
         line_of(self.op)
     }

@@ -1,8 +1,14 @@
-//! What one operation does to memory, apart from what the operations in its regions do.
+//! Finds what one operation does to memory, apart from what the operations in its regions do.
+//!
+//! The language's `MemoryModel` is asked first, and then MLIR's interface for side effects. An
+//! operation that neither describes is taken to read and write all that its operands lead to, and
+//! all that it could find by itself. So is a function from another file, unless its declaration
+//! promises less. An effect is therefore left out only on the word of a model, of MLIR or of the
+//! lists below.
 
 use super::{
     Analysis,
-    place::{Access, Action, Content, Place, Places, Root, Step},
+    place::{Action, Content, Footprint, Place, Places, Root, Step},
 };
 use crate::{
     Behavior, Op, RecipeKind, Result, Value,
@@ -17,7 +23,7 @@ use crate::{
 };
 use melior::ir::{TypeLike, ValueLike};
 
-/// Functions from other libraries than OpenACC's that touch no memory of the program's.
+/// Functions from other libraries than OpenACC's that access no memory of the program's.
 const HARMLESS_FUNCTIONS: [&str; 7] = [
     "omp_get_max_threads",
     "omp_get_num_threads",
@@ -28,7 +34,7 @@ const HARMLESS_FUNCTIONS: [&str; 7] = [
     "sched_getcpu",
 ];
 
-/// Operations that claim effects only to keep their place.
+/// Operations that claim to have effects only so that no pass moves or removes them.
 const MARKERS: [&str; 7] = [
     "llvm.intr.assume",
     "llvm.intr.dbg.declare",
@@ -39,29 +45,30 @@ const MARKERS: [&str; 7] = [
     "llvm.intr.stacksave",
 ];
 
-/// An access, and how the operation came to make it.
+/// What an operation does to one place, and how it comes to do that.
 #[derive(Clone, Copy)]
 pub struct Effect<'a> {
-    pub access: Access<'a>,
-    /// The operand that leads there, if one does.
+    pub footprint: Footprint<'a>,
+    /// The operand that leads to the place, if one does.
     pub value: Option<Value<'a>>,
-    /// The clause that it is for, of a loop or construct.
+    /// The clause that has the effect, if the operation is a loop or a construct.
     pub clause: Option<PrivateClause<'a>>,
 }
 
 /// The callee of a call.
 #[derive(Clone, Copy)]
 pub(super) enum Callee<'a> {
-    /// Its body tells the rest.
+    /// The function is defined in this module, so its body tells what it does.
     Defined(Op<'a>),
-    /// It is in another file.
+    /// The function is in another file.
     Declared,
-    /// It is chosen at run time.
+    /// The function is chosen at run time.
     Indirect,
 }
 
 impl<'a> Analysis<'a> {
-    /// Adds the effects of `op`, but for those of a callee that is defined.
+    /// Adds the effects of `op`, except those of a callee that is defined in the module. Returns
+    /// the callee if `op` is a call.
     pub(super) fn own_effects(
         &mut self,
         op: Op<'a>,
@@ -96,7 +103,8 @@ impl<'a> Analysis<'a> {
         Ok(callee)
     }
 
-    /// Whether a value exists only at compile time. Flang's scopes claim to write, to keep their place.
+    /// Whether a value exists only at compile time, as a shape does. The operation that makes one
+    /// accesses no memory, though it may claim to write so that no pass moves it.
     fn is_synthetic(&self, value: Value<'a>) -> bool {
         self.acc.kernel_passing(value.r#type()).is_some()
     }
@@ -110,10 +118,10 @@ impl<'a> Analysis<'a> {
         if let Some(atomic) = AtomicOp::of(op) {
             let action =
                 if matches!(atomic.change, Change::None) { Action::Read } else { Action::Atomic };
-            self.touch(action, atomic.target, false, effects)?;
+            self.access(action, atomic.target, false, effects)?;
             return atomic
                 .destination
-                .map_or(Ok(()), |to| self.touch(Action::Write, to, false, effects));
+                .map_or(Ok(()), |to| self.access(Action::Write, to, false, effects));
         }
         for clause in if kind.takes_clauses() { PrivateClause::all_on(op) } else { Vec::new() } {
             let action = match clause.kind() {
@@ -148,7 +156,7 @@ impl<'a> Analysis<'a> {
             let finds_data = action == Action::Read
                 && op.results().any(|result| self.acc.is_variable_type(result.r#type()));
             match on {
-                Some(value) => self.touch(action, value, finds_data, effects)?,
+                Some(value) => self.access(action, value, finds_data, effects)?,
                 None => self.opaque_effects(op, &[action], true, effects)?,
             }
         }
@@ -203,7 +211,8 @@ impl<'a> Analysis<'a> {
         Ok(())
     }
 
-    /// All that `op` is given, and with `is_external` all that it can find by itself.
+    /// Adds `actions` on all that the operands of `op` lead to. With `is_external`, also adds them
+    /// on all that it could find by itself.
     fn opaque_effects(
         &mut self,
         op: Op<'a>,
@@ -219,12 +228,14 @@ impl<'a> Analysis<'a> {
                     self.reach(action, value, effects)?;
                 }
             }
-            effects.extend(is_external.then(|| anywhere_in(Root::External, action)));
+            if is_external {
+                effects.push(anywhere_in(Root::External, action));
+            }
         }
         Ok(())
     }
 
-    /// A variable, and what it points to if it holds an address.
+    /// Adds `action` on a variable, and also on what the variable points to if it holds an address.
     fn reach(
         &mut self,
         action: Action,
@@ -243,15 +254,16 @@ impl<'a> Analysis<'a> {
             places.into_iter().filter(|place| action == Action::Read || !place.rules.is_read_only)
         {
             let place = Place { path: place.path.opened(), ..place };
-            let access = Access { action, place, content: content.unwrap_or(Content::Any) };
-            effects.push(Effect { access, value: Some(value), clause: None });
+            let footprint = Footprint { action, place, content: content.unwrap_or(Content::Any) };
+            effects.push(Effect { footprint, value: Some(value), clause: None });
         }
         Ok(())
     }
 
-    /// A reduction of an allocatable or a pointer only reads the descriptor.
+    /// Adds the effects of a reduction whose variable is a descriptor: it reads the descriptor, and
+    /// reduces into the data.
     fn reduce_data(&mut self, holder: Value<'a>, effects: &mut Vec<Effect<'a>>) -> Result<()> {
-        self.touch(Action::Read, holder, true, effects)?;
+        self.access(Action::Read, holder, true, effects)?;
         for place in self.places_of(holder)? {
             let data = if self.acc.owns_data(holder.r#type()) {
                 place.then(Step::Owned)
@@ -259,22 +271,24 @@ impl<'a> Analysis<'a> {
                 place.pointee()
             };
             // Reductions are of numbers, and so never of another descriptor.
-            let access = Access { action: Action::Reduce, place: data, content: Content::Numbers };
-            effects.push(Effect { access, value: Some(holder), clause: None });
+            let footprint =
+                Footprint { action: Action::Reduce, place: data, content: Content::Numbers };
+            effects.push(Effect { footprint, value: Some(holder), clause: None });
         }
         Ok(())
     }
 
-    /// Whether `access` may reach `variable`, which is known to have the same root.
-    pub fn is_within(&mut self, variable: Value<'a>, access: Access<'a>) -> Result<bool> {
+    /// Whether `footprint` may reach `variable`, which is known to have the same root.
+    pub fn is_within(&mut self, variable: Value<'a>, footprint: Footprint<'a>) -> Result<bool> {
         let overlaps = |place: &Place<'a>| {
-            place.root == access.place.root && place.path.may_overlap(access.place.path)
+            place.root == footprint.place.root && place.path.may_overlap(footprint.place.path)
         };
         Ok(self.places_of(variable)?.iter().any(overlaps))
     }
 
-    /// A variable, with the data that it owns unless `is_shallow`.
-    fn touch(
+    /// Adds `action` on a variable, and unless `is_shallow` also on the data that the variable
+    /// owns.
+    fn access(
         &mut self,
         action: Action,
         value: Value<'a>,
@@ -287,8 +301,8 @@ impl<'a> Analysis<'a> {
         };
         for place in self.places_of(value)? {
             let path = if is_shallow { place.path } else { place.path.opened() };
-            let access = Access { action, place: Place { path, ..place }, content };
-            effects.push(Effect { access, value: Some(value), clause: None });
+            let footprint = Footprint { action, place: Place { path, ..place }, content };
+            effects.push(Effect { footprint, value: Some(value), clause: None });
         }
         Ok(())
     }
@@ -315,6 +329,6 @@ impl<'a> Analysis<'a> {
 }
 
 fn anywhere_in(root: Root<'_>, action: Action) -> Effect<'_> {
-    let access = Access { action, place: Place::new(root), content: Content::Any };
-    Effect { access, value: None, clause: None }
+    let footprint = Footprint { action, place: Place::new(root), content: Content::Any };
+    Effect { footprint, value: None, clause: None }
 }

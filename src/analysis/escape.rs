@@ -1,4 +1,9 @@
-//! Whether an address may be found by code that is not visibly given it.
+//! Escape analysis: whether code that is not visibly given a local variable's address may find it.
+//!
+//! The search follows the address, and each value that is derived from it, through all their uses.
+//! A use is harmless only if it is known to access the memory without keeping the address, or to
+//! derive another address, which is followed in turn. Any other use lets the address escape. So no
+//! address of unknown origin can lead to a variable that does not escape.
 
 use super::Analysis;
 use crate::{
@@ -8,15 +13,17 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 
+/// What an operation does with an address that it is given.
 enum Flow {
     /// The operation is done with the address.
     Ends,
+    /// The operation's results may hold the address.
     IntoResults,
     Escapes,
 }
 
 impl<'a> Analysis<'a> {
-    /// For an operation that allocates, or a clause that makes a copy.
+    /// Whether the address escapes that `origin` makes, which allocates or is a private clause.
     pub(super) fn escapes(&mut self, origin: Op<'a>) -> Result<bool> {
         if let Some(&known) = self.escapes.get(&origin) {
             return Ok(known);
@@ -27,8 +34,8 @@ impl<'a> Analysis<'a> {
             for value in op.results().filter(|&result| self.may_hold_address(result)) {
                 for user in value.uses().into_iter().map(|r#use| r#use.user) {
                     match self.flow(user, value)? {
-                        Flow::Ends => {}
-                        Flow::IntoResults => pending.extend(seen.insert(user).then_some(user)),
+                        Flow::IntoResults if seen.insert(user) => pending.push(user),
+                        Flow::IntoResults | Flow::Ends => {}
                         Flow::Escapes => {
                             escapes = true;
                             break 'search;

@@ -1,4 +1,8 @@
 //! Finds the functions that may hold a loop for gangs.
+//!
+//! A function counts if it has such a loop outside any construct, is a `gang` routine, makes an
+//! indirect call, or is declared by its language to possibly have one. So does every function that
+//! calls one of those. Counting a function needlessly only costs its callers their gangs.
 
 use super::{Analysis, effects::Callee};
 use crate::{
@@ -11,14 +15,16 @@ use crate::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
 
-/// Those that hold one outside any compute construct, or may call one that does.
+/// The names of the functions that hold a gang loop outside any construct, or may call one that
+/// does.
 pub struct GangRoutines<'a>(FxHashSet<Cow<'a, str>>);
 
 impl<'a> GangRoutines<'a> {
     pub fn of(analysis: &mut Analysis<'a>, module: Op<'a>) -> Result<Self> {
         let mut callers: FxHashMap<Cow<str>, Vec<Cow<str>>> = FxHashMap::default();
         let mut pending = Vec::new();
-        // For each depth, the function that is run there, or none in a construct.
+        // For each depth, this has the name of the function that the code there is in. It has none
+        // inside a construct, whose loops know their gang.
         let mut functions: Vec<Option<Cow<str>>> = vec![None];
         module.try_walk(|op, depth| {
             let function = functions[depth - 1].clone();

@@ -1,4 +1,10 @@
-//! Traces a value to the places that it may refer to.
+//! Points-to analysis: traces a value back to the places that it may refer to.
+//!
+//! The trace follows views and clauses to an allocation, an argument or a global. An operation that
+//! reads no memory can only return an address that it was given or that it allocated, so its result
+//! gets the places of all its operands. Any other address, such as one that is loaded or made from
+//! an integer, gets a root that stands for many variables. The true place is therefore always among
+//! those that are found.
 
 use super::{
     Analysis,
@@ -21,15 +27,16 @@ const PLACE_LIMIT: usize = 8;
 
 /// How a value's places follow from those of others.
 struct Derivation<'a> {
-    /// It refers to what this does, as changed by `step`.
+    /// The value refers to what `base` does, as changed by `step`.
     base: Option<Value<'a>>,
     step: Option<Provenance<'a>>,
-    /// Or it is this part of `base`.
+    /// If this is set, the value refers to this part of `base`.
     part: Option<Step>,
-    /// It may also refer to anywhere in these.
+    /// The value may also refer to anywhere in these.
     others: SmallVec<[Value<'a>; 2]>,
+    /// A place that the value may refer to whatever its operands are.
     own: Option<Place<'a>>,
-    /// The clause that makes it a copy of `base`.
+    /// The clause that makes the value a private copy of `base`.
     copied_by: Option<Op<'a>>,
 }
 
@@ -192,7 +199,8 @@ impl<'a> Analysis<'a> {
         let mut places: Places = bases.map(|base| self.apply(base, step.as_ref())).collect();
         let mixed = others.iter().flat_map(|other| &self.places[&other.key()]);
         for place in mixed.map(|&place| Place { path: Path::ANYWHERE, ..place }).chain(own) {
-            // A variable of a COMMON block is a view of its bytes, and names the block too.
+            // A variable that shares a block of storage with others is a view of its own bytes, and
+            // has the whole block as an operand too. That adds no place.
             let is_known =
                 |known: &Place| *known == place || step.is_some() && known.root == place.root;
             if !places.iter().any(is_known) {
@@ -210,7 +218,8 @@ impl<'a> Analysis<'a> {
             Some(Provenance::Field { record, name }) => base.then(self.field(*record, name)),
             Some(Provenance::OwnedBy(_)) => base.then(Step::Owned),
             Some(Provenance::TargetOf(_)) => base.pointee(),
-            // A second declaration, such as an ASSOCIATE's, only gives another name.
+            // A second declaration of a variable only gives it another name, and promises nothing
+            // new.
             Some(&Provenance::Variable { is_exclusive, is_read_only, ref shared_name })
                 if !base.rules.is_declared =>
             {

@@ -1,4 +1,10 @@
-//! Pieces of memory, and the rules by which two are told apart.
+//! Places in memory, and the rules by which two are told apart.
+//!
+//! Two places with the same root overlap unless their paths part at different fields of one record,
+//! at disjoint bytes, or between a descriptor and its data. Two places with different roots are
+//! compared by `Class::may_overlap`. Each rule there rests on a fact, such as that two allocations
+//! are distinct, or on a promise of the language's, such as that no pointer leads to an exclusive
+//! variable.
 
 use crate::{
     Op,
@@ -18,7 +24,7 @@ pub enum Root<'a> {
     Global(Attribute<'a>),
     /// A variable of the enclosing procedure, by its shared name.
     Named(Attribute<'a>),
-    /// Whatever a pointer may reach in a language that has exclusive variables.
+    /// Whatever a pointer may reach, in a language that says which variables no pointer does.
     Target,
     /// Whatever code that we cannot see may reach without being given it.
     External,
@@ -31,12 +37,13 @@ pub enum Root<'a> {
 }
 
 impl Root<'_> {
-    /// Whether it stands for one variable, and not for any of many.
+    /// Whether the root stands for one variable, and not for any of many.
     pub fn is_identified(self) -> bool {
         matches!(self, Self::Local(_) | Self::Argument(_) | Self::Global(_) | Self::Named(_))
     }
 }
 
+/// One step of a [`Path`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Step {
     Field {
@@ -47,7 +54,7 @@ pub enum Step {
         start: u32,
         end: u32,
     },
-    /// To the memory that a descriptor owns.
+    /// The step from a descriptor to the memory that it owns.
     Owned,
 }
 
@@ -55,7 +62,7 @@ pub enum Step {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Path {
     steps: [Option<Step>; 4],
-    /// Whether it may go on, in any way.
+    /// Whether the path may go on past its steps, to any part and to any data that is owned.
     is_open: bool,
 }
 
@@ -82,7 +89,7 @@ impl Path {
         self.steps.into_iter().flatten()
     }
 
-    /// For two paths from one root.
+    /// Whether two paths from the same root may lead to overlapping memory.
     pub fn may_overlap(self, other: Self) -> bool {
         let common =
             self.steps().zip(other.steps()).take_while(|(own, other)| own == other).count();
@@ -117,11 +124,11 @@ pub struct Rules {
     pub is_declared: bool,
     pub is_exclusive: bool,
     pub is_read_only: bool,
-    /// Whether other functions know it by name.
+    /// Whether other functions refer to the variable by name.
     pub is_shared: bool,
 }
 
-/// A value refers to one of these.
+/// The places that a value may refer to. At run time it refers to one of them.
 pub type Places<'a> = SmallVec<[Place<'a>; 1]>;
 
 impl<'a> Place<'a> {
@@ -129,7 +136,8 @@ impl<'a> Place<'a> {
         Self { root, path: Path::default(), rules: Rules::default() }
     }
 
-    /// Only a declared variable owns its data. A temporary descriptor may describe anything.
+    /// The place that `step` leads to from here. Only a declared variable owns its data, since a
+    /// temporary descriptor may describe anything.
     pub fn then(self, step: Step) -> Self {
         match step {
             Step::Owned if !self.rules.is_declared => Self::new(Root::Unknown),
@@ -156,27 +164,31 @@ pub enum Content {
     Any,
     Address,
     Number(TypeKey),
-    /// Of some type.
+    /// Numbers whose type is not known.
     Numbers,
 }
 
+/// What an access does, and to which memory, apart from where in the code it is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Access<'a> {
+pub struct Footprint<'a> {
     pub action: Action,
     pub place: Place<'a>,
     pub content: Content,
 }
 
-/// All that decides whether an access may overlap one that has another root.
+/// The alias class of an access: all that decides whether it may overlap one with another root.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Class {
     kind: RootKind,
-    /// Whether a pointer of any language may reach it.
+    /// Whether an address of unknown origin may lead to the memory. Only a local variable that does
+    /// not escape is safe from that.
     is_exposed: bool,
     rules: Rules,
     content: Content,
 }
 
+/// The kinds of roots, from the least precise to the most. `Class::may_overlap` relies on the
+/// order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum RootKind {
     Anything,
@@ -190,8 +202,8 @@ enum RootKind {
 }
 
 impl Class {
-    pub fn of(access: Access<'_>, is_exposed: bool) -> Self {
-        let kind = match access.place.root {
+    pub fn of(footprint: Footprint<'_>, is_exposed: bool) -> Self {
+        let kind = match footprint.place.root {
             Root::Anything => RootKind::Anything,
             Root::Output => RootKind::Output,
             Root::Unknown => RootKind::Unknown,
@@ -201,21 +213,21 @@ impl Class {
             Root::Global(_) | Root::Named(_) => RootKind::Global,
             Root::Local(_) => RootKind::Local,
         };
-        Self { kind, is_exposed, rules: access.place.rules, content: access.content }
+        Self { kind, is_exposed, rules: footprint.place.rules, content: footprint.content }
     }
 
     pub fn may_overlap(self, other: Self) -> bool {
         use RootKind::*;
-        let (vaguer, other) = if self.kind <= other.kind { (self, other) } else { (other, self) };
+        let (coarser, other) = if self.kind <= other.kind { (self, other) } else { (other, self) };
         let is_pointed_to = other.is_exposed && !other.rules.is_exclusive;
-        match (vaguer.kind, other.kind) {
+        match (coarser.kind, other.kind) {
             (Anything, _) | (Output, Output | External) => true,
             (Output, _) => false,
-            _ if vaguer.differs_in_content(other) => false,
+            _ if coarser.differs_in_content(other) => false,
             (Unknown, _) => other.is_exposed,
             (External, _) => is_pointed_to || other.kind == Global || other.rules.is_shared,
             (Target, _) => is_pointed_to,
-            (Argument, Argument | Global) => is_pointed_to && !vaguer.rules.is_exclusive,
+            (Argument, Argument | Global) => is_pointed_to && !coarser.rules.is_exclusive,
             _ => false,
         }
     }

@@ -1,9 +1,14 @@
-//! All that a region does to memory, in order, and which of it may overlap.
+//! Lists all that a region does to memory, in order, and finds the accesses that may overlap.
+//!
+//! Each operation in the region adds its effects, a callee's included, whether or not it is certain
+//! to run. Positions give the order of the text, which is the order of execution only where no loop
+//! or branch leads back, so `Extent::may_repeat` says where one may. The index merges accesses into
+//! ranges of positions, which can only add overlaps.
 
 use super::{
     Analysis,
     effects::{Callee, Effect},
-    place::{Access, Action, Class, Path, Root},
+    place::{Action, Class, Footprint, Path, Root},
 };
 use crate::{
     Meaning, Op, RecipeKind, Result, Value,
@@ -16,15 +21,15 @@ use std::ops::RangeInclusive;
 
 /// An access in a region. Positions count its operations in pre-order, and its owner's is 0.
 #[derive(Clone, Copy)]
-pub struct Touch<'a> {
-    pub access: Access<'a>,
-    /// The operand that leads there, if one does.
+pub struct Access<'a> {
+    pub footprint: Footprint<'a>,
+    /// The operand that leads to the memory, if one does.
     pub value: Option<Value<'a>>,
     /// The clause of `op` that makes the access, if one does.
     pub clause: Option<PrivateClause<'a>>,
     pub op: Op<'a>,
     pub position: usize,
-    /// The one of the gangs' common loops that it is in.
+    /// The loop that the access is in, among those that are the gangs' shared work.
     pub common_loop: Option<Op<'a>>,
     pub(super) class: Class,
 }
@@ -33,32 +38,34 @@ pub struct Touch<'a> {
 #[derive(Clone)]
 pub struct Extent {
     pub positions: RangeInclusive<usize>,
-    /// Whether the region may run it more than once.
+    /// Whether the region may run the loop more than once.
     pub may_repeat: bool,
 }
 
 pub struct RegionAccesses<'a> {
-    pub touches: Vec<Touch<'a>>,
+    pub accesses: Vec<Access<'a>>,
     /// What the owner's own clauses do to their originals.
-    pub of_clauses: Vec<Touch<'a>>,
-    /// The calls outside the common loops, and whether each is indirect.
+    pub of_clauses: Vec<Access<'a>>,
+    /// The calls outside the shared loops, which every gang makes, and whether each is indirect.
     pub redundant_calls: Vec<(Op<'a>, bool)>,
     pub index: Index<'a>,
     extents: FxHashMap<Op<'a>, Extent>,
-    /// The position of each operation that has a result. A clause has that of its directive.
+    /// The position of each operation that makes an address. A clause has the position of its
+    /// directive.
     origins: FxHashMap<Op<'a>, usize>,
 }
 
 impl<'a> Analysis<'a> {
-    /// `common` are the loops that gangs share. In those, all that is done to the copy of one of the
-    /// owner's reductions is a part of that reduction.
+    /// Lists the accesses in the regions of `owner`. `common` are the loops that gangs share. In
+    /// those, whatever is done to the copy of one of the owner's reductions counts as a part of
+    /// that reduction.
     pub fn region(
         &mut self,
         owner: Op<'a>,
         common: &FxHashSet<Op<'a>>,
     ) -> Result<RegionAccesses<'a>> {
         let mut region = RegionAccesses {
-            touches: Vec::new(),
+            accesses: Vec::new(),
             of_clauses: Vec::new(),
             redundant_calls: Vec::new(),
             index: Index::default(),
@@ -69,10 +76,10 @@ impl<'a> Analysis<'a> {
         self.effects(owner, &mut effects)?;
         region
             .of_clauses
-            .extend(effects.drain(..).map(|effect| Touch::new(effect, owner, 0, None)));
+            .extend(effects.drain(..).map(|effect| Access::new(effect, owner, 0, None)));
         region.note_clauses(owner, 0);
 
-        // For each depth, whether the operations there may repeat.
+        // For each depth, this says whether the operations there may run more than once.
         let mut repeats = vec![false];
         let mut open_loops: Vec<(Op, usize)> = Vec::new();
         let (mut position, mut common_loop) = (0, None);
@@ -101,8 +108,8 @@ impl<'a> Analysis<'a> {
                 region.redundant_calls.push((op, matches!(callee, Callee::Indirect)));
             }
             let common_loop = common_loop.map(|(r#loop, _)| r#loop);
-            region.touches.extend(
-                effects.drain(..).map(|effect| Touch::new(effect, op, position, common_loop)),
+            region.accesses.extend(
+                effects.drain(..).map(|effect| Access::new(effect, op, position, common_loop)),
             );
             Ok(())
         })?;
@@ -113,23 +120,24 @@ impl<'a> Analysis<'a> {
     }
 
     fn classify(&mut self, region: &mut RegionAccesses<'a>) -> Result<()> {
-        let RegionAccesses { touches, of_clauses, index, origins, .. } = region;
-        // Only an address that was lost sight of can lead to local memory.
-        let has_vague =
-            touches.iter().chain(&*of_clauses).any(|touch| !touch.root().is_identified());
-        for touch in touches.iter_mut().chain(of_clauses) {
-            let Root::Local(origin) = touch.root() else { continue };
+        let RegionAccesses { accesses, of_clauses, index, origins, .. } = region;
+        // Escape analysis is only needed if some address is of unknown origin, since no other can
+        // lead to a local variable under another root.
+        let has_unidentified =
+            accesses.iter().chain(&*of_clauses).any(|access| !access.root().is_identified());
+        for access in accesses.iter_mut().chain(of_clauses) {
+            let Root::Local(origin) = access.root() else { continue };
             let is_partial = || {
                 origins.get(&origin) == Some(&0)
                     && PrivateClause::of(origin)
                         .is_some_and(|clause| clause.kind() == RecipeKind::Reduction)
             };
-            if touch.common_loop.is_some() && is_partial() {
-                touch.access.action = Action::Reduce;
+            if access.common_loop.is_some() && is_partial() {
+                access.footprint.action = Action::Reduce;
             }
-            touch.class = Class::of(touch.access, has_vague && self.escapes(origin)?);
+            access.class = Class::of(access.footprint, has_unidentified && self.escapes(origin)?);
         }
-        touches.iter().for_each(|touch| index.insert(touch));
+        accesses.iter().for_each(|access| index.insert(access));
         Ok(())
     }
 }
@@ -163,44 +171,53 @@ impl<'a> RegionAccesses<'a> {
         }
     }
 
-    pub fn touches_between(&self, positions: &RangeInclusive<usize>) -> &[Touch<'a>] {
-        let start = self.touches.partition_point(|touch| touch.position < *positions.start());
-        let end = self.touches.partition_point(|touch| touch.position <= *positions.end());
-        &self.touches[start..end]
+    pub fn accesses_between(&self, positions: &RangeInclusive<usize>) -> &[Access<'a>] {
+        let start = self.accesses.partition_point(|access| access.position < *positions.start());
+        let end = self.accesses.partition_point(|access| access.position <= *positions.end());
+        &self.accesses[start..end]
     }
 
     pub fn extent(&self, r#loop: Op<'a>) -> &Extent {
         &self.extents[&r#loop]
     }
 
-    /// Where the region, or a clause of its owner, makes this memory, if either does.
+    /// The position at which the region, or a clause of its owner, allocates `root`. Returns none
+    /// for memory from outside.
     pub fn origin(&self, root: Root<'a>) -> Option<usize> {
         let Root::Local(op) = root else { return None };
         self.origins.get(&op).copied()
     }
 }
 
-impl<'a> Touch<'a> {
+impl<'a> Access<'a> {
     fn new(effect: Effect<'a>, op: Op<'a>, position: usize, common_loop: Option<Op<'a>>) -> Self {
-        let Effect { access, value, clause } = effect;
-        Self { access, value, clause, op, position, common_loop, class: Class::of(access, true) }
+        let Effect { footprint, value, clause } = effect;
+        Self {
+            footprint,
+            value,
+            clause,
+            op,
+            position,
+            common_loop,
+            class: Class::of(footprint, true),
+        }
     }
 
     pub fn root(&self) -> Root<'a> {
-        self.access.place.root
+        self.footprint.place.root
     }
 
     pub fn action(&self) -> Action {
-        self.access.action
+        self.footprint.action
     }
 
-    /// The same access, as if it were elsewhere.
+    /// The same access, as if it were at another position.
     pub fn moved_to(self, position: usize) -> Self {
         Self { position, ..self }
     }
 }
 
-/// The first and the last position of some touches.
+/// The first and the last position of some accesses.
 #[derive(Clone, Copy)]
 pub struct Span {
     first: usize,
@@ -229,7 +246,7 @@ impl Span {
 
 type Entry<Key> = (Key, Action, Span);
 
-/// Finds the touches that may overlap a given one, in time that does not grow with their number.
+/// Finds the accesses that may overlap a given one, in time that does not grow with their number.
 #[derive(Default)]
 pub struct Index<'a> {
     by_root: FxHashMap<Root<'a>, SmallVec<[Entry<Path>; 2]>>,
@@ -240,34 +257,39 @@ impl<'a> Index<'a> {
     /// Past this many, the parts of a variable are not told apart.
     const PATH_LIMIT: usize = 64;
 
-    /// What to file a touch under, where its variable has `known` entries.
-    pub(super) fn path_of(touch: &Touch<'a>, known: usize) -> Path {
-        if known < Self::PATH_LIMIT { touch.access.place.path } else { Path::ANYWHERE }
+    /// The path to file an access under, given that its variable has `known` entries already.
+    pub(super) fn path_of(access: &Access<'a>, known: usize) -> Path {
+        if known < Self::PATH_LIMIT { access.footprint.place.path } else { Path::ANYWHERE }
     }
 
-    pub fn insert(&mut self, touch: &Touch<'a>) {
-        let (action, span) = (touch.action(), Span { first: touch.position, last: touch.position });
-        if touch.root().is_identified() {
-            let paths = self.by_root.entry(touch.root()).or_default();
-            let path = Self::path_of(touch, paths.len());
+    pub fn insert(&mut self, access: &Access<'a>) {
+        let (action, span) =
+            (access.action(), Span { first: access.position, last: access.position });
+        if access.root().is_identified() {
+            let paths = self.by_root.entry(access.root()).or_default();
+            let path = Self::path_of(access, paths.len());
             if !widen(paths, path, action, span) {
                 paths.push((path, action, span));
             }
         }
-        if !widen(&mut self.by_class, touch.class, action, span) {
-            self.by_class.push((touch.class, action, span));
+        if !widen(&mut self.by_class, access.class, action, span) {
+            self.by_class.push((access.class, action, span));
         }
     }
 
-    /// Those that are certainly in the same variable.
-    pub fn in_same_variable(&self, touch: &Touch<'a>, counts: impl Fn(Action) -> bool) -> Span {
-        let paths = self.by_root.get(&touch.root()).map_or(&[][..], |paths| paths);
-        span_of(paths, |path, action| counts(action) && path.may_overlap(touch.access.place.path))
+    /// The positions of the overlapping accesses that have the same root as `access`, among those
+    /// whose action `counts`.
+    pub fn in_same_variable(&self, access: &Access<'a>, counts: impl Fn(Action) -> bool) -> Span {
+        let paths = self.by_root.get(&access.root()).map_or(&[][..], |paths| paths);
+        span_of(paths, |path, action| {
+            counts(action) && path.may_overlap(access.footprint.place.path)
+        })
     }
 
-    pub fn overlapping(&self, touch: &Touch<'a>, counts: impl Fn(Action) -> bool) -> Span {
-        span_of(&self.by_class, |class, action| counts(action) && class.may_overlap(touch.class))
-            .join(self.in_same_variable(touch, counts))
+    /// The positions of all accesses that may overlap `access`, among those whose action `counts`.
+    pub fn overlapping(&self, access: &Access<'a>, counts: impl Fn(Action) -> bool) -> Span {
+        span_of(&self.by_class, |class, action| counts(action) && class.may_overlap(access.class))
+            .join(self.in_same_variable(access, counts))
     }
 }
 

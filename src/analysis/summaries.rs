@@ -1,9 +1,14 @@
-//! What a call does to memory, from the body of its callee.
+//! Interprocedural summaries: what a call does to memory, as the body of its callee shows.
+//!
+//! A function's summary holds the effects of all its operations, except those on its own local
+//! variables. A call restates the summary in terms of the call's operands. Summaries only grow, and
+//! callers are revisited until none changes, so recursion reaches a fixed point that covers every
+//! depth of calls. A summary that grows too large becomes coarser, and loses no effect.
 
 use super::{
     Analysis,
     effects::{Callee, Effect},
-    place::{Access, Action, Content, Path, Place, Places, Root},
+    place::{Action, Content, Footprint, Path, Place, Places, Root},
 };
 use crate::{
     Meaning, Op, Provenance, Result, Value,
@@ -20,7 +25,7 @@ const DETAIL_LIMIT: usize = 256;
 /// What a function does to memory that is not its own.
 #[derive(Default)]
 pub struct Summary<'a> {
-    accesses: FxHashSet<Access<'a>>,
+    footprints: FxHashSet<Footprint<'a>>,
     parameters: FxHashMap<ValueKey, usize>,
     /// The parameters that a pointer inside may reach, though none outside can.
     targets: Vec<usize>,
@@ -28,31 +33,33 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    /// Returns whether that was news.
-    fn add(&mut self, mut access: Access<'a>) -> bool {
-        if matches!(access.place.root, Root::Local(_)) {
+    /// Returns whether the summary has grown.
+    fn add(&mut self, mut footprint: Footprint<'a>) -> bool {
+        if matches!(footprint.place.root, Root::Local(_)) {
             return false;
         }
-        if access.action == Action::Reduce {
-            access.action = Action::Write;
+        if footprint.action == Action::Reduce {
+            footprint.action = Action::Write;
         }
         if self.is_coarse {
-            access.content = Content::Any;
-            access.place = match access.place.root {
+            footprint.content = Content::Any;
+            footprint.place = match footprint.place.root {
                 Root::Global(_) => Place::new(Root::External),
-                _ => Place { path: Path::ANYWHERE, ..access.place },
+                _ => Place { path: Path::ANYWHERE, ..footprint.place },
             };
         }
-        let is_new = self.accesses.insert(access);
-        if !self.is_coarse && self.accesses.len() > DETAIL_LIMIT {
+        let is_new = self.footprints.insert(footprint);
+        if !self.is_coarse && self.footprints.len() > DETAIL_LIMIT {
             self.is_coarse = true;
-            mem::take(&mut self.accesses).into_iter().for_each(|access| _ = self.add(access));
+            mem::take(&mut self.footprints)
+                .into_iter()
+                .for_each(|footprint| _ = self.add(footprint));
         }
         is_new
     }
 
-    pub(super) fn accesses(&self) -> impl Iterator<Item = Access<'a>> {
-        self.accesses.iter().copied()
+    pub(super) fn footprints(&self) -> impl Iterator<Item = Footprint<'a>> {
+        self.footprints.iter().copied()
     }
 }
 
@@ -71,9 +78,9 @@ impl<'a> Analysis<'a> {
         Ok(callee)
     }
 
-    /// Also summarizes all that `function` calls. Recursion settles, since summaries only grow.
+    /// Summarizes `function`, and all the functions that it calls.
     pub(super) fn summarize(&mut self, function: Op<'a>) -> Result<()> {
-        // For each new function, the calls of it and the functions that they are in.
+        // For each function that is reached, this has its calls and the functions that they are in.
         let mut callers: FxHashMap<Op, Vec<(Op, Op)>> = FxHashMap::default();
         let (mut pending, mut changed) = (vec![function], Vec::new());
         while let Some(function) = pending.pop() {
@@ -85,11 +92,13 @@ impl<'a> Analysis<'a> {
             function.try_walk(|op, _| {
                 if let Some(Callee::Defined(callee)) = self.own_effects(op, &mut effects)? {
                     let calls = callers.entry(callee).or_default();
-                    changed.extend(calls.is_empty().then_some(callee));
+                    if calls.is_empty() {
+                        changed.push(callee);
+                    }
                     calls.push((op, function));
                     pending.push(callee);
                 }
-                effects.drain(..).for_each(|effect| _ = summary.add(effect.access));
+                effects.drain(..).for_each(|effect| _ = summary.add(effect.footprint));
                 Ok(())
             })?;
             self.summaries.insert(function, summary);
@@ -101,8 +110,10 @@ impl<'a> Analysis<'a> {
             for &(call, caller) in callers.get(&callee).into_iter().flatten() {
                 self.effects_of_call(call, callee, &mut effects)?;
                 let summary = self.summaries.get_mut(&caller).expect("the caller was summarized");
-                let news = effects.drain(..).filter(|effect| summary.add(effect.access)).count();
-                changed.extend((news > 0 && is_queued.insert(caller)).then_some(caller));
+                let news = effects.drain(..).filter(|effect| summary.add(effect.footprint)).count();
+                if news > 0 && is_queued.insert(caller) {
+                    changed.push(caller);
+                }
             }
         }
         Ok(())
@@ -160,22 +171,24 @@ impl<'a> Analysis<'a> {
         effects: &mut Vec<Effect<'a>>,
     ) -> Result<()> {
         let summary = &self.summaries[&callee];
-        let mut accesses: Vec<(Access, Option<Value>)> = Vec::new();
-        for access in summary.accesses() {
-            let parameter = match access.place.root {
+        let mut footprints: Vec<(Footprint, Option<Value>)> = Vec::new();
+        for footprint in summary.footprints() {
+            let parameter = match footprint.place.root {
                 Root::Argument(key) => summary.parameters.get(&key),
                 _ => None,
             };
-            accesses.push((access, parameter.and_then(|&index| call.operand(index))));
-            if matches!(access.place.root, Root::Target | Root::External) {
-                let anywhere =
-                    Access { place: Place { path: Path::ANYWHERE, ..access.place }, ..access };
-                accesses
+            footprints.push((footprint, parameter.and_then(|&index| call.operand(index))));
+            if matches!(footprint.place.root, Root::Target | Root::External) {
+                let anywhere = Footprint {
+                    place: Place { path: Path::ANYWHERE, ..footprint.place },
+                    ..footprint
+                };
+                footprints
                     .extend(summary.targets.iter().map(|&index| (anywhere, call.operand(index))));
             }
         }
-        for (access, value) in accesses {
-            let bases = match (value, access.place.root) {
+        for (footprint, value) in footprints {
+            let bases = match (value, footprint.place.root) {
                 (Some(argument), _) => self.places_of(argument)?,
                 (None, Root::Named(name))
                     if let Some(own) = self.shared_variable(call, name)? =>
@@ -183,16 +196,16 @@ impl<'a> Analysis<'a> {
                     own
                 }
                 (None, _) => {
-                    effects.push(Effect { access, value, clause: None });
+                    effects.push(Effect { footprint, value, clause: None });
                     continue;
                 }
             };
             for base in bases {
-                let place = access.place.path.steps().fold(base, Place::then);
+                let place = footprint.place.path.steps().fold(base, Place::then);
                 let path =
-                    if access.place.path.is_open() { place.path.opened() } else { place.path };
-                let access = Access { place: Place { path, ..place }, ..access };
-                effects.push(Effect { access, value, clause: None });
+                    if footprint.place.path.is_open() { place.path.opened() } else { place.path };
+                let footprint = Footprint { place: Place { path, ..place }, ..footprint };
+                effects.push(Effect { footprint, value, clause: None });
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use melior::ir::{Type, ValueLike, attribute::TypeAttribute};
 
 const ELEMENT_TYPE: &str = "element_type";
 
+/// What an atomic does to its variable.
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
     None,
@@ -22,12 +23,12 @@ pub struct AtomicOp<'a> {
     pub change: Change<'a>,
     /// Where the value that is read goes.
     pub destination: Option<Value<'a>>,
-    /// Whether that value is the one from before the change.
+    /// Whether the value that is read is the one from before the change.
     pub reads_old: bool,
 }
 
 impl<'a> AtomicOp<'a> {
-    /// Returns none for a part of a capture, which stands for both.
+    /// Returns none for either half of a capture, since the capture stands for both.
     pub fn of(op: Op<'a>) -> Option<Self> {
         let is_capture = |op: Op| Kind::of(op) == Some(Kind::AtomicCapture);
         if !Kind::of(op)?.is_atomic() || op.parent().is_some_and(is_capture) {

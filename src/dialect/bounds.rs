@@ -75,7 +75,7 @@ impl<'a> BoundsOp<'a> {
             .value(builder.acc().bounds_type())
     }
 
-    /// A part, whether it is given or follows from the others.
+    /// The value of a part, whether it is given or follows from the others.
     pub(crate) fn complete(self, part: BoundsPart) -> Sum<'a> {
         use BoundsPart::*;
         let sum = |added: [Option<Value<'a>>; 2], subtracted: Option<Value<'a>>, constant: i64| {

@@ -28,7 +28,7 @@ pub struct Mapping<'r, 'a> {
     pub variable_type: Type<'a>,
     pub bounds: &'r [Value<'a>],
     pub name: Option<&'r str>,
-    /// None for a clause that makes a private copy.
+    /// The data clause in the source. A clause that makes a private copy has none.
     pub clause: Option<ClauseKind>,
     pub queues: Queues<'a>,
     pub is_structured: bool,
@@ -101,7 +101,7 @@ impl<'a> DataEntry<'a> {
         Self::of(Op::defining(value)?)
     }
 
-    /// None only for an operation that does not verify.
+    /// The variable, which is missing only from an operation that does not verify.
     pub fn given_variable(self) -> Option<Value<'a>> {
         self.op.operand(0)
     }
@@ -114,7 +114,8 @@ impl<'a> DataEntry<'a> {
         Use { user: self.op, index: 0 }.set(variable);
     }
 
-    /// Makes it name the whole of a pointer, of any type.
+    /// Makes the clause name the whole of `pointer`, which may have another type than its variable
+    /// had.
     pub fn rename(self, pointer: Value<'a>, pointee: Type<'a>) {
         self.set_bounds(&[]);
         self.set_variable(pointer);
@@ -149,7 +150,8 @@ impl<'a> DataEntry<'a> {
         self.op.set_attribute("name", StringAttribute::new(context, name).into());
     }
 
-    /// For an opaque pointer with no type given, the parser fills in `none`.
+    /// The type that the variable points to. For an opaque pointer with no type given, the parser
+    /// fills in `none`, and this returns none.
     pub fn pointee(self) -> Option<Type<'a>> {
         let r#type = TypeAttribute::try_from(self.op.attribute(VARIABLE_TYPE)?).ok()?.value();
         (!r#type.is_none()).then_some(r#type)

@@ -36,7 +36,7 @@ impl<'a> DirectiveOp<'a> {
         Kind::of(op).filter(|kind| kind.takes_clauses()).map(|kind| Self { op, kind })
     }
 
-    /// Its region, if it has one, is left empty.
+    /// Builds a directive whose region, if it has one, is still empty.
     pub fn build(
         builder: &Builder<'a>,
         kind: Kind,
@@ -85,7 +85,8 @@ impl<'a> DirectiveOp<'a> {
         }
     }
 
-    /// Its `async` alone, which is what its clauses' operations repeat.
+    /// The directive's `async` without its `wait`, which is what the operations of its clauses
+    /// repeat.
     pub fn queues(self) -> Queues<'a> {
         Queues {
             queue: ASYNC.get(self.op, DeviceType::None).map(|mut entry| entry.values.pop()),
@@ -99,7 +100,7 @@ impl<'a> DirectiveOp<'a> {
         WAIT.set(context, self.op, None);
     }
 
-    /// Leaves it, and the operations of its clauses, with what applies to `device`.
+    /// Leaves the directive, and the operations of its clauses, with only what applies to `device`.
     pub fn keep_clauses(self, context: &'a Context, device: DeviceType) {
         device.keep_clauses(context, self.op);
         // The operations of a clause repeat their directive's `async`.
@@ -109,7 +110,8 @@ impl<'a> DirectiveOp<'a> {
         }
     }
 
-    /// The `declare` that it ends if it has a token for that, and else itself.
+    /// The `declare` that this directive ends, if it has a token for one, and else the directive
+    /// itself.
     pub fn ended(self) -> Self {
         self.get(Group::Token).pop().and_then(Op::defining).and_then(Self::of).unwrap_or(self)
     }
@@ -190,7 +192,7 @@ impl<'a> ComputeOp<'a> {
         self.0.kind
     }
 
-    /// One value for each dimension, or none without the clause.
+    /// The arguments of `num_gangs`, one for each dimension. There are none without the clause.
     pub(crate) fn num_gangs(self) -> Vec<Value<'a>> {
         NUM_GANGS.get(self.op(), DeviceType::None).map(|entry| entry.values).unwrap_or_default()
     }

@@ -8,7 +8,8 @@ use crate::{Builder, Op, Result, Value, ffi::attribute};
 use melior::ir::attribute::ArrayAttribute;
 
 impl<'a> Queues<'a> {
-    /// Those of any directive that follow no `device_type`. A `devnum` is left out.
+    /// Reads the `async` and `wait` of any directive, apart from those after a `device_type`. A
+    /// `devnum` is left out.
     pub fn of(op: Op<'a>) -> Self {
         let Some(kind @ (Kind::EnterData | Kind::ExitData | Kind::Wait)) = Kind::of(op) else {
             let waits = WAIT.get(op, DeviceType::None).map(|entry| {

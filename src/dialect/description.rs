@@ -139,7 +139,7 @@ impl Kind {
         self == Self::Loop || self.has(Data)
     }
 
-    /// For one that takes clauses, whether it has a body.
+    /// Whether an operation that takes clauses has a body.
     pub fn has_region(self) -> bool {
         !matches!(
             self,
@@ -165,7 +165,8 @@ impl Kind {
         }
     }
 
-    /// Without these, each group is one operand and the last takes the rest.
+    /// Whether the operation stores the size of each group. If not, each group is one operand, and
+    /// the last takes the rest.
     fn has_group_sizes(self) -> bool {
         self.groups().len() > 1 && !self.is_atomic()
     }

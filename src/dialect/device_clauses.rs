@@ -146,7 +146,9 @@ impl<'a> DeviceClauses<'a> {
         for (device, clauses) in by_device {
             let entries = clauses.entries(&acc.before(op), kind)?;
             for (index, (clause, entry)) in entries.into_iter().enumerate() {
-                all.extend((index == all.len()).then(|| (clause, Vec::new())));
+                if index == all.len() {
+                    all.push((clause, Vec::new()));
+                }
                 all[index].1.extend(entry.map(|entry| (*device, entry)));
             }
         }

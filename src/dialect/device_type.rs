@@ -221,18 +221,21 @@ fn clause_sets(kind: Kind) -> &'static [&'static [DeviceClause]] {
 }
 
 impl DeviceType {
-    /// Those that have a clause of their own on `op`, each once.
+    /// The device types that have a clause of their own on `op`, each once.
     pub(crate) fn named_on(op: Op<'_>) -> Vec<Self> {
         let clauses = Kind::of(op).map_or(&[][..], clause_sets).iter().copied().flatten();
         let mut named = Vec::new();
         for device in clauses.flat_map(|clause| clause.devices(op)) {
-            named.extend((device != Self::None && !named.contains(&device)).then_some(device));
+            if device != Self::None && !named.contains(&device) {
+                named.push(device);
+            }
         }
         named
     }
 
-    /// Whose clauses on `op` apply to a target that answers to `names`, the most specific first.
-    /// Returns none if `op` has no `device_type`, and so nothing to choose.
+    /// The device type whose clauses on `op` apply to a target that answers to `names`, which has
+    /// the most specific name first. Returns none if `op` has no `device_type`, and so nothing to
+    /// choose.
     pub(crate) fn choose(op: Op<'_>, names: &[Self]) -> Option<Self> {
         let named = Self::named_on(op);
         let mut candidates = names.iter().copied().chain([Self::Star]);

@@ -59,7 +59,7 @@ impl<'a> KernelOp<'a> {
         self.device_name().as_deref() == Some(HOST)
     }
 
-    /// `device` is none for the host.
+    /// Makes `function` a kernel of `device`, which is none for the host.
     pub(crate) fn record(context: &'a Context, function: Op<'a>, device: Option<&str>) {
         let name = StringAttribute::new(context, device.unwrap_or(HOST));
         function.set_attribute(DEVICE, name.into());

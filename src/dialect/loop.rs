@@ -1,4 +1,4 @@
-//! `acc.loop`.
+//! `acc.loop`: its ranges and its clauses. What lowering decides about a loop is in `schedule`.
 
 use super::{
     DeviceType, DirectiveOp, Group, Iterations, Kind, PrivateClause, Spelled,
@@ -132,7 +132,7 @@ impl<'a> LoopOp<'a> {
         self.0.regions().find_map(|body| body.entry()).map(Block::arguments).unwrap_or_default()
     }
 
-    /// `Auto` if it does not say.
+    /// What the loop says of its iterations, which is `Auto` if it says nothing.
     pub fn mode(self) -> LoopMode {
         LoopMode::ALL.into_iter().find(|mode| mode.clause().is_on(self.0)).unwrap_or(LoopMode::Auto)
     }

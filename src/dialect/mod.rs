@@ -2,6 +2,9 @@
 //!
 //! Each view wraps an [`Op`](crate::Op) that its `of` has recognized. [`DirectiveView`] reads any
 //! directive and its clauses, and [`KernelOp`] the functions that lowering makes of constructs.
+//!
+//! This module knows how operations store their clauses, and how lowering stores its decisions. It
+//! makes no decision itself, and knows no analysis and no language.
 
 mod atomic;
 mod bounds;

@@ -1,4 +1,4 @@
-//! Recipes.
+//! The recipe operations, whose regions make, fill, combine and destroy a private copy.
 
 use super::{Group, Kind, Spelled, enums::UserOperator};
 use crate::{Builder, Error, Op, Result, ffi::Region};
@@ -63,7 +63,8 @@ impl RecipeKind {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RecipeRegion {
     Init,
-    /// A private recipe has none.
+    /// The copy region of a `firstprivate` recipe, or the combiner of a reduction. A `private`
+    /// recipe has neither.
     CopyOrCombine,
     Destroy,
 }
@@ -97,7 +98,7 @@ impl<'a> Recipe<'a> {
         self.op.text("sym_name").unwrap_or_default()
     }
 
-    /// Its regions are left empty.
+    /// Builds a recipe whose regions are still empty.
     pub(crate) fn build(
         builder: &Builder<'a>,
         kind: RecipeKind,

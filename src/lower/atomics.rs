@@ -119,7 +119,8 @@ impl<'a> Atomic<'a> {
         }
     }
 
-    /// Retries until no other thread came between. Returns the bits that were replaced.
+    /// Builds a compare-and-swap loop, which retries until no other thread has written in between.
+    /// Returns the bits that were replaced.
     fn compare_and_swap(
         &self,
         builder: &Builder<'a>,
@@ -128,7 +129,8 @@ impl<'a> Atomic<'a> {
         guess: Value<'a>,
     ) -> Result<Value<'a>> {
         let bits = guess.r#type();
-        // Branches, since Flang cannot lower its own operations inside an `scf.while`.
+        // The retry loop is made of branches, since a front end may be unable to lower its own
+        // operations inside an `scf.while`.
         let region = builder.op("scf.execute_region").results(&[bits]).regions(1).build()?;
         let (entry, _) = builder.add_block(region, 0, &[])?;
         let (attempt, expected) = builder.add_block(region, 0, &[bits])?;
@@ -185,8 +187,9 @@ impl<'a> Atomic<'a> {
     }
 }
 
-/// A read may store to a variable of another type, as an assignment does. Integers are signed, and
-/// any other pair of types is left to the variable's model.
+/// Converts a value that an atomic has read to the type of its destination, as an assignment would.
+/// Integers are taken as signed, and a pair of types that are not both numbers is left to the
+/// variable's model.
 fn convert_number<'a>(builder: &Builder<'a>, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>> {
     let from = value.r#type();
     let is_plain = |r#type: Type<'a>| {
@@ -218,7 +221,8 @@ fn old_value_of(update: Op<'_>) -> Option<Value<'_>> {
     update.region(0).entry()?.arguments().pop()
 }
 
-/// What does not depend on the old value is not part of the atomic access, and must not be retried.
+/// Moves ahead of the update whatever does not depend on the old value. That is no part of the
+/// atomic access, and must not be repeated when the update is retried.
 fn hoist_invariants<'a>(update: Op<'a>, builder: &Builder<'a>) {
     let Some(body) = update.region(0).entry() else { return };
     let mut may_reorder = true;

@@ -8,6 +8,8 @@ use crate::{
 use melior::ir::{Type, TypeLike, ValueLike, attribute::TypeAttribute, r#type::FunctionType};
 use std::iter;
 
+/// Erases unused clauses, bounds and `routine` directives, and every attribute of OpenACC. Fails if
+/// any other operation or type of the dialect is left.
 pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let dialect = acc.bounds_type().dialect();
     let is_acc_type = |r#type: Type<'a>| r#type.dialect() == dialect;
@@ -33,7 +35,7 @@ pub fn remove_the_rest<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     visit(module);
     module.walk(|op, _| visit(op));
 
-    // Clauses that no directive took come first, since they use the bounds.
+    // Clauses that no directive took are erased first, since they use the bounds.
     let (clauses, others): (Vec<Op>, Vec<Op>) =
         left.into_iter().rev().partition(|&op| Kind::of(op).is_some_and(Kind::is_entry));
     for op in clauses.into_iter().chain(others) {

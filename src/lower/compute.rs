@@ -68,7 +68,8 @@ fn finish_languages<'a>(
     Ok(())
 }
 
-/// Goes from the outside in, so that an inner clause's original is the outer one's copy.
+/// Launches each construct, and replaces all private clauses by the code of their recipes. This
+/// goes from the outside in, so that an inner clause's original is the outer one's copy.
 fn launch_and_privatize<'a>(
     acc: Acc<'a>,
     module: Op<'a>,
@@ -79,7 +80,9 @@ fn launch_and_privatize<'a>(
     module.walk(|op, depth| {
         loop_depth = loop_depth.filter(|&own| own < depth);
         if !is_acc_op(op) {
-            allocations.extend((loop_depth.is_some() && allocates_on_stack(op)).then_some(op));
+            if loop_depth.is_some() && allocates_on_stack(op) {
+                allocations.push(op);
+            }
         } else if is_compute(op) || is_loop(op) {
             loop_depth = loop_depth.or(is_loop(op).then_some(depth));
             owners.push(op);
@@ -103,7 +106,8 @@ fn launch_and_privatize<'a>(
     Ok(gangs)
 }
 
-/// Returns the constructs, each after those in it, and those of them that take a lock or have barriers.
+/// Lowers atomics and loops. Returns the constructs, each after those in it, and the set of those
+/// that take a lock or have barriers.
 fn lower_bodies<'a>(
     acc: Acc<'a>,
     module: Op<'a>,
@@ -134,7 +138,7 @@ fn lower_bodies<'a>(
         }
     });
     reads.into_iter().try_for_each(|op| read_bounds(acc, op))?;
-    // Lowering one replaces operands of others, so each is read only when its turn comes.
+    // Lowering one atomic replaces operands of others, so each is read only when its turn comes.
     for atomic in all_atomics.into_iter().rev().filter_map(AtomicOp::of) {
         atomics::lower(acc, atomic, target.at(atomic.op))?;
     }
@@ -159,7 +163,7 @@ pub fn read_bounds<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<()> {
 }
 
 struct Launch<'a> {
-    /// It is erased by now, and serves as a key alone.
+    /// The construct is erased by now, and only serves as a key.
     construct: Op<'a>,
     call: Op<'a>,
     kernel: Op<'a>,
@@ -191,7 +195,7 @@ fn call_kernels<'a>(
     constructs.into_iter().map(launch).collect()
 }
 
-/// What had to be one operation to move into a kernel becomes plain code.
+/// Inlines each rebuilt region. It only had to be one operation so that outlining would move it.
 fn unwrap_rebuilt<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     for op in module.post_order_where(|op| RebuiltRegion::of(op).is_some()) {
         if op.results().any(ValueExt::is_used) {

@@ -1,5 +1,6 @@
 //! Checks that a private copy stands for its variable in all of its region, and nowhere else.
 
+use super::StageContext;
 use crate::{
     Acc, Error, Op, Provenance, Result, Value,
     analysis::Analysis,
@@ -10,8 +11,10 @@ use crate::{
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// `ops` are the module's `acc` operations, in order.
-pub fn check<'a>(acc: Acc<'a>, ops: &[Op<'a>]) -> Result<()> {
+/// Fails for a clause whose copy cannot stand for its variable. `ops` are the module's `acc`
+/// operations, in order.
+pub fn check<'a>(stage: &mut StageContext<'_, 'a>, ops: &[Op<'a>]) -> Result<()> {
+    let acc = stage.acc;
     let mut with_fields: Vec<(Op, Vec<PrivateClause>)> = Vec::new();
     for clause in ops.iter().rev().filter_map(|&op| PrivateClause::of(op)) {
         let uses = clause.private().uses();
@@ -31,13 +34,14 @@ pub fn check<'a>(acc: Acc<'a>, ops: &[Op<'a>]) -> Result<()> {
             }
         }
     }
-    let (mut analysis, mut identities) = (Analysis::new(acc), Identities::new(acc));
+    let mut identities = Identities::new(acc);
     with_fields.into_iter().try_for_each(|(owner, clauses)| {
-        check_records(&mut analysis, &mut identities, owner, &clauses)
+        check_records(stage.analysis(), &mut identities, owner, &clauses)
     })
 }
 
-/// Outside its region, a copy has its original's shape and nothing more.
+/// Makes a use of a copy outside its region use the original. That is only right for a use that
+/// asks for the shape, which the two have in common, so any other is an error.
 fn use_original<'a>(acc: Acc<'a>, clause: PrivateClause<'a>, stray: Use<'a>) -> Result<()> {
     let reaches_data = !op_interface::is_pure(stray.user)
         || stray.user.results().any(|result| acc.is_variable_type(result.r#type()));
@@ -59,7 +63,8 @@ fn is_field<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<bool> {
     ))
 }
 
-/// After `private(r%x)`, `call f(r)` would reach the original's `x`.
+/// Fails if the region may reach a privatized field through its record. For example, with a private
+/// copy of the field `r.x`, the call `f(r)` would still use the original's `x`.
 fn check_records<'a>(
     analysis: &mut Analysis<'a>,
     identities: &mut Identities<'a>,
@@ -73,18 +78,18 @@ fn check_records<'a>(
             by_record.entry(identities.of(view.base)).or_default().push(clause);
         }
     }
-    for touch in analysis.region(owner, &FxHashSet::default())?.touches {
-        let Some(clauses) = touch.value.and_then(|value| by_record.get(&identities.of(value)))
+    for access in analysis.region(owner, &FxHashSet::default())?.accesses {
+        let Some(clauses) = access.value.and_then(|value| by_record.get(&identities.of(value)))
         else {
             continue;
         };
         for &clause in clauses {
-            if analysis.is_within(clause.original(), touch.access)? {
+            if analysis.is_within(clause.original(), access.footprint)? {
                 let message = format!(
                     "a clause gives the region its own copy of {}, which this may reach through the record: name the whole record in the clause",
                     acc.describe(clause.private())
                 );
-                return Err(Error::unsupported(message).at(touch.op.location()));
+                return Err(Error::unsupported(message).at(access.op.location()));
             }
         }
     }

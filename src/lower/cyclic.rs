@@ -1,5 +1,5 @@
-//! Deals a loop's iterations to a GPU's gangs and threads in turn, so that neighbouring threads
-//! touch neighbouring memory.
+//! Cyclic distribution: deals a loop's iterations to a GPU's gangs and threads in turn, so that
+//! neighbouring threads access neighbouring memory.
 
 use super::loops::{Dimension, open_chunks};
 use crate::{
@@ -12,7 +12,8 @@ use melior::ir::Type;
 /// What `*` stands for in `tile`: a warp along the innermost loop, and a few rows.
 const USUAL_TILE: [i64; 2] = [32, 4];
 
-/// Returns a builder for the body, and the induction variables.
+/// Builds the loop over one thread's iterations. Returns a builder for its body, and the induction
+/// variables.
 pub fn open<'a>(
     builder: &Builder<'a>,
     r#loop: LoopOp<'a>,
@@ -47,8 +48,9 @@ pub fn open<'a>(
     Ok((body, inductions.collect::<Result<_>>()?))
 }
 
-/// In a round each worker has one iteration, so that all threads reach the body's barriers. Each
-/// iteration that is left over then has a round of its own, with the whole gang as one worker.
+/// Builds the loop over the rounds of a `worker` loop. In a round each worker has one iteration, so
+/// that all threads reach the body's barriers. Each iteration that is left over then has a round of
+/// its own, with the whole gang as one worker.
 fn open_rounds<'a>(
     builder: &Builder<'a>,
     r#loop: LoopOp<'a>,
@@ -133,7 +135,8 @@ impl<'a> Space<'a> {
     }
 }
 
-/// Says that an induction variable fits its type, so that a subscript need not widen it again.
+/// Truncates an induction variable with the promise that it fits, so that LLVM need not extend it
+/// again for a subscript.
 fn narrow<'a>(builder: &Builder<'a>, index: Value<'a>, r#type: Type<'a>) -> Result<Value<'a>> {
     if is_unsigned(r#type) || integer_width(r#type).is_none_or(|width| width == 64) {
         return builder.index_cast(index, r#type);

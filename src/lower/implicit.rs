@@ -23,7 +23,8 @@ use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter;
 
-/// `ops` are the module's `acc` operations, in order.
+/// Adds the implicit clauses of every construct. `ops` are the module's `acc` operations, in order.
+/// Without `with_data_clauses`, only `firstprivate` clauses are added.
 pub fn add_clauses<'a>(
     acc: Acc<'a>,
     module: Op<'a>,
@@ -65,7 +66,7 @@ enum Implied {
 /// How a region uses one variable, through any view of it or of a part.
 #[derive(Default)]
 struct Usage {
-    /// Apart from making private copies, and from reductions.
+    /// Whether the region uses the variable other than by privatizing it or reducing into it.
     is_used: bool,
     is_reduced: bool,
     /// Whether a reduction gives the region's result, and not one iteration's temporary.
@@ -74,8 +75,8 @@ struct Usage {
 
 #[derive(Default)]
 struct Survey<'a> {
-    /// Of several views of one variable, that nearest to its definition, since the others can be
-    /// taken from its copy.
+    /// The variables from outside, each with one of its views and that view's distance from the
+    /// definition. The nearest view is kept, since the others can be taken again from its copy.
     variables: Vec<(Identity<'a>, Value<'a>, usize)>,
     usages: FxHashMap<Identity<'a>, Usage>,
     has_construct: bool,
@@ -100,7 +101,7 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    /// Returns whether it added a clause.
+    /// Adds the implicit clauses of one construct, and returns whether there were any.
     fn complete(&mut self, construct: ComputeOp<'a>) -> Result<bool> {
         let (acc, op) = (self.acc, construct.op());
         let scopes: Vec<Op> = iter::once(op).chain(op.ancestors()).collect();
@@ -197,7 +198,8 @@ impl<'a> Scopes<'a> {
         mapping.exit(&acc.after(op), exit, mapped).map(|_| mapped)
     }
 
-    /// The address of a global may have been taken inside the region.
+    /// Returns `value` as it can be had ahead of the construct. The address of a global may have
+    /// been taken inside the region, and is then taken again.
     fn outside(&self, construct: Op<'a>, value: Value<'a>) -> Result<Value<'a>> {
         match Op::defining(value)
             .filter(|&op| addressed_global(op).is_some() && construct.defines_inside(value))
@@ -294,7 +296,7 @@ impl<'a> Scopes<'a> {
     }
 }
 
-/// What `op` certainly writes.
+/// The variables that `op` is certain to write.
 fn stored_by(op: Op<'_>) -> Vec<Value<'_>> {
     match AtomicOp::of(op) {
         Some(AtomicOp { change: Change::None, .. }) => Vec::new(),
@@ -307,8 +309,9 @@ fn stored_by(op: Op<'_>) -> Vec<Value<'_>> {
     }
 }
 
-/// `value` and what it is a view of, and then the address that this is computed from, as for a
-/// variable in a COMMON block. A private copy is a variable of its own.
+/// Returns `value`, what it is a view of, and so on to any address that this is computed from, such
+/// as that of a block of storage which several variables share. The chain ends at a private copy,
+/// which is a variable of its own.
 fn origins<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Value<'a>> {
     let source_of = |op: Op<'a>| {
         let mut variables = op.operands().filter(|operand| acc.is_variable_type(operand.r#type()));
@@ -323,7 +326,8 @@ fn origins<'a>(acc: Acc<'a>, value: Value<'a>) -> Vec<Value<'a>> {
     iter::successors(Some(value), next).collect()
 }
 
-/// A declaration may give a variable in a second form that no clause takes, as Flang's does a string.
+/// The variable that `value` stands for. A declaration may give a variable in a second form that no
+/// clause takes, such as a string's address paired with its length.
 fn as_variable<'a>(acc: Acc<'a>, value: Value<'a>) -> Option<Value<'a>> {
     let is_variable = |value: &Value<'a>| acc.is_variable_type(value.r#type());
     Some(value).filter(is_variable).or_else(|| {

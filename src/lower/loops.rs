@@ -129,7 +129,7 @@ fn open_nest<'a>(
     Ok((body, inductions))
 }
 
-/// One contiguous run of `total` iterations for each gang.
+/// Block distribution: the one contiguous run, out of `total` iterations, that a gang gets.
 fn even_run<'a>(
     builder: &Builder<'a>,
     total: Value<'a>,
@@ -143,7 +143,8 @@ fn even_run<'a>(
     Ok(start_of(gang.number)?..start_of(builder.add(gang.number, builder.index(1)?)?)?)
 }
 
-/// `gang(static:)` deals runs of `size` iterations to the gangs in turn. Adds a loop over one gang's.
+/// Adds a loop over one gang's chunks. `gang(static:)` deals chunks of `size` iterations to the
+/// gangs in turn.
 pub(super) fn open_chunks<'a>(
     builder: &Builder<'a>,
     total: Value<'a>,

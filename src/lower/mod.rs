@@ -1,4 +1,11 @@
-//! The stages of lowering. Each leaves its decisions in the IR, and can be run and printed alone.
+//! Lowering: the five stages that turn OpenACC into plain code, and the report of their decisions.
+//!
+//! `pipeline` runs the stages, which are `prepare`, `resolve`, `schedule`, the target's data stage
+//! and `compute`. Each leaves all that the next needs in the IR, so it can be run and printed
+//! alone, and `verify` checks that. The other modules are steps of one stage.
+//!
+//! A stage knows a machine only through [`Target`], and a language only through its models and
+//! repairs. Nothing here produces LLVM IR or machine code, which is the job of `codegen`.
 
 mod atomics;
 mod cleanup;

@@ -123,7 +123,7 @@ impl<'a> Acc<'a> {
             let mut remarks = Vec::new();
             for &stage in stages {
                 let is_seen = Some(&stage) == stages.last() || detail == Some(Detail::Everything);
-                run(stage, self, module, target.as_ref(), is_seen)?;
+                run(stage, StageContext::new(self, module, target.as_ref()), is_seen)?;
                 let progress = Progress { targets: targets.clone(), stage };
                 verify(module, &progress, target.as_ref())?;
                 progress.record(self.context(), module);
@@ -138,18 +138,13 @@ impl<'a> Acc<'a> {
 
 /// Unless its result `is_seen` by the user or by the report, a stage may leave out what the next
 /// ones would only replace.
-fn run<'a>(
-    stage: Stage,
-    acc: Acc<'a>,
-    module: Op<'a>,
-    target: &dyn Target,
-    is_seen: bool,
-) -> Result<()> {
+fn run(stage: Stage, mut context: StageContext<'_, '_>, is_seen: bool) -> Result<()> {
+    let StageContext { acc, module, target, .. } = context;
     match stage {
-        Stage::Prepare => prepare::run(acc, module, target, is_seen),
+        Stage::Prepare => prepare::run(&mut context, is_seen),
         Stage::Resolve => resolve::run(acc, module, target),
-        Stage::Schedule => schedule::run(&mut StageContext::new(acc, module, target)),
+        Stage::Schedule => schedule::run(&mut context),
         Stage::Data => target.lower_data(acc, module),
-        Stage::Compute => compute::run(&mut StageContext::new(acc, module, target)),
+        Stage::Compute => compute::run(&mut context),
     }
 }

@@ -5,16 +5,17 @@
 //! - each variable that a construct uses is named in a clause, implicit ones being marked so;
 //! - clauses name the fields of a struct, from which a region makes the struct again.
 
-use super::{HostStage, Target, composite, coverage, implicit};
+use super::{HostStage, StageContext, composite, coverage, implicit};
 use crate::{
-    Acc, Op, Result,
+    Op, Result,
     dialect::{DataEntry, OutlinedBody, PrivateClause, is_acc_op},
     model::DEFAULT_STACK_LIMIT,
     outline::inline_kernels,
     recipe::{Replace, assign_recipes, rebind_all, retype_if_rebuilt},
 };
 
-pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target, is_last: bool) -> Result<()> {
+pub fn run(stage: &mut StageContext<'_, '_>, is_last: bool) -> Result<()> {
+    let (acc, module, target) = (stage.acc, stage.module, stage.target);
     let kernels = kernels_in(module);
     if !kernels.is_empty() {
         inline_kernels(acc, module, &kernels)?;
@@ -28,7 +29,7 @@ pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target, is_last: bool)
     if acc.run_language_steps(module, HostStage::Before)? || has_clauses {
         rebind_all(acc, module)?;
         ops = acc_ops();
-        coverage::check(acc, &ops)?;
+        stage.edit(|stage| coverage::check(stage, &ops))?;
     }
     if composite::sink_views(acc, module)? {
         ops = acc_ops();

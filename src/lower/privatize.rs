@@ -18,11 +18,11 @@ use melior::ir::ValueLike;
 
 pub struct Privatizer<'t, 'a> {
     acc: Acc<'a>,
-    /// That of the construct or loop at hand.
+    /// The target of the construct or loop whose clauses are being applied.
     pub target: &'t dyn Target,
     frames: Frames<'a>,
     symbols: Symbols<'a>,
-    /// Of the last construct.
+    /// The shared memory of the GPU construct that was started last.
     group: GroupMemory,
 }
 
@@ -32,7 +32,7 @@ struct PrivateCopy<'a> {
     recipe: Recipe<'a>,
     original: Value<'a>,
     private: Value<'a>,
-    /// Where a copy is that a gang's threads share.
+    /// Where the copy is, if a gang's threads share it.
     room: Option<Room<'a>>,
 }
 
@@ -220,7 +220,8 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         })
     }
 
-    /// The result of all a worker's lanes, and where that is if it is not the copy itself.
+    /// Folds the copies of a worker's lanes. Returns the result, and the memory that holds it
+    /// unless that is the copy itself.
     fn fold_lanes(
         &mut self,
         builder: &Builder<'a>,
@@ -245,7 +246,8 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         copies.stack_mark.map_or(Ok(()), |mark| stack::restore(builder, mark))
     }
 
-    /// Keeps the code that `build` adds from growing the stack.
+    /// Runs `build`, and hoists the stack allocations that it adds, so that a loop around them does
+    /// not grow the stack.
     fn hoisting(
         &mut self,
         builder: &Builder<'a>,
@@ -280,7 +282,8 @@ impl<'a> PrivateCopy<'a> {
         stored.map_err(|error| error.moved_to(self.recipe.op().location()))
     }
 
-    /// A combiner may yield its result in place of storing it in the original.
+    /// Stores the `result` of a combiner that yields it, and does not write it to the original
+    /// itself.
     fn store_result(
         &self,
         builder: &Builder<'a>,

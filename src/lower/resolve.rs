@@ -44,8 +44,8 @@ fn keep_clauses<'a>(acc: Acc<'a>, op: Op<'a>, device: DeviceType) -> Result<()> 
     Ok(())
 }
 
-/// A front end collapses as deep as any device wants. The ranges past `depth` become a sequential
-/// loop inside.
+/// Moves the ranges past `depth` to a sequential loop inside. A front end collapses as many loops
+/// as any device asks for, and this device may ask for fewer.
 fn split<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, depth: usize) -> Result<()> {
     let (inductions, ranges): (Vec<_>, Vec<_>) = r#loop.checked_ranges()?.into_iter().unzip();
     if ranges.len() <= depth || r#loop.op().results().len() > 0 {

@@ -54,7 +54,8 @@ pub fn inline<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<(
     Ok(())
 }
 
-/// A data directive in a routine is lowered with the routine, and not with a construct.
+/// Whether a routine has a body whose only directives are loops. A data directive must be lowered
+/// with the routine, and not inside a construct.
 fn can_inline(function: Op<'_>) -> bool {
     let is_other_directive = |op: Op| DirectiveOp::of(op).is_some() && LoopOp::of(op).is_none();
     function.name() == "func.func"
@@ -62,7 +63,7 @@ fn can_inline(function: Op<'_>) -> bool {
         && !function.descendants().into_iter().any(is_other_directive)
 }
 
-/// Returns all the new operations.
+/// Replaces `call` by the body of `function`, and returns all the new operations.
 fn inline_call<'a>(acc: Acc<'a>, call: Op<'a>, function: Op<'a>) -> Result<Vec<Op<'a>>> {
     let (previous, caller) = (call.previous(), call.ancestors().find_map(Subprogram::of));
     let results = acc.before(call).inline_region(function, 0, &Vec::from_iter(call.operands()))?;
@@ -75,7 +76,8 @@ fn inline_call<'a>(acc: Acc<'a>, call: Op<'a>, function: Op<'a>) -> Result<Vec<O
     Ok(ops.into_iter().flat_map(|op| [op].into_iter().chain(op.descendants())).collect())
 }
 
-/// Each gang that calls a `worker` or `vector` routine runs all of its loops.
+/// Gives an inlined loop that has no level the `level` of its routine, so that gangs do not divide
+/// it. Each gang that calls a `worker` or `vector` routine runs all of its loops.
 fn keep_to<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, level: Level) {
     let has_level = [Level::Gang, Level::Worker, Level::Vector].map(|own| r#loop.has_level(own));
     if level != Level::Gang && r#loop.mode() == LoopMode::Independent && !has_level.contains(&true)

@@ -26,14 +26,18 @@ impl<'a> Frames<'a> {
             if let Some(&known) = self.of_loops.get(&outer) {
                 return Some(known);
             }
-            loops.extend(is_loop(outer).then_some(outer));
+            if is_loop(outer) {
+                loops.push(outer);
+            }
             outer.parent().is_some_and(is_frame).then(|| outer.block()?.region()?.entry())
         })?;
         self.of_loops.extend(loops.into_iter().map(|r#loop| (r#loop, entry)));
         entry
     }
 
-    /// `acc.loop` frees the stack memory of each iteration, which the loops that replace it do not.
+    /// Hoists each of `allocations` out of its loop, or else restores the stack after each
+    /// iteration. `acc.loop` frees an iteration's stack memory, and the loops that replace it do
+    /// not.
     pub fn bound_loops(&mut self, acc: Acc<'a>, allocations: &[Op<'a>]) -> Result<()> {
         let mut bounded = FxHashSet::default();
         for &allocation in allocations {

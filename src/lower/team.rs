@@ -13,16 +13,18 @@ use melior::ir::ValueLike;
 
 /// OpenCL promises 32 KiB, and a driver keeps some of it.
 const GROUP_MEMORY_BYTES: u64 = 24 << 10;
-/// No element needs more.
+/// No element needs a greater alignment than this.
 const ALIGNMENT: u64 = 16;
-/// A gang's result that is larger, or of unknown size, is left on the heap, and its address here.
+/// A gang's result that is larger than this, or of unknown size, is left on the heap, and the table
+/// of results holds its address.
 const MOST_BYTES_IN_PLACE: u64 = 64;
 const ADDRESS_BYTES: u64 = 8;
 /// The threads that gather the others' results for the first. A pairwise tree has fewer steps, but
 /// a barrier after each.
 const GATHERERS: i64 = 8;
 
-/// A thread's copy of a variable, of which more can be laid in any memory.
+/// The layout of a variable, taken from one copy of it, from which more copies can be laid out in
+/// any memory.
 #[derive(Clone)]
 pub struct Pattern<'a> {
     variable: Variable<'a>,
@@ -39,7 +41,8 @@ impl<'a> Pattern<'a> {
         }
     }
 
-    /// The size of a gang's result, if the table of those holds it and not its address.
+    /// The size of a gang's result, if the table of results holds the result itself and not its
+    /// address.
     fn in_place(&self) -> Option<u64> {
         self.known_bytes.filter(|&bytes| bytes <= MOST_BYTES_IN_PLACE)
     }
@@ -117,7 +120,7 @@ pub struct Room<'a> {
 pub type Combine<'c, 'a> = &'c dyn Fn(&Builder<'a>, Value<'a>, Value<'a>) -> Result<()>;
 
 impl GroupMemory {
-    /// Room for one copy.
+    /// Reserves memory for one copy, which all threads of the gang share.
     pub fn for_gang<'a>(
         &mut self,
         builder: &Builder<'a>,
@@ -147,7 +150,7 @@ impl GroupMemory {
         Ok((first, room))
     }
 
-    /// The `i64` or address that the first thread makes, for all threads.
+    /// Has the first thread `make` an `i64` or an address, and gives that to all threads.
     fn broadcast<'a>(
         &mut self,
         builder: &Builder<'a>,
@@ -205,7 +208,7 @@ impl GroupMemory {
 }
 
 impl<'a> Room<'a> {
-    /// Waits until no thread uses it.
+    /// Waits until no thread uses the memory, and frees it if it is on the heap.
     pub fn release(self, builder: &Builder<'a>) -> Result<()> {
         builder.barrier()?;
         if self.is_on_heap {
@@ -222,7 +225,8 @@ pub struct GangResults<'a> {
 }
 
 impl<'a> GangResults<'a> {
-    /// Also returns the address of a counter for [`GroupMemory::in_last_gang`].
+    /// Reserves a table for each of `patterns`. Also returns the address of a counter for
+    /// [`GroupMemory::in_last_gang`].
     pub fn reserve(
         acc: Acc<'a>,
         target: &dyn Target,
@@ -241,7 +245,7 @@ impl<'a> GangResults<'a> {
         Ok((target.scratch(acc, construct, None)?, results))
     }
 
-    /// For the first thread: leaves `value` as the gang's result.
+    /// Leaves `value` as the gang's result. Only the gang's first thread may run this code.
     pub fn publish(&self, builder: &Builder<'a>, value: Value<'a>) -> Result<()> {
         let entry = self.entry(builder, builder.gpu_gang()?.number)?;
         if self.pattern.in_place().is_some() {
@@ -252,7 +256,8 @@ impl<'a> GangResults<'a> {
         self.pattern.store(builder, value, address)
     }
 
-    /// For the last gang: folds all results, and returns the total.
+    /// Folds the results of all gangs, and returns the total. Only the last gang to finish may run
+    /// this code.
     pub fn fold(&self, builder: &Builder<'a>, combine: Combine<'_, 'a>) -> Result<Value<'a>> {
         let slot = |builder: &Builder<'a>, gang| self.result_of(builder, gang);
         let slots = Slots { lane: builder.gpu_thread()?, slot: &slot, combine };
@@ -307,7 +312,7 @@ impl<'a> Slots<'_, 'a> {
     }
 }
 
-/// From the launcher's heap, which lasts as long as the kernel.
+/// Allocates from the launcher's heap, which lasts as long as the kernel.
 fn allocate<'a>(builder: &Builder<'a>, bytes: Value<'a>) -> Result<Value<'a>> {
     let bytes = builder.index_cast(bytes, builder.integer_type(64))?;
     let call = builder.call_libc("malloc", &[bytes], Some(builder.acc().llvm_pointer_type()))?;

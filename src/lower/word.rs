@@ -1,4 +1,4 @@
-//! Values as the integers that a processor can swap.
+//! Converts values to and from the integers that a processor's atomic instructions work on.
 
 use super::Frames;
 use crate::{
@@ -6,10 +6,11 @@ use crate::{
 };
 use melior::ir::{Type, TypeLike};
 
+/// The integer type that holds the bits of one type of value.
 pub struct Word<'a> {
     pub bits: Type<'a>,
     r#type: Type<'a>,
-    /// For a type that no cast turns into bits.
+    /// The memory through which a value is converted, if no cast turns its type into bits.
     cell: Option<Cell<'a>>,
 }
 
@@ -68,7 +69,7 @@ impl<'a> Word<'a> {
 }
 
 impl<'a> Cell<'a> {
-    /// Returns none if the model has no room for one on the stack.
+    /// Allocates a variable like `original`. Returns none if the model cannot put one on the stack.
     fn like(
         builder: &Builder<'a>,
         pointer: PointerLike<'a>,

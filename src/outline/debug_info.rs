@@ -2,7 +2,8 @@
 
 use crate::{Acc, Op, ffi::debug_info::Subprogram};
 
-/// LLVM lets a subprogram describe one function, and all locations in that function lie in it.
+/// Gives `kernel` a subprogram of its own. LLVM lets a subprogram describe only one function, and
+/// requires all locations in that function to lie in it.
 pub fn give_own_scope<'a>(acc: Acc<'a>, kernel: Op<'a>, construct: Op<'a>) {
     if let Some(host) = host_subprogram(construct) {
         let own = host.derive(&kernel.text("sym_name").unwrap_or_default());

@@ -25,7 +25,8 @@ fn called_kernel<'a>(call: Op<'a>, symbols: &mut Symbols<'a>) -> Option<Op<'a>> 
     (OutlinedBody::of(kernel).is_some() && kernel.region(0).entry().is_some()).then_some(kernel)
 }
 
-/// Other passes may have copied a construct or its call, or have added to its body.
+/// Inlines each call of `kernels` that is in a construct, and erases the kernels if none is called
+/// any more. Other passes may have copied a construct or its call, or have added to its body.
 pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>, kernels: &[Op<'a>]) -> Result<()> {
     let kernels: FxHashSet<Op> = kernels.iter().copied().collect();
     let is_in_kernel = |op: Op<'a>| op.ancestors().any(|ancestor| kernels.contains(&ancestor));
@@ -56,7 +57,7 @@ pub fn inline_kernels<'a>(acc: Acc<'a>, module: Op<'a>, kernels: &[Op<'a>]) -> R
     Ok(())
 }
 
-/// Returns all the new operations.
+/// Replaces `call` by the body of `kernel`, and returns all the new operations.
 fn inline<'a>(
     acc: Acc<'a>,
     construct: ComputeOp<'a>,
@@ -117,7 +118,8 @@ fn restore_declarations<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()
     Ok(())
 }
 
-/// A pass that saw only the call has made a scalar firstprivate even if a loop reduces into it.
+/// Removes the construct's implicit `firstprivate` clauses, so that they are worked out again. A
+/// pass that saw only the call has made a scalar firstprivate even if a loop reduces into it.
 fn forget_implicit_clauses(construct: ComputeOp<'_>) {
     let (implicit, explicit): (Vec<_>, Vec<_>) = construct
         .private_clauses()

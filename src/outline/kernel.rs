@@ -14,7 +14,7 @@ use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashMap;
 use std::iter;
 
-/// Keeps Flang from reading a kernel's name as one that it mangled.
+/// Starts each kernel's name, which keeps a front end from reading that as a name that it mangled.
 pub const KERNEL_PREFIX: &str = "acc_kernel_";
 
 /// A function that [`Acc::outline`] created.
@@ -87,7 +87,8 @@ fn name_in_clause<'a>(acc: Acc<'a>, parameter: Value<'a>) -> Option<String> {
     None
 }
 
-/// MLIR takes an unregistered operation for a symbol table, through which no call can be resolved.
+/// Fails if no kernel could be called from `construct`. MLIR takes an unregistered operation for a
+/// symbol table, through which no call can be resolved.
 pub fn check_callable<'a>(acc: Acc<'a>, construct: Op<'a>) -> Result<()> {
     let context = acc.context();
     if context.allow_unregistered_dialects()
@@ -116,12 +117,12 @@ impl<'a> Outliner<'a> {
         Self { acc, symbols: Symbols::default(), counts: FxHashMap::default() }
     }
 
-    /// `leading` become the kernel's first arguments.
+    /// Outlines the body of `construct`. The `leading` values become the kernel's first arguments.
     pub fn outline(&mut self, construct: Op<'a>, leading: &[Value<'a>]) -> Result<Outlined<'a>> {
         self.outline_as(construct, KERNEL_PREFIX, leading)
     }
 
-    /// `prefix` starts the kernel's name.
+    /// Like [`Self::outline`], with a name that starts with `prefix`.
     pub fn outline_as(
         &mut self,
         construct: Op<'a>,
@@ -212,7 +213,8 @@ impl<'a> Outliner<'a> {
     }
 }
 
-/// A value that is neither passed nor rebuilt is one that the analysis dropped.
+/// Makes each of `uses` refer to the value's counterpart inside the kernel. A value with no
+/// counterpart is one that kernels do without, so its operand is removed.
 fn redirect<'a>(uses: &[Operand<'a>], inside: &FxHashMap<ValueKey, Value<'a>>) {
     let mut dropped = Vec::new();
     for &(r#use, value) in uses {

@@ -66,7 +66,8 @@ enum Step<'a> {
     Finish(Op<'a>),
 }
 
-/// `leading` become the first arguments, used or not. Also returns the body's uses of outside values.
+/// Finds the live-ins of `construct`, and also returns its body's uses of outside values. The
+/// `leading` values become the first arguments, used or not.
 pub fn analyze<'a>(
     acc: Acc<'a>,
     construct: Op<'a>,

@@ -1,4 +1,7 @@
-//! Moves the bodies of compute constructs into functions.
+//! Outlining: moves the bodies of compute constructs into functions, and moves them back.
+//!
+//! The construct and its clauses stay where they are, around a call. This folder decides nothing
+//! about gangs, data or targets, and knows a language only through its models.
 
 mod debug_info;
 mod inline;

@@ -1,4 +1,8 @@
 //! Writes an address as a base, and the fields and subscripts that lead on from there.
+//!
+//! A selection that cannot be followed exactly becomes a base of its own. Subscripts tell two
+//! addresses apart only if they have the same base and its layout is injective, so giving up early
+//! never hides a dependence.
 
 use super::{
     polynomial::{Polynomial, Symbol},
@@ -11,14 +15,14 @@ use crate::{
 };
 use melior::ir::{TypeLike, ValueLike};
 
-/// Longer chains of parts end in a base.
+/// A longer chain of selections is cut off, and what is left counts as the base.
 const MOST_PARTS: usize = 16;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Address {
     pub base: Symbol,
     pub steps: Vec<Step>,
-    /// Whether other subscripts give other memory.
+    /// Whether different subscripts are certain to give different memory.
     pub is_injective: bool,
 }
 
@@ -31,7 +35,7 @@ pub enum Step {
         origin: Polynomial,
         stride: Polynomial,
     },
-    /// To the memory that a descriptor owns.
+    /// The step from a descriptor to the memory that it owns in this epoch.
     Owned(Epoch),
 }
 
@@ -50,19 +54,22 @@ impl<'a> Terms<'_, 'a> {
         self.select(transfer.variable, None, steps, MOST_PARTS)
     }
 
-    /// For an operation that is given a variable and keeps within it. A memref sets no such limit.
+    /// The address that an operation keeps within if it is given `variable`. A view of a memref
+    /// sets no such limit, so it counts as a base of its own.
     pub fn address_of(&mut self, variable: Value<'a>) -> Result<Located<'a>> {
         self.follow(variable, if variable.r#type().is_mem_ref() { 0 } else { MOST_PARTS })
     }
 
-    pub fn home_of_address(&self, address: &Address) -> usize {
-        let home = |step: &Step| match step {
+    pub fn address_varies_in(&self, address: &Address) -> usize {
+        let varies_in = |step: &Step| match step {
             Step::Field(_) => 0,
-            Step::At(index) => self.home(index.symbols()),
-            Step::Range { origin, stride } => self.home(origin.symbols().chain(stride.symbols())),
+            Step::At(index) => self.varies_in(index.symbols()),
+            Step::Range { origin, stride } => {
+                self.varies_in(origin.symbols().chain(stride.symbols()))
+            }
             Step::Owned(epoch) => epoch.scope,
         };
-        address.steps.iter().map(home).fold(self.facts[address.base].home, usize::max)
+        address.steps.iter().map(varies_in).fold(self.facts[address.base].varies_in, usize::max)
     }
 
     fn follow(&mut self, variable: Value<'a>, parts: usize) -> Result<Located<'a>> {
@@ -187,7 +194,8 @@ fn within_section(steps: &mut [Step], subscripts: &[Step]) -> Option<()> {
     subscripts.next().is_none().then_some(())
 }
 
-/// A stride that is known only at run time may be zero, or make the rows overlap.
+/// Whether the layout gives each element memory of its own. A stride that is known only at run time
+/// may be zero, or make the rows overlap.
 fn is_injective(r#type: MemRef<'_>) -> bool {
     let nests = || {
         let (strides, _) = r#type.strides_and_offset()?;

@@ -1,8 +1,13 @@
-//! How far back the value may come from that each read of a scalar finds.
+//! Reaching definitions and liveness for scalars: which writes a read may get its value from.
+//!
+//! For each read, the answer is a range of positions. It starts at the nearest write of the whole
+//! scalar that dominates the read, and ends at the read, or at the end of any loop that may bring a
+//! later write back to it. Only a write that is certain to run cuts a range short. A scalar that
+//! code elsewhere may read, by another name or on a device, is live everywhere.
 
 use crate::{
     Op, RecipeKind, Result, Value,
-    analysis::{Action, Analysis, Code, Root, Touch, Transfer, code::Lists},
+    analysis::{Access, Action, Analysis, Code, Root, Transfer, code::Lists},
     dialect::{DataEntry, PrivateClause, is_compute, is_loop},
     ffi::Block,
     ir::{has_many_blocks, is_in_entry_block},
@@ -15,29 +20,31 @@ use std::{iter, ops::Range};
 pub struct Flow<'a> {
     /// For each read, the positions between which a write may reach it.
     pub reaches: Vec<Range<usize>>,
-    /// The stores, the branches that store either way, and the first operation of a loop's body
-    /// whose blocks store on every way through.
+    /// The operations after which the scalar is certain to have been written: stores, branches that
+    /// store on both sides, and the first operation of a loop's body that stores on every path.
     pub setters: Vec<Op<'a>>,
 }
 
 impl<'a> Flow<'a> {
-    /// `touches` are of one variable, in order. Those that `is_setter` takes replace all of it.
+    /// `accesses` are those of one variable, in order. `is_setter` tells the ones that replace all
+    /// of it.
     pub fn of(
         code: &Code<'a>,
-        touches: &[&Touch<'a>],
-        mut is_setter: impl FnMut(&Touch<'a>) -> Result<bool>,
+        accesses: &[&Access<'a>],
+        mut is_setter: impl FnMut(&Access<'a>) -> Result<bool>,
     ) -> Result<Self> {
         let (mut flow, mut half_set) = (Self::default(), FxHashSet::default());
-        // The setters that have run for certain, and up to which position that holds.
+        // These are the setters that dominate the current access, each with the last position that
+        // it dominates.
         let mut open: Vec<(Op, usize)> = Vec::new();
         let mut reads = Vec::new();
-        for &touch in touches {
-            while open.pop_if(|&mut (_, last)| last < touch.position).is_some() {}
-            if touch.action() != Action::Write {
-                reads.push(touch.op);
-                flow.reaches.push(reach(code, touch.op, open.last().map(|&(setter, _)| setter)));
-            } else if is_setter(touch)? {
-                let mut setters = vec![touch.op];
+        for &access in accesses {
+            while open.pop_if(|&mut (_, last)| last < access.position).is_some() {}
+            if access.action() != Action::Write {
+                reads.push(access.op);
+                flow.reaches.push(reach(code, access.op, open.last().map(|&(setter, _)| setter)));
+            } else if is_setter(access)? {
+                let mut setters = vec![access.op];
                 while let Some(&op) = setters.last()
                     && let Some(branch) = op.parent().filter(|&it| code.acc.is_branch(it))
                 {
@@ -58,12 +65,14 @@ impl<'a> Flow<'a> {
         Ok(flow)
     }
 
-    /// Several setters may cover a block between them, as do the cases of SELECT CASE.
+    /// Finds the reads that no one setter dominates, but that several cover together, as when each
+    /// case of a switch writes the scalar.
     fn join_blocks(&mut self, code: &Code<'a>, reads: &[Op<'a>]) {
         let setting = FxHashSet::from_iter(self.setters.iter().filter_map(|setter| setter.block()));
         let owners = self.setters.iter().filter_map(|setter| setter.parent());
         let owners = owners.filter(|&op| op != code.owner && is_loop(op) && has_many_blocks(op));
-        // For each of those loops, the blocks that may start without a value from the same iteration.
+        // For each of those loops, this has the blocks that may start before their iteration has
+        // written the scalar.
         let mut unset = FxHashMap::default();
         for owner in FxHashSet::from_iter(owners) {
             let entry = owner.region(0).entry().expect("it has blocks");
@@ -95,16 +104,16 @@ impl<'a> Flow<'a> {
 /// Leaves out the reads that a callee makes of what it has set itself.
 pub fn without_own_reads<'t, 'a>(
     analysis: &mut Analysis<'a>,
-    touches: &[&'t Touch<'a>],
-) -> Result<Vec<&'t Touch<'a>>> {
+    accesses: &[&'t Access<'a>],
+) -> Result<Vec<&'t Access<'a>>> {
     let mut kept = Vec::new();
-    for touches in touches.chunk_by(|first, second| first.op == second.op) {
-        let (op, variable) = (touches[0].op, touches[0].value);
-        let variable = variable.filter(|_| touches.iter().all(|touch| touch.value == variable));
-        let write = touches.iter().find(|touch| touch.action() == Action::Write);
+    for accesses in accesses.chunk_by(|first, second| first.op == second.op) {
+        let (op, variable) = (accesses[0].op, accesses[0].value);
+        let variable = variable.filter(|_| accesses.iter().all(|access| access.value == variable));
+        let write = accesses.iter().find(|access| access.action() == Action::Write);
         match write.zip(variable) {
             Some((write, variable)) if analysis.is_undefined_by(op, variable)? => kept.push(*write),
-            _ => kept.extend(touches),
+            _ => kept.extend(accesses),
         }
     }
     Ok(kept)
@@ -123,7 +132,8 @@ fn last_dominated<'a>(code: &Code<'a>, op: Op<'a>) -> usize {
     *code.span(block.and_then(Block::last).unwrap_or(op)).end()
 }
 
-/// A write past a read reaches it too, if what holds both may repeat without `setter`.
+/// The positions from which a write may reach `read`, given the `setter` that dominates it. A later
+/// write reaches it too, if an operation around both may repeat without passing `setter`.
 fn reach<'a>(code: &Code<'a>, read: Op<'a>, setter: Option<Op<'a>>) -> Range<usize> {
     let start = setter.map_or(0, |setter| *code.span(setter).start());
     let mut end = *code.span(read).start();
@@ -148,7 +158,8 @@ pub struct Liveness<'a> {
     code: Code<'a>,
     by_root: FxHashMap<Root<'a>, Vec<usize>>,
     reads: Lists<'a>,
-    /// What a data clause names. A device may keep its value past the host's next write.
+    /// The variables that a data clause names. A device may keep their values past the host's next
+    /// write.
     mapped: FxHashSet<Root<'a>>,
     reaches: FxHashMap<Root<'a>, Vec<Range<usize>>>,
 }
@@ -157,10 +168,10 @@ impl<'a> Liveness<'a> {
     pub fn of(analysis: &mut Analysis<'a>, function: Op<'a>) -> Result<Self> {
         let code = Code::of(analysis, function)?;
         let (mut by_root, mut reads) = (FxHashMap::<_, Vec<_>>::default(), Lists::default());
-        for (index, touch) in code.region.touches.iter().enumerate() {
-            by_root.entry(touch.root()).or_default().push(index);
-            if touch.action() != Action::Write {
-                reads.insert(touch, index);
+        for (index, access) in code.region.accesses.iter().enumerate() {
+            by_root.entry(access.root()).or_default().push(index);
+            if access.action() != Action::Write {
+                reads.insert(access, index);
             }
         }
         let mut mapped = FxHashSet::default();
@@ -177,13 +188,14 @@ impl<'a> Liveness<'a> {
         &mut self,
         analysis: &mut Analysis<'a>,
         r#loop: Op<'a>,
-        write: &Touch<'a>,
+        write: &Access<'a>,
     ) -> Result<bool> {
         let (root, acc) = (write.root(), analysis.acc());
         let (Root::Local(origin), Some(_)) = (root, self.code.region.origin(root)) else {
             return Ok(true);
         };
-        let touches = || self.by_root[&root].iter().map(|&index| &self.code.region.touches[index]);
+        let accesses =
+            || self.by_root[&root].iter().map(|&index| &self.code.region.accesses[index]);
         if !self.reaches.contains_key(&root) {
             let is_whole = |variable: Value<'a>| {
                 let source =
@@ -192,19 +204,23 @@ impl<'a> Liveness<'a> {
             };
             let is_seen_elsewhere = self.mapped.contains(&root)
                 || PrivateClause::of(origin).is_some_and(|it| it.kind() == RecipeKind::Reduction)
-                || !write.access.place.rules.is_exclusive && analysis.escapes(origin)?
-                || touches().any(|touch| self.reads.under_other_names(touch).next().is_some());
-            let touches = without_own_reads(analysis, &Vec::from_iter(touches()))?;
-            let is_setter = |touch: &Touch<'a>| match (Transfer::of(acc, touch.op)?, touch.value) {
-                (Some(store), _) => Ok(store.subscripts.is_empty() && is_whole(store.variable)),
-                (None, Some(given)) => {
-                    Ok(is_whole(given) && analysis.is_undefined_by(touch.op, given)?)
-                }
-                (None, None) => Ok(false),
-            };
-            let mut reaches = Flow::of(&self.code, &touches, is_setter)?.reaches;
-            reaches.extend(is_seen_elsewhere.then_some(0..usize::MAX));
-            // Each now reaches as far as any that starts no later.
+                || !write.footprint.place.rules.is_exclusive && analysis.escapes(origin)?
+                || accesses().any(|access| self.reads.under_other_names(access).next().is_some());
+            let accesses = without_own_reads(analysis, &Vec::from_iter(accesses()))?;
+            let is_setter =
+                |access: &Access<'a>| match (Transfer::of(acc, access.op)?, access.value) {
+                    (Some(store), _) => Ok(store.subscripts.is_empty() && is_whole(store.variable)),
+                    (None, Some(given)) => {
+                        Ok(is_whole(given) && analysis.is_undefined_by(access.op, given)?)
+                    }
+                    (None, None) => Ok(false),
+                };
+            let mut reaches = Flow::of(&self.code, &accesses, is_setter)?.reaches;
+            if is_seen_elsewhere {
+                reaches.push(0..usize::MAX);
+            }
+            // Each range is extended to the end of any that starts no later, which allows a binary
+            // search.
             reaches.sort_by_key(|reach| reach.start);
             (1..reaches.len())
                 .for_each(|it| reaches[it].end = reaches[it].end.max(reaches[it - 1].end));

@@ -1,21 +1,38 @@
 //! The dependence test: whether the iterations of a loop can run in any order, and at once.
 //!
-//! The analysis of memory says which accesses may overlap. Of those, two that start from one base are
-//! told apart by their subscripts, and two with different bases are left to a test at run time.
+//! This folder only gives verdicts. `lower/schedule/auto` changes the loop to fit them.
+//!
+//! # The model
+//!
+//! Iterations are independent if no two of them access the same memory, unless both only read. The
+//! analysis of memory says which pairs of accesses may overlap at all. Each such pair with a write
+//! must then be resolved in one of three ways:
+//!
+//! - Both are to a scalar of which each iteration can have a copy; see `scalars`.
+//! - Both start from the same base, and their subscripts cannot be equal in two different
+//!   iterations; see `address` and `solver`.
+//! - They start from different bases, which a run-time alias check can compare; see `alias_checks`.
+//!
+//! # Why it is sound
+//!
+//! A pair that none of these resolves fails the loop, and so does reaching any limit on effort.
+//! Subscripts are compared as exact integers, with the wrapping of narrow types modelled, and a
+//! value that cannot be taken apart is an unknown that may be anything.
+//! The one assumption is that a 64-bit subscript with small factors does not wrap around.
 
 mod address;
+mod alias_checks;
 mod flow;
-mod overlap;
 mod polynomial;
 mod scalars;
 mod solver;
 mod terms;
 mod updates;
 
-pub use overlap::Measured;
+pub use alias_checks::CheckedVariable;
 pub use scalars::{Role, Scalar};
 
-use super::{Action, Analysis, Code, Touch, Transfer, code::Lists, place::Content};
+use super::{Access, Action, Analysis, Code, Transfer, code::Lists, place::Content};
 use crate::{
     Op, Result, TypeCategory,
     dialect::{Kind, LoopMode, LoopOp, schedule::Reason},
@@ -30,28 +47,29 @@ use solver::Solver;
 use std::mem;
 use terms::Terms;
 
-/// Past this many pairs of accesses for each access, a loop is given up.
+/// The test gives up on a loop that needs more than this many comparisons for each access.
 const MOST_PAIRS: usize = 256;
 
 /// What it takes for a loop's iterations to be independent.
 #[derive(Default)]
 pub struct Proof<'a> {
-    /// Each iteration needs a copy of these.
+    /// The scalars of which each iteration needs a copy.
     pub scalars: Vec<Scalar<'a>>,
-    /// These must not overlap.
-    pub doubts: Vec<[Measured<'a>; 2]>,
+    /// The pairs of variables that a check at run time must find apart.
+    pub alias_checks: Vec<[CheckedVariable<'a>; 2]>,
 }
 
 /// A proof, or the reason that there is none.
 pub type Verdict<'a> = Result<Proof<'a>, Reason>;
 
-/// What is known of the functions around the constructs.
+/// The liveness of scalars in each function that has been asked about.
 #[derive(Default)]
 pub(super) struct Functions<'a>(FxHashMap<Op<'a>, Liveness<'a>>);
 
 impl<'a> Analysis<'a> {
-    /// One verdict for each of `loops`, which are in `construct`. One that says `independent` is
-    /// believed, but for its scalars, and in `parallel` for what is a gang's own.
+    /// Returns one verdict for each of `loops`, which are in `construct`. A loop that says
+    /// `independent` is believed, except about its scalars and, in `parallel`, about the variables
+    /// of which each gang has a copy.
     pub fn prove(&mut self, construct: Op<'a>, loops: &[LoopOp<'a>]) -> Result<Vec<Verdict<'a>>> {
         let code = Code::of(self, construct)?;
         let mut functions = mem::take(&mut self.liveness);
@@ -67,12 +85,12 @@ struct Prover<'r, 'a> {
     functions: &'r mut Functions<'a>,
 }
 
-/// A touch of memory that the iterations have in common.
+/// An access to memory that the iterations have in common.
 struct Reference<'r, 'a> {
-    touch: &'r Touch<'a>,
-    /// What it keeps within, if that is known and its base does not change during the loop.
+    access: &'r Access<'a>,
+    /// The address that the access keeps within, if that is known and its base is loop-invariant.
     located: Option<Located<'a>>,
-    /// Whether it lies in its base's own data.
+    /// Whether the access lies in its base's own data, which is all that an alias check covers.
     is_in_base: bool,
 }
 
@@ -92,51 +110,51 @@ impl<'r, 'a> Prover<'r, 'a> {
         let references = self.references(r#loop)?;
         let (mut proof, mut copied) = (Proof::default(), FxHashSet::default());
         for (base, members) in self.written_scalars(r#loop, &references)? {
-            let touches = Vec::from_iter(members.iter().map(|member| member.touch));
-            match self.scalar(r#loop, base.base, &touches)? {
+            let accesses = Vec::from_iter(members.iter().map(|member| member.access));
+            match self.scalar(r#loop, base.base, &accesses)? {
                 Ok(scalar) => proof.scalars.push(scalar),
                 Err(reason) => return Ok(Err(reason)),
             }
             copied.insert(base.address.base);
         }
         let is_left = |it: &&Reference| {
-            it.touch.action() != Action::Read
+            it.access.action() != Action::Read
                 && it.located.as_ref().is_none_or(|it| !copied.contains(&it.address.base))
         };
         let acc = self.terms.analysis.acc();
-        for Reference { touch, .. } in references.iter().filter(is_left) {
+        for Reference { access, .. } in references.iter().filter(is_left) {
             if r#loop.mode() == LoopMode::Independent
-                && let Some(value) = touch.value.filter(|it| acc.is_variable_type(it.r#type()))
+                && let Some(value) = access.value.filter(|it| acc.is_variable_type(it.r#type()))
                 && !acc.category(value)?.intersects(TypeCategory::AGGREGATE)
             {
-                return Ok(Err(Reason::Dependence(touch.dependence_with(acc, touch))));
+                return Ok(Err(Reason::Dependence(access.dependence_with(acc, access))));
             }
         }
-        let doubts = self.compare_all(r#loop, &references, &copied)?;
-        Ok(doubts.map(|doubts| Proof { doubts, ..proof }))
+        let alias_checks = self.compare_all(r#loop, &references, &copied)?;
+        Ok(alias_checks.map(|alias_checks| Proof { alias_checks, ..proof }))
     }
 
     fn references(&mut self, r#loop: LoopOp<'a>) -> Result<Vec<Reference<'r, 'a>>> {
         let (code, acc) = (self.terms.code, self.terms.analysis.acc());
         let (span, mut references) = (code.span(r#loop.op()), Vec::new());
-        for touch in code.touches_in(r#loop.op()) {
-            let is_own = code.region.origin(touch.root()).is_some_and(|it| span.contains(&it));
-            if is_own || touch.op == r#loop.op() {
+        for access in code.accesses_in(r#loop.op()) {
+            let is_own = code.region.origin(access.root()).is_some_and(|it| span.contains(&it));
+            if is_own || access.op == r#loop.op() {
                 continue;
             }
             let transfer =
-                Transfer::of(acc, touch.op)?.filter(|it| Some(it.variable) == touch.value);
-            let located = match (&transfer, touch.value) {
+                Transfer::of(acc, access.op)?.filter(|it| Some(it.variable) == access.value);
+            let located = match (&transfer, access.value) {
                 (Some(transfer), _) => Some(self.terms.address_of_transfer(transfer)?),
                 // Any other operation may go on through the pointers that it finds.
-                (None, Some(value)) if touch.root().is_identified() => {
+                (None, Some(value)) if access.root().is_identified() => {
                     Some(self.terms.address_of(value)?)
                 }
                 _ => None,
             };
             let located =
-                located.filter(|it| self.terms.facts[it.address.base].home < *span.start());
-            let is_in_base = match touch.access.content {
+                located.filter(|it| self.terms.facts[it.address.base].varies_in < *span.start());
+            let is_in_base = match access.footprint.content {
                 Content::Address | Content::Numbers => false,
                 Content::Any => transfer.is_some(),
                 Content::Number(_) => true,
@@ -144,12 +162,13 @@ impl<'r, 'a> Prover<'r, 'a> {
             let is_owned =
                 |it: &Located| it.address.steps.iter().any(|it| matches!(it, Step::Owned(_)));
             let is_in_base = is_in_base && located.as_ref().is_some_and(|it| !is_owned(it));
-            references.push(Reference { touch, located, is_in_base });
+            references.push(Reference { access, located, is_in_base });
         }
         Ok(references)
     }
 
-    /// Those that the loop names by one value from outside, each with its references.
+    /// The scalars that the loop writes and always names by one value from outside, each with its
+    /// references.
     fn written_scalars<'s>(
         &self,
         r#loop: LoopOp<'a>,
@@ -159,14 +178,16 @@ impl<'r, 'a> Prover<'r, 'a> {
         for reference in references {
             let Some(located) = &reference.located else { continue };
             let number = *numbers.entry(located.address.base).or_insert(groups.len());
-            groups.extend((number == groups.len()).then(|| (located, Vec::new())));
+            if number == groups.len() {
+                groups.push((located, Vec::new()));
+            }
             groups[number].1.push(reference);
         }
         let (acc, mut scalars) = (self.terms.analysis.acc(), Vec::new());
         for (located, members) in groups {
             let variable = located.base;
-            if members.iter().any(|member| member.touch.action() != Action::Read)
-                && members.iter().all(|member| member.touch.value == Some(variable))
+            if members.iter().any(|member| member.access.action() != Action::Read)
+                && members.iter().all(|member| member.access.value == Some(variable))
                 && !r#loop.op().defines_inside(variable)
                 && acc.is_variable_type(variable.r#type())
                 && acc.category(variable)? == TypeCategory::SCALAR
@@ -177,19 +198,20 @@ impl<'r, 'a> Prover<'r, 'a> {
         Ok(scalars)
     }
 
-    /// Compares each change with all that it may overlap. Returns the doubts that are left.
+    /// Compares each write with every access that it may overlap. Returns the alias checks that are
+    /// left for run time. `copied` are the bases of the scalars that get private copies.
     fn compare_all(
         &mut self,
         r#loop: LoopOp<'a>,
         references: &[Reference<'r, 'a>],
         copied: &FxHashSet<Symbol>,
-    ) -> Result<Result<Vec<[Measured<'a>; 2]>, Reason>> {
+    ) -> Result<Result<Vec<[CheckedVariable<'a>; 2]>, Reason>> {
         let (mut seen, mut lists) = (FxHashSet::default(), Lists::default());
         let distinct = Vec::from_iter(references.iter().filter(|it| {
             let address = it.located.as_ref().map(|located| &located.address);
-            seen.insert((it.touch.access, address, it.is_in_base))
+            seen.insert((it.access.footprint, address, it.is_in_base))
         }));
-        distinct.iter().enumerate().for_each(|(number, it)| lists.insert(it.touch, number));
+        distinct.iter().enumerate().for_each(|(number, it)| lists.insert(it.access, number));
         let mut inductions = Vec::new();
         for induction in r#loop.inductions() {
             self.terms.of(induction)?;
@@ -202,13 +224,14 @@ impl<'r, 'a> Prover<'r, 'a> {
         };
         let code = self.terms.code;
         let is_believed = |it: &Reference<'r, 'a>| {
-            let is_of_gang = code.region.origin(it.touch.root()).is_some()
+            let is_of_gang = code.region.origin(it.access.root()).is_some()
                 && Kind::of(code.owner) == Some(Kind::Parallel);
             r#loop.mode() == LoopMode::Independent && !is_of_gang
         };
-        let (mut doubts, mut pairs) = (Vec::new(), 0);
-        for &change in distinct.iter().filter(|it| it.touch.action() != Action::Read) {
-            for other in lists.overlapping(change.touch).flatten().map(|&number| distinct[number]) {
+        let (mut alias_checks, mut pairs) = (Vec::new(), 0);
+        for &change in distinct.iter().filter(|it| it.access.action() != Action::Read) {
+            for other in lists.overlapping(change.access).flatten().map(|&number| distinct[number])
+            {
                 pairs += 1;
                 if pairs > MOST_PAIRS * distinct.len() {
                     return Ok(Err(Reason::TooManyAccesses));
@@ -222,36 +245,39 @@ impl<'r, 'a> Prover<'r, 'a> {
                     }
                     _ if is_believed(change) => {
                         !is_copied(change) && !is_copied(other)
-                            || change.touch.root() != other.touch.root()
+                            || change.access.root() != other.access.root()
                     }
                     Some((own, others)) if own.address.base == others.address.base => {
                         !solver.may_meet(&own.address, &others.address)
                     }
                     Some((own, others)) if change.is_in_base && other.is_in_base => {
-                        self.add_doubt(r#loop.op(), [own, others], &mut doubts)?
+                        self.add_alias_check(r#loop.op(), [own, others], &mut alias_checks)?
                     }
                     _ => false,
                 };
                 if !is_apart {
                     return Ok(Err(Reason::Dependence(
-                        change.touch.dependence_with(acc, other.touch),
+                        change.access.dependence_with(acc, other.access),
                     )));
                 }
             }
         }
-        Ok(Ok(doubts))
+        Ok(Ok(alias_checks))
     }
 
-    /// Returns whether a test at run time can settle it.
-    fn add_doubt(
+    /// Adds an alias check of two bases. Returns false if no check can tell them apart.
+    fn add_alias_check(
         &self,
         r#loop: Op<'a>,
         mut both: [&Located<'a>; 2],
-        doubts: &mut Vec<[Measured<'a>; 2]>,
+        alias_checks: &mut Vec<[CheckedVariable<'a>; 2]>,
     ) -> Result<bool> {
         both.sort_by_key(|located| located.address.base);
         let identities = both.map(|located| located.address.base);
-        if doubts.iter().any(|[first, second]| [first.identity, second.identity] == identities) {
+        if alias_checks
+            .iter()
+            .any(|[first, second]| [first.identity, second.identity] == identities)
+        {
             return Ok(true);
         }
         let acc = self.terms.analysis.acc();
@@ -259,9 +285,11 @@ impl<'r, 'a> Prover<'r, 'a> {
             both.map(|it| acc.views(it.base).last().map_or(it.base, |view| view.base));
         let is_whole = |it: &&Located<'a>| acc.views(it.base).all(|view| view.is_whole);
         let is_certain = first.key() == second.key() && both.iter().any(is_whole);
-        let [first, second] = both.map(|it| self.measured(r#loop, it.address.base, it.base));
-        let doubt =
-            first?.zip(second?).filter(|_| !is_certain && doubts.len() < overlap::MOST_DOUBTS);
-        Ok(doubt.map(|(first, second)| doubts.push([first, second])).is_some())
+        let [first, second] =
+            both.map(|it| self.checked_variable(r#loop, it.address.base, it.base));
+        let check = first?
+            .zip(second?)
+            .filter(|_| !is_certain && alias_checks.len() < alias_checks::MOST_ALIAS_CHECKS);
+        Ok(check.map(|(first, second)| alias_checks.push([first, second])).is_some())
     }
 }

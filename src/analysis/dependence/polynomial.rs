@@ -6,7 +6,7 @@ use std::{
     ops::{Add, Mul, Sub},
 };
 
-/// Stands for a value that is not taken apart.
+/// A symbol stands for a value that is not taken apart.
 pub type Symbol = usize;
 
 /// A product of symbols, in order. The empty one is 1.
@@ -30,7 +30,8 @@ impl Polynomial {
         Self::from_iter([(smallvec![symbol], 1)])
     }
 
-    /// Larger factors are what makes 64-bit subscripts wrap around.
+    /// Returns none if the polynomial is past the limits. Larger factors are what makes 64-bit
+    /// subscripts wrap around, which these polynomials do not model.
     pub fn if_small(self) -> Option<Self> {
         let is_small = |(monomial, factor): (&Monomial, i128)| match monomial.len() {
             0 => factor.abs() <= LARGEST_CONSTANT,
@@ -55,13 +56,13 @@ impl Polynomial {
         self.symbols().next().filter(|&symbol| *self == Self::symbol(symbol))
     }
 
-    /// `rename` must keep the symbols in order.
+    /// Replaces each symbol. `rename` must keep the symbols in order.
     pub fn renamed(&self, rename: impl Fn(Symbol) -> Symbol) -> Self {
         let renamed = |monomial: &Monomial| monomial.iter().copied().map(&rename).collect();
         self.terms().map(|(monomial, factor)| (renamed(monomial), factor)).collect()
     }
 
-    /// The quotient, and the terms without `divisor`.
+    /// Returns the quotient, and the terms that do not hold `divisor`.
     pub fn divided_by(&self, divisor: Symbol) -> (Self, Self) {
         let (mut quotient, mut rest) = (Self::default(), Self::default());
         for (mut monomial, factor) in self.0.clone() {

@@ -1,4 +1,9 @@
-//! The scalars that a loop writes, and of which its iterations can have copies.
+//! Classifies the scalars that a loop writes, so that each iteration can have a copy of them.
+//!
+//! A copy changes nothing if the loop only folds values into the scalar with one associative
+//! operator, or if each iteration writes it before reading it. In the second case the original must
+//! end up with the last value written, unless it is dead after the loop. Any other scalar carries a
+//! value between iterations, and fails the test.
 
 use super::{
     Prover,
@@ -7,7 +12,7 @@ use super::{
 };
 use crate::{
     Op, Result, Value,
-    analysis::{Action, Touch, Transfer},
+    analysis::{Access, Action, Transfer},
     dialect::{LoopOp, schedule::Reason},
     ffi::{Trait, Use},
     ir::is_in_entry_block,
@@ -15,62 +20,64 @@ use crate::{
 use std::collections::hash_map::Entry;
 
 pub struct Scalar<'a> {
-    /// Where the loop's body names it.
+    /// The operands by which the loop's body names the scalar.
     pub uses: Vec<Use<'a>>,
     pub role: Role<'a>,
 }
 
 pub enum Role<'a> {
+    /// The loop only folds values into the scalar.
     Reduction(Updates<'a>),
-    /// Each iteration sets it before reading it, and nothing reads it afterwards.
+    /// Each iteration writes the scalar before reading it, and nothing reads it after the loop.
     Temporary,
-    /// The same, but later code may read it. Either the last iteration sets it or none does.
-    LastValue {
-        is_always_set: bool,
-    },
+    /// Each iteration writes the scalar before reading it, and later code may read it. Either the
+    /// last iteration writes it or none does.
+    LastValue { is_always_set: bool },
 }
 
 impl<'a> Scalar<'a> {
-    /// The loops around may have been given copies since it was found.
+    /// The variable as the loop names it now. An outer loop may have been given a copy of it since
+    /// the test ran.
     pub fn variable(&self) -> Value<'a> {
         self.uses[0].user.operand(self.uses[0].index).expect("a use has a value")
     }
 }
 
 impl<'a> Prover<'_, 'a> {
-    /// `touches` are all that the loop does to `variable`, in order.
+    /// Finds the role of `variable`. `accesses` are all that the loop does to it, in order.
     pub(super) fn scalar(
         &mut self,
         r#loop: LoopOp<'a>,
         variable: Value<'a>,
-        touches: &[&Touch<'a>],
+        accesses: &[&Access<'a>],
     ) -> Result<Result<Scalar<'a>, Reason>> {
         let acc = self.terms.analysis.acc();
         let mut uses = Vec::new();
-        for touch in touches {
+        for access in accesses {
             // A callee may keep the address of a variable that pointers can reach.
-            let is_plain = touch.clause.is_some()
-                || Transfer::of(acc, touch.op)?.is_some()
-                || touch.access.place.rules.is_exclusive && touch.op.regions().len() == 0;
-            if !is_plain || touch.action() == Action::Atomic {
-                return Ok(Err(Reason::Dependence(touch.dependence_with(acc, touch))));
+            let is_plain = access.clause.is_some()
+                || Transfer::of(acc, access.op)?.is_some()
+                || access.footprint.place.rules.is_exclusive && access.op.regions().len() == 0;
+            if !is_plain || access.action() == Action::Atomic {
+                return Ok(Err(Reason::Dependence(access.dependence_with(acc, access))));
             }
-            let user = touch.clause.map_or(touch.op, |clause| clause.op());
+            let user = access.clause.map_or(access.op, |clause| clause.op());
             let own = user.operands().enumerate().filter(|&(_, operand)| operand == variable);
             uses.extend(own.map(|(index, _)| Use { user, index }));
         }
-        if let Some(updates) = self.terms.updates(touches)? {
+        if let Some(updates) = self.terms.updates(accesses)? {
             return Ok(Ok(Scalar { uses, role: Role::Reduction(updates) }));
         }
         let (code, analysis) = (self.terms.code, &mut *self.terms.analysis);
-        let touches = &without_own_reads(analysis, touches)?;
-        let flow = Flow::of(code, touches, |touch| {
-            Ok(Transfer::of(acc, touch.op)?.is_some()
-                || analysis.is_undefined_by(touch.op, variable)?)
+        let accesses = &without_own_reads(analysis, accesses)?;
+        let flow = Flow::of(code, accesses, |access| {
+            Ok(Transfer::of(acc, access.op)?.is_some()
+                || analysis.is_undefined_by(access.op, variable)?)
         })?;
         let start = *code.span(r#loop.op()).start();
-        let mut reads = touches.iter().filter(|it| it.action() != Action::Write).zip(&flow.reaches);
-        let writes = || touches.iter().filter(|touch| touch.action() != Action::Read);
+        let mut reads =
+            accesses.iter().filter(|it| it.action() != Action::Write).zip(&flow.reaches);
+        let writes = || accesses.iter().filter(|access| access.action() != Action::Read);
         let write = writes().next().expect("only scalars that are written come here");
         if let Some((read, _)) = reads.find(|(_, reach)| reach.start <= start) {
             return Ok(Err(Reason::Dependence(write.dependence_with(acc, read))));
@@ -85,7 +92,7 @@ impl<'a> Prover<'_, 'a> {
             }
         }
         let is_within_one =
-            |touch: &&Touch<'a>| touch.op.ancestors().any(|it| setting.contains(&it));
+            |access: &&Access<'a>| access.op.ancestors().any(|it| setting.contains(&it));
         if !writes().all(is_within_one) {
             return Ok(Err(Reason::ConditionalLastValue(write.subject(acc), write.line())));
         }
@@ -93,7 +100,7 @@ impl<'a> Prover<'_, 'a> {
         Ok(Ok(Scalar { uses, role: Role::LastValue { is_always_set } }))
     }
 
-    fn is_live_after(&mut self, r#loop: LoopOp<'a>, write: &Touch<'a>) -> Result<bool> {
+    fn is_live_after(&mut self, r#loop: LoopOp<'a>, write: &Access<'a>) -> Result<bool> {
         let Some(function) = r#loop.op().ancestors().find(|op| op.has_trait(Trait::Isolated))
         else {
             return Ok(true);
@@ -105,7 +112,8 @@ impl<'a> Prover<'_, 'a> {
         liveness.is_live_after(self.terms.analysis, r#loop.op(), write)
     }
 
-    /// Whether only loops are around it, with bounds that stay the same.
+    /// Whether `op` runs in every iteration of the loop or in none: only loops are around it there,
+    /// and their bounds are invariant.
     fn runs_in_all_iterations_or_none(
         &mut self,
         mut op: Op<'a>,
@@ -119,7 +127,7 @@ impl<'a> Prover<'_, 'a> {
             let ranges = outer.ranges();
             for bound in ranges.iter().flat_map(|range| [range.start, range.end, range.step]) {
                 let term = self.terms.of(bound)?;
-                if self.terms.home(term.symbols()) >= start {
+                if self.terms.varies_in(term.symbols()) >= start {
                     return Ok(false);
                 }
             }

@@ -1,4 +1,9 @@
 //! Decides whether two iterations of a loop can come to the same address.
+//!
+//! Equal subscripts, the loops' bounds and "the iterations differ" make a system of integer
+//! constraints for MLIR's Presburger solver. The addresses are apart only if that has no solution.
+//! Whatever does not fit is left out of the system or becomes a free unknown, which only adds
+//! solutions.
 
 use super::{
     address::{Address, Step},
@@ -27,7 +32,8 @@ impl<'r> Solver<'r> {
         Self { facts, start, inductions, answers: FxHashMap::default() }
     }
 
-    /// For addresses with one base, which does not change during the loop.
+    /// Whether two different iterations may come to the same memory. The addresses must have the
+    /// same base, and that must be loop-invariant.
     pub fn may_meet(&mut self, first: &Address, second: &Address) -> bool {
         let mut equations = Vec::new();
         for pair in first.steps.iter().zip(&second.steps).filter(|_| first.is_injective) {
@@ -41,7 +47,8 @@ impl<'r> Solver<'r> {
                 _ => break,
             }
         }
-        // The iterations are the same one, as for `a(i)` and `a(i)`.
+        // Equal subscripts may force the two iterations to be the same one, as `a(i)` and `a(i)`
+        // do.
         let is_pinned = |&induction: &Symbol| equations.contains(&self.distance(induction));
         if self.inductions.iter().all(is_pinned) {
             return false;
@@ -61,7 +68,7 @@ impl<'r> Solver<'r> {
     }
 
     fn changes(&self, symbol: Symbol) -> bool {
-        self.facts[symbol].home >= self.start
+        self.facts[symbol].varies_in >= self.start
     }
 
     fn distance(&self, induction: Symbol) -> Polynomial {
@@ -84,7 +91,8 @@ impl<'r> Solver<'r> {
         })
     }
 
-    /// `i + n * j` is zero only if both `i` and `j` are, provided that `-n < i < n`.
+    /// Delinearizes an equation into two: `i + n * j` is zero only if both `i` and `j` are,
+    /// provided that `-n < i < n`.
     fn split(&self, equation: &Polynomial) -> Option<[Polynomial; 2]> {
         let products = equation.terms().map(|(monomial, _)| monomial).filter(|it| it.len() > 1);
         let mut factors = Vec::from_iter(products.flatten().copied());
@@ -102,7 +110,8 @@ impl<'r> Solver<'r> {
         })
     }
 
-    /// Whether the facts rule it out. A product is taken as an unknown of its own.
+    /// Whether the known facts rule out that all `equations` are zero while `nonnegative` is at
+    /// least zero. A product of symbols is taken as an unknown of its own.
     fn is_empty(&self, equations: &[Polynomial], nonnegative: Polynomial) -> bool {
         let (mut zero, mut nonnegative) = (equations.to_vec(), vec![nonnegative]);
         let mut pending =

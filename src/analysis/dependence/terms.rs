@@ -1,4 +1,9 @@
-//! Writes values as polynomials. Two that come out equal are equal where both can be used.
+//! Symbolic evaluation: writes integer values as polynomials over symbols.
+//!
+//! Two values that get the same polynomial are equal wherever both can be used. That holds because
+//! two values share a symbol only if they are the same pure computation, or loads from one address
+//! with no write between. Arithmetic that may wrap in a narrow type gets a new symbol, which is
+//! known to differ from the exact result by a multiple of the type's range.
 
 use super::{
     address::Address,
@@ -22,11 +27,14 @@ const DEEPEST: usize = 48;
 /// What is known of a symbol.
 #[derive(Default)]
 pub struct Facts {
-    /// The position of the innermost operation during which it may take several values.
-    pub home: usize,
+    /// The position of the innermost operation during which the symbol may take several values. The
+    /// symbol is invariant in any loop that starts later.
+    pub varies_in: usize,
+    /// Polynomials that are known to be zero.
     pub zero: Vec<Polynomial>,
+    /// Polynomials that are known to be at least zero.
     pub nonnegative: Vec<Polynomial>,
-    /// If it is the greater of two.
+    /// The two values of which the symbol is the greater, if it is a maximum.
     greater_of: Option<[Polynomial; 2]>,
 }
 
@@ -38,7 +46,8 @@ enum Key<'a> {
     Wrapped(Polynomial, u32),
 }
 
-/// Two loads from one address with the same epoch find the same.
+/// A stretch of code in which some memory is not written. Two loads from one address in the same
+/// epoch find the same value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Epoch {
     last_change: usize,
@@ -61,8 +70,8 @@ impl<'r, 'a> Terms<'r, 'a> {
         Self { analysis, code, facts: Vec::new(), symbols, known, depth: 0 }
     }
 
-    pub fn home(&self, symbols: impl Iterator<Item = Symbol>) -> usize {
-        symbols.map(|symbol| self.facts[symbol].home).max().unwrap_or(0)
+    pub fn varies_in(&self, symbols: impl Iterator<Item = Symbol>) -> usize {
+        symbols.map(|symbol| self.facts[symbol].varies_in).max().unwrap_or(0)
     }
 
     pub fn of(&mut self, value: Value<'a>) -> Result<Polynomial> {
@@ -80,19 +89,19 @@ impl<'r, 'a> Terms<'r, 'a> {
         Ok(self.known.entry(value.key()).or_insert(term).clone())
     }
 
-    /// A symbol that is equal to no other.
+    /// A symbol for `value` alone, of which nothing is known but the range of its type.
     pub fn unknown(&mut self, value: Value<'a>) -> Symbol {
         let owner = value.block().and_then(Block::parent);
-        let home = owner.and_then(|owner| self.code.position(owner)).unwrap_or(0);
-        self.intern(Key::Value(value.key()), home, value.r#type()).0
+        let varies_in = owner.and_then(|owner| self.code.position(owner)).unwrap_or(0);
+        self.intern(Key::Value(value.key()), varies_in, value.r#type()).0
     }
 
-    /// Also returns whether it is new.
-    fn intern(&mut self, key: Key<'a>, home: usize, r#type: Type<'a>) -> (Symbol, bool) {
+    /// The symbol for `key`, and whether it is new.
+    fn intern(&mut self, key: Key<'a>, varies_in: usize, r#type: Type<'a>) -> (Symbol, bool) {
         let next = self.facts.len();
         let symbol = *self.symbols.entry(key).or_insert(next);
         if symbol == next {
-            let mut facts = Facts { home, ..Facts::default() };
+            let mut facts = Facts { varies_in, ..Facts::default() };
             if let Some(width) = narrow_width(r#type) {
                 let [own, half] =
                     [Polynomial::symbol(symbol), Polynomial::constant(1 << (width - 1))];
@@ -104,9 +113,10 @@ impl<'r, 'a> Terms<'r, 'a> {
         (symbol, symbol == next)
     }
 
-    /// Any integer that changes along with symbols of this home.
-    fn helper(&mut self, home: usize) -> Polynomial {
-        self.facts.push(Facts { home, ..Facts::default() });
+    /// A new symbol for any integer, which may change whenever the operation at `varies_in`
+    /// repeats.
+    fn helper(&mut self, varies_in: usize) -> Polynomial {
+        self.facts.push(Facts { varies_in, ..Facts::default() });
         Polynomial::symbol(self.facts.len() - 1)
     }
 
@@ -124,11 +134,11 @@ impl<'r, 'a> Terms<'r, 'a> {
             return Ok(None);
         }
         let operands: Vec<_> = op.operands().map(|input| self.of(input)).collect::<Result<_>>()?;
-        let home = self.home(operands.iter().flat_map(Polynomial::symbols));
+        let varies_in = self.varies_in(operands.iter().flat_map(Polynomial::symbols));
         let attributes = op.attributes().into_iter().map(|(_, value)| value).collect();
         let number = op.results().position(|result| result == value).unwrap_or(0);
         let key = Key::Computed(op.name(), attributes, operands, number, value.r#type());
-        let (symbol, is_new) = self.intern(key, home, value.r#type());
+        let (symbol, is_new) = self.intern(key, varies_in, value.r#type());
         if is_new
             && let Some((is_greater, both)) = extreme(op).filter(|_| is_signed(value.r#type()))
         {
@@ -176,16 +186,17 @@ impl<'r, 'a> Terms<'r, 'a> {
         Ok(term.if_small().map(|term| if is_exact { term } else { self.wrapped(term, value) }))
     }
 
-    /// What is left of `term` in the type of `value`.
+    /// The value of `term` once it has wrapped around in the type of `value`.
     fn wrapped(&mut self, term: Polynomial, value: Value<'a>) -> Polynomial {
         let Some(width) = narrow_width(value.r#type()) else { return term };
         if term.as_constant().is_some_and(|constant| constant.abs() < 1 << (width - 1)) {
             return term;
         }
-        let home = self.home(term.symbols());
-        let (symbol, is_new) = self.intern(Key::Wrapped(term.clone(), width), home, value.r#type());
+        let varies_in = self.varies_in(term.symbols());
+        let (symbol, is_new) =
+            self.intern(Key::Wrapped(term.clone(), width), varies_in, value.r#type());
         if is_new {
-            let lost = self.helper(home) * Polynomial::constant(1 << width);
+            let lost = self.helper(varies_in) * Polynomial::constant(1 << width);
             self.facts[symbol].zero.push(Polynomial::symbol(symbol) + lost - term);
         }
         Polynomial::symbol(symbol)
@@ -209,8 +220,8 @@ impl<'r, 'a> Terms<'r, 'a> {
             return self.of(stored).map(Some);
         }
         let Some(epoch) = self.epoch(op) else { return Ok(None) };
-        let home = self.home_of_address(&address).max(epoch.scope);
-        let (symbol, _) = self.intern(Key::Loaded(address, epoch), home, value.r#type());
+        let varies_in = self.address_varies_in(&address).max(epoch.scope);
+        let (symbol, _) = self.intern(Key::Loaded(address, epoch), varies_in, value.r#type());
         Ok(Some(Polynomial::symbol(symbol)))
     }
 
@@ -232,12 +243,12 @@ impl<'r, 'a> Terms<'r, 'a> {
         let Some((scope, _)) = self.scope(load) else {
             return Some(Epoch { last_change: 0, scope: 0 });
         };
-        let last_change = self.code.changes_around(load)[0].map_or(0, |touch| touch.position);
+        let last_change = self.code.changes_around(load)[0].map_or(0, |access| access.position);
         let epoch = Epoch { last_change, scope: *self.code.span(scope).start() };
         (!has_many_blocks(scope)).then_some(epoch)
     }
 
-    /// The change that is always the last to come ahead of `load`.
+    /// The write that is always the last one to come ahead of `load`, if there is one.
     fn only_source(&self, load: Op<'a>) -> Option<Op<'a>> {
         let ([before, after], (scope, inner)) = (self.code.changes_around(load), self.scope(load)?);
         let (store, region) = (before?.op, |op: Op<'a>| op.block().and_then(Block::region));
@@ -272,13 +283,13 @@ impl<'r, 'a> Terms<'r, 'a> {
         self.facts[symbol].nonnegative.extend(gaps);
         if step.abs() > 1 {
             let travelled =
-                self.helper(self.facts[symbol].home) * Polynomial::constant(step as i64);
+                self.helper(self.facts[symbol].varies_in) * Polynomial::constant(step as i64);
             self.facts[symbol].zero.push(start + travelled - own.clone());
         }
         Ok(Some(own))
     }
 
-    /// A loop from 1 to `max(n, 0)` runs to `n`.
+    /// Simplifies the upper bound of a loop. For example, one from 1 to `max(n, 0)` runs to `n`.
     fn reachable_part(
         &self,
         end: Polynomial,

@@ -1,11 +1,15 @@
-//! Recognizes the statements that fold a value into a scalar, such as `s = s + a(i)`.
+//! Recognizes reductions: the statements that fold a value into a scalar, such as `s = s + a(i)`.
+//!
+//! Every access of the scalar must belong to such a statement, all must use the same operator, and
+//! nothing else may use a value between the load and the store. No code can then see a partial
+//! result, so the order of the updates changes nothing but rounding.
 
 use super::terms::Terms;
 use crate::{
     Meaning, Op, Reduction,
     ReductionOperator::{self, *},
     Result, Value,
-    analysis::{Action, Touch, Transfer},
+    analysis::{Access, Action, Transfer},
     constant_integer,
     ffi::{ValueExt, ValueKey},
     recipe::reduction_of,
@@ -22,18 +26,19 @@ pub struct Updates<'a> {
 }
 
 impl<'a> Terms<'_, 'a> {
-    /// Given all that a loop does to a scalar, in order.
-    pub fn updates(&mut self, mut touches: &[&Touch<'a>]) -> Result<Option<Updates<'a>>> {
+    /// Returns the reduction that `accesses` make up, if any. They must be all that a loop does to
+    /// one scalar, in order.
+    pub fn updates(&mut self, mut accesses: &[&Access<'a>]) -> Result<Option<Updates<'a>>> {
         let (mut steps, mut common) = (Vec::new(), None);
-        while let [first, rest @ ..] = touches {
-            touches = rest;
+        while let [first, rest @ ..] = accesses {
+            accesses = rest;
             let found = match (first.action(), rest) {
                 (Action::Reduce, _) => {
                     first.clause.and_then(|clause| reduction_of(self.analysis.recipe_of(clause)?))
                 }
                 (Action::Write, _) => self.raised_flag(first.op)?,
                 (Action::Read, [store, rest @ ..]) => {
-                    touches = rest;
+                    accesses = rest;
                     self.update(first.op, store.op, &mut steps)?
                 }
                 _ => None,
@@ -45,7 +50,8 @@ impl<'a> Terms<'_, 'a> {
         Ok(common.map(|reduction| Updates { reduction, steps }))
     }
 
-    /// `found = .true.` is `found = found .or. .true.`.
+    /// Recognizes a store of a constant truth value, since `found = true` is `found = found or
+    /// true`.
     fn raised_flag(&self, store: Op<'a>) -> Result<Option<Reduction>> {
         let acc = self.analysis.acc();
         let stored = Transfer::of(acc, store)?.and_then(|store| Op::defining(store.stored?));
@@ -71,7 +77,7 @@ impl<'a> Terms<'_, 'a> {
             return self.guarded_update(old, new, store);
         }
         let Some(ops) = self.computed_from(old, store) else { return Ok(None) };
-        // The values that hold the old one, with more folded in.
+        // These are the values that hold the old one with more folded in.
         let mut partial = FxHashSet::from_iter([old.key()]);
         let (mut common, mut is_logical) = (None, false);
         for &op in &ops {
@@ -121,7 +127,8 @@ impl<'a> Terms<'_, 'a> {
         }))
     }
 
-    /// All that follows from `old`, in order, if it is in the block of `store`.
+    /// The operations that depend on `old`, in order. Returns none unless all are in the block of
+    /// `store`.
     fn computed_from(&self, old: Value<'a>, store: Op<'a>) -> Option<Vec<Op<'a>>> {
         let (mut pending, mut ops) = (vec![old], Vec::new());
         while let Some(value) = pending.pop() {
@@ -139,7 +146,7 @@ impl<'a> Terms<'_, 'a> {
         Some(ops)
     }
 
-    /// `if (a(i) > most) most = a(i)`
+    /// Recognizes an extremum that is written with a branch, as in `if (a(i) > most) most = a(i)`.
     fn guarded_update(
         &mut self,
         old: Value<'a>,
@@ -151,8 +158,8 @@ impl<'a> Terms<'_, 'a> {
             let branch =
                 only_user(comparison.result(0)?).filter(|&it| self.code.acc.is_branch(it))?;
             let changes =
-                self.code.touches_in(branch).iter().filter(|it| it.action() != Action::Read);
-            let is_alone = changes.map(|touch| touch.op).all(|op| op == store)
+                self.code.accesses_in(branch).iter().filter(|it| it.action() != Action::Read);
+            let is_alone = changes.map(|access| access.op).all(|op| op == store)
                 && branch.results().len() == 0
                 && branch.block() == old.block()
                 && branch.region(0).entry() == store.block();
@@ -182,7 +189,7 @@ fn only_chooses(comparison: Op<'_>, partial: &FxHashSet<ValueKey>) -> bool {
     })
 }
 
-/// For a selection of the greater or the lesser of two values.
+/// Recognizes a selection of the greater or the lesser of two values, and returns both.
 pub fn choice(select: Op<'_>) -> Option<(Reduction, [Value<'_>; 2])> {
     let comparison =
         Op::defining(select.operand(0)?).filter(|_| select.name() == "arith.select")?;
@@ -192,7 +199,8 @@ pub fn choice(select: Op<'_>) -> Option<(Reduction, [Value<'_>; 2])> {
     Some((ordering(comparison, takes_first).filter(|_| is_pair)?, both))
 }
 
-/// What it comes to if the first operand, or else the second, is taken where a comparison holds.
+/// The extremum that results from taking one operand wherever `comparison` holds: the first if
+/// `takes_first`, and else the second.
 fn ordering(comparison: Op<'_>, takes_first: bool) -> Option<Reduction> {
     let (is_greater, is_unsigned) = match (comparison.name(), comparison.number("predicate")?) {
         ("arith.cmpf", 2 | 3) | ("arith.cmpi", 4 | 5) => (true, false),

@@ -38,7 +38,8 @@ pub fn unbind_structs<'a>(acc: Acc<'a>, module: Op<'a>) -> Vec<StructClause<'a>>
     found
 }
 
-/// None if the clause has a recipe that may do more than treat each field by itself.
+/// Returns none if the clause cannot be split, because its recipe may do more than treat each field
+/// by itself. Otherwise returns the clause's reduction, if it is one.
 fn reduction_if_default<'a>(
     entry: DataEntry<'a>,
     symbols: &mut Symbols<'a>,
@@ -146,7 +147,8 @@ fn copy_for<'a>(acc: Acc<'a>, entry: DataEntry<'a>, field: &Variable<'a>) -> Res
     Ok(part)
 }
 
-/// A reduction's operator is in its recipe. The others get theirs later.
+/// Replaces the struct's recipe on the clause of one field. A reduction needs its new recipe at
+/// once, since that holds its operator. Other clauses get theirs in the resolve stage.
 fn give_recipe<'a>(
     acc: Acc<'a>,
     clause: PrivateClause<'a>,

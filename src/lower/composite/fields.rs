@@ -48,7 +48,8 @@ impl<'a> Fields<'a> {
         Ok(fields)
     }
 
-    /// None for what is no struct, and for the copy that a struct's own recipe makes.
+    /// The fields of `value`. Returns none if it is no struct, or is the copy that a struct's own
+    /// recipe makes.
     pub fn of(&self, value: Value<'a>) -> Option<&[Variable<'a>]> {
         self.known.get(&value.key()).map(|parts| &parts.fields[..])
     }
@@ -56,7 +57,10 @@ impl<'a> Fields<'a> {
     /// The variables that `whole` is made of, through the structs among its fields.
     pub fn leaves(&self, whole: Variable<'a>, leaves: &mut Vec<Variable<'a>>) {
         let Some(fields) = self.of(whole.value) else {
-            return leaves.extend(self.acc.is_variable_type(whole.value.r#type()).then_some(whole));
+            if self.acc.is_variable_type(whole.value.r#type()) {
+                leaves.push(whole);
+            }
+            return;
         };
         for field in fields {
             let name = field_name(whole.name.as_deref(), field.name.as_deref());
@@ -64,7 +68,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// A struct of the type of `like`.
+    /// Builds a struct of the type of `like` from `fields`.
     pub fn assemble(
         &self,
         builder: &Builder<'a>,
@@ -149,7 +153,8 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// Whether both compute the same from the same, given that one has no effects.
+/// Whether two operations compute the same results from the same operands, given that one of them
+/// has no effects.
 fn is_twin<'a>(op: Op<'a>, other: Op<'a>) -> bool {
     let attributes =
         |op: Op<'a>| op.attributes().into_iter().filter(|(name, _)| !marks::is_acc_attribute(name));

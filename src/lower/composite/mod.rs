@@ -1,7 +1,9 @@
-//! Values that are made of several variables: structs, and views of an operation's operands.
+//! Takes apart the values that are made of several variables: structs, and views of an operation's
+//! operands. This is a part of the prepare stage.
 //!
 //! A region is given the variables, and makes the value again from them. So the later stages, which
-//! replace a variable by a private copy or a device's, need not know of such values.
+//! replace a variable by a private copy or a device's, need not know of such values. Nothing here
+//! depends on the target, or on how a language lays a struct out.
 
 mod clauses;
 mod fields;

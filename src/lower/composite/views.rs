@@ -48,7 +48,9 @@ fn repeat<'a>(
     Ok(same.expect("a view is a result").1)
 }
 
-/// A view that stayed outside leads to the originals, and its own copy is no copy of its variables.
+/// Fails if a region has a private copy of a variable, and also uses a view of several variables
+/// that leads to the original. It fails too for a copy of such a view, which is no copy of the
+/// variables in it.
 pub fn check_copies<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     if !acc.has_views_of_operands() {
         return Ok(());

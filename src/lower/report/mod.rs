@@ -100,7 +100,7 @@ pub enum Finding {
 }
 
 impl Remark {
-    /// Without its place and its severity.
+    /// The remark's text, without its place and its severity.
     fn message(&self) -> String {
         let device = self.device.map(|device| format!("on `{}`, ", device.name()));
         format!("{}{}", device.unwrap_or_default(), self.finding)

@@ -79,7 +79,7 @@ struct Survey<'a> {
     acc: Acc<'a>,
     is_full: bool,
     symbols: Symbols<'a>,
-    /// What holds a divided loop, or a construct of many gangs.
+    /// The operations that hold a loop which gangs divide, or a construct of many gangs.
     around_gangs: FxHashSet<Op<'a>>,
     /// The loops that have gangs or a warning, and those in them.
     settled: FxHashSet<Op<'a>>,
@@ -94,7 +94,8 @@ impl<'a> Survey<'a> {
         let is_clause = is_of_clause(&finding);
         let device = device_around(op).filter(|_| !is_clause);
         let places = statements_at(self.acc.context(), op.location());
-        // Clauses are for the reduction that comes last.
+        // Where statements were fused into one loop, its clauses belong to the last, which is the
+        // reduction.
         for &place in &places[if is_clause { places.len() - 1 } else { 0 }..] {
             let (location, finding) = (SourceLocation::of(place), finding.clone());
             self.remarks.push((place, Remark { location, device, is_warning, finding }));
@@ -107,7 +108,7 @@ impl<'a> Survey<'a> {
         if construct.fission() == Some(Fission::Between) {
             return;
         }
-        // One that is in another stands for a loop of `kernels`.
+        // A construct that is inside another stands for one loop of `kernels`, and needs no remark.
         if !op.ancestors().any(is_compute) {
             let reason = why_one_gang(construct).filter(|_| !self.around_gangs.contains(&op));
             let finding = reason.map(|reason| Finding::OneGang { reason });
@@ -177,7 +178,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// None for a variable of the compiler's own.
+    /// The words for the variable of a clause. Returns none for a variable that the compiler made.
     fn name_of(&self, entry: DataEntry<'a>) -> Option<String> {
         let symbol = self.acc.variable_name(entry.result());
         let whole = self.acc.views(entry.result()).last().map_or(entry.variable(), |it| it.base);
@@ -194,7 +195,8 @@ impl<'a> Survey<'a> {
         ReductionOperator::from_attribute(recipe.operator()?)
     }
 
-    /// That is private by rule, and not worth a remark.
+    /// Whether a clause is for the loop's own counter, which is private by rule and not worth a
+    /// remark.
     fn is_loop_variable(&self, op: Op<'a>, entry: DataEntry<'a>) -> bool {
         let inductions = LoopOp::of(op).map(LoopOp::inductions).unwrap_or_default();
         let stores = inductions.into_iter().flat_map(ValueExt::uses).filter(|it| it.index == 0);

@@ -1,7 +1,9 @@
 //! Makes a construct's first reads once, ahead of it.
 //!
-//! In `parallel loop` over `1, size(a)`, each gang would read `a`'s descriptor while others already
-//! run a body that may, for all that is known, write it.
+//! Take a `parallel loop` whose bound is the size of an array. Each gang would read the array's
+//! descriptor while others already run a body that may, for all that is known, write it. That race
+//! would cost the construct its gangs. A read that comes before the region's first write gives the
+//! same value ahead of the construct, where it races with nothing.
 
 use crate::{
     Acc, Op, RecipeKind,
@@ -11,17 +13,17 @@ use crate::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Returns whether any moved. The host must be able to read what the construct does.
+/// Moves those reads, and returns whether there were any. The construct must use the host's memory.
 pub fn hoist<'a>(acc: Acc<'a>, construct: ComputeOp<'a>, region: &RegionAccesses<'a>) -> bool {
     let copies = construct.private_clauses().into_iter();
     let unset = copies.filter(|clause| clause.kind() != RecipeKind::Firstprivate);
     let mut unavailable = FxHashSet::from_iter(unset.map(|clause| clause.private().key()));
     let mut is_shared: FxHashMap<Op, bool> = FxHashMap::default();
-    let reads = region.touches.iter().take_while(|touch| touch.action() == Action::Read);
-    for touch in reads.clone() {
-        *is_shared.entry(touch.op).or_insert(true) &= region.origin(touch.root()).is_none();
+    let reads = region.accesses.iter().take_while(|access| access.action() == Action::Read);
+    for access in reads.clone() {
+        *is_shared.entry(access.op).or_insert(true) &= region.origin(access.root()).is_none();
     }
-    let first_change = region.touches.get(reads.count()).map(|touch| touch.op);
+    let first_change = region.accesses.get(reads.count()).map(|access| access.op);
 
     let entry = construct.op().region(0).entry().into_iter().flat_map(|entry| entry.ops());
     let mut candidates = Vec::new();

@@ -38,7 +38,8 @@ pub fn parallel_loops<'a>(
     visit_outside_in(kernels.op(), |r#loop| {
         let reason = match Share::of(r#loop) {
             Share::Divided if is_too_short(r#loop) => Ok(Some(Reason::TooShort)),
-            // The program took each gang to have its own scalars and scratch arrays.
+            // In `parallel`, the program took each gang to have its own scalars and scratch arrays,
+            // which fission makes shared.
             Share::Divided if !kernels.is_kernels() && !r#loop.has_passed_dependence_test() => {
                 return false;
             }
@@ -110,19 +111,19 @@ pub fn shared_scalar_in<'a>(
         return Ok(None);
     }
     let (acc, region) = (analysis.acc(), analysis.region(r#loop.op(), &FxHashSet::default())?);
-    for touch in region.touches.iter().filter(|touch| region.origin(touch.root()).is_none()) {
-        let is_temporary = match touch.action() {
+    for access in region.accesses.iter().filter(|access| region.origin(access.root()).is_none()) {
+        let is_temporary = match access.action() {
             Action::Write => true,
             Action::Reduce => {
-                !region.index.in_same_variable(touch, |other| other != Action::Reduce).is_empty()
+                !region.index.in_same_variable(access, |other| other != Action::Reduce).is_empty()
             }
             Action::Read | Action::Atomic => false,
         };
         if is_temporary
-            && let Some(value) = touch.value.filter(|value| acc.is_variable_type(value.r#type()))
+            && let Some(value) = access.value.filter(|value| acc.is_variable_type(value.r#type()))
             && !acc.category(value)?.intersects(TypeCategory::AGGREGATE)
         {
-            return Ok(Some(Reason::SharedScalar(touch.subject(acc), touch.line())));
+            return Ok(Some(Reason::SharedScalar(access.subject(acc), access.line())));
         }
     }
     Ok(None)

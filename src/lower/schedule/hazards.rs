@@ -1,13 +1,18 @@
-//! Whether many gangs could change a construct's result.
+//! Finds the hazards by which many gangs could change a construct's result.
 //!
-//! Gangs do not wait for each other, and each runs all the code outside their common loops. A
-//! program that says `gang` or `num_gangs` answers for that. Where gangs are our idea, the result
-//! must be that of one gang.
+//! Gangs do not wait for each other, and each runs all the code outside the loops that they share.
+//! A program that says `gang` or `num_gangs` answers for that itself. Where gangs are the
+//! compiler's choice, the result must be that of one gang.
+//!
+//! That holds if the code outside the shared loops changes only what each gang has a copy of, no
+//! such loop starts twice, nothing outside a loop conflicts with an access in it, and no later code
+//! reads what a loop left in a gang's own copy. Each is checked with the analysis of memory, which
+//! reports every overlap that may occur.
 
 use super::shares::Share;
 use crate::{
     Acc, Op, RecipeKind, Value,
-    analysis::{Action, Index, RegionAccesses, Root, Touch, line_of},
+    analysis::{Access, Action, Index, RegionAccesses, Root, line_of},
     constant_integer,
     dialect::{ComputeOp, Kind, Level, LoopOp, PrivateClause, schedule::Reason},
 };
@@ -26,18 +31,19 @@ pub fn check<'a>(
     {
         return Err(Reason::UnevenStatic);
     }
-    let is_isolated = |touch: &&Touch| touch.clause.is_some_and(PrivateClause::is_isolated);
-    if let Some(touch) = region.touches.iter().find(is_isolated) {
-        return Err(Reason::WritesFirstprivate(touch.subject(acc), touch.line()));
+    let is_isolated = |access: &&Access| access.clause.is_some_and(PrivateClause::is_isolated);
+    if let Some(access) = region.accesses.iter().find(is_isolated) {
+        return Err(Reason::WritesFirstprivate(access.subject(acc), access.line()));
     }
-    // Our gangs form one row, so what is divided along one of several dimensions is our idea too.
+    // Gangs are launched in one dimension, so dividing a loop along one of several is the
+    // compiler's choice too.
     let is_beyond_one = |value: &Value| constant_integer(*value) != Some(1);
     let has_dimensions = construct.num_gangs().iter().skip(1).any(is_beyond_one)
         || loops().filter_map(LoopOp::gang_dimension).any(|dimension| is_beyond_one(&dimension));
     // The nests of `kernels` wait for each other, whatever they say.
-    let is_our_idea = has_dimensions || construct.kind() == Kind::Kernels;
+    let is_compilers_choice = has_dimensions || construct.kind() == Kind::Kernels;
     let is_implied = |&&(r#loop, share): &&(LoopOp, Share)| {
-        is_our_idea || share != Share::Divided || !r#loop.has_level(Level::Gang)
+        is_compilers_choice || share != Share::Divided || !r#loop.has_level(Level::Gang)
     };
     let implied: Vec<LoopOp> =
         shares.iter().filter(is_implied).map(|&(r#loop, _)| r#loop).collect();
@@ -49,7 +55,7 @@ pub fn check<'a>(
         |r#loop: &LoopOp| r#loop.has_level(Level::Worker) || r#loop.has_level(Level::Vector);
     let is_asked_for = (!construct.num_gangs().is_empty()
         || loops().any(|r#loop| r#loop.has_level(Level::Gang)))
-        && !is_our_idea
+        && !is_compilers_choice
         && !implied.iter().any(has_inner_level);
     if let Some((write, read)) = hazards.splits_own_data() {
         Err(Reason::SplitsPrivateData(write.subject(acc), write.line(), read.line()))
@@ -57,8 +63,8 @@ pub fn check<'a>(
         Ok(())
     } else if let Some(r#loop) = implied.iter().find(|it| region.extent(it.op()).may_repeat) {
         Err(Reason::LoopRepeats(line_of(r#loop.op())))
-    } else if let Some(touch) = hazards.repeated_effect() {
-        Err(Reason::RepeatedEffect(touch.effect(acc)))
+    } else if let Some(access) = hazards.repeated_effect() {
+        Err(Reason::RepeatedEffect(access.effect(acc)))
     } else if let Some((inside, outside)) = hazards.race() {
         Err(Reason::Race(inside.effect(acc), outside.effect(acc)))
     } else {
@@ -68,53 +74,56 @@ pub fn check<'a>(
 
 struct Hazards<'r, 'a> {
     region: &'r RegionAccesses<'a>,
-    /// The common loops for which the program does not answer.
+    /// The shared loops that the compiler chose to give to gangs, and for which the program does
+    /// not answer.
     implied: FxHashSet<Op<'a>>,
 }
 
 impl<'a> Hazards<'_, 'a> {
-    fn in_implied_loops(&self) -> impl Iterator<Item = (&Touch<'a>, Op<'a>)> {
-        let touches = self.region.touches.iter();
-        touches.filter_map(|touch| {
-            Some((touch, touch.common_loop.filter(|op| self.implied.contains(op))?))
+    fn in_implied_loops(&self) -> impl Iterator<Item = (&Access<'a>, Op<'a>)> {
+        let accesses = self.region.accesses.iter();
+        accesses.filter_map(|access| {
+            Some((access, access.common_loop.filter(|op| self.implied.contains(op))?))
         })
     }
 
-    fn is_own(&self, touch: &Touch<'a>) -> bool {
-        self.region.origin(touch.root()).is_some()
+    /// Whether an access is to memory of which each gang has its own.
+    fn is_own(&self, access: &Access<'a>) -> bool {
+        self.region.origin(access.root()).is_some()
     }
 
-    /// One of the touches that overlap `touch` and are `wanted`.
+    /// Finds an access that may overlap `access` and is `wanted`, to name in the reason.
     fn partner(
         &self,
-        touch: &Touch<'a>,
-        wanted: impl Fn(&Touch<'a>) -> bool,
-    ) -> Option<&Touch<'a>> {
+        access: &Access<'a>,
+        wanted: impl Fn(&Access<'a>) -> bool,
+    ) -> Option<&Access<'a>> {
         let mut one = Index::default();
-        one.insert(touch);
-        let overlaps = |other: &Touch<'a>| !one.overlapping(other, |_| true).is_empty();
-        self.region.touches.iter().find(|other| wanted(other) && overlaps(other))
+        one.insert(access);
+        let overlaps = |other: &Access<'a>| !one.overlapping(other, |_| true).is_empty();
+        self.region.accesses.iter().find(|other| wanted(other) && overlaps(other))
     }
 
-    /// A write and a later read. Each gang would have computed only its share of that variable.
-    fn splits_own_data(&self) -> Option<(&Touch<'a>, &Touch<'a>)> {
+    /// Finds a write in a shared loop and a later read, of a variable that each gang has a copy of.
+    /// Each gang would have computed only its share of that variable.
+    fn splits_own_data(&self) -> Option<(&Access<'a>, &Access<'a>)> {
         let mut own = Index::default();
         self.region
-            .touches
+            .accesses
             .iter()
-            .filter(|touch| self.is_own(touch))
-            .for_each(|touch| own.insert(touch));
+            .filter(|access| self.is_own(access))
+            .for_each(|access| own.insert(access));
         let is_read = |action| matches!(action, Action::Read | Action::Atomic);
         let mut writes =
-            self.in_implied_loops().filter(|(touch, _)| touch.action() != Action::Read);
-        let (write, r#loop) = writes.find(|&(touch, r#loop)| {
+            self.in_implied_loops().filter(|(access, _)| access.action() != Action::Read);
+        let (write, r#loop) = writes.find(|&(access, r#loop)| {
             let extent = self.region.extent(r#loop);
-            let others = match self.region.origin(touch.root()) {
+            let others = match self.region.origin(access.root()) {
                 Some(origin) if extent.positions.contains(&origin) => return false,
                 Some(_) => &self.region.index,
                 None => &own,
             };
-            let reads = others.overlapping(touch, is_read);
+            let reads = others.overlapping(access, is_read);
             if extent.may_repeat {
                 reads.leaves(&extent.positions)
             } else {
@@ -122,7 +131,7 @@ impl<'a> Hazards<'_, 'a> {
             }
         })?;
         let extent = self.region.extent(r#loop);
-        let is_past = |other: &Touch<'a>| {
+        let is_past = |other: &Access<'a>| {
             other.position > *extent.positions.end()
                 || extent.may_repeat && other.position < *extent.positions.start()
         };
@@ -130,32 +139,33 @@ impl<'a> Hazards<'_, 'a> {
         Some((write, read.unwrap_or(write)))
     }
 
-    /// A touch in a loop, and one outside it.
-    fn race(&self) -> Option<(&Touch<'a>, &Touch<'a>)> {
+    /// Finds an access in a shared loop, and one outside that loop which conflicts with it.
+    fn race(&self) -> Option<(&Access<'a>, &Access<'a>)> {
         let clash =
             |own: Action, other| other != own || !matches!(own, Action::Read | Action::Reduce);
-        let (touch, r#loop) = self.in_implied_loops().find(|&(touch, r#loop)| {
-            let others = || self.region.index.overlapping(touch, |it| clash(touch.action(), it));
-            !self.is_own(touch) && others().leaves(&self.region.extent(r#loop).positions)
+        let (access, r#loop) = self.in_implied_loops().find(|&(access, r#loop)| {
+            let others = || self.region.index.overlapping(access, |it| clash(access.action(), it));
+            !self.is_own(access) && others().leaves(&self.region.extent(r#loop).positions)
         })?;
         let positions = &self.region.extent(r#loop).positions;
-        let other = self.partner(touch, |other| {
-            clash(touch.action(), other.action()) && !positions.contains(&other.position)
+        let other = self.partner(access, |other| {
+            clash(access.action(), other.action()) && !positions.contains(&other.position)
         });
-        Some((touch, other.unwrap_or(touch)))
+        Some((access, other.unwrap_or(access)))
     }
 
-    /// What a gang does to its copy of one of the construct's reductions reaches the original.
-    fn repeated_effect(&self) -> Option<&Touch<'a>> {
-        let is_partial = |touch: &Touch<'a>| {
-            let Root::Local(op) = touch.root() else { return false };
-            self.region.origin(touch.root()) == Some(0)
+    /// Finds a write outside the shared loops that every gang would repeat. A write to a gang's
+    /// copy of one of the construct's reductions counts, since that reaches the original.
+    fn repeated_effect(&self) -> Option<&Access<'a>> {
+        let is_partial = |access: &Access<'a>| {
+            let Root::Local(op) = access.root() else { return false };
+            self.region.origin(access.root()) == Some(0)
                 && PrivateClause::of(op)
                     .is_some_and(|clause| clause.kind() == RecipeKind::Reduction)
         };
-        let mut outside = self.region.touches.iter().filter(|touch| touch.common_loop.is_none());
-        outside.find(|touch| {
-            touch.action() != Action::Read && (!self.is_own(touch) || is_partial(touch))
+        let mut outside = self.region.accesses.iter().filter(|access| access.common_loop.is_none());
+        outside.find(|access| {
+            access.action() != Action::Read && (!self.is_own(access) || is_partial(access))
         })
     }
 }

@@ -1,15 +1,15 @@
-//! Computes values of a construct's ahead of it.
+//! Computes ahead of a construct the values that its body would compute, such as a loop's bounds.
 
 use crate::{
     Acc, Op, RecipeKind, Value,
-    analysis::{Action, RegionAccesses, Root, Touch},
+    analysis::{Access, Action, RegionAccesses, Root},
     dialect::{ComputeOp, Kind, PrivateClause},
     ir::Copies,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
-/// Finds what can be computed there.
+/// Finds which of a construct's operations give the same results ahead of it.
 pub struct Hoister<'r, 'a> {
     acc: Acc<'a>,
     construct: Op<'a>,
@@ -25,21 +25,22 @@ impl<'r, 'a> Hoister<'r, 'a> {
         region: &'r RegionAccesses<'a>,
         shares_memory: bool,
     ) -> Self {
-        let is_written = |touch: &Touch<'a>| {
-            !region.index.overlapping(touch, |other| other != Action::Read).is_empty()
+        let is_written = |access: &Access<'a>| {
+            !region.index.overlapping(access, |other| other != Action::Read).is_empty()
         };
         // The host's data may be stale, but a firstprivate or a descriptor comes from there.
-        let is_on_host = |touch: &Touch<'a>| {
-            matches!(touch.root(), Root::Local(op) if Kind::of(op) == Some(Kind::Firstprivate))
-                || touch.op.results().any(|result| acc.is_variable_type(result.r#type()))
+        let is_on_host = |access: &Access<'a>| {
+            matches!(access.root(), Root::Local(op) if Kind::of(op) == Some(Kind::Firstprivate))
+                || access.op.results().any(|result| acc.is_variable_type(result.r#type()))
         };
         let is_unstable =
-            |touch: &&Touch<'a>| is_written(touch) || !shares_memory && !is_on_host(touch);
-        let unstable = region.touches.iter().filter(is_unstable).map(|touch| touch.op).collect();
+            |access: &&Access<'a>| is_written(access) || !shares_memory && !is_on_host(access);
+        let unstable = region.accesses.iter().filter(is_unstable).map(|access| access.op).collect();
         Self { acc, construct: construct.op(), region, unstable }
     }
 
-    /// What `values` need from inside the construct, each after what it uses.
+    /// The operations inside the construct that compute `values`, each after those that it uses.
+    /// Returns none if any cannot be repeated ahead of the construct.
     pub fn inputs_of(&self, values: impl Iterator<Item = Value<'a>>) -> Option<Vec<Op<'a>>> {
         let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending: Vec<(Value, bool)> = values.map(|value| (value, false)).collect();
@@ -66,7 +67,7 @@ impl<'r, 'a> Hoister<'r, 'a> {
         if PrivateClause::of(op).is_some() || self.unstable.contains(&op) {
             return false;
         }
-        // What is guarded may not be safe to compute unguarded.
+        // An operation under a condition may not be safe to run without it, as a division is not.
         let is_unconditional =
             op.block() == self.construct.region(0).entry() || op.operand_count() == 0;
         let is_harmless = self.acc.view(op).is_some()
@@ -75,14 +76,16 @@ impl<'r, 'a> Hoister<'r, 'a> {
     }
 }
 
-/// Ahead of the construct, a firstprivate copy is still its original.
+/// The replacements for code that moves ahead of the construct, where a firstprivate copy is still
+/// its original.
 pub fn ahead_of(construct: ComputeOp<'_>) -> Copies<'_> {
     let clauses = construct.private_clauses().into_iter();
     let copies = clauses.filter(|clause| clause.kind() == RecipeKind::Firstprivate);
     copies.map(|clause| (clause.private(), clause.original())).collect()
 }
 
-/// For code that sees the host's variables in place of the device's.
+/// The replacements for code that moves to the host, which sees its own variables in place of the
+/// device's.
 pub fn on_host(construct: ComputeOp<'_>) -> Copies<'_> {
     construct.directive().entries().map(|entry| (entry.result(), entry.variable())).collect()
 }

@@ -1,4 +1,4 @@
-//! Finds the clauses whose original may be touched while their region runs.
+//! Finds the clauses whose original may be accessed while their region runs.
 //!
 //! A `firstprivate` is read as each gang or iteration starts, and a reduction is combined as each gang
 //! ends. If the region reaches the original by another name, one more copy must stand in for it.
@@ -31,20 +31,22 @@ pub fn isolate_for_gangs<'a>(acc: Acc<'a>, region: &RegionAccesses<'a>) {
 
 fn isolate<'a>(acc: Acc<'a>, region: &RegionAccesses<'a>, combines_early: bool) {
     let mut combines = Index::default();
-    let reductions =
-        region.of_clauses.iter().filter(|touch| combines_early && touch.action() == Action::Reduce);
-    reductions.for_each(|touch| combines.insert(touch));
-    for touch in &region.of_clauses {
-        let Some(clause) = touch.clause else { continue };
-        let is_touched = |index: &Index<'a>, counts: fn(Action) -> bool| {
-            !index.overlapping(touch, counts).is_empty()
+    let reductions = region
+        .of_clauses
+        .iter()
+        .filter(|access| combines_early && access.action() == Action::Reduce);
+    reductions.for_each(|access| combines.insert(access));
+    for access in &region.of_clauses {
+        let Some(clause) = access.clause else { continue };
+        let is_accessed = |index: &Index<'a>, counts: fn(Action) -> bool| {
+            !index.overlapping(access, counts).is_empty()
         };
-        let is_at_risk = match (clause.kind(), touch.action()) {
+        let is_at_risk = match (clause.kind(), access.action()) {
             (RecipeKind::Firstprivate, _) => {
-                is_touched(&region.index, |action| action != Action::Read)
-                    || is_touched(&combines, |_| true)
+                is_accessed(&region.index, |action| action != Action::Read)
+                    || is_accessed(&combines, |_| true)
             }
-            (_, Action::Reduce) => combines_early && is_touched(&region.index, |_| true),
+            (_, Action::Reduce) => combines_early && is_accessed(&region.index, |_| true),
             _ => false,
         };
         if is_at_risk {

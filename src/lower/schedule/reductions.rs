@@ -1,8 +1,9 @@
-//! Loop reductions into variables that all gangs share.
+//! Plans the loop reductions into variables that all gangs share.
 //!
-//! Each becomes a reduction of the construct too, so that a gang collects its partial result on its
-//! own and the launcher combines them in gang order. One whose variable changes from one iteration
-//! of a divided loop to the next combines under a lock instead.
+//! Each is promoted to a reduction of the construct too, so that a gang collects its partial result
+//! on its own and the launcher combines those in gang order. That delays the result until the
+//! construct ends, so it is done only if no code in between can tell. A reduction whose variable
+//! changes from one iteration of a divided loop to the next combines under a lock instead.
 
 use super::{
     super::Target,
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::{
     Acc, Op, RecipeKind, Result,
-    analysis::{Action, Index, RegionAccesses, Touch},
+    analysis::{Access, Action, Index, RegionAccesses},
     dialect::{ComputeOp, LoopOp, PrivateClause, schedule::Reason},
     model::Identities,
 };
@@ -24,11 +25,12 @@ pub struct Promotions<'a> {
 
 struct Promotion<'a> {
     clauses: Vec<PrivateClause<'a>>,
-    /// What the first clause needs from inside the construct, in order.
+    /// The operations inside the construct that the first clause needs, in order.
     inputs: Vec<Op<'a>>,
     is_isolated: bool,
 }
 
+/// Fails with the reason if some reduction allows only one gang.
 pub fn plan<'a>(
     acc: Acc<'a>,
     construct: ComputeOp<'a>,
@@ -41,44 +43,45 @@ pub fn plan<'a>(
         return Ok(promotions);
     }
     let mut combines = Index::default();
-    for touches in &variables {
-        touches.iter().for_each(|touch| combines.insert(&touch.moved_to(touches[0].position)));
+    for accesses in &variables {
+        accesses.iter().for_each(|access| combines.insert(&access.moved_to(accesses[0].position)));
     }
     let hoister = Hoister::new(acc, construct, region, target.shares_memory());
-    for touches in &variables {
+    for accesses in &variables {
         // Each gang would add the whole result of a loop that they all run in full.
-        let repeated = touches.iter().find(|touch| touch.common_loop.is_none());
-        if let Some(touch) = repeated.filter(|_| !construct.asks_for_gangs()) {
-            return Err(Reason::RepeatedReduction(touch.subject(acc), touch.line()));
+        let repeated = accesses.iter().find(|access| access.common_loop.is_none());
+        if let Some(access) = repeated.filter(|_| !construct.asks_for_gangs()) {
+            return Err(Reason::RepeatedReduction(access.subject(acc), access.line()));
         }
-        let clauses: Vec<PrivateClause> = touches.iter().filter_map(|touch| touch.clause).collect();
+        let clauses: Vec<PrivateClause> =
+            accesses.iter().filter_map(|access| access.clause).collect();
         let first = clauses[0];
         let is_alike = |other: &PrivateClause<'a>| {
             other.recipe_name() == first.recipe_name()
                 && other.op().operands().eq(first.op().operands())
         };
         let can_wait =
-            |touch: &&Touch<'a>| can_combine_last(touch, touches[0].op, region, &combines);
-        let inputs = (clauses.iter().all(is_alike) && touches.iter().all(can_wait))
+            |access: &&Access<'a>| can_combine_last(access, accesses[0].op, region, &combines);
+        let inputs = (clauses.iter().all(is_alike) && accesses.iter().all(can_wait))
             .then(|| hoister.inputs_of(first.op().operands()));
         if let Some(inputs) = inputs.flatten() {
-            let is_touched = |touch: &&Touch<'a>| {
-                !region.index.overlapping(touch, |other| other != Action::Reduce).is_empty()
+            let is_accessed = |access: &&Access<'a>| {
+                !region.index.overlapping(access, |other| other != Action::Reduce).is_empty()
             };
             promotions.promoted.push(Promotion {
                 clauses,
                 inputs,
-                is_isolated: touches.iter().any(is_touched),
+                is_isolated: accesses.iter().any(is_accessed),
             });
         } else if target.has_lanes() {
-            return Err(Reason::ReductionNeedsLock(touches[0].subject(acc), touches[0].line()));
-        } else if touches
+            return Err(Reason::ReductionNeedsLock(accesses[0].subject(acc), accesses[0].line()));
+        } else if accesses
             .iter()
-            .all(|touch| touch.common_loop.is_some_and(|r#loop| r#loop != touch.op))
+            .all(|access| access.common_loop.is_some_and(|r#loop| r#loop != access.op))
         {
-            promotions.locked.extend(touches.iter().filter_map(|touch| LoopOp::of(touch.op)));
+            promotions.locked.extend(accesses.iter().filter_map(|access| LoopOp::of(access.op)));
         } else {
-            return Err(Reason::ReductionNeededEarly(touches[0].subject(acc), touches[0].line()));
+            return Err(Reason::ReductionNeededEarly(accesses[0].subject(acc), accesses[0].line()));
         }
     }
     Ok(promotions)
@@ -88,19 +91,19 @@ pub fn plan<'a>(
 fn shared_reductions<'r, 'a>(
     acc: Acc<'a>,
     region: &'r RegionAccesses<'a>,
-) -> Vec<Vec<&'r Touch<'a>>> {
+) -> Vec<Vec<&'r Access<'a>>> {
     let (mut identities, mut positions) = (Identities::new(acc), FxHashMap::default());
-    let mut variables: Vec<Vec<&Touch>> = Vec::new();
-    for touch in &region.touches {
-        if let Some(clause) = touch.clause.filter(|clause| clause.kind() == RecipeKind::Reduction)
-            && touch.action() == Action::Reduce
-            && region.origin(touch.root()).is_none()
-            && crate::dialect::is_loop(touch.op)
+    let mut variables: Vec<Vec<&Access>> = Vec::new();
+    for access in &region.accesses {
+        if let Some(clause) = access.clause.filter(|clause| clause.kind() == RecipeKind::Reduction)
+            && access.action() == Action::Reduce
+            && region.origin(access.root()).is_none()
+            && crate::dialect::is_loop(access.op)
         {
             let position =
                 *positions.entry(identities.of(clause.original())).or_insert(variables.len());
             variables.resize_with(variables.len().max(position + 1), Vec::new);
-            variables[position].push(touch);
+            variables[position].push(access);
         }
     }
     variables
@@ -108,24 +111,24 @@ fn shared_reductions<'r, 'a>(
 
 /// Whether nothing can tell that the result comes at the end of the construct, and not of the loop.
 fn can_combine_last<'a>(
-    touch: &Touch<'a>,
+    access: &Access<'a>,
     first_loop: Op<'a>,
     region: &RegionAccesses<'a>,
     combines: &Index<'a>,
 ) -> bool {
     let extent = region.extent(first_loop);
     let (positions, start) = (&extent.positions, *extent.positions.start());
-    let reads = region.index.overlapping(touch, |other| other == Action::Read);
+    let reads = region.index.overlapping(access, |other| other == Action::Read);
     let writes =
-        region.index.overlapping(touch, |other| matches!(other, Action::Write | Action::Atomic));
+        region.index.overlapping(access, |other| matches!(other, Action::Write | Action::Atomic));
     let follows = match extent.may_repeat {
         true => !reads.is_empty() || !writes.is_empty(),
         // An earlier write is safe, since the clause is then isolated until all gangs have ended.
         false => reads.goes_past(positions) || writes.goes_past(positions),
     };
     !follows
-        && region.index.in_same_variable(touch, |other| other != Action::Reduce).is_empty()
-        && !combines.overlapping(touch, |_| true).leaves(&(start..=start))
+        && region.index.in_same_variable(access, |other| other != Action::Reduce).is_empty()
+        && !combines.overlapping(access, |_| true).leaves(&(start..=start))
 }
 
 impl<'a> Promotions<'a> {

@@ -41,7 +41,8 @@ fn why_undivided(r#loop: LoopOp<'_>) -> Reason {
     })
 }
 
-/// The outermost loops that say `gang`, or that are parallel and hold none that does.
+/// Finds the gangs' shared work: the outermost loops that say `gang`, or that are parallel and hold
+/// no loop which says `gang`.
 pub fn find(construct: ComputeOp<'_>) -> Vec<(LoopOp<'_>, Share)> {
     let mut around_gang_loops = FxHashSet::default();
     let is_gang = |op: &Op| LoopOp::of(*op).is_some_and(|r#loop| r#loop.has_level(Level::Gang));

@@ -6,7 +6,7 @@ use crate::{
     outline::KERNEL_PREFIX,
 };
 
-/// Its two values become a kernel's first arguments.
+/// A gang's number and the number of gangs. These become a kernel's first two arguments.
 pub type Gang<'a> = crate::ir::gpu::Rank<'a>;
 
 /// What the name and the arguments of a kernel start with.
@@ -16,7 +16,7 @@ pub struct KernelSignature<'a> {
 }
 
 impl<'a> KernelSignature<'a> {
-    /// For a kernel that is called as any function is.
+    /// The signature of a kernel that is called as any function is.
     pub fn called(gang: Option<Gang<'a>>) -> Self {
         let leading = gang.into_iter().flat_map(|gang| [gang.number, gang.count]).collect();
         Self { prefix: KERNEL_PREFIX, leading }
@@ -25,7 +25,7 @@ impl<'a> KernelSignature<'a> {
 
 /// All that differs between targets.
 pub trait Target {
-    /// The names in `device_type` that it answers to, the most specific first.
+    /// The names in `device_type` that the target answers to, the most specific first.
     fn device_types(&self) -> &'static [DeviceType];
 
     /// The most bytes of private copies that one kernel keeps on the stack.
@@ -46,7 +46,7 @@ pub trait Target {
         None
     }
 
-    /// The start of the resolve stage: gives each construct those versions.
+    /// Gives each construct a version for each device. The resolve stage starts with this.
     fn make_versions<'a>(&self, _: Acc<'a>, _module: Op<'a>) -> Result<()> {
         Ok(())
     }
@@ -59,8 +59,8 @@ pub trait Target {
         false
     }
 
-    /// For a target with lanes: an `!llvm.ptr`, for a launched construct, to `bytes` of memory that
-    /// its gangs share, or else to an `i64` that starts as zero.
+    /// Returns an `!llvm.ptr` to `bytes` of memory that the gangs of a launched construct share, or
+    /// without `bytes` to an `i64` that starts as zero. Only a target with lanes is asked.
     fn scratch<'a>(
         &self,
         _: Acc<'a>,
@@ -90,11 +90,12 @@ pub trait Target {
         Ok(KernelSignature::called(gang))
     }
 
-    /// For code just past a launched construct: a builder for what the gangs run one by one, in order.
+    /// Given a builder just past a launched construct, returns one for code that the gangs run one
+    /// at a time, in the order of their numbers.
     fn in_gang_order<'a>(&self, builder: &Builder<'a>) -> Result<Builder<'a>>;
 
-    /// A builder for code that excludes all other such code, on any of the program's threads.
-    /// `address` is an `!llvm.ptr` to what it changes.
+    /// Returns a builder for a critical section, which excludes all others on any of the program's
+    /// threads. `address` is an `!llvm.ptr` to what the code changes, if that is known.
     fn under_lock<'a>(
         &self,
         builder: &Builder<'a>,
@@ -103,7 +104,7 @@ pub trait Target {
 }
 
 impl dyn Target + '_ {
-    /// Given the module's target, that of the construct that `op` is or is in.
+    /// Given the target of the whole module, returns that of the construct which `op` is or is in.
     pub fn at(&self, op: Op<'_>) -> &dyn Target {
         let device = self.has_devices().then(|| device_around(op)).flatten();
         device.and_then(|device| self.device(device)).unwrap_or(self)

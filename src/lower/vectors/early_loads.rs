@@ -6,19 +6,20 @@
 use super::is_among;
 use crate::{
     Op,
-    analysis::{Action, Index, Touch},
+    analysis::{Access, Action, Index},
     dialect::{LoopOp, is_acc_op},
     ffi::{Trait, op_interface},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// `touches` are those of the body, and `is_element` tells a plain store to the iteration's own element.
+/// `accesses` are those of the loop's body, and `is_element` tells a plain store to the iteration's
+/// own element.
 pub fn hoist<'a>(
     r#loop: LoopOp<'a>,
-    touches: &[&Touch<'a>],
-    is_element: impl Fn(&Touch<'a>) -> bool,
+    accesses: &[&Access<'a>],
+    is_element: impl Fn(&Access<'a>) -> bool,
 ) {
-    let by_op = touches.chunk_by(|first, second| first.op == second.op).map(|it| (it[0].op, it));
+    let by_op = accesses.chunk_by(|first, second| first.op == second.op).map(|it| (it[0].op, it));
     let by_op = FxHashMap::from_iter(by_op);
     let (mut first_store, mut written, mut stuck) =
         (None::<Op>, Index::default(), FxHashSet::default());

@@ -1,8 +1,11 @@
-//! The end of the schedule stage: tells LLVM what it needs to use vector instructions on the host.
+//! The last step of the schedule stage: tells LLVM what it needs to use vector instructions on the
+//! host. It builds no vector operation itself, and leaves a device's constructs alone.
 //!
-//! An innermost independent loop gets an access group. LLVM takes it as free of dependences if all
-//! its accesses are in that group, once it has put what it can in registers. Memory that iterations
-//! reuse, as they do a private copy, is left out, so a loop that keeps some is merely analyzed.
+//! An innermost independent loop gets an access group. LLVM takes the loop as free of dependences
+//! if all its accesses are in that group, once it has put what it can in registers. The promise is
+//! sound because an access joins the group only if no valid program could reuse its memory from one
+//! iteration to the next. A private copy is reused in that way, so if one stays in memory, LLVM
+//! makes its own analysis of the loop.
 
 mod early_loads;
 mod partials;
@@ -11,7 +14,7 @@ mod reassociation;
 use super::StageContext;
 use crate::{
     Acc, Op, RecipeKind, Result, TypeCategory, Value,
-    analysis::{Action, Index, RegionAccesses, Root, Touch},
+    analysis::{Access, Action, Index, RegionAccesses, Root},
     constant_integer,
     dialect::{ComputeOp, Level, LoopMode, LoopOp, PrivateClause, is_compute, is_loop},
     ir::access_groups::AccessGroup,
@@ -22,7 +25,8 @@ use rustc_hash::FxHashSet;
 /// Gives the host's innermost independent loops their access groups, and frees their reductions.
 pub fn annotate_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
     let (acc, target) = (stage.acc, stage.target);
-    // These change what operations touch, which must wait until the analysis is done.
+    // Partial reductions change what operations access, so they are applied after the last question
+    // to the analysis.
     let mut partials = Vec::new();
     for owner in outermost(&stage.directives()) {
         let loops = owner.post_order_where(is_loop).into_iter().chain([owner]);
@@ -49,7 +53,8 @@ fn outermost<'a>(directives: &[Op<'a>]) -> Vec<Op<'a>> {
     directives.iter().copied().filter(|&op| !is_nested(op)).collect()
 }
 
-/// `loops` has each loop after those in it.
+/// Keeps the independent loops that hold no other loop which LLVM could not unroll. `loops` must
+/// have each loop after those in it.
 fn innermost_independent(mut loops: Vec<LoopOp<'_>>) -> Vec<LoopOp<'_>> {
     let mut around = FxHashSet::default();
     loops.retain(|&r#loop| {
@@ -78,46 +83,47 @@ struct Marker<'r, 'a> {
     acc: Acc<'a>,
     owner: Op<'a>,
     region: &'r RegionAccesses<'a>,
-    /// The touches of memory that the region or its clauses make.
+    /// The accesses of memory that the region or its clauses make.
     own: Index<'a>,
 }
 
 impl<'r, 'a> Marker<'r, 'a> {
     fn new(acc: Acc<'a>, owner: Op<'a>, region: &'r RegionAccesses<'a>) -> Self {
         let mut own = Index::default();
-        let touches = region.touches.iter().filter(|touch| region.origin(touch.root()).is_some());
-        touches.for_each(|touch| own.insert(touch));
+        let accesses =
+            region.accesses.iter().filter(|access| region.origin(access.root()).is_some());
+        accesses.for_each(|access| own.insert(access));
         Self { acc, owner, region, own }
     }
 
     fn mark(&self, r#loop: LoopOp<'a>) -> Result<()> {
-        let (touches, mut reused) = (self.touches_in(r#loop.op()), Index::default());
-        for touch in touches.iter().filter(|touch| touch.action() != Action::Read) {
-            if self.may_be_reused(r#loop, touch)? {
-                reused.insert(touch);
+        let (accesses, mut reused) = (self.accesses_in(r#loop.op()), Index::default());
+        for access in accesses.iter().filter(|access| access.action() != Action::Read) {
+            if self.may_be_reused(r#loop, access)? {
+                reused.insert(access);
             }
         }
         let (group, mut written) = (AccessGroup::for_loop(self.acc, r#loop.op()), Index::default());
-        for step in touches.chunk_by(|first, second| {
+        for step in accesses.chunk_by(|first, second| {
             self.step_of(first.op, r#loop) == self.step_of(second.op, r#loop)
         }) {
-            let writes = || step.iter().filter(|touch| touch.action() != Action::Read);
-            if step.iter().any(|touch| self.step_of(touch.op, r#loop) != touch.op) {
+            let writes = || step.iter().filter(|access| access.action() != Action::Read);
+            if step.iter().any(|access| self.step_of(access.op, r#loop) != access.op) {
                 writes().for_each(|write| written.insert(write));
             }
             // LLVM reorders a group's strided accesses even within one iteration, as it would
             // `m(k, i) = 0; x(i) = m(1, i)`. So what may follow a write of the same memory stays out.
-            let is_free = |touch: &&Touch<'a>| {
-                self.is_plain(touch) && !is_among(&reused, touch) && !is_among(&written, touch)
+            let is_free = |access: &&Access<'a>| {
+                self.is_plain(access) && !is_among(&reused, access) && !is_among(&written, access)
             };
-            for touches in step.chunk_by(|first, second| first.op == second.op) {
-                if touches.iter().all(is_free) {
-                    group.add(touches[0].op);
+            for accesses in step.chunk_by(|first, second| first.op == second.op) {
+                if accesses.iter().all(is_free) {
+                    group.add(accesses[0].op);
                 }
             }
             writes().for_each(|write| written.insert(write));
         }
-        early_loads::hoist(r#loop, &touches, |it| self.is_plain(it) && !is_among(&reused, it));
+        early_loads::hoist(r#loop, &accesses, |it| self.is_plain(it) && !is_among(&reused, it));
         Ok(())
     }
 
@@ -127,17 +133,18 @@ impl<'r, 'a> Marker<'r, 'a> {
         around.filter(|&outer| !self.acc.is_branch(outer)).last().unwrap_or(op)
     }
 
-    /// Those of a loop's body.
-    fn touches_in(&self, r#loop: Op<'a>) -> Vec<&'r Touch<'a>> {
-        let mut touches = &self.region.touches[..];
+    /// The accesses of a loop's body, without those of its own clauses.
+    fn accesses_in(&self, r#loop: Op<'a>) -> Vec<&'r Access<'a>> {
+        let mut accesses = &self.region.accesses[..];
         if r#loop != self.owner {
-            touches = self.region.touches_between(&self.region.extent(r#loop).positions);
+            accesses = self.region.accesses_between(&self.region.extent(r#loop).positions);
         }
-        touches.iter().filter(|touch| is_inside(touch.op, r#loop)).collect()
+        accesses.iter().filter(|access| is_inside(access.op, r#loop)).collect()
     }
 
-    /// Whether a valid program may write this in one iteration, and touch it in another.
-    fn may_be_reused(&self, r#loop: LoopOp<'a>, write: &Touch<'a>) -> Result<bool> {
+    /// Whether a valid program may make `write` in one iteration, and access the same memory in
+    /// another.
+    fn may_be_reused(&self, r#loop: LoopOp<'a>, write: &Access<'a>) -> Result<bool> {
         let variable = write.value.filter(|value| self.acc.is_variable_type(value.r#type()));
         let category = variable.map(|variable| self.acc.category(variable)).transpose()?;
         let is_aggregate = category.is_some_and(|own| own.intersects(TypeCategory::AGGREGATE));
@@ -155,12 +162,13 @@ impl<'r, 'a> Marker<'r, 'a> {
             || is_inside(maker, r#loop.op()))
     }
 
-    /// Whether it is one load or store. Moving a descriptor or an array may take a hidden temporary.
-    fn is_plain(&self, touch: &Touch<'a>) -> bool {
-        let Some((dialect, name)) = touch.op.name().split_once('.') else { return false };
+    /// Whether an access is a single load or store. Moving a descriptor or an array may take a
+    /// hidden temporary.
+    fn is_plain(&self, access: &Access<'a>) -> bool {
+        let Some((dialect, name)) = access.op.name().split_once('.') else { return false };
         let moved = match name {
-            "load" => touch.op.result(0),
-            "store" | "assign" => touch.op.operand(0),
+            "load" => access.op.result(0),
+            "store" | "assign" => access.op.operand(0),
             _ => None,
         };
         let is_element = |(moved, address): (Value<'a>, Value<'a>)| {
@@ -168,12 +176,12 @@ impl<'r, 'a> Marker<'r, 'a> {
             !self.acc.is_variable_type(moved.r#type()) && element.ok() == Some(Some(moved.r#type()))
         };
         moved.is_some() && matches!(dialect, "llvm" | "memref")
-            || moved.zip(touch.value).is_some_and(is_element)
+            || moved.zip(access.value).is_some_and(is_element)
     }
 }
 
-fn is_among<'a>(index: &Index<'a>, touch: &Touch<'a>) -> bool {
-    !index.overlapping(touch, |_| true).is_empty()
+fn is_among<'a>(index: &Index<'a>, access: &Access<'a>) -> bool {
+    !index.overlapping(access, |_| true).is_empty()
 }
 
 fn is_inside<'a>(op: Op<'a>, outer: Op<'a>) -> bool {

@@ -16,8 +16,8 @@ pub struct Partial<'a> {
     pub copy: Value<'a>,
     pub r#type: Type<'a>,
     pub operator: ReductionOperator,
-    /// Where the loop loads and stores it.
-    pub accesses: Vec<Use<'a>>,
+    /// The operands by which the loop loads and stores the copy.
+    pub uses: Vec<Use<'a>>,
 }
 
 impl<'a> Partial<'a> {
@@ -27,7 +27,7 @@ impl<'a> Partial<'a> {
         let pointer = acc.pointer_like(self.copy.r#type())?.with_pointee(Some(self.r#type))?;
         let part = pointer.allocate(&top, &AllocationRequest::new(self.copy.r#type()))?.value;
         pointer.store(&top, self.identity(&top)?, part)?;
-        self.accesses.iter().for_each(|access| access.set(part));
+        self.uses.iter().for_each(|r#use| r#use.set(part));
         for builder in exits_of(body).into_iter().map(|exit| acc.before(exit)) {
             let (so_far, part) =
                 (pointer.load(&builder, self.copy)?, pointer.load(&builder, part)?);
@@ -47,17 +47,18 @@ impl<'a> Partial<'a> {
         builder.float(self.r#type, identity)
     }
 
-    /// After `s = s > x ? s : x`, the part is just `x`.
+    /// Whether an iteration's part may still be the identity when it ends. It cannot after `s = s >
+    /// x ? s : x`, where the part is just `x`.
     fn may_keep_identity(&self) -> bool {
         let is_first_choice = |r#use: &Use| r#use.user.name() == "arith.select" && r#use.index == 1;
-        self.accesses.iter().any(|access| {
-            access.user.block() != self.r#loop.region(0).entry()
-                || access.user.results().any(|old| !old.uses().iter().any(is_first_choice))
+        self.uses.iter().any(|r#use| {
+            r#use.user.block() != self.r#loop.region(0).entry()
+                || r#use.user.results().any(|old| !old.uses().iter().any(is_first_choice))
         })
     }
 
-    /// Given the constant, LLVM turns `max(s, c ? x : -inf)` into `c ? max(s, x) : s`, which it does
-    /// not take as a reduction.
+    /// The identity, hidden from constant folding. Given the constant, LLVM turns `max(s, c ? x :
+    /// -inf)` into `c ? max(s, x) : s`, which it does not take as a reduction.
     fn opaque_identity(&self, acc: Acc<'a>) -> Result<Value<'a>> {
         let builder = acc.before(self.r#loop);
         builder
@@ -68,8 +69,8 @@ impl<'a> Partial<'a> {
             .value(self.r#type)
     }
 
-    /// LLVM vectorizes an extremum only if it meets no NaN. A NaN loses to a number in a reduction,
-    /// so the identity takes its place.
+    /// Folds an iteration's `part` into the result `so_far`. LLVM vectorizes an extremum only if it
+    /// meets no NaN. A NaN loses to a number in a reduction, so the identity takes its place.
     fn combine(
         &self,
         builder: &Builder<'a>,

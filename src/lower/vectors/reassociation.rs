@@ -5,51 +5,54 @@ use crate::{
     Acc, Op, Recipe, RecipeKind,
     ReductionOperator::{self, Add, Max, Min, Mul},
     TypeCategory, Value,
-    analysis::{Action, Analysis, RegionAccesses, Root, Touch},
+    analysis::{Access, Action, Analysis, RegionAccesses, Root},
     dialect::{LoopMode, LoopOp, PrivateClause, RecipeRegion, Spelled},
     ffi::{Block, Trait, Use, ValueExt, attribute, op_interface},
 };
 use melior::ir::{TypeLike, ValueLike, attribute::FloatAttribute};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// In any dialect that has `fastmath` flags.
+/// The names of floating-point sums and products, in any dialect that has `fastmath` flags.
 const SUMS_AND_PRODUCTS: [&str; 6] = ["addf", "subf", "mulf", "fma", "addc", "subc"];
 
 /// Lets plain sums and products be reassociated, and returns the updates that need more than that.
 pub fn allow<'a>(analysis: &mut Analysis<'a>, region: &RegionAccesses<'a>) -> Vec<Partial<'a>> {
     let acc = analysis.acc();
     let mut recipe_of = |clause: PrivateClause<'a>| analysis.recipe_of(clause);
-    let reduction_of = |touch: &Touch<'a>| {
-        let Root::Local(op) = touch.root() else { return None };
+    let reduction_of = |access: &Access<'a>| {
+        let Root::Local(op) = access.root() else { return None };
         PrivateClause::of(op).filter(|it| it.kind() == RecipeKind::Reduction).map(|_| op)
     };
     let mut partials = Vec::new();
-    for (clause, touches) in grouped(&region.touches, reduction_of) {
+    for (clause, accesses) in grouped(&region.accesses, reduction_of) {
         let clause = PrivateClause::of(clause).expect("it was selected as one");
         let Some(operator @ (Add | Mul | Max | Min)) = recipe_of(clause).and_then(operator_of)
         else {
             continue;
         };
-        let free_loop_of = |touch: &Touch<'a>| {
-            let r#loop = touch.op.ancestors().find_map(LoopOp::of)?;
-            (touch.clause.is_none() && r#loop.mode() != LoopMode::Sequential).then_some(r#loop.op())
+        let free_loop_of = |access: &Access<'a>| {
+            let r#loop = access.op.ancestors().find_map(LoopOp::of)?;
+            (access.clause.is_none() && r#loop.mode() != LoopMode::Sequential)
+                .then_some(r#loop.op())
         };
         let mut found = Vec::new();
-        for (r#loop, touches) in grouped(touches.iter().copied(), free_loop_of) {
-            let updates = Updates::new(acc, r#loop, &touches);
+        for (r#loop, accesses) in grouped(accesses.iter().copied(), free_loop_of) {
+            let updates = Updates::new(acc, r#loop, &accesses);
             if matches!(operator, Max | Min) || !updates.set_reassociable() {
                 found.extend(updates.partial(clause.private(), operator));
             }
         }
         // The copy of an extremum must never be a NaN.
-        let freed = found.iter().flat_map(|partial| &partial.accesses).map(|access| access.user);
+        let freed = found.iter().flat_map(|partial| &partial.uses).map(|r#use| r#use.user);
         let freed = FxHashSet::from_iter(freed);
-        let is_other_store = |touch: &&Touch<'a>| {
-            touch.action() != Action::Read && touch.clause.is_none() && !freed.contains(&touch.op)
+        let is_other_store = |access: &&Access<'a>| {
+            access.action() != Action::Read
+                && access.clause.is_none()
+                && !freed.contains(&access.op)
         };
-        let mut clauses = touches.iter().filter_map(|touch| touch.clause).chain([clause]);
+        let mut clauses = accesses.iter().filter_map(|access| access.clause).chain([clause]);
         if matches!(operator, Add | Mul)
-            || !touches.iter().any(is_other_store)
+            || !accesses.iter().any(is_other_store)
                 && clauses.all(|clause| recipe_of(clause).is_some_and(starts_as_number))
         {
             partials.extend(found);
@@ -58,16 +61,18 @@ pub fn allow<'a>(analysis: &mut Analysis<'a>, region: &RegionAccesses<'a>) -> Ve
     partials
 }
 
-/// In the order in which the keys come up.
+/// Groups accesses by a key, in the order in which the keys first come up.
 fn grouped<'r, 'a>(
-    touches: impl IntoIterator<Item = &'r Touch<'a>>,
-    key_of: impl Fn(&Touch<'a>) -> Option<Op<'a>>,
-) -> Vec<(Op<'a>, Vec<&'r Touch<'a>>)> {
+    accesses: impl IntoIterator<Item = &'r Access<'a>>,
+    key_of: impl Fn(&Access<'a>) -> Option<Op<'a>>,
+) -> Vec<(Op<'a>, Vec<&'r Access<'a>>)> {
     let (mut groups, mut numbers) = (Vec::<(Op, Vec<_>)>::new(), FxHashMap::default());
-    for (key, touch) in touches.into_iter().filter_map(|touch| Some((key_of(touch)?, touch))) {
+    for (key, access) in accesses.into_iter().filter_map(|access| Some((key_of(access)?, access))) {
         let number = *numbers.entry(key).or_insert(groups.len());
-        groups.extend((number == groups.len()).then(|| (key, Vec::new())));
-        groups[number].1.push(touch);
+        if number == groups.len() {
+            groups.push((key, Vec::new()));
+        }
+        groups[number].1.push(access);
     }
     groups
 }
@@ -76,7 +81,7 @@ fn operator_of(recipe: Recipe<'_>) -> Option<ReductionOperator> {
     ReductionOperator::from_attribute(recipe.operator()?)
 }
 
-/// Whether it is for an extremum, and all the floats that make a copy are constants and no NaN.
+/// Whether the recipe is for an extremum, and starts each copy from constants that are not NaN.
 fn starts_as_number(recipe: Recipe<'_>) -> bool {
     let is_number = |op: Op| {
         let constant = op.attribute("value").and_then(|it| FloatAttribute::try_from(it).ok());
@@ -94,16 +99,17 @@ fn starts_as_number(recipe: Recipe<'_>) -> bool {
 struct Updates<'r, 'a> {
     acc: Acc<'a>,
     r#loop: Op<'a>,
-    touches: &'r [&'r Touch<'a>],
+    accesses: &'r [&'r Access<'a>],
     loads: Vec<Op<'a>>,
     stores: FxHashSet<Op<'a>>,
 }
 
 impl<'r, 'a> Updates<'r, 'a> {
-    fn new(acc: Acc<'a>, r#loop: Op<'a>, touches: &'r [&'r Touch<'a>]) -> Self {
-        let doing = |action| touches.iter().filter(move |it| it.action() == action).map(|it| it.op);
+    fn new(acc: Acc<'a>, r#loop: Op<'a>, accesses: &'r [&'r Access<'a>]) -> Self {
+        let doing =
+            |action| accesses.iter().filter(move |it| it.action() == action).map(|it| it.op);
         let (loads, stores) = (doing(Action::Read).collect(), doing(Action::Write).collect());
-        Self { acc, r#loop, touches, loads, stores }
+        Self { acc, r#loop, accesses, loads, stores }
     }
 
     /// Flags the operations of each update like `s = s + x + y`. Returns whether that is all that
@@ -132,29 +138,31 @@ impl<'r, 'a> Updates<'r, 'a> {
         }
     }
 
-    /// For a float whose loads decide what is stored in it, and nothing else.
+    /// Gives each iteration a part of its own, if the copy is one float whose loads decide nothing
+    /// but what is stored in it.
     fn partial(&self, copy: Value<'a>, operator: ReductionOperator) -> Option<Partial<'a>> {
         let r#type = self.loads.first()?.result(0)?.r#type();
-        let access = |touch: &&Touch<'a>| {
-            let index = match touch.op.name().rsplit_once('.')?.1 {
+        let operand_of = |access: &&Access<'a>| {
+            let index = match access.op.name().rsplit_once('.')?.1 {
                 "load" => 0,
-                "store" | "assign" if touch.op.operand(0)?.r#type() == r#type => 1,
+                "store" | "assign" if access.op.operand(0)?.r#type() == r#type => 1,
                 _ => return None,
             };
-            let address = touch.op.operand(index).filter(|it| it.r#type() == copy.r#type())?;
+            let address = access.op.operand(index).filter(|it| it.r#type() == copy.r#type())?;
             let is_whole =
-                touch.op.operand_count() == index + 1 && self.acc.aliases(address).contains(&copy);
-            is_whole.then_some(Use { user: touch.op, index })
+                access.op.operand_count() == index + 1 && self.acc.aliases(address).contains(&copy);
+            is_whole.then_some(Use { user: access.op, index })
         };
-        let accesses = self.touches.iter().map(access).collect::<Option<_>>()?;
+        let uses = self.accesses.iter().map(operand_of).collect::<Option<_>>()?;
         let is_fit = r#type.is_float()
             && self.acc.category(copy).ok() == Some(TypeCategory::SCALAR)
             && !self.r#loop.defines_inside(copy)
             && self.stores_reached()? == self.stores;
-        is_fit.then_some(Partial { r#loop: self.r#loop, copy, r#type, operator, accesses })
+        is_fit.then_some(Partial { r#loop: self.r#loop, copy, r#type, operator, uses })
     }
 
-    /// Those that depend on a load. Returns none if anything else does.
+    /// The stores to the copy that depend on a load of it. Returns none if any other effect depends
+    /// on such a load.
     fn stores_reached(&self) -> Option<FxHashSet<Op<'a>>> {
         let (mut pending, mut seen) = (self.loads.clone(), FxHashSet::default());
         while let Some(op) = pending.pop() {

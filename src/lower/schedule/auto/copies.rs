@@ -19,7 +19,8 @@ impl<'a> Copier<'a> {
         Self { acc, tables: FxHashMap::default() }
     }
 
-    /// Fails if a model has no such copy, which leaves the loop as it was.
+    /// Finds a recipe for each scalar. Fails, and leaves the loop as it was, if a model cannot make
+    /// such a copy.
     pub fn recipes(
         &mut self,
         r#loop: LoopOp<'a>,
@@ -76,7 +77,8 @@ pub fn name_of<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<String> {
     acc.source_name(&acc.variable_name(variable)?).map(Into::into)
 }
 
-/// Only the last iteration touches the original, so there is nothing to race for.
+/// Has the last iteration store its copy in the original. No other iteration accesses the original,
+/// so there is no race.
 fn keep_last_value<'a>(
     acc: Acc<'a>,
     r#loop: LoopOp<'a>,

@@ -30,7 +30,8 @@ fn can_convert(op: Op<'_>) -> bool {
         && op.ancestors().all(|outer| !Kind::of(outer).is_some_and(Kind::is_atomic))
 }
 
-/// `cells` are the variables that were made for the loops around.
+/// Replaces one `scf.for`. `cells` are the variables that were made for the values which the loops
+/// around it carry.
 fn convert<'a>(acc: Acc<'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Result<()> {
     let (builder, operands) = (acc.before(op), Vec::from_iter(op.operands()));
     let body = op.region(0).entry().expect("`scf.for` has a block");
@@ -75,7 +76,8 @@ fn convert<'a>(acc: Acc<'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Resul
     Ok(())
 }
 
-/// A value that a nest hands through needs one variable. Returns that, and its load and store.
+/// Finds the variable of an outer loop whose value this loop only carries on, so that a whole nest
+/// needs just one. Returns the variable, and the load and the store around this loop.
 fn outer_cell<'a>(
     first: Value<'a>,
     result: Value<'a>,

@@ -73,13 +73,14 @@ fn test_and_apply<'a>(
     Ok(())
 }
 
-/// The outer ones first.
+/// The construct's own loops, the outer ones first.
 fn loops_of(construct: ComputeOp<'_>) -> impl Iterator<Item = LoopOp<'_>> {
     let is_own = move |op: &Op| op.ancestors().find(|&it| is_compute(it)) == Some(construct.op());
     let ops = construct.op().descendants_where(move |&op| LoopOp::of(op).is_some() && is_own(&op));
     ops.filter_map(LoopOp::of)
 }
 
+/// The loops of a construct that the dependence test looks at.
 fn candidates(construct: ComputeOp<'_>) -> Vec<LoopOp<'_>> {
     let mut loops =
         Vec::from_iter(loops_of(construct).filter(|it| it.mode() != LoopMode::Sequential));
@@ -105,31 +106,33 @@ fn asks_to_be_shared(r#loop: LoopOp<'_>) -> bool {
         || [Level::Gang, Level::Worker, Level::Vector].into_iter().any(|it| r#loop.has_level(it))
 }
 
-/// The loops around it in its construct.
+/// The loops around a loop, within its construct.
 fn around(r#loop: LoopOp<'_>) -> impl Iterator<Item = LoopOp<'_>> {
     r#loop.op().ancestors().take_while(|&op| !is_compute(op)).filter_map(LoopOp::of)
 }
 
+/// Applies the verdicts on one construct's loops, from the outside in.
 struct Nest<'r, 'a> {
     acc: Acc<'a>,
     construct: ComputeOp<'a>,
     copier: &'r mut Copier<'a>,
-    /// What was found not to overlap ahead of each loop.
+    /// The alias checks that were put ahead of each loop. The loops inside it need not repeat them.
     tested: FxHashMap<Op<'a>, Vec<[usize; 2]>>,
 }
 
 impl<'a> Nest<'_, 'a> {
+    /// Makes the loop parallel as its proof says, or returns the reason that it stays sequential.
     fn apply(&mut self, r#loop: LoopOp<'a>, verdict: Verdict<'a>) -> Result<Result<(), Reason>> {
-        let Proof { scalars, mut doubts } = match verdict {
+        let Proof { scalars, mut alias_checks } = match verdict {
             Ok(proof) => proof,
             Err(reason) => return Ok(Err(reason)),
         };
-        doubts.retain(|both| {
+        alias_checks.retain(|both| {
             let mut tested = around(r#loop).filter_map(|outer| self.tested.get(&outer.op()));
             !tested.any(|tested| tested.contains(&both.each_ref().map(|it| it.identity)))
         });
         let is_inner = around(r#loop).any(|outer| outer.mode() == LoopMode::Independent);
-        if is_inner && !doubts.is_empty() {
+        if is_inner && !alias_checks.is_empty() {
             return Ok(Err(Reason::InnerAliasCheck));
         }
         for scalar in scalars.iter().filter(|_| is_inner && !r#loop.has_directive_clause()) {
@@ -153,11 +156,11 @@ impl<'a> Nest<'_, 'a> {
             Ok(recipes) => recipes,
             Err(error) => return Ok(Err(Reason::NoPrivateCopy(error.message().into()))),
         };
-        if !doubts.is_empty() {
-            if let Err(error) = versions::test_overlap(self.acc, r#loop, &doubts) {
+        if !alias_checks.is_empty() {
+            if let Err(error) = versions::add_fallback(self.acc, r#loop, &alias_checks) {
                 return Ok(Err(Reason::NoAliasCheck(error.message().into())));
             }
-            let identities = doubts.iter().map(|both| both.each_ref().map(|it| it.identity));
+            let identities = alias_checks.iter().map(|both| both.each_ref().map(|it| it.identity));
             self.tested.insert(r#loop.op(), identities.collect());
         }
         for (scalar, recipe) in scalars.iter().zip(recipes) {

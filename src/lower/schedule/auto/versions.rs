@@ -1,8 +1,8 @@
-//! Chooses at run time between a parallel loop and a sequential copy, by whether variables overlap.
+//! Loop versioning: a run-time alias check chooses between a parallel loop and a sequential copy.
 
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Value, Variable,
-    analysis::dependence::Measured,
+    analysis::dependence::CheckedVariable,
     dialect::{
         LoopMode, LoopOp,
         schedule::{DependenceTest, LoopSchedule, Reason},
@@ -13,14 +13,15 @@ use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
 use std::{collections::hash_map::Entry, iter};
 
-/// Fails, and leaves the loop as it was, if a variable cannot be measured.
-pub fn test_overlap<'a>(
+/// Puts the loop under its alias checks, with a fallback copy for when they fail. Fails, and leaves
+/// the loop as it was, if the extent of a variable is unknown.
+pub fn add_fallback<'a>(
     acc: Acc<'a>,
     r#loop: LoopOp<'a>,
-    doubts: &[[Measured<'a>; 2]],
+    alias_checks: &[[CheckedVariable<'a>; 2]],
 ) -> Result<()> {
     let builder = acc.before(r#loop.op());
-    let are_apart = builder.or_undo(|| are_apart(&builder, doubts))?;
+    let are_apart = builder.or_undo(|| are_apart(&builder, alias_checks))?;
 
     let [apart, overlapping] = builder.open_branches(are_apart)?.1.map(|it| it.position());
     let mut copies = Copies::default();
@@ -40,13 +41,18 @@ pub fn test_overlap<'a>(
     Ok(())
 }
 
-pub fn are_apart<'a>(builder: &Builder<'a>, doubts: &[[Measured<'a>; 2]]) -> Result<Value<'a>> {
+/// Builds an `i1` that holds if the two variables of each check are disjoint.
+pub fn are_apart<'a>(
+    builder: &Builder<'a>,
+    alias_checks: &[[CheckedVariable<'a>; 2]],
+) -> Result<Value<'a>> {
     let mut all = builder.integer(builder.integer_type(1), 1)?;
     let mut spans = FxHashMap::default();
-    for measured in doubts.iter().flatten() {
-        if let Entry::Vacant(slot) = spans.entry(measured.identity) {
-            let [start, end] = *slot.insert(span(builder, measured)?);
-            // `a(*)` is measured as empty, so nothing that is empty counts as apart.
+    for checked in alias_checks.iter().flatten() {
+        if let Entry::Vacant(slot) = spans.entry(checked.identity) {
+            let [start, end] = *slot.insert(span(builder, checked)?);
+            // An array whose last extent is unknown is measured as empty, so an empty variable
+            // never counts as apart.
             all = builder.binary(
                 "arith.andi",
                 all,
@@ -54,7 +60,7 @@ pub fn are_apart<'a>(builder: &Builder<'a>, doubts: &[[Measured<'a>; 2]]) -> Res
             )?;
         }
     }
-    for [first, second] in doubts {
+    for [first, second] in alias_checks {
         let (first, second) = (spans[&first.identity], spans[&second.identity]);
         let is_below = builder.compare(first[1], Comparison::LessOrEqual, second[0])?;
         let is_above = builder.compare(second[1], Comparison::LessOrEqual, first[0])?;
@@ -64,20 +70,20 @@ pub fn are_apart<'a>(builder: &Builder<'a>, doubts: &[[Measured<'a>; 2]]) -> Res
     Ok(all)
 }
 
-/// The address of the first byte, and of that past the last.
-fn span<'a>(builder: &Builder<'a>, measured: &Measured<'a>) -> Result<[Value<'a>; 2]> {
+/// The address of a variable's first byte, and the address just past its last.
+fn span<'a>(builder: &Builder<'a>, checked: &CheckedVariable<'a>) -> Result<[Value<'a>; 2]> {
     let acc = builder.acc();
     let storage = |variable: Value<'a>| {
         acc.any_mappable(variable.r#type())?.storage(builder, &Variable::new(variable))
     };
-    if let Some(record) = measured.inputs.last().and_then(|op: &Op| op.operand(0))
+    if let Some(record) = checked.inputs.last().and_then(|op: &Op| op.operand(0))
         && storage(record)?.may_be_null
     {
         return Err(Error::unsupported(format!("{} may be absent", acc.describe(record))));
     }
     let mut copies = Copies::default();
-    measured.inputs.iter().rev().for_each(|&op| _ = copies.insert(op, builder.position()));
-    let storage = storage(copies.value(measured.variable))?;
+    checked.inputs.iter().rev().for_each(|&op| _ = copies.insert(op, builder.position()));
+    let storage = storage(copies.value(checked.variable))?;
     let (offset, bytes) = storage.span(builder)?;
     let base =
         builder.op("llvm.ptrtoint").operands(&[storage.base]).value(builder.integer_type(64))?;

@@ -12,14 +12,14 @@ const FEWEST_ITERATIONS: i64 = 16;
 /// The loops that a gang's threads divide, in order.
 #[derive(Clone, Default)]
 pub struct Choice<'a> {
-    /// None is inside another.
+    /// The loops that lanes divide, of which none is inside another.
     pub lanes: Vec<LoopOp<'a>>,
-    /// Each holds some of `lanes`.
+    /// The loops that workers divide, each of which holds some of `lanes`.
     pub workers: Vec<LoopOp<'a>>,
 }
 
 impl<'a> Choice<'a> {
-    /// Those that all of the gang's threads divide among them.
+    /// The loops that all of the gang's threads divide among them.
     pub fn outermost(&self) -> Vec<LoopOp<'a>> {
         let outer = |&r#loop| worker_around(r#loop).filter(|_| !self.workers.is_empty());
         let mut loops = Vec::from_iter(self.lanes.iter().map(|one| outer(one).unwrap_or(*one)));
@@ -28,7 +28,7 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// The best comes first.
+/// The choices that are worth trying, the best one first.
 pub fn candidates(construct: ComputeOp<'_>) -> Vec<Choice<'_>> {
     let roots = outermost(construct.op(), |_| true);
     let best: Vec<LoopOp> = roots.iter().flat_map(|&root| best_in(root)).collect();
@@ -53,7 +53,7 @@ fn worker_around(lanes: LoopOp<'_>) -> Option<LoopOp<'_>> {
     around.filter(is_for_workers).last()
 }
 
-/// Whether the program, and not we, gave the loop to workers or lanes.
+/// Whether the program, and not the compiler, gave the loop to workers or lanes.
 pub fn is_asked_for(r#loop: LoopOp<'_>) -> bool {
     r#loop.has_level(Level::Vector) || r#loop.has_level(Level::Worker)
 }
@@ -81,7 +81,7 @@ fn best_in(root: LoopOp<'_>) -> Vec<LoopOp<'_>> {
     if !asked.is_empty() {
         return asked;
     }
-    // Neighbouring iterations of an inner loop touch neighbouring memory, but folding a sum across
+    // Neighbouring iterations of an inner loop access neighbouring memory, but folding a sum across
     // threads for each outer iteration costs more than that gains.
     let sums_locally = |r#loop: LoopOp| {
         r#loop.private_clauses().iter().any(|clause| clause.kind() == RecipeKind::Reduction)
@@ -98,7 +98,9 @@ fn best_in(root: LoopOp<'_>) -> Vec<LoopOp<'_>> {
             1 => outermost(outer.op(), is_worthwhile),
             _ => Vec::new(),
         };
-        innermost.extend(inner.is_empty().then_some(outer));
+        if inner.is_empty() {
+            innermost.push(outer);
+        }
         pending.extend(inner.into_iter().rev());
     }
     innermost
@@ -109,7 +111,9 @@ fn outermost<'a>(op: Op<'a>, wanted: impl Fn(LoopOp<'a>) -> bool) -> Vec<LoopOp<
     let mut found = Vec::new();
     visit_outside_in(op, |r#loop| {
         let is_taken = r#loop.can_be_divided() && wanted(r#loop);
-        found.extend(is_taken.then_some(r#loop));
+        if is_taken {
+            found.push(r#loop);
+        }
         is_taken
     });
     found

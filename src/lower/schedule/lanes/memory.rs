@@ -3,7 +3,7 @@
 use super::choice;
 use crate::{
     Acc, Op, Recipe, RecipeKind, Result, TypeCategory, Value,
-    analysis::{Action, Code, Index, Root, Touch},
+    analysis::{Access, Action, Code, Index, Root},
     dialect::{
         ComputeOp, Kind, LoopOp, PrivateClause, RecipeRegion,
         schedule::{Placement, ThreadReason},
@@ -17,21 +17,22 @@ use std::ops::RangeInclusive;
 /// A larger array is not worth a copy for each thread.
 const MOST_BYTES_TO_REPLICATE: u64 = 256;
 
+/// How the threads of a gang hold one variable.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Holding {
-    /// There is one for all threads: the program's own data, or an array of the gang's.
+    /// All threads use the same memory: the program's own data, or an array of the gang's.
     Common,
     /// Each thread has a copy, and all are alike outside the divided loops.
     Replicated,
     /// Each thread has a copy with its part of a reduction. Between the divided loops, a worker's
     /// first lane adds the worker's part.
     Partial,
-    /// It exists within one iteration of a divided loop.
+    /// The variable only exists within one iteration of a divided loop.
     Inner,
 }
 
 impl Holding {
-    /// Whether, between the divided loops, only the first lane changes it.
+    /// Whether only the first lane changes such a variable outside the divided loops.
     pub fn is_changed_once(self) -> bool {
         matches!(self, Self::Common | Self::Partial)
     }
@@ -46,7 +47,8 @@ pub struct Memory<'r, 'a> {
 }
 
 impl<'r, 'a> Memory<'r, 'a> {
-    /// `owners` are the construct and the loops around `lanes`, the inner ones first.
+    /// Decides how the private copies of `owners` are held if threads divide `lanes`. `owners` are
+    /// the construct and the loops around `lanes`, the inner ones first.
     pub fn of(
         acc: Acc<'a>,
         code: &'r Code<'a>,
@@ -61,22 +63,22 @@ impl<'r, 'a> Memory<'r, 'a> {
             shared: FxHashSet::default(),
             partial: partial.map(PrivateClause::op).collect(),
         };
-        let mut by_root: FxHashMap<Root, Vec<&Touch>> = FxHashMap::default();
-        for touch in &code.region.touches {
-            by_root.entry(touch.root()).or_default().push(touch);
+        let mut by_root: FxHashMap<Root, Vec<&Access>> = FxHashMap::default();
+        for access in &code.region.accesses {
+            by_root.entry(access.root()).or_default().push(access);
         }
         for clause in owners.iter().flat_map(|&owner| PrivateClause::all_on(owner)) {
-            let touches = by_root.remove(&Root::Local(clause.op())).unwrap_or_default();
+            let accesses = by_root.remove(&Root::Local(clause.op())).unwrap_or_default();
             if clause.kind() == RecipeKind::Reduction {
-                let is_a_part = |touch: &&Touch<'a>| {
-                    memory.lane_at(touch.position).is_some()
-                        || touch.clause.is_some_and(|inner| memory.partial.contains(&inner.op()))
+                let is_a_part = |access: &&Access<'a>| {
+                    memory.lane_at(access.position).is_some()
+                        || access.clause.is_some_and(|inner| memory.partial.contains(&inner.op()))
                 };
-                if touches.iter().all(is_a_part) {
+                if accesses.iter().all(is_a_part) {
                     memory.partial.insert(clause.op());
                 }
             } else if can_share(acc, clause)?
-                && (touches.iter().any(|touch| memory.is_written_in_lanes(touch))
+                && (accesses.iter().any(|access| memory.is_written_in_lanes(access))
                     || known_size(acc, clause).is_none_or(|size| size > MOST_BYTES_TO_REPLICATE))
             {
                 memory.shared.insert(clause.op());
@@ -106,14 +108,15 @@ impl<'r, 'a> Memory<'r, 'a> {
         positions.contains(&position).then_some(*r#loop)
     }
 
-    /// By an iteration, which leaves out the divided loop's own reductions.
-    pub fn is_written_in_lanes(&self, touch: &Touch<'a>) -> bool {
-        touch.action() != Action::Read
-            && self.lane_at(touch.position).is_some_and(|r#loop| r#loop.op() != touch.op)
+    /// Whether an iteration of a divided loop makes this write. The combining of that loop's own
+    /// reductions does not count.
+    pub fn is_written_in_lanes(&self, access: &Access<'a>) -> bool {
+        access.action() != Action::Read
+            && self.lane_at(access.position).is_some_and(|r#loop| r#loop.op() != access.op)
     }
 
-    pub fn holding(&self, touch: &Touch<'a>) -> Holding {
-        match (touch.root(), self.code.region.origin(touch.root())) {
+    pub fn holding(&self, access: &Access<'a>) -> Holding {
+        match (access.root(), self.code.region.origin(access.root())) {
             (_, Some(origin)) if self.lane_at(origin).is_some() => Holding::Inner,
             (Root::Local(op), Some(_)) if self.partial.contains(&op) => Holding::Partial,
             (Root::Local(op), Some(_)) if !self.shared.contains(&op) => Holding::Replicated,
@@ -128,26 +131,26 @@ impl<'r, 'a> Memory<'r, 'a> {
         construct: ComputeOp<'a>,
     ) -> Result<Result<(), ThreadReason>> {
         let (region, mut own) = (&self.code.region, Index::default());
-        let is_own = |touch: &Touch<'a>| region.origin(touch.root()).is_some();
-        for touch in region.touches.iter().filter(|touch| is_own(touch)) {
-            if self.holding(touch) != Holding::Inner {
-                own.insert(touch);
+        let is_own = |access: &Access<'a>| region.origin(access.root()).is_some();
+        for access in region.accesses.iter().filter(|access| is_own(access)) {
+            if self.holding(access) != Holding::Inner {
+                own.insert(access);
             }
         }
-        for touch in &region.touches {
-            if !is_own(touch) && !own.overlapping(touch, |_| true).is_empty() {
+        for access in &region.accesses {
+            if !is_own(access) && !own.overlapping(access, |_| true).is_empty() {
                 return Ok(Err(ThreadReason::EscapedPrivate));
             }
-            let lanes = self.lane_at(touch.position).filter(|_| self.is_written_in_lanes(touch));
+            let lanes = self.lane_at(access.position).filter(|_| self.is_written_in_lanes(access));
             let Some(lanes) = lanes else { continue };
-            let is_allowed = match self.holding(touch) {
+            let is_allowed = match self.holding(access) {
                 Holding::Inner | Holding::Partial => true,
-                Holding::Replicated => is_temporary(acc, touch.root())?,
+                Holding::Replicated => is_temporary(acc, access.root())?,
                 // Unless the program says so, it may be using the array as an iteration's scratch.
-                Holding::Common if is_own(touch) => {
-                    choice::is_asked_for(lanes) && touch.action() != Action::Reduce
+                Holding::Common if is_own(access) => {
+                    choice::is_asked_for(lanes) && access.action() != Action::Reduce
                 }
-                Holding::Common => match (touch.action(), touch.value) {
+                Holding::Common => match (access.action(), access.value) {
                     (Action::Reduce, _) => false,
                     // Scalars are shared in `kernels`, temporaries too.
                     (Action::Write, Some(value)) if construct.kind() == Kind::Kernels => {
@@ -187,7 +190,8 @@ pub fn is_array<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<bool> {
     Ok(category(acc, variable)? == TypeCategory::ARRAY)
 }
 
-/// A shared copy is plain memory, so its recipe must do no more than allocate.
+/// Whether a gang's threads can share one copy of an array. A shared copy is laid out in plain
+/// memory, so its recipe must do no more than allocate.
 fn can_share<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
     let recipe =
         clause.recipe_name().and_then(|name| Recipe::of(clause.op().lookup_symbol(&name)?));
@@ -206,7 +210,8 @@ fn can_share<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
         && !may_be_absent(acc, clause)?)
 }
 
-/// Only a recipe's own code can tell that a copy is absent, so no other may lay one out.
+/// Whether the clause's variable may be absent, as an optional argument may. Only a recipe's own
+/// code can tell that at run time, so no other code may lay out a copy.
 pub fn may_be_absent<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool> {
     let Ok(model) = acc.any_mappable(clause.original().r#type()) else { return Ok(false) };
     let (builder, previous) = (acc.before(clause.op()), clause.op().previous());
@@ -216,7 +221,7 @@ pub fn may_be_absent<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bool
     Ok(presence.is_some())
 }
 
-/// Of the whole variable.
+/// The size in bytes of the clause's whole variable, if that is a constant.
 pub fn known_size<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Option<u64> {
     whole_size(acc, &variable_of(clause.entry()))
 }

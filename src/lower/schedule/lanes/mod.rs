@@ -1,9 +1,15 @@
-//! Puts the threads of a GPU's gang to work.
+//! Puts the threads of a GPU's gang to work, once the gangs are decided. Nothing here changes which
+//! loops the gangs divide, or changes a construct of the host's.
 //!
-//! They divide the iterations of some loops. All of them run the code outside those loops, each on
-//! its own copy of the gang's scalars, but only the first changes what they have in common. In a
-//! `worker` loop that holds such loops, the same goes for each worker's lanes. One worker and one
-//! thread are always allowed, so every doubt ends there.
+//! The threads divide the iterations of some loops. All of them run the code outside those loops,
+//! each on its own copy of the gang's scalars, but only the first changes the memory that they have
+//! in common, between barriers. In a `worker` loop that holds such loops, the same goes for each
+//! worker's lanes.
+//!
+//! The result is that of one thread, because all copies are equal outside the divided loops
+//! (`stale`), each change of common memory there happens once, and a barrier stands between it and
+//! any other thread's access (`plan`). Where that cannot be shown, the gang has one thread, which
+//! OpenACC always allows.
 
 mod choice;
 mod memory;
@@ -27,7 +33,7 @@ use melior::ir::ValueLike;
 use plan::Plan;
 use rustc_hash::FxHashSet;
 
-/// The planning is recursive, and looks at each touch once for each region around it.
+/// The planning is recursive, and looks at each access once for each region around it.
 const DEEPEST: usize = 64;
 
 /// Gives each of a GPU's constructs its threads and its launch size. Its gangs are decided already.
@@ -79,8 +85,8 @@ fn first_plan<'a>(
     }
     let is_parallel = |op| LoopOp::of(op).is_some_and(|it| it.mode() == LoopMode::Independent);
     let mut changes =
-        region.touches.iter().filter(|it| super::launches::changes_descriptor(acc, region, it));
-    if changes.any(|touch| !touch.op.ancestors().any(is_parallel)) {
+        region.accesses.iter().filter(|it| super::launches::changes_descriptor(acc, region, it));
+    if changes.any(|access| !access.op.ancestors().any(is_parallel)) {
         return Ok(Err(ThreadReason::ChangesDescriptor));
     }
     let mut deepest = 0;
@@ -98,22 +104,23 @@ fn first_plan<'a>(
     Ok(Err(reason.unwrap_or(ThreadReason::NoLoop)))
 }
 
-/// On a device the original of a construct's `firstprivate` is a copy already, so all gangs can use
-/// it if none writes it, and no reduction is combined before all gangs have finished.
+/// Lets all gangs use the original of a `firstprivate` array that none writes, since on a device
+/// that is a copy already. It also ends the isolation of clauses, since a GPU combines no reduction
+/// before all gangs have finished.
 fn skip_needless_copies<'a>(
     acc: Acc<'a>,
     construct: ComputeOp<'a>,
     region: &RegionAccesses<'a>,
 ) -> Result<()> {
-    let changes = region.touches.iter().filter(|touch| touch.action() != Action::Read);
-    let changed: FxHashSet<Root> = changes.map(|touch| touch.root()).collect();
-    let is_any_vague = changed
+    let changes = region.accesses.iter().filter(|access| access.action() != Action::Read);
+    let changed: FxHashSet<Root> = changes.map(|access| access.root()).collect();
+    let is_any_unidentified = changed
         .iter()
         .any(|root| matches!(root, Root::Unknown | Root::Anything | Root::Target | Root::External));
     for clause in construct.private_clauses() {
         clause.set_isolated(acc.context(), false);
         if clause.kind() == RecipeKind::Firstprivate
-            && !is_any_vague
+            && !is_any_unidentified
             && !changed.contains(&Root::Local(clause.op()))
             && clause.private().r#type() == clause.original().r#type()
             && memory::is_array(acc, clause.private())?

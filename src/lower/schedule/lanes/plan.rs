@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Acc, Op, Result,
-    analysis::{Action, Code, Touch},
+    analysis::{Access, Action, Code},
     dialect::{
         ComputeOp, LoopOp, PrivateClause, is_loop,
         schedule::{LoopSchedule, Placement, ThreadLevel, ThreadReason, Threads},
@@ -26,10 +26,10 @@ pub struct Plan<'a> {
     pub folded: Vec<Op<'a>>,
     /// The reduction clauses that a worker's first lane combines.
     combined_once: Vec<Op<'a>>,
-    /// What a worker's first lane runs.
+    /// The operations that only a worker's first lane runs.
     guarded: Vec<Op<'a>>,
-    /// What has a barrier on either side.
-    fenced: Vec<Op<'a>>,
+    /// The operations that get a barrier on either side.
+    synchronized: Vec<Op<'a>>,
 }
 
 impl<'a> Plan<'a> {
@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
         let Some(memory) = of_gang.in_workers(acc, &self.choice.lanes, &owners)? else {
             return Ok(Err(ThreadReason::WorkerArray));
         };
-        let (fenced, folded) = (self.fenced.len(), self.folded.len());
+        let (synchronized, folded) = (self.synchronized.len(), self.folded.len());
         let verdict =
             Planner { memory: &memory, around, plan: self }.run(acc, construct, &workers)?;
 
@@ -77,13 +77,15 @@ impl<'a> Plan<'a> {
             op.parent().is_some_and(|parent| workers.contains(&parent))
                 && op.block().and_then(Block::region).is_some_and(|body| body.blocks().count() == 1)
         };
-        let is_uniform = self.fenced[fenced..].iter().copied().chain(owners).all(is_in_every_round);
+        let is_uniform =
+            self.synchronized[synchronized..].iter().copied().chain(owners).all(is_in_every_round);
         Ok(verdict.and(is_uniform.then_some(()).ok_or(ThreadReason::DivergentBarrier)))
     }
 
     pub fn apply(self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
         let context = acc.context();
-        let threads = if self.fenced.is_empty() { Threads::Many } else { Threads::Synchronized };
+        let threads =
+            if self.synchronized.is_empty() { Threads::Many } else { Threads::Synchronized };
         construct.set_threads(context, threads);
         let Choice { lanes, workers } = self.choice;
         for (loops, level) in [(lanes, ThreadLevel::Lanes), (workers, ThreadLevel::Workers)] {
@@ -104,7 +106,7 @@ impl<'a> Plan<'a> {
         for clause in self.combined_once.into_iter().filter_map(PrivateClause::of) {
             clause.set_combined_once(context);
         }
-        for op in self.fenced {
+        for op in self.synchronized {
             acc.before(op).barrier()?;
             acc.after(op).barrier()?;
         }
@@ -153,7 +155,8 @@ impl<'a> Planner<'_, '_, 'a> {
         Ok(verdict.and_then(|()| teams.iter().try_for_each(plan)))
     }
 
-    /// `repeats` says whether a gang may come to the same memory there again.
+    /// Plans the operations in the regions of `op`. `repeats` says whether a gang may come to the
+    /// same memory there again.
     fn visit_regions(&mut self, op: Op<'a>, repeats: bool) -> Result<(), ThreadReason> {
         for block in op.regions().flat_map(Region::blocks) {
             let is_entry = block.region().and_then(Region::entry) == Some(block);
@@ -166,22 +169,23 @@ impl<'a> Planner<'_, '_, 'a> {
         let code = self.memory.code;
         let positions = code.span(op);
         if self.memory.lane_at(*positions.start()).is_some() {
-            self.fence_if_needed(op, code.touches_in(op), repeats);
+            self.synchronize_if_needed(op, code.accesses_in(op), repeats);
             return self.plan_reductions(op);
         }
-        let is_made_here = |touch: &Touch<'a>| {
-            code.region.origin(touch.root()).is_some_and(|origin| positions.contains(&origin))
+        let is_made_here = |access: &Access<'a>| {
+            code.region.origin(access.root()).is_some_and(|origin| positions.contains(&origin))
         };
         let changes = || {
-            let touches = code.touches_in(op).iter();
-            touches.filter(|touch| touch.action() != Action::Read && !is_made_here(touch))
+            let accesses = code.accesses_in(op).iter();
+            accesses.filter(|access| access.action() != Action::Read && !is_made_here(access))
         };
-        let is_common = |touch: &Touch<'a>| self.memory.holding(touch).is_changed_once();
+        let is_common = |access: &Access<'a>| self.memory.holding(access).is_changed_once();
         if !self.around.contains(&op) {
-            // Other gangs may change it meanwhile, and the threads would then disagree.
-            let is_racing = |touch: &Touch<'a>| touch.op.name().starts_with("acc.atomic");
+            // Other gangs may change an atomic's variable meanwhile, so threads that each read it
+            // would disagree.
+            let is_racing = |access: &Access<'a>| access.op.name().starts_with("acc.atomic");
             let has_result = op.results().any(ValueExt::is_used) || op.has_trait(Trait::Terminator);
-            if !changes().any(is_common) && !code.touches_in(op).iter().any(is_racing) {
+            if !changes().any(is_common) && !code.accesses_in(op).iter().any(is_racing) {
                 // An expression that is kept apart from its assignment needs a temporary.
                 return match has_result && op.regions().len() > 0 && !code.acc.is_control(op) {
                     true => Err(ThreadReason::ArrayExpression),
@@ -189,7 +193,7 @@ impl<'a> Planner<'_, '_, 'a> {
                 };
             }
             if changes().all(is_common) && !has_result {
-                self.fence_if_needed(op, code.touches_in(op), false);
+                self.synchronize_if_needed(op, code.accesses_in(op), false);
                 self.plan.guarded.push(op);
                 return Ok(());
             }
@@ -197,48 +201,53 @@ impl<'a> Planner<'_, '_, 'a> {
         if !code.acc.is_control(op) {
             return Err(ThreadReason::MixedWrites);
         }
-        self.fence_if_needed(op, code.touches_of(op), false);
+        self.synchronize_if_needed(op, code.accesses_of(op), false);
         self.plan_reductions(op)?;
         let is_divided = LoopOp::of(op).is_some_and(LoopOp::is_divided_among_gangs);
         self.visit_regions(op, repeats || !code.acc.is_branch(op) && !is_divided)
     }
 
     fn plan_reductions(&mut self, op: Op<'a>) -> Result<(), ThreadReason> {
-        let combines = self.memory.code.touches_of(op).iter();
-        let combines = Vec::from_iter(combines.filter(|touch| touch.action() == Action::Reduce));
-        let clause_of = |touch: &Touch<'a>| touch.clause.map(PrivateClause::op);
-        for touches in combines.chunk_by(|first, second| clause_of(first) == clause_of(second)) {
-            let (Some(clause), holding) = (clause_of(touches[0]), self.memory.holding(touches[0]))
+        let combines = self.memory.code.accesses_of(op).iter();
+        let combines = Vec::from_iter(combines.filter(|access| access.action() == Action::Reduce));
+        let clause_of = |access: &Access<'a>| access.clause.map(PrivateClause::op);
+        for accesses in combines.chunk_by(|first, second| clause_of(first) == clause_of(second)) {
+            let (Some(clause), holding) =
+                (clause_of(accesses[0]), self.memory.holding(accesses[0]))
             else {
                 continue;
             };
-            if touches.iter().any(|touch| self.memory.holding(touch) != holding) {
+            if accesses.iter().any(|access| self.memory.holding(access) != holding) {
                 return Err(ThreadReason::MixedReduction);
             }
             let is_partial = self.memory.partial.contains(&clause);
             if !is_partial || holding != Holding::Partial {
-                self.plan.folded.extend(is_partial.then_some(clause));
-                self.plan.combined_once.extend(holding.is_changed_once().then_some(clause));
+                if is_partial {
+                    self.plan.folded.push(clause);
+                }
+                if holding.is_changed_once() {
+                    self.plan.combined_once.push(clause);
+                }
             }
         }
         Ok(())
     }
 
-    fn fence_if_needed(&mut self, op: Op<'a>, touches: &[Touch<'a>], repeats: bool) {
+    fn synchronize_if_needed(&mut self, op: Op<'a>, accesses: &[Access<'a>], repeats: bool) {
         let code = self.memory.code;
-        let positions = match touches.iter().all(|touch| touch.op == op) {
+        let positions = match accesses.iter().all(|access| access.op == op) {
             true => *code.span(op).start()..=*code.span(op).start(),
             false => code.span(op),
         };
-        let is_seen_by_others = |touch: &Touch<'a>| {
-            touch.action() != Action::Read
-                && self.memory.holding(touch) == Holding::Common
+        let is_seen_by_others = |access: &Access<'a>| {
+            access.action() != Action::Read
+                && self.memory.holding(access) == Holding::Common
                 && (repeats
-                    || code.region.origin(touch.root()).is_some()
-                    || code.region.index.overlapping(touch, |_| true).leaves(&positions))
+                    || code.region.origin(access.root()).is_some()
+                    || code.region.index.overlapping(access, |_| true).leaves(&positions))
         };
-        if touches.iter().any(is_seen_by_others) {
-            self.plan.fenced.push(op);
+        if accesses.iter().any(is_seen_by_others) {
+            self.plan.synchronized.push(op);
         }
     }
 }

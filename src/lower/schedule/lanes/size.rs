@@ -25,7 +25,8 @@ use crate::{
 const USUAL_THREADS: i64 = 128;
 /// Where threads fold their results again and again, a single warp waits least.
 const WARP: i64 = 32;
-/// Enough to fill a large GPU. A reduction has no more, since each leaves a result to combine.
+/// This many gangs fill a large GPU. A reduction has no more, since each gang leaves a result to
+/// combine.
 const USUAL_GANGS: i64 = 2048;
 const MOST_GANGS: i64 = 1 << 20;
 /// What the private arrays of all threads may take together: a quarter of the default heap.
@@ -95,7 +96,7 @@ pub fn choose<'a>(
 /// The size of a gang. Each number is a power of two.
 struct Team<'a> {
     workers: Value<'a>,
-    /// Those of all workers.
+    /// The threads of all workers together.
     threads: Value<'a>,
     most_threads: i64,
 }
@@ -138,7 +139,7 @@ fn asked_by(r#loop: LoopOp<'_>, level: Level) -> Option<i64> {
     r#loop.directive().get(group).pop().and_then(constant_integer)
 }
 
-/// To a power of two from 1 to `most`.
+/// Rounds `count` down to a power of two from 1 to `most`.
 fn round_down<'a>(builder: &Builder<'a>, count: Value<'a>, most: i64) -> Result<Value<'a>> {
     let count = builder.to_index(count)?;
     (1..=most.ilog2()).try_fold(builder.index(1)?, |fewer, power| {
@@ -186,7 +187,7 @@ fn bytes_of_copies<'a>(
     Ok((per_gang, per_thread))
 }
 
-/// Counts iterations on the host.
+/// Counts a loop's iterations on the host, ahead of the launch.
 struct Counter<'r, 'a> {
     hoister: Hoister<'r, 'a>,
     hoisted: Copies<'a>,

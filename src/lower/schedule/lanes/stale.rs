@@ -1,4 +1,9 @@
 //! Finds reads of a replicated scalar that another thread's iteration may have written last.
+//!
+//! This is a forward data-flow analysis of the set of stale scalars. A scalar becomes stale when a
+//! divided loop may write it, and stops being stale only at a write that is certain to replace all
+//! of it. Paths are joined by union, so a read that is not found sees the same value that it would
+//! on one thread.
 
 use super::{
     choice::is_asked_for,
@@ -6,7 +11,7 @@ use super::{
 };
 use crate::{
     Op,
-    analysis::{Action, Root, Touch},
+    analysis::{Access, Action, Root},
     dialect::{Level, LoopOp},
     ffi::Region,
 };
@@ -16,20 +21,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The scalars whose copies may differ from what one thread alone would have.
 type Stale<'a> = FxHashSet<Root<'a>>;
 
-/// `team` is a construct or a `worker` loop.
+/// Whether the body of `team`, which is a construct or a `worker` loop, may read a stale scalar.
 pub fn is_any_read<'a>(memory: &Memory<'_, 'a>, team: Op<'a>) -> bool {
     after_region(memory, team.region(0), Stale::default()).is_none()
 }
 
-/// Returns none if `op` reads one.
+/// The scalars that are stale after `op`. Returns none if `op` may read a stale one.
 fn after<'a>(memory: &Memory<'_, 'a>, op: Op<'a>, mut stale: Stale<'a>) -> Option<Stale<'a>> {
-    let touches = memory.code.touches_of(op);
-    if touches.iter().any(|touch| touch.action() != Action::Write && stale.contains(&touch.root()))
+    let accesses = memory.code.accesses_of(op);
+    if accesses
+        .iter()
+        .any(|access| access.action() != Action::Write && stale.contains(&access.root()))
     {
         return None;
     }
     if op.regions().len() == 0 {
-        overwritten(op, touches).map(|root| stale.remove(&root));
+        overwritten(op, accesses).map(|root| stale.remove(&root));
         return Some(stale);
     }
     if memory.code.acc.is_branch(op) {
@@ -75,23 +82,24 @@ fn after_region<'a>(
     Some(at_exit)
 }
 
-fn writes_in<'r, 'a>(memory: &Memory<'r, 'a>, op: Op<'a>) -> impl Iterator<Item = &'r Touch<'a>> {
-    let is_lost = |touch: &&Touch<'a>| {
-        memory.is_written_in_lanes(touch) && memory.holding(touch) == Holding::Replicated
+fn writes_in<'r, 'a>(memory: &Memory<'r, 'a>, op: Op<'a>) -> impl Iterator<Item = &'r Access<'a>> {
+    let is_lost = |access: &&Access<'a>| {
+        memory.is_written_in_lanes(access) && memory.holding(access) == Holding::Replicated
     };
-    memory.code.touches_in(op).iter().filter(is_lost)
+    memory.code.accesses_in(op).iter().filter(is_lost)
 }
 
-/// In `call f(x)`, a routine of another file may write `x`, even if that is `intent(in)`. But no
-/// valid `vector` loop reads that in a later iteration. A loop for gangs alone may.
-fn cannot_carry<'a>(memory: &Memory<'_, 'a>, lanes: LoopOp<'a>, write: &Touch<'a>) -> bool {
-    let is_unseen = memory.code.touches_of(write.op).iter().any(|it| it.root() == Root::External);
+/// Whether `write` cannot carry a value to a later iteration. A function of another file counts as
+/// writing each argument, even one that it only reads. A valid `vector` loop never reads such a
+/// write in a later iteration, though a loop for gangs alone may.
+fn cannot_carry<'a>(memory: &Memory<'_, 'a>, lanes: LoopOp<'a>, write: &Access<'a>) -> bool {
+    let is_unseen = memory.code.accesses_of(write.op).iter().any(|it| it.root() == Root::External);
     is_unseen && (is_asked_for(lanes) || !lanes.has_level(Level::Gang))
 }
 
 /// The variable that `op` certainly writes all of.
-fn overwritten<'a>(op: Op<'a>, touches: &[Touch<'a>]) -> Option<Root<'a>> {
-    let mut writes = touches.iter().filter(|touch| touch.action() == Action::Write);
+fn overwritten<'a>(op: Op<'a>, accesses: &[Access<'a>]) -> Option<Root<'a>> {
+    let mut writes = accesses.iter().filter(|access| access.action() == Action::Write);
     let write = writes.next().filter(|_| writes.next().is_none())?;
     let Root::Local(origin) = write.root() else { return None };
     let is_whole = write.value?.r#type() == origin.result(0)?.r#type();

@@ -14,12 +14,13 @@ pub fn fits_cell(value: Value<'_>) -> bool {
 pub struct Cell<'a> {
     address: Value<'a>,
     r#type: Type<'a>,
-    /// LLVM has no `index`, and no device a memory of single bits.
+    /// The type in memory. It differs from the value's since LLVM has no `index`, and no device
+    /// stores single bits.
     held: Type<'a>,
 }
 
 impl<'a> Cell<'a> {
-    /// On the host's stack. The caller must give the device a copy.
+    /// Allocates a cell on the host's stack. The caller must give the device a copy of it.
     pub fn new(builder: &Builder<'a>, r#type: Type<'a>) -> Result<Self> {
         let word = builder.integer_type(64);
         let held = if r#type.is_float() { r#type } else { word };
@@ -49,7 +50,8 @@ impl<'a> Cell<'a> {
         )
     }
 
-    /// For the host, which waits for `queue` if the launches are on one.
+    /// Copies the number to the host and returns it. The host first waits for `queue`, if the
+    /// launches are on one.
     pub fn fetch(
         self,
         builder: &Builder<'a>,

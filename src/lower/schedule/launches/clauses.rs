@@ -14,7 +14,8 @@ use crate::{
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
-/// The clauses whose copies must move. None if one cannot.
+/// The clauses whose copies may change, and so must move to the stack. Returns none if one of them
+/// cannot move.
 pub fn changing<'a>(
     analysis: &mut Analysis<'a>,
     construct: ComputeOp<'a>,
@@ -24,10 +25,10 @@ pub fn changing<'a>(
         return Ok(Some(clauses));
     }
     let region = analysis.region(construct.op(), &FxHashSet::default())?;
-    let changes = region.touches.iter().filter(|touch| {
-        !region.index.overlapping(touch, |action| action != Action::Read).is_empty()
+    let changes = region.accesses.iter().filter(|access| {
+        !region.index.overlapping(access, |action| action != Action::Read).is_empty()
     });
-    let changed = FxHashSet::from_iter(changes.map(|touch| touch.root()));
+    let changed = FxHashSet::from_iter(changes.map(|access| access.root()));
     clauses.retain(|clause| {
         clause.kind() != RecipeKind::Firstprivate || changed.contains(&Root::Local(clause.op()))
     });
@@ -42,7 +43,8 @@ pub fn changing<'a>(
     Ok(Some(clauses))
 }
 
-/// Leaves the copy itself to be read at the start, and for a reduction to be set at the end.
+/// Makes the body use a stack variable in place of the clause's copy. The copy itself is only read
+/// at the start, and for a reduction written at the end.
 pub fn hold_on_stack<'a>(
     acc: Acc<'a>,
     construct: ComputeOp<'a>,

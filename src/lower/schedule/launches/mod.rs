@@ -1,7 +1,9 @@
-//! Makes several launches of a stepwise construct on a GPU, where gangs can wait for each other in no other way.
+//! Kernel fission on a GPU, where gangs can wait for each other only between launches.
 //!
-//! The construct becomes a data region. Each parallel loop is a launch, the code between two is one
-//! with a single gang, and the host runs the loops and branches around them.
+//! The construct becomes a data region. Each parallel loop is a launch, the code between two is a
+//! launch with a single gang, and the host runs the loops and branches around them. The new
+//! constructs are left without gangs or threads, which later steps decide. Nothing here accesses a
+//! construct of the host's.
 
 mod cells;
 mod clauses;
@@ -38,7 +40,7 @@ pub fn keep_copies_across_launches<'a>(
     for construct in constructs(stage) {
         let loops = fission::parallel_loops(stage.analysis(), construct)?;
         if !loops.is_empty()
-            && (construct.is_kernels() || are_all_settled(construct, &loops))
+            && (construct.is_kernels() || are_all_privatized(construct, &loops))
             && let Some(changing) = clauses::changing(stage.analysis(), construct)?
         {
             moves.extend(changing.into_iter().map(|clause| (construct, clause)));
@@ -72,8 +74,9 @@ fn constructs<'a>(stage: &mut StageContext<'_, 'a>) -> Vec<ComputeOp<'a>> {
     constructs
 }
 
-/// A loop that is left between the launches must not use a gang's variables as its own.
-fn are_all_settled<'a>(construct: ComputeOp<'a>, launches: &[LoopOp<'a>]) -> bool {
+/// Whether each `independent` loop has its own copies of the scalars that it writes, or is inside a
+/// launch. Any other would take a gang's variables for its own, and fission makes those shared.
+fn are_all_privatized<'a>(construct: ComputeOp<'a>, launches: &[LoopOp<'a>]) -> bool {
     let launches = FxHashSet::from_iter(launches.iter().map(|r#loop| r#loop.op()));
     let mut loops = construct.op().descendants().into_iter().filter_map(LoopOp::of);
     loops.all(|r#loop| {
@@ -83,7 +86,8 @@ fn are_all_settled<'a>(construct: ComputeOp<'a>, launches: &[LoopOp<'a>]) -> boo
     })
 }
 
-/// Each kernel has a descriptor of its own, so no other code would find the new memory.
+/// Replaces each branch that allocates a variable anew by an error at run time. Each kernel has a
+/// copy of the descriptor, so no other code would find the new memory.
 fn forbid_reallocation_in<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
     let is_marked = |op: &Op| op.name() == "scf.if" && op.attribute(ELSE_REALLOCATES).is_some();
     for choice in construct.op().post_order_where(|op| is_marked(&op) && op.results().len() == 0) {

@@ -3,7 +3,7 @@
 use super::cells::fits_cell;
 use crate::{
     Acc, Op, Provenance, RecipeKind, Result, TypeCategory, Value,
-    analysis::{Action, Analysis, Code, RegionAccesses, Root, Touch, Transfer},
+    analysis::{Access, Action, Analysis, Code, RegionAccesses, Root, Transfer},
     dialect::{ComputeOp, Kind, LoopOp, PrivateClause, is_acc_op},
     ffi::{
         Block, Region, Trait, ValueExt,
@@ -18,23 +18,26 @@ use std::iter;
 /// Loops and branches that are nested more deeply stay in one launch.
 const DEEPEST: usize = 32;
 
+/// Where one operation of the construct runs after fission.
 pub enum Place<'a> {
-    /// In a launch of its own, with many gangs.
+    /// The loop becomes a launch of its own, with many gangs.
     Launch,
-    /// In a launch with its neighbours, on one gang.
+    /// The operation joins its neighbours in a launch with one gang.
     Between,
-    /// Again wherever its results are needed, since they stay the same.
+    /// The operation is repeated wherever its results are needed, since they stay the same.
     Repeated,
-    /// On the host, with these plans for its blocks.
+    /// The host runs this loop or branch, with these plans for its blocks.
     Control(Vec<Steps<'a>>, Vec<Counter<'a>>),
-    /// It makes a variable on the stack, which the data region gives a copy.
+    /// The operation makes a variable on the stack, of which the data region gives the device a
+    /// copy.
     Stack,
-    /// On the host, and then the device gets memory for the variable that it gives.
+    /// The host runs the operation, and then the device gets memory for the variable that it gives.
     Create,
-    /// On the host, once the device has given up its memory for this variable.
+    /// The host runs the operation, once the device has given up its memory for this variable.
     Delete(Value<'a>),
+    /// The host runs the operation, between the launches around it.
     Host,
-    /// On the host, where it does not matter when.
+    /// The operation stays on the host, and need not end the launch that is being filled.
     Unmoved,
 }
 
@@ -44,21 +47,22 @@ pub type Steps<'a> = Vec<(Op<'a>, Place<'a>)>;
 /// A private scalar of a loop that the host runs.
 pub struct Counter<'a> {
     pub clause: PrivateClause<'a>,
-    /// Its one store and all its loads, if it only holds the induction variable.
+    /// The induction variable, with the scalar's one store and all its loads, if the scalar holds
+    /// nothing else.
     pub transfers: Option<(Value<'a>, Vec<Op<'a>>)>,
 }
 
 pub struct Plan<'a>(pub Vec<Steps<'a>>);
 
 impl<'a> Plan<'a> {
-    /// None if the construct must stay one launch. `loops` are to be divided.
+    /// Plans a launch for each of `loops`. Returns none if the construct must stay one launch.
     pub fn of(
         analysis: &mut Analysis<'a>,
         construct: ComputeOp<'a>,
         loops: &[LoopOp<'a>],
     ) -> Result<Option<Self>> {
         let (acc, code) = (analysis.acc(), Code::of(analysis, construct.op())?);
-        if code.region.touches.iter().any(|touch| changes_descriptor(acc, &code.region, touch)) {
+        if code.region.accesses.iter().any(|access| changes_descriptor(acc, &code.region, access)) {
             return Ok(None);
         }
         let launches: FxHashSet<Op> = loops.iter().map(|r#loop| r#loop.op()).collect();
@@ -72,17 +76,18 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Each thread of a kernel is given a copy of a variable's descriptor, which no other sees.
+/// Whether an access may write the descriptor of a variable from outside. Each thread of a kernel
+/// has its own copy of that, so no other would see the change.
 pub fn changes_descriptor<'a>(
     acc: Acc<'a>,
     region: &RegionAccesses<'a>,
-    touch: &Touch<'a>,
+    access: &Access<'a>,
 ) -> bool {
-    touch.action() == Action::Write
-        && touch.root().is_identified()
-        && region.origin(touch.root()).is_none()
-        && touch.access.place.path.steps().next().is_none()
-        && touch.value.is_some_and(|value| holds_address(acc, value))
+    access.action() == Action::Write
+        && access.root().is_identified()
+        && region.origin(access.root()).is_none()
+        && access.footprint.place.path.steps().next().is_none()
+        && access.value.is_some_and(|value| holds_address(acc, value))
 }
 
 pub fn holds_address<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
@@ -123,7 +128,8 @@ impl<'a> Planner<'_, 'a> {
         let numbers: FxHashMap<Op, usize> = ops.iter().copied().zip(0..).collect();
         let number_of =
             |user: Op<'a>| iter::once(user).chain(user.ancestors()).find_map(|op| numbers.get(&op));
-        // What is computed in one launch and cannot leave it keeps all up to its last use there.
+        // A result that cannot leave its launch keeps all operations up to its last use in that
+        // launch.
         let (mut steps, mut joined_until) = (Steps::new(), None);
         let mut planned = FxHashMap::default();
         for (number, &op) in ops.iter().enumerate() {
@@ -197,7 +203,8 @@ impl<'a> Planner<'_, 'a> {
         if depth == 0
             || !self.around.contains(&op)
             || !self.acc.is_control(op)
-            // Its operands could not come from the device.
+            // The operands of an affine operation could not be values that are fetched from the
+            // device.
             || op.name().starts_with("affine.")
             || !op.operands().chain(op.results()).all(|value| fits_cell(value) || is_clause(value))
         {
@@ -220,23 +227,23 @@ impl<'a> Planner<'_, 'a> {
         op: Op<'a>,
         clause: PrivateClause<'a>,
     ) -> Result<Option<(Value<'a>, Vec<Op<'a>>)>> {
-        let touches = self.code.touches_in(op).iter();
+        let accesses = self.code.accesses_in(op).iter();
         let (mut induction, mut transfers) = (None, Vec::new());
         let is_seen_elsewhere =
-            self.code.touches_in(op).iter().any(|it| it.root() == Root::Anything);
-        for touch in touches.filter(|touch| touch.root() == Root::Local(clause.op())) {
-            let Some(transfer) = Transfer::of(self.acc, touch.op)? else { return Ok(None) };
+            self.code.accesses_in(op).iter().any(|it| it.root() == Root::Anything);
+        for access in accesses.filter(|access| access.root() == Root::Local(clause.op())) {
+            let Some(transfer) = Transfer::of(self.acc, access.op)? else { return Ok(None) };
             match (induction, transfer.stored) {
                 (None, Some(value))
-                    if value.is_block_argument() && value.block() == touch.op.block() =>
+                    if value.is_block_argument() && value.block() == access.op.block() =>
                 {
                     induction = Some(value)
                 }
                 (Some(value), None)
-                    if touch.op.results().all(|it| it.r#type() == value.r#type()) => {}
+                    if access.op.results().all(|it| it.r#type() == value.r#type()) => {}
                 _ => return Ok(None),
             }
-            transfers.push(touch.op);
+            transfers.push(access.op);
         }
         let is_own =
             |value: &Value<'a>| value.block() == op.region(0).entry() && !is_seen_elsewhere;
@@ -260,8 +267,8 @@ impl<'a> Planner<'_, 'a> {
             && !holds_address(self.acc, variable))
     }
 
-    /// For memory that lasts across a launch: what makes a variable of it, and what frees it. `rest`
-    /// are the block's operations from `op` on.
+    /// If `op` allocates heap memory that lasts across a launch, returns the operation that makes a
+    /// variable of it and the one that frees it. `rest` are the block's operations from `op` on.
     fn heap_temporary(&self, op: Op<'a>, rest: &[Op<'a>]) -> Result<Option<[Op<'a>; 2]>> {
         if !allocates(op, EffectKind::AllocateHeap)
             || !op.operands().all(fits_cell)

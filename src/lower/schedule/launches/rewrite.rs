@@ -181,7 +181,8 @@ impl<'a> Splitter<'a> {
         Ok(())
     }
 
-    /// What stands for `wanted` at the end of a launch.
+    /// Returns the value that stands for `wanted` at the end of a launch, which is recomputed there
+    /// or loaded from a cell.
     fn bring(&mut self, launch: &mut Launch<'a>, wanted: Value<'a>) -> Result<Value<'a>> {
         let mut pending = vec![(wanted, false)];
         while let Some((value, is_ready)) = pending.pop() {
@@ -205,7 +206,8 @@ impl<'a> Splitter<'a> {
         Ok(launch.copies.value(wanted))
     }
 
-    /// `builder` is for a place in a launch that has `value`.
+    /// The cell that holds `value`. A new one is filled by `builder`, which must be in a launch
+    /// that has `value`.
     fn cell_of(&mut self, value: Value<'a>, builder: &Builder<'a>) -> Result<Cell<'a>> {
         if let Some(&cell) = self.cells.get(&value.key()) {
             return Ok(cell);
@@ -286,7 +288,8 @@ impl<'a> Splitter<'a> {
         if let Some(inputs) = self.host_inputs(op)? {
             inputs.into_iter().for_each(|input| _ = copies.insert(input, next.before()));
         } else if !fits_cell(value) {
-            // It is the shape of a temporary.
+            // A value that fits no cell is the shape of a temporary, which the host builds again
+            // from its operands.
             for operand in op.operands() {
                 self.on_host(next, operand, copies)?;
             }
@@ -314,8 +317,9 @@ impl<'a> Splitter<'a> {
             .filter(|op| self.repeated.contains(op) || self.launch_of.contains_key(op))
     }
 
-    /// `last` after all that it needs, if the host can repeat that. Of memory, only what kernels get
-    /// from the host is known to be the same there: descriptors, and a `firstprivate`.
+    /// The operations that compute `last`, ending with `last`, if the host can repeat them. The
+    /// only memory that is known to be the same on the host is what kernels get from there:
+    /// descriptors, and a `firstprivate`.
     fn host_inputs(&self, last: Op<'a>) -> Result<Option<Vec<Op<'a>>>> {
         let (acc, mut pending) = (self.acc, vec![(last, false)]);
         let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());

@@ -1,29 +1,33 @@
-//! Variables that may overlap, and that can be measured ahead of a loop.
+//! Finds the variables whose extents a run-time alias check can compare ahead of a loop.
+//!
+//! A check covers the whole of each variable, so it holds for every subscript. The variable must be
+//! loop-invariant, and computable ahead of the loop without reading memory.
 
 use super::Prover;
 use crate::{Meaning, Op, Provenance, Result, Value, analysis::Transfer, model::addressed_global};
 
-/// More tests than this would cost more code than they are worth.
-pub const MOST_DOUBTS: usize = 64;
+/// More checks than this would cost more code than they are worth.
+pub const MOST_ALIAS_CHECKS: usize = 64;
 
-/// The whole of a variable, or the data of a pointer.
+/// One side of an alias check: the whole of a variable, or the data of a pointer.
 #[derive(Clone)]
-pub struct Measured<'a> {
-    /// Equal for the same memory, throughout a construct.
+pub struct CheckedVariable<'a> {
+    /// A number that is the same for the same memory, throughout a construct.
     pub identity: usize,
     pub variable: Value<'a>,
-    /// What the loop computes `variable` with, last first. None of it touches memory.
+    /// The operations in the loop that compute `variable`, the last one first. None of them
+    /// accesses memory, so they can be repeated ahead of the loop.
     pub inputs: Vec<Op<'a>>,
 }
 
 impl<'a> Prover<'_, 'a> {
-    /// `base` must not change during the loop.
-    pub(super) fn measured(
+    /// Returns none if the variable cannot be had ahead of the loop. `base` must be loop-invariant.
+    pub(super) fn checked_variable(
         &self,
         r#loop: Op<'a>,
         identity: usize,
         base: Value<'a>,
-    ) -> Result<Option<Measured<'a>>> {
+    ) -> Result<Option<CheckedVariable<'a>>> {
         let acc = self.terms.analysis.acc();
         let inside = |value| Op::defining(value).filter(|_| r#loop.defines_inside(value));
         let mut variable = base;
@@ -46,6 +50,6 @@ impl<'a> Prover<'_, 'a> {
                 _ => return Ok(None),
             }
         }
-        Ok(Some(Measured { identity, variable, inputs }))
+        Ok(Some(CheckedVariable { identity, variable, inputs }))
     }
 }

@@ -1,7 +1,7 @@
 //! Runs the stages in order, from wherever a module is, and verifies what each leaves.
 
 use super::{
-    DeviceOptions, HostOptions, StageContext, Target, compute, prepare,
+    DeviceOptions, HostOptions, StageContext, compute, prepare,
     report::{Detail, Located, remarks_in},
     resolve, schedule,
     verify::verify,

@@ -5,9 +5,12 @@
 //! the [`Rewriter`](crate::Rewriter) that it is lent, which check each change and free no handle.
 
 pub use crate::{
+    dialect::marks::of_statements as location_of_statements,
     ffi::{
-        lang as shims,
+        Block, Use, lang as shims,
+        op_interface::{is_pure, only_reads},
         types::{Dimensions, MemRef, type_name},
+        uses,
     },
     ir::bit_width,
     model::{DEFAULT_STACK_LIMIT, Language, LoweringPass, SourceName},
@@ -15,5 +18,7 @@ pub use crate::{
 
 /// Reads attributes of any kind without panicking, and builds those that melior cannot.
 pub mod attribute {
-    pub use crate::ffi::attribute::{array, bool_array, i32_array, integer, new_bool_array, text};
+    pub use crate::ffi::attribute::{
+        array, array_element, bool_array, i32_array, integer, new_bool_array, text,
+    };
 }

@@ -11,7 +11,7 @@ use crate::{
     Builder, Error, Op, Result, Value,
     ffi::{Block, attribute},
 };
-use melior::Context;
+use melior::{Context, ir::Type};
 
 const INCLUSIVE: &str = "inclusiveUpperbound";
 
@@ -87,6 +87,16 @@ pub struct LoopRangeValues<'a> {
 }
 
 impl<'a> LoopRangeValues<'a> {
+    /// The values from `start` up to and including `end`.
+    pub fn inclusive(start: Value<'a>, end: Value<'a>, step: Value<'a>) -> Self {
+        Self { start, end, step, is_inclusive: true }
+    }
+
+    /// Whether a loop can count with values of this type, which takes an integer of up to 64 bits.
+    pub fn can_count_with(r#type: Type<'_>) -> bool {
+        Iterations::check_type(r#type).is_ok()
+    }
+
     /// Builds the first value that is past the bound, as an `index`.
     pub fn value_after(self, builder: &Builder<'a>) -> Result<Value<'a>> {
         builder.verified(|| {

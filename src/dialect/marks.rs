@@ -46,7 +46,6 @@ pub fn is_acc_attribute(name: &str) -> bool {
 const STATEMENTS: &str = "acc.statements";
 
 /// The location of a loop that does the work of several statements.
-#[cfg(feature = "flang")]
 pub fn of_statements<'a>(context: &'a Context, each: &[Location<'a>]) -> Location<'a> {
     Location::fused(context, each, StringAttribute::new(context, STATEMENTS).into())
 }

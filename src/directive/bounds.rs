@@ -41,8 +41,8 @@ impl<'a> Bounds<'a> {
         Ok(Self { extent: Some(extent), ..Self::inclusive(builder.index(0)?, upper) })
     }
 
-    /// Gives [`Self::inclusive`] bounds the extent of the whole dimension, as Flang does. An array
-    /// whose type lacks that extent, and that has no descriptor, needs it.
+    /// Gives [`Self::inclusive`] bounds the extent of the whole dimension. An array whose type
+    /// lacks that extent, and that has no descriptor, needs it.
     pub fn array_extent(self, extent: Value<'a>) -> Self {
         Self { extent: self.upper.map(|_| extent).or(self.extent), ..self }
     }

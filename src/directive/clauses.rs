@@ -4,7 +4,9 @@ use super::{DataClause, DeviceType, Modifiers};
 use crate::{
     Acc, Builder, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Rewriter, Value,
     Variable,
-    dialect::{self, ComputeOp, DeviceClauses, DirectiveOp, Group, Mapping, PrivateClause, Queues},
+    dialect::{
+        self, ComputeOp, DeviceClauses, DirectiveOp, Group, LoopOp, Mapping, PrivateClause, Queues,
+    },
     ffi::{Block, Position},
     recipe::rebind_body,
 };
@@ -52,11 +54,11 @@ pub struct Directive<'a, Kind> {
     pub(super) op: dialect::Kind,
     pub(super) kind: Kind,
     pub(super) condition: Option<Value<'a>>,
-    /// The first are for every device.
+    /// The clauses for each device type. The first entry is for every device.
     pub(super) by_device: Vec<(DeviceType, DeviceClauses<'a>)>,
-    /// What the last `device_type` named.
+    /// The devices that the last `device_type` named.
     pub(super) devices: Vec<DeviceType>,
-    /// A clause that came after `device_type`, and may not.
+    /// A clause that came after `device_type` though it may not, for `build` to report.
     pub(super) misplaced: Option<&'static str>,
     data: Vec<Data<'a>>,
     copies: Vec<(Source<'a>, Variable<'a>)>,
@@ -261,7 +263,7 @@ impl<'a, Kind> Directive<'a, Kind> {
         self.complete(data, self.data_mapping(data)?.exit(&self.builder, kind, entry)?)
     }
 
-    /// The operations of a clause repeat their directive's `async`.
+    /// Completes an operation of a data clause, which repeats its directive's `async`.
     fn complete(&self, data: &Data<'a>, op: Op<'a>) -> Result<()> {
         data.modifiers.set_on(self.builder.acc(), op);
         DeviceClauses::write(self.builder.acc(), op, &self.by_device)
@@ -277,7 +279,7 @@ impl<'a, Kind> Directive<'a, Kind> {
 }
 
 impl<'a> Acc<'a> {
-    /// Measuring a section checks its bounds against the variable.
+    /// Checks the bounds of a section against its variable, by measuring it.
     pub(super) fn check_section(self, variable: &Variable<'a>) -> Result<()> {
         if !variable.bounds.is_empty() {
             self.any_mappable(variable.value.r#type())?.size_in_bytes(variable.clone())?;
@@ -285,7 +287,7 @@ impl<'a> Acc<'a> {
         Ok(())
     }
 
-    /// What any clause says of a variable.
+    /// Checks `variable`, and gathers what every kind of clause says of it.
     pub(crate) fn mapping<'r>(self, variable: &'r Variable<'a>) -> Result<Mapping<'r, 'a>> {
         self.check_variable(variable)?;
         let r#type = variable.value.r#type();
@@ -322,12 +324,32 @@ impl<'a> Rewriter<'a> {
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the construct is outside what is
     /// being rewritten.
     pub fn add_firstprivate(&self, construct: ComputeOp<'a>, variable: Value<'a>) -> Result<()> {
-        self.check_inside(construct.op())?;
+        self.add_implicit(construct.directive(), variable, RecipeKind::Firstprivate).map(drop)
+    }
+
+    /// Gives a loop an implicit `private`, as for the variable that it counts with.
+    ///
+    /// # Errors
+    /// Those of [`Self::add_firstprivate`].
+    pub fn add_private(
+        &self,
+        r#loop: LoopOp<'a>,
+        variable: Value<'a>,
+    ) -> Result<PrivateClause<'a>> {
+        self.add_implicit(r#loop.directive(), variable, RecipeKind::Private)
+    }
+
+    fn add_implicit(
+        &self,
+        directive: DirectiveOp<'a>,
+        variable: Value<'a>,
+        kind: RecipeKind,
+    ) -> Result<PrivateClause<'a>> {
+        self.check_inside(directive.op)?;
         let (acc, variable) = (self.acc(), Variable::new(variable));
         let mapping = Mapping { is_implicit: true, ..acc.mapping(&variable)? };
-        let clause =
-            mapping.privatize(&acc.builder_before(construct.op())?, RecipeKind::Firstprivate)?;
-        construct.directive().add_private_clauses(&[clause]);
-        Ok(())
+        let clause = mapping.privatize(&acc.builder_before(directive.op)?, kind)?;
+        directive.add_private_clauses(&[clause]);
+        Ok(clause)
     }
 }

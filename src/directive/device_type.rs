@@ -73,7 +73,7 @@ impl<'a, Kind> Directive<'a, Kind> {
     }
 }
 
-/// What MLIR's verifier does not check.
+/// What is wrong with `clauses`, among the rules that MLIR's verifier does not check.
 fn complaint_about(clauses: &DeviceClauses<'_>, kind: dialect::Kind) -> Option<&'static str> {
     let gang = clauses.gang.unwrap_or_default();
     let mut sizes = clauses.tile.iter().copied().chain(gang.chunk).flatten();

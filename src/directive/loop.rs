@@ -163,7 +163,8 @@ impl<'a> Directive<'a, Loop<'a>> {
         })
     }
 
-    /// How many ranges the operation gets: the most that any device's clauses are about.
+    /// Decides how many ranges the operation gets, which is the most that any device collapses or
+    /// tiles.
     fn settle_depth(&mut self) -> Result<usize> {
         let count = self.kind.ranges.len();
         if count == 0 {

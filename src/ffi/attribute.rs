@@ -105,6 +105,7 @@ pub fn array(attribute: Attribute<'_>) -> Vec<Attribute<'_>> {
         .collect()
 }
 
+/// One element of such a list, if the attribute is one and is that long.
 pub fn array_element(attribute: Attribute<'_>, index: usize) -> Option<Attribute<'_>> {
     let (raw, index) = (attribute.to_raw(), isize::try_from(index).ok()?);
     // SAFETY: the kind and the length are checked first, and the context owns the element.

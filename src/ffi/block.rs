@@ -5,7 +5,8 @@ use melior::ir::{BlockRef, Location, Type, TypeLike};
 use mlir_sys::*;
 use std::{ffi::c_void, iter, marker::PhantomData, ptr};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// A read-only handle to a block; see [`Op::blocks_in`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Block<'a>(*mut c_void, PhantomData<&'a ()>);
 
 impl<'a> Block<'a> {
@@ -17,19 +18,20 @@ impl<'a> Block<'a> {
         MlirBlock { ptr: self.0 }
     }
 
-    pub fn of(block: &'a melior::ir::Block<'_>) -> Self {
+    pub(crate) fn of(block: &'a melior::ir::Block<'_>) -> Self {
         Self(block.to_raw().ptr, PhantomData)
     }
 
-    pub fn from_ref(block: BlockRef<'_, 'a>) -> Self {
+    pub(crate) fn from_ref(block: BlockRef<'_, 'a>) -> Self {
         Self(melior::ir::Block::to_raw(&block).ptr, PhantomData)
     }
 
-    pub fn as_ref(self) -> BlockRef<'a, 'a> {
+    pub(crate) fn as_ref(self) -> BlockRef<'a, 'a> {
         // SAFETY: the block is live.
         unsafe { BlockRef::from_raw(self.raw()) }
     }
 
+    /// Its arguments, in order.
     pub fn arguments(self) -> Vec<Value<'a>> {
         // SAFETY: the block is live and each index is in range.
         unsafe {
@@ -39,7 +41,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    pub fn add_argument(self, r#type: Type<'a>, location: Location<'a>) -> Value<'a> {
+    pub(crate) fn add_argument(self, r#type: Type<'a>, location: Location<'a>) -> Value<'a> {
         // SAFETY: the handles are live.
         unsafe {
             Value::from_raw(mlirBlockAddArgument(self.raw(), r#type.to_raw(), location.to_raw()))
@@ -47,7 +49,7 @@ impl<'a> Block<'a> {
     }
 
     /// Replaces the arguments by `values`, one each, and removes them.
-    pub fn bind_arguments(self, values: &[Value<'a>]) {
+    pub(crate) fn bind_arguments(self, values: &[Value<'a>]) {
         let arguments = self.arguments();
         assert_eq!(arguments.len(), values.len());
         for (index, &argument) in arguments.iter().enumerate().rev() {
@@ -58,7 +60,7 @@ impl<'a> Block<'a> {
     }
 
     /// Removes the first `count` arguments, which must be unused.
-    pub fn erase_leading_arguments(self, count: usize) {
+    pub(crate) fn erase_leading_arguments(self, count: usize) {
         assert!(
             !self.arguments()[..count].iter().any(|&argument| super::ValueExt::is_used(argument))
         );
@@ -68,21 +70,25 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Its first operation.
     pub fn first(self) -> Option<Op<'a>> {
         // SAFETY: the block is live.
         Op::wrap(unsafe { mlirBlockGetFirstOperation(self.raw()) })
     }
 
+    /// Its last operation, which in valid IR is its terminator if it needs one.
     pub fn last(self) -> Option<Op<'a>> {
         // SAFETY: the block is live.
         Op::wrap(unsafe { sys::maccBlockLastOperation(self.raw()) })
     }
 
-    /// Stays one step ahead, so the current operation may be moved or erased.
+    /// Its operations, in order. The iterator stays one step ahead, so the current operation may be
+    /// moved or erased.
     pub fn ops(self) -> impl Iterator<Item = Op<'a>> {
         iter::successors(self.first(), |op| op.next())
     }
 
+    /// The block after it in its region.
     pub fn next(self) -> Option<Self> {
         // SAFETY: the block is live and in a region.
         self.region().and_then(|_| Self::wrap(unsafe { mlirBlockGetNextInRegion(self.raw()) }))
@@ -93,9 +99,8 @@ impl<'a> Block<'a> {
         self.last().into_iter().flat_map(Op::successors)
     }
 
-    /// `region` must not be inside the block.
-    #[cfg(feature = "flang")]
-    pub fn move_to_end_of(self, region: Region<'a>) {
+    /// Moves the block to the end of `region`, which must not be inside it.
+    pub(crate) fn move_to_end_of(self, region: Region<'a>) {
         // SAFETY: the handles are live, and once detached the block has no other owner.
         unsafe {
             mlirBlockDetach(self.raw());
@@ -103,31 +108,27 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// For an empty block without arguments, to which nothing branches.
-    #[cfg(feature = "flang")]
-    pub fn erase(self) {
-        assert!(self.first().is_none() && self.arguments().is_empty());
-        // SAFETY: the block is live and holds nothing, and once detached it has no other owner.
-        unsafe {
-            mlirBlockDetach(self.raw());
-            mlirBlockDestroy(self.raw());
-        }
+    /// How many branches lead to it.
+    pub(crate) fn predecessor_count(self) -> usize {
+        // SAFETY: the block is live.
+        unsafe { mlirBlockGetNumPredecessors(self.raw()) as usize }
     }
 
-    pub fn region(self) -> Option<Region<'a>> {
+    pub(crate) fn region(self) -> Option<Region<'a>> {
         // SAFETY: the block is live.
         Region::wrap(unsafe { mlirBlockGetParentRegion(self.raw()) })
     }
 
+    /// The operation whose region holds it.
     pub fn parent(self) -> Option<Op<'a>> {
         self.region()?.parent()
     }
 
-    pub fn start(self) -> Position<'a> {
+    pub(crate) fn start(self) -> Position<'a> {
         Position { block: self, before: self.first() }
     }
 
-    pub fn end(self) -> Position<'a> {
+    pub(crate) fn end(self) -> Position<'a> {
         Position { block: self, before: None }
     }
 }
@@ -140,7 +141,7 @@ impl<'a> Region<'a> {
         (!raw.ptr.is_null()).then_some(Self(raw.ptr, PhantomData))
     }
 
-    fn raw(self) -> MlirRegion {
+    pub(super) fn raw(self) -> MlirRegion {
         MlirRegion { ptr: self.0 }
     }
 

@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::{ffi::c_void, iter, marker::PhantomData, ptr};
 
-/// MLIR measures types recursively.
+/// How deep a type may nest, since MLIR measures types recursively.
 const NESTING_LIMIT: usize = 100;
-/// It counts bits in 64 bits, and wraps around.
+/// The largest size in bytes. MLIR counts a type's bits in a 64-bit integer, which wraps around.
 const SIZE_LIMIT: u64 = 1 << 60;
 
 /// The data layout in force at some place in a module.

@@ -1,4 +1,5 @@
-//! Safe handles over MLIR's C API and the shims. All `unsafe` code is here.
+//! Safe handles over MLIR's C API and the shims. All `unsafe` code is here, and no decision about
+//! OpenACC is.
 //!
 //! One invariant backs every call: a handle refers to live IR. The functions that free IR are
 //! private to the crate, whose code drops the handles it erases and reaches them from a public
@@ -33,7 +34,8 @@ pub use layout::DataLayout;
 pub use op::{Op, OpParts};
 pub use slots::{AppendList, Slots};
 pub use sys::MaccTrait as Trait;
-pub use value::{Use, Value, ValueExt, ValueKey};
+pub use undone::Undone;
+pub use value::{Use, Value, ValueExt, ValueKey, uses};
 
 use mlir_sys::{MlirStringRef, MlirValue};
 use std::{borrow::Cow, ffi::c_void, slice};

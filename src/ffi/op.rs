@@ -163,7 +163,7 @@ pub struct OpParts<'a, 'n> {
     pub region_count: usize,
 }
 
-/// Navigation within the crate.
+/// Navigation.
 impl<'a> Op<'a> {
     pub(super) fn wrap(raw: MlirOperation) -> Option<Self> {
         (!raw.ptr.is_null()).then_some(Self(raw.ptr, PhantomData))
@@ -203,7 +203,7 @@ impl<'a> Op<'a> {
     }
 
     /// The blocks that it may branch to.
-    pub(crate) fn successors(self) -> impl Iterator<Item = Block<'a>> {
+    pub fn successors(self) -> impl Iterator<Item = Block<'a>> {
         // SAFETY: the operation is live.
         let count = unsafe { mlirOperationGetNumSuccessors(self.raw()) };
         (0..count).filter_map(move |index| {
@@ -212,23 +212,27 @@ impl<'a> Op<'a> {
         })
     }
 
-    pub(crate) fn block(self) -> Option<Block<'a>> {
+    /// The block that holds it, unless it is detached.
+    pub fn block(self) -> Option<Block<'a>> {
         // SAFETY: the operation is live.
         Block::wrap(unsafe { mlirOperationGetBlock(self.raw()) })
     }
 
-    pub(crate) fn next(self) -> Option<Self> {
+    /// The operation after it in its block.
+    pub fn next(self) -> Option<Self> {
         self.block()?;
         // SAFETY: the operation is live and in a block.
         Self::wrap(unsafe { mlirOperationGetNextInBlock(self.raw()) })
     }
 
-    pub(crate) fn previous(self) -> Option<Self> {
+    /// The operation ahead of it in its block.
+    pub fn previous(self) -> Option<Self> {
         // SAFETY: the operation is live.
         Self::wrap(unsafe { sys::maccOperationPrevious(self.raw()) })
     }
 
-    pub(crate) fn ancestors(self) -> impl Iterator<Item = Self> {
+    /// The operations around it, innermost first.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
         iter::successors(self.parent(), |op| op.parent())
     }
 
@@ -238,7 +242,7 @@ impl<'a> Op<'a> {
     }
 
     /// Whether `value` is defined in one of this operation's regions.
-    pub(crate) fn defines_inside(self, value: Value<'a>) -> bool {
+    pub fn defines_inside(self, value: Value<'a>) -> bool {
         let owner = super::ValueExt::block(value).and_then(Block::parent);
         iter::successors(owner, |op| op.parent()).any(|op| op == self)
     }
@@ -257,8 +261,8 @@ impl<'a> Op<'a> {
         }
     }
 
-    /// The inherent and the discardable ones.
-    pub(crate) fn attributes(self) -> Vec<(Cow<'a, str>, Attribute<'a>)> {
+    /// Its attributes with their names, both the inherent and the discardable ones.
+    pub fn attributes(self) -> Vec<(Cow<'a, str>, Attribute<'a>)> {
         // SAFETY: the operation is live, each index is in range, and the context owns both parts.
         unsafe {
             (0..mlirOperationGetNumAttributes(self.raw()))
@@ -377,7 +381,8 @@ impl<'a> Op<'a> {
         }
     }
 
-    /// Leaves dangling every handle to this operation, to what it holds and to its results.
+    /// Frees the operation, which leaves dangling every handle to it, to what it holds and to its
+    /// results.
     pub(crate) fn erase(self) {
         // A model can build a use of an inner value anywhere.
         if self.outside_user().is_some() {

@@ -32,7 +32,7 @@ pub fn implements(op: Op<'_>, interface: Interface) -> bool {
     unsafe { sys::maccOperationHasInterface(op.raw(), interface) }
 }
 
-/// A malformed operation has no interface to call.
+/// Whether `op` has the interface and is well formed, as the interface's methods assume.
 fn can_call(op: Op<'_>, interface: Interface) -> bool {
     implements(op, interface) && is_well_formed(op)
 }

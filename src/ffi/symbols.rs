@@ -43,7 +43,7 @@ pub fn load_library(path: &Path) -> bool {
 pub struct Library(ManuallyDrop<libloading::os::unix::Library>);
 
 impl Library {
-    /// The error is the loader's message.
+    /// Loads the library at `path`. The error is the loader's message.
     pub fn load(path: &Path) -> Result<Self, String> {
         use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
         // SAFETY: as with one that is linked, whoever names a library answers for its constructors.

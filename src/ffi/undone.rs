@@ -1,4 +1,5 @@
-//! IR that a failed call took back. Safe code may still hold its handles, so the context keeps it.
+//! IR that a failed call took back, or that a lowering erased. Safe code may still hold its handles,
+//! so the context keeps it: the first kind for good, and the second until that lowering is over.
 
 use super::{Block, Op, Region, Slots, Use, Value, ValueExt, context, sys};
 use melior::ir::ValueLike;
@@ -12,18 +13,19 @@ use std::{
     },
 };
 
-/// Undone IR uses nothing outside itself, so it does not care which modules are freed first.
+/// The IR that the context keeps. It uses nothing outside itself, so modules may be freed in any
+/// order.
 #[derive(Default)]
 pub struct Undone {
-    /// Spares the lock where nothing has failed.
+    /// Whether anything is kept. This spares the lock in the usual case.
     is_in_use: AtomicBool,
     kept: RwLock<Kept>,
 }
 
-/// Addresses, which threads can share.
+/// The kept regions and their blocks, by address, since threads can share addresses.
 #[derive(Default)]
 struct Kept {
-    regions: Vec<usize>,
+    regions: FxHashSet<usize>,
     blocks: FxHashSet<usize>,
 }
 
@@ -39,9 +41,10 @@ impl Undone {
         kept.blocks.contains(&(block.raw().ptr as usize))
     }
 
-    fn take(&self, mut pending: Vec<Op<'_>>) {
-        let owner = melior::ir::Region::new().into_raw();
-        let home = Region::wrap(owner).expect("a region was created").add_block();
+    /// Moves `pending` and the users of their values to a new region, and returns that.
+    fn take<'a>(&self, mut pending: Vec<Op<'a>>) -> Region<'a> {
+        let owner = new_region();
+        let home = owner.add_block();
         let (mut blocks, mut ops) = (FxHashSet::from_iter([home]), Vec::new());
         pending.reverse();
         while let Some(root) = pending.pop() {
@@ -57,11 +60,63 @@ impl Undone {
             }
         }
         cut_loose(&ops, &blocks, home);
-        let mut kept = self.kept.write().unwrap_or_else(PoisonError::into_inner);
-        kept.regions.push(owner.ptr as usize);
-        kept.blocks.extend(blocks.iter().map(|block| block.raw().ptr as usize));
-        self.is_in_use.store(true, Ordering::Relaxed);
+        self.keep(owner, blocks)
     }
+
+    fn keep<'a>(
+        &self,
+        owner: Region<'a>,
+        blocks: impl IntoIterator<Item = Block<'a>>,
+    ) -> Region<'a> {
+        let mut kept = self.kept.write().unwrap_or_else(PoisonError::into_inner);
+        kept.regions.insert(owner.raw().ptr as usize);
+        kept.blocks.extend(blocks.into_iter().map(|block| block.raw().ptr as usize));
+        self.is_in_use.store(true, Ordering::Relaxed);
+        owner
+    }
+
+    /// Takes `op` and its users out of their blocks. Returns the region that keeps them.
+    pub fn retire<'a>(&self, op: Op<'a>) -> Region<'a> {
+        self.take(vec![op])
+    }
+
+    /// Takes an empty block out of its region. Returns the region that keeps it.
+    pub fn retire_block<'a>(&self, block: Block<'a>) -> Region<'a> {
+        assert!(block.first().is_none());
+        let owner = new_region();
+        block.move_to_end_of(owner);
+        self.keep(owner, [block])
+    }
+
+    /// Frees a region that [`Self::retire`] or [`Self::retire_block`] gave, which leaves every handle
+    /// into it dangling. It stays if code that went around the builder made something else use it.
+    pub fn free(&self, owner: Region<'_>) {
+        let tops = owner.blocks().flat_map(Block::ops);
+        let ops = FxHashSet::from_iter(tops.flat_map(|op| iter::once(op).chain(op.descendants())));
+        let blocks = Vec::from_iter(owner.blocks().chain(ops.iter().copied().flat_map(blocks_of)));
+        if is_used_elsewhere(&ops, &blocks) {
+            return;
+        }
+        let mut kept = self.kept.write().unwrap_or_else(PoisonError::into_inner);
+        assert!(kept.regions.remove(&(owner.raw().ptr as usize)));
+        blocks.iter().for_each(|block| _ = kept.blocks.remove(&(block.raw().ptr as usize)));
+        self.is_in_use.store(!kept.regions.is_empty(), Ordering::Relaxed);
+        // SAFETY: the region was kept here, so it has no other owner, and nothing outside uses it.
+        unsafe { mlirRegionDestroy(owner.raw()) }
+    }
+}
+
+fn new_region<'a>() -> Region<'a> {
+    Region::wrap(melior::ir::Region::new().into_raw()).expect("a region was created")
+}
+
+/// Whether an operation other than `ops` uses one of their values, or one of `blocks`.
+fn is_used_elsewhere<'a>(ops: &FxHashSet<Op<'a>>, blocks: &[Block<'a>]) -> bool {
+    let arguments = blocks.iter().flat_map(|block| block.arguments());
+    let values = ops.iter().flat_map(|op| op.results()).chain(arguments);
+    let own_branches = ops.iter().flat_map(|op| op.successors()).count();
+    values.flat_map(ValueExt::uses).any(|r#use| !ops.contains(&r#use.user))
+        || blocks.iter().map(|block| block.predecessor_count()).sum::<usize>() != own_branches
 }
 
 /// Gives `ops` an argument of `home` for each value, and `home` for each block, outside `blocks`.
@@ -116,7 +171,7 @@ impl<'a> Op<'a> {
         unsafe {
             context::with_raw(mlirOperationGetContext(first.raw()), |context| {
                 let slots = context::installed::<Slots>(context);
-                slots.expect("only an `Acc` changes IR").undone().take(ops)
+                slots.expect("only an `Acc` changes IR").undone().take(ops);
             })
         }
     }

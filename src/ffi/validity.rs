@@ -28,7 +28,8 @@ pub fn is_well_formed(op: Op<'_>) -> bool {
     IS_VERIFIED.get() || diagnostics::silenced(op, || passes_own_checks(op))
 }
 
-/// Verifiers and accessors fold constant operands, so those come first.
+/// Runs the checks of `op` itself. Verifiers and accessors fold constant operands, so the constants
+/// are checked first.
 pub fn passes_own_checks(op: Op<'_>) -> bool {
     let is_usable = |operand: Value<'_>| {
         Op::defining(operand).is_none_or(|source| {

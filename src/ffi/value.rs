@@ -14,14 +14,21 @@ pub type Value<'a> = melior::ir::Value<'a, 'a>;
 pub struct ValueKey(usize);
 
 /// One operand of one operation.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Use<'a> {
+    /// The operation.
     pub user: Op<'a>,
+    /// The number of the operand.
     pub index: usize,
 }
 
+/// The operands that `value` is, in no particular order.
+pub fn uses(value: Value<'_>) -> Vec<Use<'_>> {
+    value.uses()
+}
+
 impl<'a> Use<'a> {
-    pub fn set(self, value: Value<'a>) {
+    pub(crate) fn set(self, value: Value<'a>) {
         assert!(self.index < self.user.operand_count());
         // SAFETY: the handles are live and the index is in range.
         unsafe { mlirOperationSetOperand(self.user.raw(), self.index as isize, value.to_raw()) }

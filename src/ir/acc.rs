@@ -3,7 +3,7 @@
 use crate::{
     Error, ErrorKind, Op, Result, Value,
     ffi::{
-        Position, Slots, ValueExt, context,
+        Position, Slots, Undone, ValueExt, context,
         diagnostics::{relocate, source_of},
     },
 };
@@ -139,6 +139,10 @@ impl<'a> Acc<'a> {
             return Err(undone(&format!("`{}`", op.name())).at(op.location()));
         }
         Ok(())
+    }
+
+    pub(crate) fn undone(self) -> &'a Undone {
+        self.slots.undone()
     }
 
     pub(crate) fn is_undone(self, op: Op<'_>) -> bool {

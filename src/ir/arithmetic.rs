@@ -180,7 +180,7 @@ impl<'a> Builder<'a> {
         self.op("arith.select").operands(&[condition, if_true, if_false]).value(if_true.r#type())
     }
 
-    /// `arith` takes no `si32` or `ui32`.
+    /// The signless type of the same width, since `arith` takes no `si32` or `ui32`.
     pub(crate) fn signless(&self, r#type: Type<'a>) -> Type<'a> {
         integer_width(r#type).map_or(r#type, |width| IntegerType::new(self.context(), width).into())
     }

@@ -91,6 +91,15 @@ impl<'a> Acc<'a> {
         self.checked_builder(op.before(), op.location())
     }
 
+    /// A builder that inserts just past `op`, with its location.
+    ///
+    /// # Errors
+    /// Those of [`Self::builder_before`].
+    pub fn builder_after(self, op: impl Into<Op<'a>>) -> Result<Builder<'a>> {
+        let op: Op = op.into();
+        Ok(self.builder_before(op)?.moved_to(op.after()))
+    }
+
     fn checked_builder(
         self,
         position: Position<'a>,
@@ -153,6 +162,16 @@ impl<'a> Builder<'a> {
     pub fn at(&self, location: Location<'a>) -> Result<Self> {
         self.acc.check_context(location.context(), "location")?;
         Ok(Self { location, ..*self })
+    }
+
+    /// A builder with the same location that inserts ahead of all that `block` holds now.
+    pub fn at_start_of(&self, block: Block<'a>) -> Result<Self> {
+        self.acc.checked_builder(block.start(), self.location)
+    }
+
+    /// A builder with the same location that appends to `block`.
+    pub fn at_end_of(&self, block: Block<'a>) -> Result<Self> {
+        self.acc.checked_builder(block.end(), self.location)
     }
 
     /// Starts an operation of any loaded dialect; see [`Acc::new`].
@@ -264,7 +283,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Verifiers take terminators for granted.
+/// Checks that each block of `op` has a terminator, which MLIR's verifiers take for granted.
 fn check_terminators(op: Op<'_>) -> Result<()> {
     let is_terminated =
         |block: Block| block.last().is_some_and(|last| last.has_trait(Trait::MayBeTerminator));

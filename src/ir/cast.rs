@@ -22,7 +22,7 @@ impl<'a> Builder<'a> {
             (true, true) if bit_width(from) > bit_width(to) => {
                 self.convert("arith.truncf", value, to)
             }
-            // As from `f16` to `bf16`.
+            // The two have one width, as `f16` and `bf16` do.
             (true, true) => {
                 let exact = self.convert("arith.extf", value, Type::float64(self.context()))?;
                 self.convert("arith.truncf", exact, to)

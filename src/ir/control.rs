@@ -156,8 +156,9 @@ impl<'a> Builder<'a> {
         Ok((inside, arguments[0]))
     }
 
-    /// The same with a positive `step`. It is made of branches, since a language may lower `scf.for`
-    /// to a count of iterations, and that division costs a GPU more than a short loop does.
+    /// Like [`Self::open_loop`], with a positive `step`. The loop is made of branches, since a
+    /// language may lower `scf.for` to a count of iterations, and that division costs a GPU more
+    /// than a short loop does.
     pub(crate) fn open_strided_loop(
         &self,
         start: Value<'a>,
@@ -186,8 +187,9 @@ impl<'a> Builder<'a> {
         Ok(self.open_block(op, &[], "scf.yield")?.0)
     }
 
-    /// Adds a complete `scf.if` with no results. Returns it, and a builder for each branch.
-    pub(crate) fn open_branches(&self, condition: Value<'a>) -> Result<(Op<'a>, [Self; 2])> {
+    /// Adds a complete `scf.if` with no results. Returns it, and a builder for each branch, for code
+    /// that fills the two in turns.
+    pub fn open_branches(&self, condition: Value<'a>) -> Result<(Op<'a>, [Self; 2])> {
         let op = self.op("scf.if").operands(&[condition]).regions(2).build()?;
         let open = |region| {
             let end = self.add_block(op, region, &[])?.0.op("scf.yield").build()?;

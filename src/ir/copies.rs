@@ -11,7 +11,7 @@ use std::iter;
 pub struct Copies<'a>(FxHashMap<ValueKey, Value<'a>>);
 
 impl<'a> Copies<'a> {
-    /// What stands for `value`.
+    /// The copy or stand-in of `value`, or `value` itself if it has none.
     pub fn value(&self, value: Value<'a>) -> Value<'a> {
         self.0.get(&value.key()).copied().unwrap_or(value)
     }

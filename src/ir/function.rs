@@ -66,8 +66,8 @@ impl<'a> Builder<'a> {
         Ok(function)
     }
 
-    /// Tries them on a stand-in, since the function itself may be a declaration that must stay as
-    /// it is.
+    /// Tries the attributes on a stand-in, since the function itself may be a declaration that must
+    /// stay as it is.
     fn check_function_attributes(
         &self,
         arguments: &[Type<'a>],
@@ -85,7 +85,7 @@ impl<'a> Builder<'a> {
                 return Err(Error::invalid(format!("a function cannot be given {name:?}")));
             }
             stand_in.set_attribute(name, value);
-            // MLIR drops one of the operation's own that is of the wrong kind.
+            // MLIR silently drops an inherent attribute that is of the wrong kind.
             if stand_in.attribute(name) != Some(value) {
                 return Err(Error::invalid(format!("a function's {name:?} cannot be `{value}`")));
             }
@@ -245,8 +245,9 @@ impl<'a> Builder<'a> {
 }
 
 impl<'a> Acc<'a> {
-    /// The location for a symbol that is made for the code at `location`. A fused one would share
-    /// that function's subprogram, and Flang gives no lines to a function that has one.
+    /// The location for a symbol that is made for the code at `location`. A fused location would
+    /// share that function's subprogram, and a front end may give no lines to a function that has
+    /// one already.
     pub(crate) fn plain_location(self, location: Location<'a>) -> Location<'a> {
         if location.is_file_line_col_range() {
             return location;

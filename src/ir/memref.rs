@@ -29,7 +29,8 @@ impl<'a> Builder<'a> {
         self.new_memref(false, r#type.into(), sizes)
     }
 
-    /// MLIR's verifier would refuse `memref.alloca` in a block that is not in its function yet.
+    /// Checks the type and the sizes itself, because MLIR's verifier would refuse a `memref.alloca`
+    /// in a block that is not in its function yet.
     fn new_memref(
         &self,
         is_on_stack: bool,

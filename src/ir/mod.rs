@@ -1,4 +1,7 @@
-//! Building and rewriting IR of any dialect.
+//! Building and walking IR of any dialect.
+//!
+//! The builder here only inserts, and checks every handle that it is given. This folder calls no
+//! model, and knows no clause, stage or language.
 
 mod acc;
 pub(crate) mod access_groups;

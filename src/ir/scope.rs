@@ -59,7 +59,8 @@ impl<'a> Op<'a> {
         self.is_computed_from(value) || self.sees(value) && self.is_dominated_by(value)
     }
 
-    /// Covers the usual folds, as MLIR's dominance takes time in proportion to the region.
+    /// Whether `value` is among the nearby sources of the operands. That covers the usual folds,
+    /// and spares them MLIR's test of dominance, which takes time in proportion to the region.
     fn is_computed_from(self, value: Value<'a>) -> bool {
         let mut sources = Vec::from_iter(self.operands());
         for next in 0..NEARBY {

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 type Table<'a> = FxHashMap<String, Op<'a>>;
 
-/// Reads each table once, so every later change to one must go through [`Symbols::add`].
+/// A cache of symbol tables. It reads each table once, so every later change to one must go through
+/// [`Symbols::add`].
 #[derive(Default)]
 pub struct Symbols<'a> {
     tables: FxHashMap<Op<'a>, Table<'a>>,

@@ -49,19 +49,16 @@ impl<'a> Op<'a> {
         result
     }
 
-    /// Selects from [`Self::descendants`] at once, while each is in the cache, and so that the
-    /// others may be erased meanwhile.
-    pub(crate) fn descendants_where(
-        self,
-        mut selects: impl FnMut(&Self) -> bool,
-    ) -> vec::IntoIter<Self> {
+    /// The [descendants](Self::descendants) that `selects` holds for. All are selected before the first
+    /// is returned, so the caller may erase the others meanwhile.
+    pub fn descendants_where(self, mut selects: impl FnMut(&Self) -> bool) -> vec::IntoIter<Self> {
         let mut found = Vec::new();
         self.walk(|op, _| found.extend(Some(op).filter(&mut selects)));
         found.into_iter()
     }
 
     /// Like [`Self::descendants_where`], with each operation after those nested in it.
-    pub(crate) fn post_order_where(self, mut selects: impl FnMut(Self) -> bool) -> Vec<Self> {
+    pub fn post_order_where(self, mut selects: impl FnMut(Self) -> bool) -> Vec<Self> {
         let mut order = PostOrder::default();
         self.walk(|op, depth| order.visit(op, depth, selects(op)));
         order.finish()
@@ -111,6 +108,11 @@ impl<'a> Op<'a> {
     pub fn operations_in(self, region: usize) -> Vec<Self> {
         let blocks = self.regions().nth(region).into_iter().flat_map(|region| region.blocks());
         blocks.flat_map(|block| block.ops()).collect()
+    }
+
+    /// The blocks of one of its regions, in order. Empty if it has no such region.
+    pub fn blocks_in(self, region: usize) -> Vec<Block<'a>> {
+        self.regions().nth(region).into_iter().flat_map(Region::blocks).collect()
     }
 
     /// How many regions it has.

@@ -93,7 +93,8 @@ impl PointerLikeModel for LlvmPointerModel {
         }
     }
 
-    /// LLVM takes an array that is loaded whole element by element, at compile time.
+    /// Copies a large pointee with `memcpy`. LLVM would expand one load of it element by element,
+    /// at compile time.
     fn copy<'a>(
         &self,
         builder: &Builder<'a>,

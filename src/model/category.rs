@@ -15,7 +15,7 @@ bitflags::bitflags! {
         const ARRAY = 2;
         /// A record, or a field of one.
         const COMPOSITE = 4;
-        /// Any other non-scalar, such as a Fortran character or allocatable.
+        /// Any other non-scalar, such as a string, or a number that is allocated at run time.
         const NONSCALAR = 8;
         /// Anything but a scalar.
         const AGGREGATE = Self::ARRAY.bits() | Self::COMPOSITE.bits() | Self::NONSCALAR.bits();
@@ -61,7 +61,8 @@ impl<'a> Acc<'a> {
     }
 }
 
-/// Any answer but an array may rest on a view that could not be followed.
+/// Refuses a variable that comes from a malformed view. Any category but an array may be wrong if a
+/// view could not be followed.
 fn check_view(variable: Value<'_>) -> Result<()> {
     let Some(op) = Op::defining(variable).filter(|&op| op_interface::is_malformed_view(op)) else {
         return Ok(());

@@ -3,8 +3,9 @@
 use crate::{Allocation, Builder, Mappable, Privatization, Result, Value, Variable};
 use melior::ir::ValueLike;
 
-/// For the model of a type that holds other variables. Each call asks the field's own model for what
-/// this request asks: the same reduction, limits and bounds, unless the field has bounds of its own.
+/// These serve the model of a type that holds other variables. Each call asks the field's own model
+/// for what this request asks: the same reduction, limits and bounds, unless the field has bounds
+/// of its own.
 ///
 /// # Errors
 ///
@@ -28,7 +29,8 @@ impl<'a> Privatization<'a> {
     ) -> Result<()> {
         let (model, private, mut request) = self.for_field(builder, private.into())?;
         builder.or_undo(|| {
-            // Only init knows how the field was allocated, so it is built again to be looked at.
+            // Only the init region shows how the field was allocated, so it is built once more, in
+            // a scratch region, for the model to look at.
             let scratch = builder.op("scf.execute_region").regions(1).build()?;
             let inside = builder.add_block(scratch, 0, &[])?.0;
             let copy = model.private_init(&inside, private, &request)?;
@@ -80,7 +82,7 @@ impl<'a> Privatization<'a> {
     }
 }
 
-/// `whole.field`, or as much of that as is known.
+/// The name `whole.field`, or as much of that as is known.
 pub fn field_name(whole: Option<&str>, field: Option<&str>) -> Option<String> {
     [whole, field]
         .into_iter()

@@ -12,7 +12,7 @@ use std::{
 
 pub(crate) use crate::ir::check_idle;
 
-/// Runs a model or a pass.
+/// Runs a model or a pass under [`catch`], and notes meanwhile that the context is not idle.
 #[inline]
 pub fn serve<T>(answer: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_serving = context::set_serving(true);
@@ -57,7 +57,8 @@ impl<'a> Guard<'_, 'a> {
         self.check_variable().and_then(|()| serve(call)).map_err(|error| self.explain(error))
     }
 
-    /// The same where the model was found by the variable's type, which then needs no check.
+    /// Like [`Self::ask`], where the model was found by the variable's type, which then needs no
+    /// check.
     #[inline]
     pub fn ask_own<T>(self, variable: Value<'a>, call: impl FnOnce() -> Result<T>) -> Result<T> {
         let answer = self.acc.check_not_undone(variable).and_then(|()| serve(call));

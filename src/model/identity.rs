@@ -12,7 +12,7 @@ use melior::ir::{Attribute, ValueLike};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Equal for values that are certainly the same.
+/// A key that is equal for two values only if they are certainly the same variable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Identity<'a> {
     Value(ValueKey),
@@ -23,7 +23,7 @@ pub enum Identity<'a> {
 }
 
 impl<'a> Identity<'a> {
-    /// Does not look at how `root` is computed.
+    /// The identity of `root`, without a look at how it is computed.
     pub fn of_root(root: Value<'a>) -> Self {
         Op::defining(root).and_then(addressed_global).map_or(Self::Value(root.key()), Self::Global)
     }
@@ -31,7 +31,8 @@ impl<'a> Identity<'a> {
 
 /// The reference to the global whose address `op` takes.
 pub fn addressed_global(op: Op<'_>) -> Option<Attribute<'_>> {
-    // Upstream gives this one no interface, and users may want to describe it themselves.
+    // Upstream gives this operation no interface, and attaching one would keep users from
+    // describing it.
     match op.name() {
         "llvm.mlir.addressof" => op.attribute("global_name"),
         _ => op_interface::addressed_global(op),
@@ -101,8 +102,8 @@ struct Computation<'a> {
     result: usize,
 }
 
-/// Also knows a field or an element that is selected a second time. A private copy has the
-/// identity of its original.
+/// Gives values their identities. A field or an element that is selected a second time has the
+/// identity of the first selection, and a private copy has that of its original.
 pub struct Identities<'a> {
     roots: ViewRoots<'a>,
     computed: FxHashMap<ValueKey, Identity<'a>>,
@@ -121,7 +122,7 @@ impl<'a> Identities<'a> {
         }
     }
 
-    /// Enough to compare with any identity that is not [`Identity::Computed`].
+    /// A cheaper identity, which is enough to compare with any that is not [`Identity::Computed`].
     pub fn of_whole(&mut self, variable: Value<'a>) -> Identity<'a> {
         self.roots.identity(variable)
     }
@@ -160,8 +161,9 @@ impl<'a> Identities<'a> {
         *self.computed.entry(root.key()).or_insert(identity)
     }
 
-    /// A subscript may change between two loads. The pointer that leads to a part may not, while
-    /// a clause names that part.
+    /// Whether another `op` with the same operands gives the same `result`. A subscript may change
+    /// between two loads, but the pointer that leads to a part may not while a clause names that
+    /// part.
     fn repeats_its_result(&self, op: Op<'a>, result: Value<'a>) -> bool {
         let acc = self.roots.acc;
         let loads_address =

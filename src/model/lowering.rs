@@ -4,7 +4,7 @@ use super::{Rewriter, guard};
 use crate::{
     Acc, Builder, Error, ErrorKind, Op, Result, Value,
     dialect::module,
-    ffi::{ValueExt, types},
+    ffi::{Region, ValueExt, types},
 };
 use melior::ir::{Module, Type, ValueLike};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -83,8 +83,8 @@ impl<'a> Acc<'a> {
         module::change_or_restore(self, module, || self.rewrite(module, lowering).map(drop))
     }
 
-    /// For a step among others, the next of which takes a valid module for granted. Returns whether
-    /// it applied.
+    /// Runs one step among others, and verifies its result, since the next step takes a valid module
+    /// for granted. Returns whether the lowering applied.
     pub(crate) fn run_lowering(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<bool> {
         let applies = self.rewrite(module, lowering)?;
         if applies {
@@ -98,35 +98,39 @@ impl<'a> Acc<'a> {
         if !guard::catch(|| Ok(lowering.applies_to(module)))? {
             return Ok(false);
         }
-        // A region whose turn is yet to come may be moved into an operation that is then replaced.
-        let mut freed = FxHashSet::default();
+        // The list may hold operations that are gone by their turn: a lowering can erase them, or
+        // move their region into an operation that is then replaced.
+        let (mut freed, mut erased) = (FxHashSet::default(), Vec::new());
         for op in module.descendants().into_iter().rev() {
-            if freed.contains(&op) {
+            if freed.contains(&op) || self.is_undone(op) {
                 continue;
             }
             let (name, location) = (op.name(), op.location());
-            self.rewrite_one(module, op, lowering, &mut freed).map_err(|error| {
+            erased.extend(self.rewrite_one(module, op, lowering, &mut freed).map_err(|error| {
                 error.within(format_args!("cannot lower `{name}`")).at(location)
-            })?;
+            })?);
         }
+        // The lowering was lent its handles for one call each, so none is left.
+        erased.into_iter().for_each(|region| self.undone().free(region));
         self.lower_types(module, lowering).map(|()| true)
     }
 
+    /// Returns the regions that keep what the lowering erased.
     fn rewrite_one(
         self,
         module: Op<'a>,
         op: Op<'a>,
         lowering: &dyn Lowering,
         freed: &mut FxHashSet<Op<'a>>,
-    ) -> Result<()> {
+    ) -> Result<FxHashSet<Region<'a>>> {
         let rewriter = Rewriter::new(self.builder_before(op)?, module);
         let values = guard::catch(|| lowering.rewrite_op(&rewriter, op))?;
-        rewriter.finish()?;
-        let Some(values) = values else { return Ok(()) };
+        let erased = rewriter.finish()?;
+        let Some(values) = values else { return Ok(erased) };
         replace_results(&self.builder_before(op)?, op, &values)?;
         freed.extend(op.descendants());
         op.erase();
-        Ok(())
+        Ok(erased)
     }
 
     fn lower_types(self, module: Op<'a>, lowering: &dyn Lowering) -> Result<()> {

@@ -39,12 +39,12 @@ pub struct Mappable<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Trust {
     None,
-    /// It builds through another model alone, which is verified.
+    /// The model builds only through another model, whose operations are verified.
     Delegated,
     Full,
 }
 
-/// All the trait's defaults, for a type that is only pointer-like.
+/// The model with all of the trait's defaults, for a type that is only pointer-like.
 struct ThroughPointer;
 
 impl crate::MappableModel for ThroughPointer {
@@ -120,7 +120,7 @@ impl<'a> Mappable<'a> {
             .ask(|| self.model.category(self.acc, variable))
     }
 
-    /// The same for the variable by whose type this was found.
+    /// Like [`Self::category`], for the variable by whose type this model was found.
     #[inline]
     pub(super) fn own_category(self, variable: Value<'a>) -> Result<TypeCategory> {
         self.guard("MappableModel::category", variable, None)

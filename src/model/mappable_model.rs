@@ -258,7 +258,8 @@ pub struct Privatization<'a> {
     pub alignment: Option<u64>,
     /// The name to record on the allocation. Recipes are shared, so they record none.
     pub label: Option<String>,
-    /// For destroy, what init returned, possibly in another region: look but do not use it.
+    /// When a copy is destroyed, the value that init returned. It may be in another region, so look
+    /// at how it is defined but do not use it.
     pub allocation: Option<Value<'a>>,
     /// For a user-defined reduction, an operation whose region combines two elements.
     pub(crate) combiner: Option<crate::Op<'a>>,

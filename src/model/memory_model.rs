@@ -55,8 +55,8 @@ pub enum Behavior<'a> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Provenance<'a> {
-    /// They declare a variable, in the memory that they are a view of. The language then promises
-    /// that separate variables whose numbers differ in type do not overlap.
+    /// The results declare a variable, in the memory that they are a view of. The language then
+    /// promises that separate variables whose numbers differ in type do not overlap.
     Variable {
         /// Whether no pointer, argument or global reaches it under another name.
         is_exclusive: bool,
@@ -65,25 +65,28 @@ pub enum Provenance<'a> {
         /// For an exclusive variable that several functions declare, what they all call it.
         shared_name: Option<Cow<'a, str>>,
     },
-    /// They lie in one field of the record that they are a view of.
+    /// The results lie in one field of the record that they are a view of.
     Field {
         /// The record's type.
         record: Type<'a>,
         /// The field's name.
         name: Cow<'a, str>,
     },
-    /// They are a variable that lies in other memory, as one of a COMMON block does.
+    /// The results are a variable that lies in other memory, as a member of a shared block of bytes
+    /// does.
     Within {
         /// That memory.
         storage: Value<'a>,
         /// How many bytes of it come first.
         offset: u64,
     },
-    /// They are loaded from this variable, which alone owns them, as an allocatable does its data.
+    /// The results are loaded from this variable, which alone owns them, as a growable array does
+    /// its data.
     OwnedBy(Value<'a>),
-    /// They are loaded from this pointer, which reaches no exclusive variable.
+    /// The results are loaded from this pointer, which reaches no exclusive variable.
     TargetOf(Value<'a>),
-    /// They, and the arguments of its regions, are new memory that holds a value.
+    /// The results, and the arguments of the operation's regions, are new memory that holds a
+    /// value.
     Temporary,
 }
 

@@ -1,4 +1,7 @@
 //! What a language says about its types and operations, and how C++ and Rust ask it.
+//!
+//! All calls of a language's code start here, under a guard that turns its panics and its invalid
+//! IR into errors. Nothing here may know a particular language, a stage or a target.
 
 mod any_mappable;
 mod attach;
@@ -20,6 +23,7 @@ mod pointer_like;
 mod pointer_like_model;
 mod reduction;
 mod registry;
+mod rewrite_blocks;
 mod rewrite_directives;
 mod rewrite_ops;
 mod rewriter;

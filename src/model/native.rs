@@ -13,7 +13,7 @@ use melior::ir::{Type, ValueLike};
 pub struct NativeModel(Option<Replaced>);
 
 impl NativeModel {
-    /// Whichever C++ model the type has.
+    /// The model that calls whichever C++ model a type has at the time.
     pub fn current() -> &'static Self {
         &Self(None)
     }

@@ -133,8 +133,8 @@ pub trait PointerLikeModel: Send + Sync + 'static {
         not_provided()
     }
 
-    /// The bits of a pointee that is no integer or float, but has the size and alignment of an
-    /// integer, as Fortran's LOGICAL has. Without this, atomics on it take a lock.
+    /// The width in bits of a pointee that is no integer or float, but has the size and alignment
+    /// of an integer, as a language's own truth value may. Without this, atomics on it take a lock.
     fn word_width(&self, pointee: Type<'_>) -> Option<u32> {
         None
     }

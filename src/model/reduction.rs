@@ -107,7 +107,7 @@ impl From<ReductionOperator> for Reduction {
 enum Number<'a> {
     Integer,
     Float,
-    /// With the type of its parts.
+    /// A complex number, with the type of its parts.
     Complex(Type<'a>),
 }
 

@@ -1,22 +1,40 @@
-//! The changes in place that a lowering may make.
+//! The changes in place that a lowering may make to an operation.
 
-use crate::{Builder, Error, ErrorKind, Op, Result, Value, ffi::Use};
+use crate::{
+    Builder, Error, ErrorKind, Op, Result, Value,
+    ffi::{Block, Region, Use},
+};
 use melior::ir::{Attribute, AttributeLike};
-use std::{cell::RefCell, ops::Deref};
+use rustc_hash::FxHashSet;
+use std::{cell::RefCell, iter, ops::Deref};
 
-/// A [`Builder`] that can also change the operations in a module; see
-/// [`Lowering::rewrite_op`](crate::Lowering::rewrite_op). The module is verified once the whole
-/// lowering is done.
+/// A [`Builder`] that can also change, move and erase the operations in a module; see
+/// [`Lowering::rewrite_op`](crate::Lowering::rewrite_op).
+///
+/// The IR may be invalid between two calls: the module is verified once the whole lowering is done,
+/// and is restored if that fails. What is erased is kept until then, so its handles can still be
+/// read, but every call that would build on them fails.
 ///
 /// # Errors
 ///
-/// Each method gives [`ErrorKind::InvalidArgument`] for an operation outside the module, or for an
-/// operand, group or region that it lacks, and [`ErrorKind::WrongContext`] for another context's handle.
+/// Each method gives [`ErrorKind::InvalidArgument`] for an operation that is erased or outside the
+/// module, or for an operand, group or region that it lacks, and [`ErrorKind::WrongContext`] for
+/// another context's handle.
 pub struct Rewriter<'a> {
     builder: Builder<'a>,
     module: Op<'a>,
-    /// The operations that were given an operand or a region.
-    changed: RefCell<Vec<Op<'a>>>,
+    pub(super) log: RefCell<Log<'a>>,
+}
+
+/// What one call of a lowering did, for the checks that follow it.
+#[derive(Default)]
+pub(super) struct Log<'a> {
+    /// The operations that were moved, or given an operand or a region.
+    pub changed: Vec<Op<'a>>,
+    /// The operations in whose regions a branch may now lead to another region.
+    pub rewired: FxHashSet<Op<'a>>,
+    /// The regions that keep what was erased.
+    pub erased: FxHashSet<Region<'a>>,
 }
 
 impl<'a> Deref for Rewriter<'a> {
@@ -29,19 +47,30 @@ impl<'a> Deref for Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     pub(super) fn new(builder: Builder<'a>, module: Op<'a>) -> Self {
-        Self { builder, module, changed: RefCell::default() }
+        Self { builder, module, log: RefCell::default() }
     }
 
-    /// A failed build takes the users of its values along, and cannot give back what they were.
-    pub(super) fn finish(self) -> Result<()> {
-        let Some(op) = self.changed.take().into_iter().find(|&op| self.acc().is_undone(op)) else {
-            return Ok(());
-        };
-        let message = format!("`{}` was changed in place by a build that then failed", op.name());
-        Err(Error::new(ErrorKind::Model, message))
+    /// Checks what cannot wait for the verifier. Returns the regions that keep what was erased, which
+    /// the caller frees once it holds no handle into them.
+    pub(super) fn finish(self) -> Result<FxHashSet<Region<'a>>> {
+        let (acc, Log { changed, rewired, erased }) = (self.acc(), self.log.take());
+        // A failed build takes the users of its values along, and cannot give back what they were.
+        let is_erased = |op| outermost_region(op).is_some_and(|region| erased.contains(&region));
+        if let Some(op) = changed.into_iter().find(|&op| acc.is_undone(op) && !is_erased(op)) {
+            let message =
+                format!("`{}` was changed in place by a build that then failed", op.name());
+            return Err(Error::new(ErrorKind::Model, message));
+        }
+        // The next step may free either region, and the branch would then dangle.
+        let owners = rewired.into_iter().filter(|&owner| !acc.is_undone(owner));
+        if let Some(branch) = owners.flat_map(Op::children).find(|&op| leaves_its_region(op)) {
+            let message = format!("`{}` was left with a branch to another region", branch.name());
+            return Err(Error::new(ErrorKind::Model, message).at(branch.location()));
+        }
+        Ok(erased)
     }
 
-    /// Only what is inside the module is restored if the lowering fails.
+    /// Refuses an operation outside the module, since only the module is restored on failure.
     pub(crate) fn check_inside(&self, op: Op<'a>) -> Result<()> {
         self.acc().check_op(op)?;
         if op.ancestors().any(|ancestor| ancestor == self.module) {
@@ -50,10 +79,14 @@ impl<'a> Rewriter<'a> {
         Err(Error::invalid(format!("`{}` is not inside the module", op.name())).at(op.location()))
     }
 
-    /// Inserts a copy of `op`, regions included.
-    pub fn copy(&self, op: Op<'a>) -> Result<Op<'a>> {
-        self.acc().check_op(op)?;
-        self.insert(op.copy())
+    /// Like [`Self::check_inside`], for a block, which may be the module's own. Returns its owner.
+    pub(super) fn check_block(&self, block: Option<Block<'a>>) -> Result<Op<'a>> {
+        let outside = || Error::invalid("the block is erased, or is not inside the module");
+        let owner = block.and_then(Block::parent).ok_or_else(outside)?;
+        if owner != self.module {
+            self.check_inside(owner)?;
+        }
+        Ok(owner)
     }
 
     /// Sets an inherent or discardable attribute.
@@ -81,7 +114,7 @@ impl<'a> Rewriter<'a> {
         self.acc().check_value(value)?;
         op.operand(index).ok_or_else(|| missing(op, "operand", index))?;
         Use { user: op, index }.set(value);
-        self.changed.borrow_mut().push(op);
+        self.log.borrow_mut().changed.push(op);
         Ok(())
     }
 
@@ -94,7 +127,7 @@ impl<'a> Rewriter<'a> {
             return Err(missing(op, "operand group", group));
         }
         op.set_operand_group(group, values);
-        self.changed.borrow_mut().push(op);
+        self.log.borrow_mut().changed.push(op);
         Ok(())
     }
 
@@ -114,11 +147,19 @@ impl<'a> Rewriter<'a> {
             return Err(Error::invalid(message).at(to.location()));
         }
         target.take_body(source);
-        self.changed.borrow_mut().push(to);
+        self.log.borrow_mut().changed.push(to);
         Ok(())
     }
 }
 
 fn missing(op: Op<'_>, part: &str, index: usize) -> Error {
     Error::invalid(format!("`{}` has no {part} {index}", op.name())).at(op.location())
+}
+
+fn outermost_region(op: Op<'_>) -> Option<Region<'_>> {
+    iter::once(op).chain(op.ancestors()).last()?.block()?.region()
+}
+
+fn leaves_its_region(branch: Op<'_>) -> bool {
+    branch.successors().any(|target| target.region() != branch.block().and_then(Block::region))
 }

@@ -31,7 +31,8 @@ impl<'a> Section<'a> {
         let one = builder.index(1)?;
         let range = |&bound: &Value<'a>| {
             let read = |part: BoundsPart| part.read(builder, bound);
-            // Front ends give the whole array's extent beside an upper bound, so the latter counts.
+            // Front ends give the whole array's extent beside an upper bound, so the upper bound
+            // decides.
             Ok(read(BoundsPart::Lower)?..builder.add(read(BoundsPart::Upper)?, one)?)
         };
         bounds.iter().map(range).collect::<Result<_>>().map(Self)

@@ -155,7 +155,8 @@ impl<'a> Request<'_, 'a> {
             Method::Bounds => {
                 Reply { values: mappable()?.bounds(&self.builder()?, self.value()?)?, ..done }
             }
-            // Flang asks a box type about the reference that holds the box, so the value decides.
+            // A C++ pass may ask a descriptor's type about the reference that holds the descriptor,
+            // so the value's own type decides which model answers.
             Method::Category => with_category(self.acc.category(self.value()?)?),
             // The whole variable is allocated whatever the extents, because destroy is not given them.
             Method::PrivateInit => with_allocation(mappable()?.private_init(

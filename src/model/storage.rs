@@ -20,8 +20,8 @@ pub struct Storage<'a> {
     pub dimensions: Vec<(Value<'a>, Value<'a>)>,
     /// The numbers that [`MappableModel::rebuild`](crate::MappableModel::rebuild) needs.
     pub parameters: Vec<Value<'a>>,
-    /// For a variable that holds `base` in memory, as a Fortran pointer does: the address and the
-    /// size of its descriptor, which starts with `base`.
+    /// For a variable that keeps `base` in memory, as a pointer with a descriptor does, this is the
+    /// address and the size of the descriptor, which starts with `base`.
     pub holder: Option<(Value<'a>, u64)>,
     /// Whether `base` may be null.
     pub may_be_null: bool,
@@ -85,8 +85,8 @@ impl<'a> Storage<'a> {
         Ok((lowest, bytes))
     }
 
-    /// What the pointer-like model and the pointee's type say. Bounds select within LLVM's arrays,
-    /// and one more of them counts pointees, as in C.
+    /// The storage that the pointer-like model and the pointee's type give. Bounds select within
+    /// LLVM's arrays, and one more of them counts pointees, as in C.
     pub(super) fn of_pointer(builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Self> {
         let pointer = builder.acc().pointer_like(variable.value.r#type())?;
         let (base, layout) =
@@ -104,7 +104,7 @@ impl<'a> Storage<'a> {
             Error::invalid(format!("its type has fewer dimensions than its {rank} bounds"))
         })?;
         let strides: Vec<_> = strides.iter().rev().map(size).collect::<Result<_>>()?;
-        // Beside bounds, extents only give the rank.
+        // Where there are bounds, the extents serve only to give the rank.
         Self::new(builder, base, Some(strides[0]))?.select(
             builder,
             &variable.bounds,

@@ -8,7 +8,7 @@ use crate::{
 use melior::ir::{Type, ValueLike};
 use std::cell::Cell;
 
-/// A type that holds itself would otherwise be taken apart for ever.
+/// How deep structs may nest. A type that holds itself would otherwise be taken apart for ever.
 const NESTING_LIMIT: usize = 32;
 
 /// Takes apart and puts together a struct that is a value, such as one of two slices; see

@@ -10,11 +10,12 @@ use crate::{
 use rustc_hash::FxHashSet;
 use std::iter;
 
-/// What every allocation has, on the stack too, if its elements need it.
+/// The alignment that every allocation has, on the stack too, if its elements need it.
 const NATURAL: u64 = 8;
 
-/// The most that the original was given, or that the region says of the copy. Allocations, globals,
-/// assumptions and accesses all call it `alignment`.
+/// The greatest alignment that the original was given or that the region assumes of the copy, if
+/// that is above the natural one. Allocations, globals, assumptions and accesses all state theirs
+/// in an attribute named `alignment`.
 pub fn alignment_of<'a>(
     acc: Acc<'a>,
     clause: PrivateClause<'a>,

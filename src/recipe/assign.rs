@@ -48,9 +48,10 @@ impl RecipeOptions {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Replace {
     None,
-    /// Those that the variable's model rejects.
+    /// Refills the recipes that the variable's model rejects.
     Rejected,
-    /// Those too that no one chose. The limit is then for each kernel's copies together.
+    /// Also refills the recipes that a builder supplied by default. The stack limit is then for all
+    /// the copies of one kernel together.
     ForTarget,
     All,
 }
@@ -84,7 +85,7 @@ pub(super) struct Site<'a> {
     pub frame: Op<'a>,
 }
 
-/// The caller must restore the module if this fails.
+/// Gives each clause in `module` a recipe. The caller must restore the module if this fails.
 pub fn assign_recipes<'a>(
     acc: Acc<'a>,
     module: Op<'a>,
@@ -94,7 +95,7 @@ pub fn assign_recipes<'a>(
     assign_recipes_by_frame(acc, module, replace, &|_| stack_limit)
 }
 
-/// `stack_limit` is given the kernel or function that a copy is made in.
+/// Like [`assign_recipes`], with a stack limit for each kernel or function that copies are made in.
 pub fn assign_recipes_by_frame<'a>(
     acc: Acc<'a>,
     module: Op<'a>,
@@ -126,7 +127,7 @@ pub fn assign_recipes_by_frame<'a>(
 
 fn sites_in(module: Op<'_>) -> Vec<Site<'_>> {
     let mut sites = Vec::new();
-    // For each depth: the table, the frame, and whether that is a kernel.
+    // For each depth, this holds the symbol table, the frame, and whether that frame is a kernel.
     let mut scopes = vec![(module, module, false)];
     module.walk(|op, depth| {
         let (table, frame, is_kernel) = scopes[depth - 1];
@@ -194,7 +195,7 @@ impl<'a> Assigner<'a> {
         Ok(())
     }
 
-    /// MLIR does not check the name where the variable is mappable.
+    /// The recipe that a clause names. MLIR does not check that name if the variable is mappable.
     fn named_recipe(
         &mut self,
         clause: PrivateClause<'a>,
@@ -232,8 +233,9 @@ fn has_rejected_recipe<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<bo
     acc.any_mappable(clause.original().r#type())?.rejects_recipe(&name)
 }
 
-/// Flang gives the copy of a constant section the section's type, and then does not use it. A
-/// recipe of ours gives it the original's.
+/// Gives a clause's result the type of its original, if the clause is going to get a new recipe. A
+/// front end may give the copy of a constant section the section's type, but a model's recipe
+/// always yields the original's.
 pub fn retype_if_rebuilt<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Result<()> {
     if clause.private().r#type() != clause.original().r#type()
         && (clause.recipe_name().is_none() || has_rejected_recipe(acc, clause)?)

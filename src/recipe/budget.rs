@@ -5,8 +5,8 @@ use crate::{Acc, DataLayout, Op, Variable};
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
 
-/// The limit for each clause: its frame's, or 0 once that is full. The smallest copies gain most
-/// from the stack, so they come first.
+/// The stack limit for each clause: that of its frame, or 0 once the frame is full. The smallest
+/// copies gain most from the stack, so they are placed first.
 pub fn stack_limits<'a>(
     acc: Acc<'a>,
     sites: &[Site<'a>],
@@ -18,7 +18,8 @@ pub fn stack_limits<'a>(
     let mut frames: FxHashMap<Op, Vec<(u64, usize)>> = FxHashMap::default();
     for (index, site) in sites.iter().enumerate() {
         let (entry, r#type) = (site.clause.entry(), site.clause.original().r#type());
-        // A section on the stack takes its whole variable. A fault shows when the recipe is filled.
+        // A section on the stack takes the room of its whole variable. An error in measuring it is
+        // reported later, when the recipe is filled.
         let size = *known.entry((r#type, entry.pointee())).or_insert_with(|| {
             whole_size(acc, &variable_of(entry)).or_else(|| layout.size_of(entry.pointee()?))
         });

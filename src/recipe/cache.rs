@@ -23,8 +23,8 @@ struct Key<'a> {
     alignment: Option<u64>,
 }
 
-/// What a pass remembers. Elsewhere the caller's code runs between requests, and may add symbols
-/// or undo a recipe along with a failed directive.
+/// The recipes and symbols that a pass has seen. Only a pass can cache them: elsewhere the caller's
+/// code runs between requests, and may add symbols or undo a recipe along with a failed directive.
 #[derive(Default)]
 struct PassCache<'a> {
     recipes: FxHashMap<Key<'a>, Vec<(Info, Recipe<'a>)>>,
@@ -103,7 +103,7 @@ impl<'a> Recipes<'a> {
         Self { acc, body, stack_limit: DEFAULT_STACK_LIMIT, alignment: None, cache: None }
     }
 
-    /// For a pass, which has the module to itself.
+    /// Turns the cache on, for a pass that has the module to itself.
     pub(crate) fn exclusive(self) -> Self {
         Self { cache: Some(PassCache::default()), ..self }
     }
@@ -209,7 +209,8 @@ impl<'a> Recipes<'a> {
             if model.is_trusted() {
                 return Ok(());
             }
-            // Each method's operations were verified alone; this adds dominance and isolation.
+            // The operations of each method were verified alone, which leaves dominance and
+            // isolation to check.
             module::verify(acc, recipe.op(), "invalid recipe").map_err(|error| {
                 error
                     .with_kind(ErrorKind::Model)
@@ -231,7 +232,7 @@ impl<'a> Recipes<'a> {
         fill: impl FnOnce(&Builder<'a>, Recipe<'a>) -> Result<()>,
     ) -> Result<Recipe<'a>> {
         let stem = name::stem(self.acc, kind, r#type, reduction);
-        // This comes first, since the new recipe holds the same name until it gets its own.
+        // The lookup comes first, since the new recipe holds the same name until it gets its own.
         let mut namesake = self.lookup(&stem);
         let builder = Builder::new(self.acc, self.body.start(), location);
         let recipe = builder.or_undo(|| {
@@ -245,7 +246,7 @@ impl<'a> Recipes<'a> {
         while let Some(other) = namesake {
             if let Some(other) = Recipe::of(other).filter(|other| other.is_equivalent_to(recipe)) {
                 match (kind, reduction) {
-                    // The caller's closures may have kept handles into it.
+                    // The caller's closures may have kept handles into the duplicate.
                     (RecipeKind::Reduction, None) => Op::undo_all(vec![op]),
                     _ => op.erase(),
                 }

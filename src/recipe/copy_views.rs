@@ -10,10 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter;
 
 pub struct CopyViews<'a> {
-    /// The top of the region.
+    /// Inserts at the top of the region.
     builder: Builder<'a>,
     clause: PrivateClause<'a>,
-    /// The original, and what it is a whole view of. Empty until it is needed.
+    /// The original and the values that it is a whole view of. This is filled on first use.
     originals: FxHashSet<ValueKey>,
     built: FxHashMap<ValueKey, Value<'a>>,
 }
@@ -31,7 +31,8 @@ impl<'a> CopyViews<'a> {
         self.builder.location()
     }
 
-    /// What is to the copy as `value` is to the original.
+    /// The counterpart of `value` on the copy. For a cast of the original, that is the same cast of
+    /// the copy.
     pub fn like(&mut self, value: Value<'a>) -> Result<Value<'a>> {
         let (acc, original, private) =
             (self.builder.acc(), self.clause.original(), self.clause.private());
@@ -79,7 +80,8 @@ impl<'a> CopyViews<'a> {
         Ok(current)
     }
 
-    /// The same for parts of `whole`. Each of `views` is taken of the next, and the last of `whole`.
+    /// Like [`Self::like`], for a part of `whole`. Each of `views` is taken of the next, and the
+    /// last is taken of `whole`.
     pub fn parts_like(&mut self, views: &[Value<'a>], whole: Value<'a>) -> Result<Value<'a>> {
         let (mut base, mut current) = (whole, self.like(whole)?);
         for &view in views.iter().rev() {

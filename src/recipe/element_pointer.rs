@@ -1,4 +1,5 @@
-//! `llvm.getelementptr`, which can pass through a field without giving a value for it.
+//! Follows `llvm.getelementptr` to a private field. One such operation can pass through a field
+//! without giving a value for it.
 
 use crate::{
     Acc, Builder, DataLayout, Error, Op, Result, Value,
@@ -14,7 +15,7 @@ use std::iter;
 const INDICES: &str = "rawConstantIndices";
 const POINTEE: &str = "elem_type";
 
-/// Stands in the constant indices for one that is an operand.
+/// This marks, among the constant indices, an index that is an operand.
 const DYNAMIC: i32 = i32::MIN;
 
 #[derive(Clone, Copy)]
@@ -33,7 +34,8 @@ impl<'a> ElementPointer<'a> {
         self.0.attribute(INDICES).map(attribute::i32_array).unwrap_or_default()
     }
 
-    /// For a `field` of the same base, whether its constant indices start this one's.
+    /// Whether this selects something inside `field`, which has the same base. `[0, 1, %i]` goes
+    /// through `[0, 1]`.
     pub fn goes_through(self, field: Self) -> bool {
         let (own, prefix) = (self.indices(), field.indices());
         field.0.operand_count() == 1
@@ -42,7 +44,8 @@ impl<'a> ElementPointer<'a> {
             && own.starts_with(&prefix)
     }
 
-    /// Takes the rest of the way from `copy`, which stands for `field` and holds a `pointee`.
+    /// Makes this apply the indices past those of `field` to `copy`, which stands for that field
+    /// and holds a `pointee`.
     pub fn restart_at(
         self,
         acc: Acc<'a>,
@@ -120,7 +123,7 @@ impl<'a> ElementPointer<'a> {
         Some(TypeAttribute::try_from(self.0.attribute(POINTEE)?).ok()?.value())
     }
 
-    /// Whether the two part ways at a constant index.
+    /// Whether the two select different memory, because they differ in a constant index.
     fn misses(self, other: Self) -> bool {
         let is_first = |own: Self| chain(own.base()).next().is_none();
         let mut indices = iter::zip(self.indices(), other.indices());
@@ -133,7 +136,7 @@ impl<'a> ElementPointer<'a> {
     }
 }
 
-/// The number of that predicate of `llvm.icmp`.
+/// The number of the `ult` predicate of `llvm.icmp`.
 const UNSIGNED_LESS: i64 = 6;
 
 /// The operations that compute `address`, the last first. Only unreachable code, which may hold a
@@ -148,7 +151,7 @@ pub fn start_of(address: Value<'_>) -> Value<'_> {
     chain(address).last().map_or(address, ElementPointer::base)
 }
 
-/// The bytes from the start to `address`, as the same steps from null give them.
+/// The offset in bytes of `address` from [`start_of`] it, found by taking the same steps from null.
 fn offset_of<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<'a>> {
     let mut pointer = builder.op("llvm.mlir.zero").value(address.r#type())?;
     for step in Vec::from_iter(chain(address)).into_iter().rev() {

@@ -1,4 +1,7 @@
-//! Recipes: how a region gets its own copy of a variable.
+//! Recipes, which say how a region gets its own copy of a variable.
+//!
+//! This folder creates and shares recipes, and makes a body use the copies. It learns all about a
+//! type from that type's model, and knows no target, no schedule and no language.
 
 mod alignment;
 mod assign;

@@ -1,4 +1,5 @@
-//! Names for recipes. They are lossy, so they serve readers and never decide which recipe is used.
+//! Names for recipes. Two types may be spelled alike, so a name only serves readers and never
+//! decides which recipe is used.
 
 use super::RecipeKind;
 use crate::{Acc, Reduction, ffi::types::TypeKey};
@@ -15,7 +16,7 @@ struct Spellings(Mutex<FxHashMap<TypeKey, String>>);
 
 const LONGEST_TYPE: usize = 80;
 
-/// The name of a recipe, unless that is taken.
+/// The name that a recipe gets, unless another symbol has it already.
 pub fn stem(
     acc: Acc<'_>,
     kind: RecipeKind,
@@ -42,7 +43,8 @@ fn spell(r#type: Type<'_>) -> String {
     format!("{name}_{:08x}", FxBuildHasher.hash_one(&text) as u32)
 }
 
-/// False for `"a.b"` or `"a__b"`, which would both be spelled `a_b`.
+/// Whether the spelling keeps the type's quoted names apart. It does not for `"a.b"` and `"a__b"`,
+/// which would both be spelled `a_b`.
 fn quoted_words_survive(text: &str) -> bool {
     let is_word =
         |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());

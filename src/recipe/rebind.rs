@@ -66,7 +66,7 @@ struct Binding<'a> {
     views: CopyViews<'a>,
 }
 
-/// What to forget on leaving a directive.
+/// A binding to forget when the walk leaves its directive.
 enum Key<'a> {
     Private(Identity<'a>),
     Mapped(ValueKey),
@@ -76,7 +76,7 @@ enum Key<'a> {
 struct Rebinder<'a> {
     acc: Acc<'a>,
     identities: Identities<'a>,
-    /// The innermost comes last, here and below.
+    /// The open bindings with their depths. The innermost comes last, here and in the maps below.
     scopes: Vec<(usize, Key<'a>)>,
     privatized: FxHashMap<Identity<'a>, SmallVec<[Binding<'a>; 1]>>,
     mapped: FxHashMap<ValueKey, SmallVec<[Value<'a>; 1]>>,
@@ -111,7 +111,8 @@ impl<'a> Rebinder<'a> {
         }
     }
 
-    /// Copies the clauses that are far or shared. Returns their old and new results.
+    /// Gives a directive its own copy of each clause that is in another block or that another
+    /// directive uses. Returns the old and the new result of each.
     fn own_clauses(
         &mut self,
         directive: DirectiveOp<'a>,
@@ -214,7 +215,8 @@ impl<'a> Rebinder<'a> {
         Ok(())
     }
 
-    /// An inner clause names the result of an outer one.
+    /// The result of the innermost data clause for `value`. An inner clause names the result of an
+    /// outer one, so this follows a chain.
     fn mapped_value(&self, value: Value<'a>) -> Value<'a> {
         let next = |value: &Value<'a>| self.mapped.get(&value.key())?.last().copied();
         // Only unreachable code can make a cycle, which this many steps would show.
@@ -249,8 +251,9 @@ impl<'a> Rebinder<'a> {
         }
     }
 
-    /// A field or a slice may have been selected ahead of the region, as after CSE. It stays with
-    /// the original if it has a name or a clause of its own, or if the copy is of a section.
+    /// The counterpart on a private copy of a field or slice that was selected ahead of the region,
+    /// as one is after CSE. A part stays with the original if it has a name or a clause of its own,
+    /// or if the copy is of a section.
     fn part_of_copy(&mut self, value: Value<'a>) -> Result<Option<Value<'a>>> {
         let is_local = self.scopes.last().is_none_or(|&(depth, _)| self.is_inside(value, depth));
         if is_local || !self.named_roots.contains(&self.roots.identity(value)) {
@@ -320,7 +323,8 @@ impl<'a> Rebinder<'a> {
         Ok(())
     }
 
-    /// Any other arithmetic may come to a private field too, which shows only at run time.
+    /// Makes a use of `address` go to a private field's copy if it turns out to lie in that field.
+    /// With arbitrary pointer arithmetic, that is known only at run time.
     fn redirect(&mut self, r#use: Use<'a>, address: Value<'a>) -> Result<Value<'a>> {
         let mut fields = self.fields_around(address).into_iter();
         fields.try_fold(address, |otherwise, (field, clause)| {

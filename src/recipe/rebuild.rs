@@ -15,7 +15,7 @@ impl Recipe<'_> {
     }
 }
 
-/// Returns none if another recipe might not do the same.
+/// The built-in reduction that `recipe` performs, or none if a new recipe might not do the same.
 pub fn reduction_of(recipe: Recipe<'_>) -> Option<Reduction> {
     let operator = recipe.reduction_operator()?;
     if !matches!(operator, ReductionOperator::Max | ReductionOperator::Min) {
@@ -29,7 +29,7 @@ pub fn reduction_of(recipe: Recipe<'_>) -> Option<Reduction> {
     orders.all(|other| other == is_unsigned).then_some(Reduction { operator, is_unsigned })
 }
 
-/// Returns none for an operation that orders nothing.
+/// Whether `op` orders its operands as unsigned. Returns none for an operation that orders nothing.
 fn compares_as_unsigned(op: Op<'_>) -> Option<bool> {
     match op.name() {
         "arith.maxui" | "arith.minui" | "llvm.intr.umax" | "llvm.intr.umin" | "index.maxu"
@@ -38,7 +38,8 @@ fn compares_as_unsigned(op: Op<'_>) -> Option<bool> {
         | "index.mins" | "arith.maxnumf" | "arith.minnumf" | "arith.maximumf"
         | "arith.minimumf" | "llvm.intr.maxnum" | "llvm.intr.minnum" | "arith.cmpf"
         | "llvm.fcmp" => Some(false),
-        // Both number their predicates alike: equality, then four signed and four unsigned.
+        // Both dialects number their predicates alike: two of equality, four signed and four
+        // unsigned.
         "arith.cmpi" | "llvm.icmp" => {
             op.number("predicate").filter(|&it| it >= 2).map(|it| it >= 6)
         }

@@ -6,7 +6,8 @@ use crate::{
     dialect::{Group, Kind, RecipeRegion},
 };
 
-/// `request` describes the host's variable. Its bounds give way to each region's own.
+/// Fills all regions of `recipe`. `request` describes the host's variable, and each region replaces
+/// its bounds by the region's own arguments.
 pub fn fill<'a>(
     builder: &Builder<'a>,
     recipe: Recipe<'a>,

@@ -25,6 +25,7 @@ mod kernels_properties;
 #[cfg(feature = "flang")]
 mod lane_properties;
 mod lanes;
+mod languages;
 mod layout;
 mod limits;
 mod lowering;
@@ -39,6 +40,7 @@ mod properties;
 mod recipes;
 mod region_properties;
 mod remarks;
+mod rewriter;
 mod soundness;
 mod stages;
 mod stock_passes;
@@ -55,13 +57,8 @@ mod vectors;
 mod verifier;
 mod views;
 
-// Compiling the dialect here, where `crate::` holds just the public API, proves that it needs no more.
-#[cfg(feature = "firlike")]
+// Here `crate::` holds just the public API, so compiling the languages proves that they need no more.
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/lang"]
-mod lang {
-    mod firlike;
-    mod fortran;
-}
-#[cfg(feature = "firlike")]
+#[path = "../../src/lang/mod.rs"]
+mod lang;
 use melior_acc::*;

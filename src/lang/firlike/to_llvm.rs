@@ -120,7 +120,8 @@ impl<'a> Emitter<'a> {
                 Comparison::NotEqual,
                 builder.index(0)?,
             )?,
-            // `absent`, and `field_index`, whose users have read its name by now.
+            // That leaves `absent`, which is all zeroes, and `field_index`, whose users have read
+            // its name by now.
             _ => Aggregate::zero(builder, result())?.value,
         };
         Ok(vec![value])
@@ -200,7 +201,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// `parts` says what the operands of each dimension are.
+    /// Builds a shape of any kind. `parts` says what the operands of each dimension are.
     fn shape(&self, r#type: Type<'a>, parts: &[i64]) -> Result<Value<'a>> {
         let (mut shape, operands): (Aggregate, Vec<Value>) =
             (Aggregate::zero(&self.builder, r#type)?, self.op.operands().collect());

@@ -39,7 +39,7 @@ pub enum FirType<'a> {
 /// What stands for a dynamic extent in text.
 const DYNAMIC: i64 = -1;
 
-/// Types are checked, measured and lowered recursively.
+/// How deep a type may nest, since types are checked, measured and lowered recursively.
 const NESTING_LIMIT: usize = 100;
 
 impl<'a> FirType<'a> {

@@ -11,7 +11,7 @@ use melior::{
     ir::{Type, TypeLike, ValueLike, r#type::IntegerType},
 };
 
-/// IRDL has checked the numbers of operands and results.
+/// Verifies any operation of the dialect. IRDL has checked the numbers of its operands and results.
 pub fn op<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<()> {
     let operands: Vec<Value> = op.operands().collect();
     let operand = |index: usize| operands[index].r#type();

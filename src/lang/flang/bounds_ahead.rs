@@ -1,22 +1,26 @@
 //! Moves the code that evaluates a nest's bounds out of a loop whose blocks do their own counting.
 
-use super::{counting::Counter, designator::whole_variable};
-use crate::{
-    Acc, Op, Value,
-    dialect::{LoopOp, LoopRangeValues},
-    ffi::{Use, ValueExt},
-    ir::Copies,
+use super::{
+    components::replace_operands,
+    counting::Counter,
+    designator::{key, whole_variable},
 };
-use rustc_hash::FxHashSet;
+use crate::{
+    Acc, Op, Result, Rewriter, Value,
+    dialect::{LoopOp, LoopRangeValues},
+    language::{Use, uses},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter;
 
 pub struct BoundsAhead<'a> {
-    /// In order, each with whether the body needs it too.
+    /// The operations that go ahead of the loop, in order, each with whether the body needs it too.
     ops: Vec<(Op<'a>, bool)>,
 }
 
 impl<'a> BoundsAhead<'a> {
-    /// Returns none if the nest would not do the same afterwards.
+    /// Finds the code that evaluates the bounds. Returns none if moving it would change what the
+    /// nest does.
     pub fn plan(acc: Acc<'a>, r#loop: LoopOp<'a>, nest: &[Counter<'a>]) -> Option<Self> {
         let counting = nest.iter().flat_map(|level| level.counting().chain([level.first_store]));
         let counting = FxHashSet::from_iter(counting);
@@ -43,12 +47,11 @@ impl<'a> BoundsAhead<'a> {
             let mut around = iter::once(r#use.user).chain(r#use.user.ancestors());
             !around.any(|op| all.contains(&op) || counting.contains(&op))
         };
-        let stays = |op: &Op<'a>| {
-            !outside.contains(op) || op.results().flat_map(ValueExt::uses).any(is_in_body)
-        };
+        let stays =
+            |op: &Op<'a>| !outside.contains(op) || op.results().flat_map(uses).any(is_in_body);
         let inside = needed_by(&mut starts.iter().copied().filter(stays).chain(variables()));
 
-        // Otherwise the code after the loop may read the variable's last value.
+        // A DO variable must be private, or the code after the loop could read its last value.
         let is_private = |level: &Counter<'a>| {
             let whole = whole_variable(acc, level.variable);
             r#loop.op().operands().any(|clause| clause == whole)
@@ -62,21 +65,35 @@ impl<'a> BoundsAhead<'a> {
         is_sound.then(|| Self { ops: ops.map(|&op| (op, inside.contains(&op))).collect() })
     }
 
-    /// Ahead of the loop, its private copies are still their originals.
-    pub fn apply(self, r#loop: LoopOp<'a>, nest: &[Counter<'a>]) -> Vec<LoopRangeValues<'a>> {
+    /// Moves or copies the code ahead of the loop, and returns the ranges that it computes there.
+    pub fn apply(
+        self,
+        rewriter: &Rewriter<'a>,
+        r#loop: LoopOp<'a>,
+        nest: &[Counter<'a>],
+    ) -> Result<Vec<LoopRangeValues<'a>>> {
+        // Ahead of the loop, its private copies are still their originals.
         let clauses = r#loop.private_clauses().into_iter();
-        let mut outside = Copies::from_iter(clauses.map(|it| (it.private(), it.original())));
+        let mut outside =
+            FxHashMap::from_iter(clauses.map(|it| (key(it.private()), it.original())));
+        let ahead = rewriter.acc().builder_before(r#loop.op())?;
         for (op, stays) in self.ops {
-            match stays {
-                true => _ = outside.insert(op, r#loop.op().before()),
-                false => outside.move_op(op, r#loop.op().before()),
+            let placed = match stays {
+                true => rewriter.copy_with(&ahead, op)?,
+                false => rewriter.move_op(op, &ahead).map(|()| op)?,
+            };
+            let users = Vec::from_iter(iter::once(placed).chain(placed.descendants()));
+            replace_operands(rewriter, &users, &outside)?;
+            if stays {
+                outside.extend(op.results().map(key).zip(placed.results()));
             }
         }
         let range = |level: &Counter<'a>| {
-            let [start, end, step] = level.bounds().map(|value| outside.value(value));
-            LoopRangeValues { start, end, step, ..level.range }
+            let [start, end, step] =
+                level.bounds().map(|value| outside.get(&key(value)).copied().unwrap_or(value));
+            LoopRangeValues::inclusive(start, end, step)
         };
-        nest.iter().map(range).collect()
+        Ok(nest.iter().map(range).collect())
     }
 }
 

@@ -25,9 +25,10 @@ impl Lowering for CompleteClauses {
         op: Op<'a>,
     ) -> Result<Option<Vec<Value<'a>>>> {
         let clauses = if let Some(construct) = ComputeOp::of(op) {
-            // Flang has checked it, and the IR also holds variables that no program could name.
+            // Flang has checked `default(none)`, and the IR also holds variables that no program
+            // could name.
             rewriter.remove_default_none(construct)?;
-            plain_loops::convert_all(rewriter.acc(), op)?;
+            plain_loops::convert_all(rewriter, op)?;
             if construct.is_kernels() {
                 arrays::expand(rewriter, construct)?;
             }
@@ -35,14 +36,15 @@ impl Lowering for CompleteClauses {
             host_association::mark_calls(rewriter, construct)?;
             construct.private_clauses()
         } else if let Some(r#loop) = LoopOp::of(op) {
-            // A construct's turn comes later, and the repair looks for inner loops.
+            // The construct around this loop is visited later, but the repair of `collapse` needs
+            // the inner loops converted now.
             let is_directive = |op: Op<'a>| ComputeOp::of(op).is_some() || LoopOp::of(op).is_some();
             if r#loop.inductions().len() > 1 || !op.ancestors().any(is_directive) {
-                plain_loops::convert_all(rewriter.acc(), op)?;
+                plain_loops::convert_all(rewriter, op)?;
             }
             loops::repair_collapse(rewriter, r#loop)?;
             loops::convert_bounds(rewriter, r#loop)?;
-            counting::recover_ranges(rewriter.acc(), r#loop)?;
+            counting::recover_ranges(rewriter, r#loop)?;
             r#loop.private_clauses()
         } else {
             if op.name() == "func.func" {
@@ -55,8 +57,8 @@ impl Lowering for CompleteClauses {
     }
 }
 
-/// Flang drops the `routine` of an EXTERNAL procedure, and the `declare` of a module that is compiled
-/// apart.
+/// Marks a declaration with what may be true of its definition. Flang drops the `routine` of an
+/// EXTERNAL procedure, and the `declare` of a module that is compiled apart.
 fn mark_external<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
     let is_defined = || op.attribute("initVal").is_some() || !op.descendants().is_empty();
     let has_prefix =

@@ -1,4 +1,5 @@
-//! After `private(a%b)`, Flang's body may select `a%b`, or an element of it, again from the original.
+//! Makes a body use the copy of a private component. After `private(a%b)`, Flang's body may select
+//! `a%b`, or an element of it, again from the original.
 
 use super::designator::{BASE, COMPONENT_SHAPE, DESIGNATE, SUBSCRIPTS, Step, designator, key};
 use crate::{Op, Result, Rewriter, Value, dialect::PrivateClause};

@@ -8,10 +8,10 @@ use super::{
     plain_loops::{give_own_variables, narrow},
 };
 use crate::{
-    Acc, Op, Result, Value,
-    dialect::{Iterations, LoopMode, LoopOp, LoopRangeValues},
-    ffi::{ValueExt, attribute},
+    Builder, Op, Result, Rewriter, Value,
+    dialect::{LoopMode, LoopRangeValues},
     lang::fortran::{AddressKind, Dialect, Form},
+    language::{attribute, uses},
 };
 use melior::ir::{Type, ValueLike};
 
@@ -20,12 +20,10 @@ const BOUNDS: [usize; 3] = [0, 1, 2];
 const LOCALS: usize = 3;
 const REDUCED: usize = 4;
 
-/// Leaves one to Flang if a LOCAL variable is more than a number.
-pub fn convert<'a>(acc: Acc<'a>, outer: Op<'a>, mode: LoopMode) -> Result<()> {
+/// Converts the `fir.do_concurrent` `outer`, unless one of its LOCAL variables is more than a number.
+pub fn convert<'a>(rewriter: &Rewriter<'a>, outer: Op<'a>, mode: LoopMode) -> Result<()> {
     let [ref setup @ .., op] = outer.operations_in(0)[..] else { return Ok(()) };
-    let Some(body) = op.region(0).entry().filter(|body| body.next().is_none()) else {
-        return Ok(());
-    };
+    let [body] = op.blocks_in(0)[..] else { return Ok(()) };
     let ([starts, ends, steps], arguments) =
         (BOUNDS.map(|it| op.operand_group(it)), body.arguments());
     let (inductions, variables) = arguments.split_at(starts.len());
@@ -35,52 +33,68 @@ pub fn convert<'a>(acc: Acc<'a>, outer: Op<'a>, mode: LoopMode) -> Result<()> {
         return Ok(());
     };
 
-    setup.iter().for_each(|op| op.move_to(outer.before()));
-    let (builder, mut ranges) = (acc.before(outer).at(op.location())?, Vec::new());
-    for (number, &(value, _)) in indices.iter().enumerate() {
+    let builder = rewriter.acc().builder_before(outer)?.at(op.location())?;
+    setup.iter().try_for_each(|&op| rewriter.move_op(op, &builder))?;
+    let types = Vec::from_iter(indices.iter().map(|(value, _)| value.r#type()));
+    let mut ranges = Vec::new();
+    for (number, &r#type) in types.iter().enumerate() {
         let [start, end, step] =
-            [&starts, &ends, &steps].map(|it| narrow(&builder, it[number], value.r#type()));
-        ranges.push(LoopRangeValues { start: start?, end: end?, step: step?, is_inclusive: true });
-        value.replace_with(body.add_argument(value.r#type(), op.location()));
-        Op::defining(value).into_iter().for_each(Op::erase);
+            [&starts, &ends, &steps].map(|it| narrow(&builder, it[number], r#type));
+        ranges.push(LoopRangeValues::inclusive(start?, end?, step?));
     }
-    let top = builder.moved_to(body.start());
+    let r#loop = rewriter.start_loop(&builder, &ranges, mode)?;
+    let (inside, own) = builder.add_block(r#loop.op(), 0, &types)?;
+    for (&(value, _), induction) in indices.iter().zip(own) {
+        rewriter.replace_uses(value, induction)?;
+        Op::defining(value).map_or(Ok(()), |conversion| rewriter.erase(conversion))?;
+    }
     let originals = [LOCALS, REDUCED].map(|group| op.operand_group(group)).concat();
-    for (number, (variable, original)) in variables.iter().zip(originals).enumerate() {
-        let Some(&(r#type, is_initialized)) = locals.get(number) else {
-            use_original(*variable, original);
-            continue;
-        };
-        let local = Fir::allocate(&top, AddressKind::Reference, r#type, &[], None, None)?;
-        if is_initialized {
-            Fir::store(&top, Fir::load(&top, original, r#type)?, local)?;
+    for (number, (&variable, original)) in variables.iter().zip(originals).enumerate() {
+        match locals.get(number) {
+            Some(&local) => {
+                rewriter.replace_uses(variable, new_local(&inside, local, original)?)?
+            }
+            None => use_original(rewriter, variable, original)?,
         }
-        variable.replace_with(local);
     }
-    body.erase_leading_arguments(arguments.len());
-    builder.moved_to(body.end()).op("acc.yield").build()?;
-    let r#loop = LoopOp::build(&builder, &ranges, mode)?;
-    r#loop.op().region(0).take_body(op.region(0));
-    outer.erase();
-    indices.into_iter().try_for_each(|(_, variable)| give_own_variables(acc, r#loop, variable))
+    body.ops().try_for_each(|op| rewriter.move_op(op, &inside))?;
+    inside.op("acc.yield").build()?;
+    rewriter.erase(outer)?;
+    indices.into_iter().try_for_each(|(_, variable)| give_own_variables(rewriter, r#loop, variable))
 }
 
-/// The body declares a reduced variable anew, and the dependence test would take that for its own.
-fn use_original<'a>(variable: Value<'a>, original: Value<'a>) {
-    for user in variable.uses().into_iter().map(|r#use| r#use.user) {
+fn new_local<'a>(
+    builder: &Builder<'a>,
+    (r#type, is_initialized): (Type<'a>, bool),
+    original: Value<'a>,
+) -> Result<Value<'a>> {
+    let local = Fir::allocate(builder, AddressKind::Reference, r#type, &[], None, None)?;
+    if is_initialized {
+        Fir::store(builder, Fir::load(builder, original, r#type)?, local)?;
+    }
+    Ok(local)
+}
+
+/// Makes the body use a reduced variable as the code around it does. The body declares the variable
+/// anew, and the dependence test would take that for a variable of the loop's own.
+fn use_original<'a>(
+    rewriter: &Rewriter<'a>,
+    variable: Value<'a>,
+    original: Value<'a>,
+) -> Result<()> {
+    for user in uses(variable).into_iter().map(|r#use| r#use.user) {
         if user.name() == DECLARE && user.results().all(|it| it.r#type() == original.r#type()) {
-            user.results().for_each(|result| result.replace_with(original));
-            user.erase();
+            rewriter.replace(user, &vec![original; user.results().len()])?;
         }
     }
-    variable.replace_with(original);
+    rewriter.replace_uses(variable, original)
 }
 
-/// An induction variable in the program's own type, and where that is stored.
+/// An induction variable in the program's own type, and the variable in which that is stored.
 fn index_of(induction: Value<'_>) -> Option<(Value<'_>, Value<'_>)> {
-    let [conversion] = induction.uses()[..] else { return None };
-    let [store] = conversion.user.result(0)?.uses()[..] else { return None };
-    stored_by(store.user).filter(|(value, _)| Iterations::check_type(value.r#type()).is_ok())
+    let [conversion] = uses(induction)[..] else { return None };
+    let [store] = uses(conversion.user.result(0)?)[..] else { return None };
+    stored_by(store.user).filter(|(value, _)| LoopRangeValues::can_count_with(value.r#type()))
 }
 
 /// What a LOCAL variable holds, and whether it is LOCAL_INIT.

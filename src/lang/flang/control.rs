@@ -32,8 +32,9 @@ impl Lowering for FitToFlang {
     }
 }
 
-/// Flang takes each argument as a dummy that overlaps no other, unless it is a TARGET. At `-O3` it
-/// reads the descriptor of each ahead of a loop, unless it is OPTIONAL.
+/// Tells Flang which of a kernel's arguments may overlap or be absent. It takes each argument as a
+/// dummy that overlaps no other, unless it is a TARGET. At `-O3` it reads the descriptor of each
+/// ahead of a loop, unless it is OPTIONAL.
 fn mark_arguments<'a>(
     rewriter: &Rewriter<'a>,
     function: Op<'a>,
@@ -63,7 +64,8 @@ fn mark_arguments<'a>(
     rewriter.set_attribute(function, "arg_attrs", ArrayAttribute::new(context, &attributes))
 }
 
-/// FIR's loads and stores have their own name for access groups. `hlfir.assign` takes LLVM's.
+/// Moves access groups to the attribute that `fir.load` and `fir.store` read. `hlfir.assign` reads
+/// LLVM's name for it.
 fn rename_groups<'a>(rewriter: &Rewriter<'a>, access: Op<'a>) -> Result<()> {
     let Some(groups) = access.attribute("access_groups") else { return Ok(()) };
     rewriter.remove_attribute(access, "access_groups")?;
@@ -75,8 +77,8 @@ fn has_fir_form(op: Op<'_>) -> bool {
         || op.name() == "scf.for" && op.operand(0).is_some_and(|start| start.r#type().is_index())
 }
 
-/// Flang fails on its own operations inside those of `scf`, and applies its calling convention to
-/// `fir.call` alone.
+/// Replaces an operation of `scf`, or a `func.call`, by FIR's. Flang fails on its own operations
+/// inside those of `scf`, and applies its calling convention to `fir.call` alone.
 fn use_fir_control_flow<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<Option<Vec<Value<'a>>>> {
     let is_exit = op.name() == "scf.yield" && op.parent().is_some_and(has_fir_form);
     if !is_exit && !has_fir_form(op) && op.name() != "func.call" {

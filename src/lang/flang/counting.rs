@@ -8,10 +8,9 @@
 
 use super::bounds_ahead::BoundsAhead;
 use crate::{
-    Acc, Op, Result, Value, constant_integer,
-    dialect::{Iterations, LoopOp, LoopRangeValues},
-    ffi::{Block, Region, Use, ValueExt, attribute},
-    ir::exits_of,
+    Op, Result, Rewriter, Value, constant_integer,
+    dialect::{LoopOp, LoopRangeValues},
+    language::{Block, attribute, uses},
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
@@ -34,64 +33,68 @@ pub struct Counter<'a> {
     pub done: Block<'a>,
     /// The store of the first value to the DO variable.
     pub first_store: Op<'a>,
-    /// What sets the count up, last first.
+    /// The operations that set the count up, last first.
     setup: Vec<Op<'a>>,
-    /// What ends an iteration, last first.
+    /// The operations that end an iteration, last first.
     latch: Vec<Op<'a>>,
 }
 
 pub type Predecessors<'a> = FxHashMap<Block<'a>, Vec<Block<'a>>>;
 
-pub fn predecessors_in(region: Region<'_>) -> Predecessors<'_> {
+pub fn predecessors_among<'a>(blocks: &[Block<'a>]) -> Predecessors<'a> {
     let mut predecessors = Predecessors::default();
-    for block in region.blocks() {
+    for &block in blocks {
         block.successors().for_each(|next| predecessors.entry(next).or_default().push(block));
     }
     predecessors
 }
 
-/// Leaves the loop as it is unless each way out of it is its end, or the program's.
-pub fn recover_ranges<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>) -> Result<()> {
-    let (op, region) = (r#loop.op(), r#loop.op().region(0));
+/// Gives the loop its ranges, if each way out of it is its own end or the program's.
+pub fn recover_ranges<'a>(rewriter: &Rewriter<'a>, r#loop: LoopOp<'a>) -> Result<()> {
+    let (op, blocks) = (r#loop.op(), r#loop.op().blocks_in(0));
     let is_candidate = op.attribute("unstructured").is_some() && op.results().len() == 0;
-    let Some(entry) = region.entry().filter(|_| is_candidate) else { return Ok(()) };
-    let predecessors = predecessors_in(region);
+    let Some(&entry) = blocks.first().filter(|_| is_candidate) else { return Ok(()) };
+    let predecessors = predecessors_among(&blocks);
     let Some(outer) = Counter::starting_in(entry, &predecessors) else { return Ok(()) };
     let is_fair = |exit: Op<'a>| match exit.previous() {
         None => exit.block() == Some(outer.done),
         Some(last) => last.text("callee").is_some_and(|name| ENDING.contains(&&*name)),
     };
-    if !exits_of(region).into_iter().all(is_fair) || outer.done.ops().count() != 1 {
+    if !op.exits_of(0).into_iter().all(is_fair) || outer.done.ops().count() != 1 {
         return Ok(());
     }
     let inner_of = |outer: &Counter<'a>| outer.only_child(&predecessors);
     let mut nest = Vec::from_iter(iter::successors(Some(outer), inner_of).take(depth_of(op)));
     // The inner loops that cannot join the ranges stay as they are, in the body.
     while !nest.is_empty() {
-        if let Some(bounds) = BoundsAhead::plan(acc, r#loop, &nest) {
-            r#loop.set_ranges(acc.context(), &bounds.apply(r#loop, &nest));
-            op.remove_attribute("unstructured");
-            return remove_counting(acc, &nest);
+        if let Some(bounds) = BoundsAhead::plan(rewriter.acc(), r#loop, &nest) {
+            rewriter.set_ranges(r#loop, &bounds.apply(rewriter, r#loop, &nest)?)?;
+            rewriter.remove_attribute(op, "unstructured")?;
+            return remove_counting(rewriter, &nest);
         }
         nest.pop();
     }
     Ok(())
 }
 
-fn remove_counting<'a>(acc: Acc<'a>, nest: &[Counter<'a>]) -> Result<()> {
+fn remove_counting<'a>(rewriter: &Rewriter<'a>, nest: &[Counter<'a>]) -> Result<()> {
     let (outer, inner) = (&nest[0], &nest[nest.len() - 1]);
-    acc.after(inner.latch[0]).op("acc.yield").build()?;
-    outer.done.ops().for_each(Op::erase);
+    rewriter.acc().builder_after(inner.latch[0])?.op("acc.yield").build()?;
+    outer.done.ops().try_for_each(|op| rewriter.erase(op))?;
     for level in nest {
-        let (first, user) = (level.range.start, level.first_store);
-        Use { user, index: 0 }.set(outer.start.add_argument(first.r#type(), user.location()));
+        let (r#type, store) = (level.range.start.r#type(), level.first_store);
+        let induction = rewriter.add_argument(outer.start, r#type, store.location())?;
+        rewriter.set_operand(store, 0, induction)?;
         let temporaries = level.setup.iter().filter_map(|&op| Op::defining(stored_by(op)?.1));
-        let temporaries = Vec::from_iter(temporaries);
-        Vec::from_iter(level.counting()).into_iter().chain(temporaries).for_each(Op::erase);
+        let needless = Vec::from_iter(level.counting().chain(temporaries));
+        needless.into_iter().try_for_each(|op| rewriter.erase(op))?;
     }
     for level in nest.iter().rev() {
-        level.body.ops().for_each(|op| op.move_to(level.start.end()));
-        [level.test, level.body, level.done].into_iter().for_each(Block::erase);
+        let end = rewriter.at_end_of(level.start)?;
+        level.body.ops().try_for_each(|op| rewriter.move_op(op, &end))?;
+        for block in [level.test, level.body, level.done] {
+            rewriter.erase_block(block)?;
+        }
     }
     Ok(())
 }
@@ -118,7 +121,7 @@ pub fn stored_by(op: Op<'_>) -> Option<(Value<'_>, Value<'_>)> {
 
 impl<'a> Counter<'a> {
     pub fn starting_in(start: Block<'a>, predecessors: &Predecessors<'a>) -> Option<Self> {
-        let is_jump = |op: &Op| op.name() == "cf.br" && op.operand_count() == 0;
+        let is_jump = |op: &Op| op.name() == "cf.br" && op.operands().len() == 0;
         let jump = start.last().filter(is_jump)?;
         let test = jump.successors().next()?;
         let first_store = jump.previous()?;
@@ -127,7 +130,6 @@ impl<'a> Counter<'a> {
         let [span, step] = operands_of("arith.divsi", count)?;
         let [distance, same_step] = operands_of("arith.addi", span)?;
         let [end, same_first] = operands_of("arith.subi", distance)?;
-        Iterations::check_type(first.r#type()).ok()?;
 
         let branch = test.last().filter(|op| op.name() == "cf.cond_br")?;
         let [body, done] = Vec::from_iter(branch.successors()).try_into().ok()?;
@@ -155,14 +157,15 @@ impl<'a> Counter<'a> {
             temporaries.iter().copied().chain([count, span, distance].map(|value| (value, 1)));
         let matches = (same_first, same_step, same_variable) == (first, step, variable)
             && operands_of("fir.load", tested) == Some([left])
+            && LoopRangeValues::can_count_with(first.r#type())
             && constant_integer(zero) == Some(0)
             && temporaries.iter().all(is_alloca)
-            && use_counts.all(|(value, count)| value.uses().len() == count)
+            && use_counts.all(|(value, count)| uses(value).len() == count)
             && latch.iter().all(|op| LATCH_OPERATIONS.contains(&op.name()))
             && test.ops().count() == 4
-            && branch.operand_count() == 1
+            && branch.operands().len() == 1
             && [body, done].iter().all(|block| predecessors[block].len() == 1);
-        let range = LoopRangeValues { start: first, end, step, is_inclusive: true };
+        let range = LoopRangeValues::inclusive(first, end, step);
         matches.then_some(Self {
             range,
             variable,

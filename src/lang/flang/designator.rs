@@ -22,7 +22,8 @@ pub enum Step<'a> {
     Component(Cow<'a, str>),
     Subscripts(usize),
     Constant(i64),
-    /// To what a pointer or allocatable holds, or to the value of a subscript's variable.
+    /// The step to what a pointer or an allocatable holds, or to the value of a subscript's
+    /// variable.
     Load,
     Global(Cow<'a, str>),
     Value(usize),

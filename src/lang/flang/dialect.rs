@@ -231,7 +231,8 @@ impl Dialect for Fir {
         builder.binary("arith.divui", bytes, builder.index(width.into())?).map(Some)
     }
 
-    /// That of a record, or of any type, ends with the type's description and a length parameter.
+    /// The descriptor of a record, or of an assumed type, ends with the type's description and a
+    /// length parameter.
     fn descriptor_words(element: Type<'_>, rank: usize) -> usize {
         let has_addendum = element.is_none() || flang::describe(element).kind == Kind::Record;
         3 + 3 * rank + if has_addendum { 2 } else { 0 }

@@ -1,5 +1,5 @@
-//! For `reduction(+:a(1))`, Flang names all of `a` with bounds, so the body would look for `a(2)` in
-//! the copy too. Such a clause is made to name just the element.
+//! Narrows a clause on one array element to that element. For `reduction(+:a(1))`, Flang names all
+//! of `a` with bounds, so the body would look for `a(2)` in the copy too.
 
 use super::{
     components::replace_operands,
@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 struct Subscript<'a> {
     lower: Value<'a>,
     start: Value<'a>,
-    /// As the program wrote it.
+    /// The subscript as the program wrote it.
     steps: Vec<Step<'a>>,
 }
 
@@ -99,7 +99,7 @@ fn single_element<'a>(acc: Acc<'a>, clause: PrivateClause<'a>) -> Option<Vec<Sub
     clause.bounds().into_iter().map(subscript).collect()
 }
 
-/// Leaves out what only leads to the array, or lists it.
+/// Whether `op` uses the array itself, and does not just lead to it or list it in a clause.
 fn is_real_use<'a>(acc: Acc<'a>, op: Op<'a>, operand: Value<'a>) -> bool {
     let leads_on = |result: Value<'a>| {
         acc.is_variable_type(result.r#type())
@@ -112,7 +112,8 @@ fn is_real_use<'a>(acc: Acc<'a>, op: Op<'a>, operand: Value<'a>) -> bool {
         && !op.result(0).is_some_and(leads_on)
 }
 
-/// The same for an allocatable and for the descriptor that is loaded from it.
+/// A key for an array, which is the same for an allocatable and for the descriptor that is loaded
+/// from it.
 fn array_of<'a>(acc: Acc<'a>, variable: Value<'a>) -> Vec<Step<'a>> {
     designator(acc, variable).into_iter().skip_while(|step| *step == Step::Load).collect()
 }
@@ -149,7 +150,8 @@ fn select<'a>(
         .value(r#type)
 }
 
-/// Whether other subscripts come to the clause's element is known only at run time.
+/// Builds the choice between the copy and the original's element. Whether other subscripts come to
+/// the clause's element is known only at run time.
 fn choose<'a>(
     rewriter: &Rewriter<'a>,
     selection: Op<'a>,

@@ -5,8 +5,8 @@ use super::{dialect::Fir, ops::DECLARE};
 use crate::{
     Acc, Op, Result, Rewriter, Value,
     dialect::{ComputeOp, NEEDS_HOST},
-    ffi::ValueExt,
     lang::fortran::{Dialect, Form},
+    language::uses,
 };
 use melior::ir::{TypeLike, ValueLike, attribute::StringAttribute};
 use rustc_hash::FxHashSet;
@@ -28,18 +28,20 @@ pub fn mark_calls<'a>(rewriter: &Rewriter<'a>, construct: ComputeOp<'a>) -> Resu
     Ok(())
 }
 
-/// No variable of a program has a tuple for its type.
+/// Whether `value` is the tuple of a host's variables. No variable of a program has a tuple for its
+/// type.
 fn is_tuple_of_host(value: Value<'_>) -> bool {
     matches!(Fir::form(value.r#type()), Form::Address(_, held) if held.is_tuple())
 }
 
-/// Each internal procedure unpacks and declares all of the tuple, whatever it needs.
+/// A variable of the host that the callee uses, for a message. Each internal procedure unpacks and
+/// declares all of the tuple whatever it needs, so only a declaration that has uses counts.
 fn used_variable<'a>(acc: Acc<'a>, call: Op<'a>) -> Option<String> {
     let (mut pending, mut seen) = (vec![call], FxHashSet::default());
     while let Some(op) = pending.pop() {
         let reached = match op.name() {
             _ if !seen.insert(op) => continue,
-            DECLARE if op.results().all(|it| it.uses().is_empty()) => continue,
+            DECLARE if op.results().all(|it| uses(it).is_empty()) => continue,
             DECLARE => return Some(format!("`{}`", acc.source_name(&op.text("uniq_name")?)?)),
             "fir.call" => match tuple_in_callee(op) {
                 Some(tuple) => vec![tuple],
@@ -48,11 +50,11 @@ fn used_variable<'a>(acc: Acc<'a>, call: Op<'a>) -> Option<String> {
             "fir.result" => Vec::from_iter(op.parent()?.results()),
             _ => Vec::from_iter(op.results()),
         };
-        pending.extend(reached.into_iter().flat_map(|it| it.uses()).map(|it| it.user));
+        pending.extend(reached.into_iter().flat_map(uses).map(|it| it.user));
     }
     None
 }
 
 fn tuple_in_callee(call: Op<'_>) -> Option<Value<'_>> {
-    call.lookup_symbol(&call.text("callee")?)?.region(0).entry()?.arguments().pop()
+    call.lookup_symbol(&call.text("callee")?)?.blocks_in(0).first()?.arguments().pop()
 }

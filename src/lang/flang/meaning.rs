@@ -54,7 +54,7 @@ pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
     })
 }
 
-/// Whether it is a number or a logical.
+/// Whether the type is a number or a logical.
 pub fn is_plain(r#type: Type<'_>) -> bool {
     r#type.is_integer() || r#type.is_float() || r#type.is_complex() || is_truth(r#type)
 }

@@ -19,7 +19,8 @@ const WITH_STATE: &str = "io Abort Chdir CpuTime DateAndTime Dsecnds Etime Execu
     fe Flush Fseek Ftell GetCwd GetEnv GetUnderflow Irand Pause Perror ProgramEnd PutEnv Rand Rename \
     Secnds SetUnderflow ShowDescriptor Signal Sleep Stop SystemClock time Unlink";
 
-/// The same for what Flang calls in C's library and in LLVM, for the floating-point environment.
+/// How the names start of the functions, in C's library and in LLVM, that reach the floating-point
+/// environment.
 const WITH_MODES: [&str; 5] = ["feget", "feset", "feupdate", "llvm.get.", "llvm.set."];
 
 /// Routines of Flang's library that only read their arguments, without the type at a name's end.
@@ -127,7 +128,8 @@ fn only_reads(routine: &str) -> bool {
     ONLY_READING.split_whitespace().any(|own| own == name)
 }
 
-/// Flang takes each assignment of records to touch all memory, since it may finalize or allocate.
+/// Whether `assign` only copies the bits of records. Flang takes each assignment of records to
+/// touch all memory, since it may finalize or allocate.
 fn assigns_plain_records(assign: Op<'_>) -> bool {
     let is_plain = |variable: Value| {
         let record = record_in(variable.r#type());
@@ -167,7 +169,7 @@ fn declaration(op: Op<'_>) -> Option<Provenance<'_>> {
     })
 }
 
-/// For the address of an allocatable's or a pointer's descriptor, which of the two it is.
+/// Whether `variable` is the address of an allocatable's descriptor or of a pointer's.
 fn held_by(variable: Type<'_>) -> Option<AddressKind> {
     let Form::Address(_, held) = Fir::form(variable) else { return None };
     let Form::Descriptor(inner) = sized(Fir::form(held)) else { return None };

@@ -9,8 +9,9 @@ use melior::ir::{Type, TypeLike, ValueLike};
 
 pub const DECLARE: &str = "hlfir.declare";
 
-/// Beyond what cannot be passed, a kernel rebuilds declarations and views. Flang would otherwise
-/// take each as a dummy argument of its own, which overlaps no other and is no pointer or target.
+/// Describes FIR's operations. Besides the values that cannot be passed, a kernel rebuilds
+/// declarations and views. Flang would otherwise take each as a dummy argument of its own, which
+/// overlaps no other and is no pointer or target.
 pub fn describe(acc: Acc<'_>) -> Result<()> {
     let rebuilt = || OpModel::new().rematerialize_if(|_| true);
     let models = [
@@ -66,8 +67,8 @@ fn converted(convert: Op<'_>) -> Option<View<'_>> {
     carved_byte(convert).is_none().then(|| View::whole(source))
 }
 
-/// A variable in a COMMON block or an EQUIVALENCE is carved out of bytes, and is no element. Returns
-/// what selects its first.
+/// The operation that selects the first byte of a variable in a COMMON block or an EQUIVALENCE.
+/// Such a variable is carved out of an array of bytes, and is no element of it.
 pub fn carved_byte(convert: Op<'_>) -> Option<Op<'_>> {
     let source = convert.operand(0).filter(|_| convert.results().all(is_variable))?;
     let is_byte =

@@ -7,69 +7,77 @@ use super::{
     dialect::Fir,
 };
 use crate::{
-    Acc, Builder, Op, RecipeKind, Result, Value, Variable, constant_integer,
-    dialect::{ComputeOp, Iterations, LoopMode, LoopOp, LoopRangeValues, Mapping},
-    ffi::{Block, Region, Use, ValueExt},
+    Builder, Op, Result, Rewriter, Value, constant_integer,
+    dialect::{ComputeOp, LoopMode, LoopOp, LoopRangeValues},
     lang::fortran::Dialect,
+    language::{Block, Use, uses},
 };
 use melior::ir::{Attribute, Type, TypeLike, ValueLike};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter;
 
-/// `owner` is a construct, or a loop that has a directive.
-pub fn convert_all<'a>(acc: Acc<'a>, owner: Op<'a>) -> Result<()> {
+/// Converts each plain DO in `owner`, which is a construct or a loop that has a directive.
+pub fn convert_all<'a>(rewriter: &Rewriter<'a>, owner: Op<'a>) -> Result<()> {
     let construct = iter::once(owner).chain(owner.ancestors()).find_map(ComputeOp::of);
     let is_serial = construct.is_some_and(ComputeOp::is_serial);
     let mode = if is_serial { LoopMode::Sequential } else { LoopMode::Auto };
-    let mut owners = owner.post_order_where(|op| op.regions().len() > 0);
+    let mut owners = owner.post_order_where(|op| op.region_count() > 0);
     owners.push(owner);
     for op in owners {
         match op.name() {
-            "fir.do_loop" => convert_structured(acc, op, mode)?,
-            "fir.do_concurrent" => concurrent::convert(acc, op, mode)?,
-            _ if construct.is_some_and(ComputeOp::is_kernels) => {
-                op.regions().try_for_each(|region| convert_blocks(acc, region))?
-            }
+            "fir.do_loop" => convert_structured(rewriter, op, mode)?,
+            "fir.do_concurrent" => concurrent::convert(rewriter, op, mode)?,
+            _ if construct.is_some_and(ComputeOp::is_kernels) => (0..op.region_count())
+                .try_for_each(|it| convert_blocks(rewriter, op.blocks_in(it)))?,
             _ => {}
         }
     }
     Ok(())
 }
 
-/// A DO carries its variable, and stores that first in each iteration and once more past the end.
-fn convert_structured<'a>(acc: Acc<'a>, op: Op<'a>, mode: LoopMode) -> Result<()> {
-    let Some(body) = op.region(0).entry() else { return Ok(()) };
+/// Converts a `fir.do_loop` that is a DO. Such a loop carries its variable, and stores that first
+/// in each iteration and once more past the end.
+fn convert_structured<'a>(rewriter: &Rewriter<'a>, op: Op<'a>, mode: LoopMode) -> Result<()> {
+    let [body] = op.blocks_in(0)[..] else { return Ok(()) };
     let [first, last] = [body.first(), op.next()].map(|store| counting::stored_by(store?));
     let (&[count, carried], Some((value, variable))) = (&body.arguments()[..], first) else {
         return Ok(());
     };
     let is_do = value == carried
-        && !count.is_used()
+        && uses(count).is_empty()
         && op.results().len() == 1
-        && op.result(0).filter(|result| result.uses().len() == 1).zip(Some(variable)) == last
-        && Iterations::check_type(carried.r#type()).is_ok();
+        && op.result(0).filter(|&result| uses(result).len() == 1).zip(Some(variable)) == last
+        && LoopRangeValues::can_count_with(carried.r#type());
     let Some((last_store, exit)) = op.next().zip(body.last()).filter(|_| is_do) else {
         return Ok(());
     };
-    let builder = acc.before(op);
+    let builder = rewriter.acc().builder_before(op)?;
     let bounds = op.operands().take(3).map(|bound| narrow(&builder, bound, carried.r#type()));
     let [start, end, step] = bounds.collect::<Result<Vec<_>>>()?[..] else { return Ok(()) };
-    let range = LoopRangeValues { start, end, step, is_inclusive: true };
-    let r#loop = LoopOp::build(&builder, &[range], mode)?;
-    r#loop.op().region(0).take_body(op.region(0));
-    body.erase_leading_arguments(1);
-    acc.after(exit).op("acc.yield").build()?;
-    let increment = iter::successors(Some(exit), |op| op.previous());
-    for dead in increment.take_while(|op| {
-        ["fir.result", "arith.addi", "fir.load", "fir.convert"].contains(&op.name())
-    }) {
-        if !dead.results().any(ValueExt::is_used) {
-            dead.erase();
+    let r#loop =
+        rewriter.start_loop(&builder, &[LoopRangeValues::inclusive(start, end, step)], mode)?;
+    let (inside, own) =
+        builder.at(carried.location())?.add_block(r#loop.op(), 0, &[carried.r#type()])?;
+    let inside = inside.at(exit.location())?;
+    erase_increment(rewriter, exit)?;
+    rewriter.replace_uses(carried, own[0])?;
+    body.ops().try_for_each(|op| rewriter.move_op(op, &inside))?;
+    inside.op("acc.yield").build()?;
+    rewriter.erase(last_store)?;
+    rewriter.erase(op)?;
+    give_own_variables(rewriter, r#loop, variable)
+}
+
+/// Erases the terminator of a DO's body, and the code ahead of it that only computes the next value.
+fn erase_increment<'a>(rewriter: &Rewriter<'a>, exit: Op<'a>) -> Result<()> {
+    const INCREMENT: [&str; 4] = ["fir.result", "arith.addi", "fir.load", "fir.convert"];
+    let backwards = iter::successors(Some(exit), |op| op.previous());
+    for op in backwards.take_while(|op| INCREMENT.contains(&op.name())) {
+        if op.results().all(|result| uses(result).is_empty()) {
+            rewriter.erase(op)?;
         }
     }
-    last_store.erase();
-    op.erase();
-    give_own_variables(acc, r#loop, variable)
+    Ok(())
 }
 
 /// A bound in the type of the DO variable, from which Flang may have widened it.
@@ -83,11 +91,11 @@ pub fn narrow<'a>(builder: &Builder<'a>, bound: Value<'a>, r#type: Type<'a>) -> 
     }
 }
 
-/// Goes backwards, so that inner loops come first.
-fn convert_blocks<'a>(acc: Acc<'a>, region: Region<'a>) -> Result<()> {
-    let blocks = Vec::from_iter(region.blocks());
+/// Converts the loops that the blocks of one region form. It goes backwards, so inner loops come first.
+fn convert_blocks<'a>(rewriter: &Rewriter<'a>, blocks: Vec<Block<'a>>) -> Result<()> {
     let numbers = FxHashMap::from_iter(blocks.iter().copied().zip(0..));
-    let (mut predecessors, mut gone) = (counting::predecessors_in(region), FxHashSet::default());
+    let (mut predecessors, mut gone) =
+        (counting::predecessors_among(&blocks), FxHashSet::default());
     for start in blocks.into_iter().rev() {
         let counter = (!gone.contains(&start)).then(|| Counter::starting_in(start, &predecessors));
         let Some(counter) = counter else { continue };
@@ -100,10 +108,10 @@ fn convert_blocks<'a>(acc: Acc<'a>, region: Region<'a>) -> Result<()> {
         body.sort_by_key::<usize, _>(|block| numbers[block]);
         body.push(done);
         gone.extend(body.iter().copied());
-        let r#loop = wrap(acc, start, counter.as_ref(), &body)?;
+        let r#loop = wrap(rewriter, start, counter.as_ref(), &body)?;
         if let Some(counter) = counter {
-            give_own_variables(acc, r#loop, counter.variable)?;
-            counting::recover_ranges(acc, r#loop)?;
+            give_own_variables(rewriter, r#loop, counter.variable)?;
+            counting::recover_ranges(rewriter, r#loop)?;
         }
         for next in start.successors() {
             let sources = predecessors.entry(next).or_default().iter_mut();
@@ -113,13 +121,13 @@ fn convert_blocks<'a>(acc: Acc<'a>, region: Region<'a>) -> Result<()> {
     Ok(())
 }
 
-/// For a loop that has no count, or that EXIT leaves: its first block, and the one after its last.
+/// The first block of a loop that has no count, or that EXIT leaves, and the block after its last.
 fn ends_of_loop<'a>(
     start: Block<'a>,
     predecessors: &Predecessors<'a>,
     numbers: &FxHashMap<Block<'a>, usize>,
 ) -> Option<(Block<'a>, Block<'a>)> {
-    let jump = start.last().filter(|op| op.name() == "cf.br" && op.operand_count() == 0)?;
+    let jump = start.last().filter(|op| op.name() == "cf.br" && op.operands().len() == 0)?;
     let head = jump.successors().next().filter(|head| numbers[head] > numbers[&start])?;
     let sources = predecessors[&head].iter().copied().filter(|&source| source != start);
     let last =
@@ -145,8 +153,7 @@ fn blocks_between<'a>(
         let is_inside = |source| found.contains(source) || (*source, *block) == (start, head);
         predecessors.get(block).is_some_and(|sources| sources.iter().all(is_inside))
     };
-    let mut uses =
-        found.iter().flat_map(|block| block.ops()).flat_map(Op::results).flat_map(ValueExt::uses);
+    let mut uses = found.iter().flat_map(|block| block.ops()).flat_map(Op::results).flat_map(uses);
     let is_used_inside = |r#use: Use<'a>| {
         let mut around = iter::once(r#use.user).chain(r#use.user.ancestors());
         around.any(|op| op.block().is_some_and(|block| found.contains(&block)))
@@ -157,7 +164,7 @@ fn blocks_between<'a>(
 
 /// Moves `blocks` into a loop as Flang writes one for a directive. The last is where it ends.
 fn wrap<'a>(
-    acc: Acc<'a>,
+    rewriter: &Rewriter<'a>,
     start: Block<'a>,
     counter: Option<&Counter<'a>>,
     blocks: &[Block<'a>],
@@ -166,40 +173,40 @@ fn wrap<'a>(
     let counting = counter.into_iter().flat_map(|it| it.counting().chain([it.first_store]));
     let setup = FxHashSet::from_iter(counting.chain([jump]));
     let setup = Vec::from_iter(start.ops().filter(|op| setup.contains(op)));
-    let builder = acc.before(counter.map_or(jump, |counter| counter.first_store));
-    let r#loop = LoopOp::build(&builder, &[], LoopMode::Auto)?;
-    r#loop.op().set_attribute("unstructured", Attribute::unit(acc.context()));
-    let region = r#loop.op().region(0);
-    let entry = region.add_block();
-    setup.into_iter().for_each(|op| op.move_to(entry.end()));
-    done.ops().for_each(|op| op.move_to(start.end()));
-    blocks.iter().for_each(|block| block.move_to_end_of(region));
-    builder.moved_to(done.end()).op("acc.yield").build()?;
+    let builder = rewriter.acc().builder_before(counter.map_or(jump, |it| it.first_store))?;
+    let r#loop = rewriter.start_loop(&builder, &[], LoopMode::Auto)?;
+    rewriter.set_attribute(r#loop.op(), "unstructured", Attribute::unit(rewriter.context()))?;
+    let ((entry, _), past) = (builder.add_block(r#loop.op(), 0, &[])?, builder.at_end_of(start)?);
+    setup.into_iter().try_for_each(|op| rewriter.move_op(op, &entry))?;
+    done.ops().try_for_each(|op| rewriter.move_op(op, &past))?;
+    blocks.iter().try_for_each(|&block| rewriter.move_block(block, r#loop.op(), 0))?;
+    builder.at_end_of(*done)?.op("acc.yield").build()?;
     Ok(r#loop)
 }
 
 /// Makes the DO variable private, and moves in the temporaries that only the loop uses.
-pub fn give_own_variables<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, variable: Value<'a>) -> Result<()> {
-    let (op, whole) = (r#loop.op(), Variable::new(variable));
-    let mapping = Mapping { is_implicit: true, ..acc.mapping(&whole)? };
-    let clause = mapping.privatize(&acc.before(op), RecipeKind::Private)?;
-    r#loop.directive().add_private_clauses(&[clause]);
+pub fn give_own_variables<'a>(
+    rewriter: &Rewriter<'a>,
+    r#loop: LoopOp<'a>,
+    variable: Value<'a>,
+) -> Result<()> {
+    let (op, clause) = (r#loop.op(), rewriter.add_private(r#loop, variable)?);
     let body = op.descendants();
     let inside = FxHashSet::from_iter(body.iter().copied());
     let is_own_temporary = |maker: &Op<'a>| {
         maker.name() == "fir.alloca"
-            && maker.operand_count() == 0
+            && maker.operands().len() == 0
             && maker.attribute("uniq_name").is_none()
             && !inside.contains(maker)
-            && maker.results().flat_map(ValueExt::uses).all(|r#use| inside.contains(&r#use.user))
+            && maker.results().flat_map(uses).all(|r#use| inside.contains(&r#use.user))
     };
-    let entry = op.region(0).entry().expect("the loop was given its body");
+    let entry = op.blocks_in(0)[0];
     for &user in &body {
         for (index, operand) in user.operands().enumerate() {
             if operand == variable {
-                Use { user, index }.set(clause.private());
+                rewriter.set_operand(user, index, clause.private())?;
             } else if let Some(temporary) = Op::defining(operand).filter(is_own_temporary) {
-                temporary.move_to(entry.start());
+                rewriter.move_op(temporary, &rewriter.at_start_of(entry)?)?;
             }
         }
     }

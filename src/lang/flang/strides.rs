@@ -17,10 +17,10 @@ use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashSet;
 use std::iter;
 
-/// On an innermost loop that counts upwards, and that LLVM is free to vectorize.
+/// A unit attribute for an innermost loop that counts upwards, and that LLVM is free to vectorize.
 pub const FOR_VECTORS: &str = "melior_acc_for_vectors";
 
-/// A step of its own, which follows the one that makes `fir.do_loop`.
+/// The step that writes the two versions. It follows the one that makes `fir.do_loop`.
 pub struct VersionByStrides;
 
 impl Lowering for VersionByStrides {
@@ -65,7 +65,7 @@ fn version<'a>(rewriter: &Rewriter<'a>, r#loop: Op<'a>) -> Result<Option<Vec<Val
     choose(rewriter, are_adjacent[0], &types, version).map(Some)
 }
 
-/// A `fir.if`. `branch` is told whether it builds the first.
+/// Builds a `fir.if`. `branch` is told whether it builds the first region.
 fn choose<'a>(
     builder: &Builder<'a>,
     condition: Value<'a>,
@@ -82,7 +82,7 @@ fn choose<'a>(
 
 struct Array<'a> {
     descriptor: Value<'a>,
-    /// What the loop does to get that from a value outside it, last first.
+    /// The operations in the loop that get the descriptor from a value outside it, last first.
     steps: Vec<Op<'a>>,
     element_bytes: u64,
 }

@@ -13,7 +13,7 @@ pub struct Data<'a> {
     pub base: Value<'a>,
     pub element: Type<'a>,
     pub extents: Vec<Value<'a>>,
-    /// Only a descriptor has these.
+    /// The lower bounds and the strides are empty unless `base` is a descriptor.
     pub lower_bounds: Vec<Value<'a>>,
     pub strides: Vec<Value<'a>>,
     pub length: Option<Value<'a>>,
@@ -36,7 +36,8 @@ impl<'a> Data<'a> {
         }
     }
 
-    /// `bounds` supply the extents that neither the type nor a descriptor does.
+    /// Reads the data of `variable`. `bounds` supply the extents that neither the type nor a
+    /// descriptor does.
     pub fn of<D: Dialect>(
         builder: &Builder<'a>,
         variable: Value<'a>,
@@ -76,7 +77,7 @@ impl<'a> Data<'a> {
         Ok(data)
     }
 
-    /// An `i1` that says whether it is allocated or associated, unless it always is.
+    /// An `i1` that says whether the variable is allocated or associated, or none if it always is.
     pub fn exists<D: Dialect>(
         &self,
         builder: &Builder<'a>,
@@ -157,7 +158,7 @@ pub fn address_in<'a, D: Dialect>(builder: &Builder<'a>, base: Value<'a>) -> Res
     D::descriptor_address(builder, base, address)
 }
 
-/// For a variable that has no descriptor.
+/// Refuses a string of unknown length, for a variable that has no descriptor to give that.
 pub fn check_has_length<D: Dialect>(layout: &Layout<'_>) -> Result<()> {
     match D::form(layout.element) {
         Form::Character(None) => {
@@ -169,7 +170,7 @@ pub fn check_has_length<D: Dialect>(layout: &Layout<'_>) -> Result<()> {
 
 /// The operands of the shape that an array was declared with.
 pub struct DeclaredShape<'a> {
-    /// Empty if all are 1.
+    /// The lower bounds, or none if all are 1.
     pub lower_bounds: Vec<Value<'a>>,
     pub extents: Vec<Value<'a>>,
 }

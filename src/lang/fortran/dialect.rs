@@ -6,9 +6,9 @@ use melior::ir::Type;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AddressKind {
     Reference,
-    /// Of an allocatable.
+    /// The address of an allocatable's data.
     Heap,
-    /// Of a pointer's target.
+    /// The address of a pointer's target.
     Pointer,
 }
 
@@ -16,10 +16,10 @@ pub enum AddressKind {
 pub enum Form<'a> {
     Address(AddressKind, Type<'a>),
     Descriptor(Type<'a>),
-    /// The extents are innermost first.
+    /// An array, with its element type and its extents, innermost first.
     Array(Type<'a>, Vec<Option<i64>>),
     Record(Vec<Type<'a>>),
-    /// With its size in bytes, if that is static.
+    /// A string, with its size in bytes if that is static.
     Character(Option<u64>),
     Logical(u64),
     /// A type that has no size until run time, what such types are called, and what it stands for.
@@ -67,22 +67,24 @@ pub trait Dialect: 'static {
         length: Option<Value<'a>>,
         name: Option<&str>,
     ) -> Result<Value<'a>>;
-    /// Takes a `Heap` address.
+    /// Frees a `Heap` address.
     fn free<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<()>;
     fn load<'a>(builder: &Builder<'a>, address: Value<'a>, pointee: Type<'a>) -> Result<Value<'a>>;
     fn store<'a>(builder: &Builder<'a>, value: Value<'a>, address: Value<'a>) -> Result<()>;
-    /// Between addresses, `index` and `!llvm.ptr`, between descriptors, and between logicals and `i1`.
+    /// Converts between addresses, `index` and `!llvm.ptr`, between descriptors, and between
+    /// logicals and `i1`.
     fn convert<'a>(builder: &Builder<'a>, value: Value<'a>, to: Type<'a>) -> Result<Value<'a>>;
     fn absent<'a>(builder: &Builder<'a>, r#type: Type<'a>) -> Result<Value<'a>>;
     fn is_present<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<Value<'a>>;
 
-    /// Takes pairs of lower bound and extent.
+    /// Builds a shape from pairs of lower bound and extent.
     fn shape_shift<'a>(
         builder: &Builder<'a>,
         dimensions: &[(Value<'a>, Value<'a>)],
     ) -> Result<Value<'a>>;
     fn shift<'a>(builder: &Builder<'a>, lower_bounds: &[Value<'a>]) -> Result<Value<'a>>;
-    /// `shape` is a `shift` for a descriptor, and a `shape_shift` for an address.
+    /// The address of an element. `shape` is a `shift` for a descriptor, and a `shape_shift` for an
+    /// address.
     fn element<'a>(
         builder: &Builder<'a>,
         array: Value<'a>,
@@ -110,7 +112,7 @@ pub trait Dialect: 'static {
         descriptor: Value<'a>,
         address: Type<'a>,
     ) -> Result<Value<'a>>;
-    /// The lower bound, the extent and the stride.
+    /// The lower bound, the extent and the stride of one dimension of a descriptor.
     fn dimension<'a>(
         builder: &Builder<'a>,
         descriptor: Value<'a>,

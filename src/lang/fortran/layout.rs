@@ -26,12 +26,12 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    /// For a variable that a private copy can be made of.
+    /// The layout of a variable that a private copy can be made of.
     pub fn of<D: Dialect>(variable: Type<'a>) -> Result<Self> {
         Self::read::<D>(variable, sized::<D>)
     }
 
-    /// Also for one whose descriptor alone knows its type.
+    /// Like [`Self::of`], but also takes a variable whose type only its descriptor knows.
     pub fn of_any<D: Dialect>(variable: Type<'a>) -> Result<Self> {
         Self::read::<D>(variable, |r#type| match D::form(r#type) {
             Form::Unsized(_, form) if matches!(*form, Form::Descriptor(_)) => Ok(*form),
@@ -88,10 +88,10 @@ impl<'a> Layout<'a> {
         self.holder == Holder::Address && self.extents.contains(&None)
     }
 
-    /// Decides from the type alone, so that init and destroy agree.
+    /// Whether a copy goes on the stack. The type alone decides, so that init and destroy agree.
     pub fn fits_on_stack<D: Dialect>(&self, limit: u64) -> Result<bool> {
         let size = self.size::<D>(&[], &DataLayout::at(None))?;
-        // The region may deallocate an allocatable.
+        // The region may deallocate an allocatable, so its data must be on the heap.
         Ok(!matches!(self.holder, Holder::Mutable(_)) && size.is_some_and(|size| size <= limit))
     }
 
@@ -182,7 +182,7 @@ pub fn owns_memory<D: Dialect>(r#type: Type<'_>) -> bool {
     owns::<D>(D::form(r#type))
 }
 
-/// That of the outermost aggregate that `variable` is or is a part of, if there is one.
+/// The category of the outermost aggregate that `variable` is or is a part of, or else its own.
 pub fn category<'a, D: Dialect>(acc: Acc<'a>, variable: Value<'a>) -> TypeCategory {
     let chain = iter::once(variable).chain(acc.views(variable).map(|view| view.base));
     let categories = chain.map(|value| match D::form(value.r#type()) {

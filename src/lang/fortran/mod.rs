@@ -21,7 +21,7 @@ use std::{iter, marker::PhantomData};
 /// Both models of all the address and descriptor types of `D`.
 struct Model<D>(PhantomData<fn() -> D>);
 
-/// Takes one example of each address type and of each descriptor type.
+/// Attaches the models, given one example of each address type and of each descriptor type.
 pub fn attach<D: Dialect>(
     acc: Acc<'_>,
     addresses: &[Type<'_>],

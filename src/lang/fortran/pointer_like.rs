@@ -143,7 +143,7 @@ fn check_is_single<D: Dialect>(pointee: Type<'_>) -> Result<()> {
     }
 }
 
-/// From the type, or else from the shape that `variable` was declared with.
+/// The extents of `variable`, from its type or else from the shape that it was declared with.
 fn extents_of<'a, D: Dialect>(
     builder: &Builder<'a>,
     variable: Option<Value<'a>>,

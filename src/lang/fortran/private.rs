@@ -9,7 +9,7 @@ use super::{
 use crate::{Allocation, Builder, Privatization, Result, Value};
 use melior::ir::{Type, ValueLike};
 
-/// What init and destroy must agree on.
+/// How a copy is allocated, on which init and destroy must agree.
 pub struct Plan<'r, 'a> {
     variable: Type<'a>,
     layout: Layout<'a>,

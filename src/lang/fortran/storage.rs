@@ -1,4 +1,5 @@
-//! Where a variable's data lies, and the variable around other data.
+//! Finds where a variable's data lies, and builds the same variable around data that lies
+//! elsewhere.
 //!
 //! A descriptor is a row of words of which the first is the address, so the others are its parameters.
 //! Ahead of them comes whether the variable may overlap another, and last whether it is present.
@@ -191,7 +192,7 @@ fn behind_address<'a, D: Dialect>(
     Storage::new(builder, base, Some(size))?.select(builder, &variable.bounds, &extents, &strides)
 }
 
-/// An assumed size is negative, and so makes the array empty.
+/// The storage of a whole variable. An assumed size is negative, and so makes the array empty.
 fn whole<'a>(
     builder: &Builder<'a>,
     base: Value<'a>,

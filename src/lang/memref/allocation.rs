@@ -16,7 +16,7 @@ pub fn strides_and_offset(r#type: MemRef<'_>) -> Result<(Dimensions, Option<i64>
         .ok_or_else(|| Error::unsupported("its layout cannot be written as strides and an offset"))
 }
 
-/// Decides from the type alone, so that init and destroy agree.
+/// Whether a copy goes on the stack. The type alone decides, so that init and destroy agree.
 pub fn is_on_stack(r#type: MemRef<'_>, stack_limit: u64) -> Result<bool> {
     let lengths: Dimensions = match r#type.has_identity_layout() {
         true => r#type.shape(),
@@ -34,7 +34,8 @@ pub fn is_on_stack(r#type: MemRef<'_>, stack_limit: u64) -> Result<bool> {
         && bytes.is_some_and(|bytes| bytes <= stack_limit))
 }
 
-/// With `bounds`, a layout whose offset is dynamic gets just the span of the section.
+/// Allocates a memref of `type`. With `bounds`, one whose offset is dynamic gets just the span of
+/// the section.
 pub fn allocate<'a>(
     builder: &Builder<'a>,
     r#type: MemRef<'a>,
@@ -93,10 +94,11 @@ struct StaticBuffer {
     offset: i64,
 }
 
-/// None if a size or stride is dynamic.
+/// The flat buffer that holds a strided memref, or none if a size or a stride is dynamic.
 fn static_buffer(r#type: MemRef<'_>) -> Result<Option<StaticBuffer>> {
     let (strides, offset) = strides_and_offset(r#type)?;
-    // How far the elements reach on either side of the one whose subscripts are all zero.
+    // `below` and `above` are how far the elements reach on either side of the one whose subscripts
+    // are all zero.
     let (mut below, mut above, mut is_static) = (0, 0, true);
     for (size, stride) in r#type.shape().into_iter().zip(strides) {
         let (Some(size), Some(stride)) = (size, stride) else {
@@ -147,7 +149,7 @@ fn dynamic_buffer<'a>(
             below = builder.add(below, reach)?;
         }
     }
-    // A dynamic stride is ours to choose. Each steps over all that is placed so far.
+    // A copy can choose its dynamic strides, so each steps over all that is placed so far.
     let mut strides = Vec::new();
     for (&size, stride) in sizes.iter().zip(&fixed_strides).rev() {
         strides.push(stride.map_or(Ok(span), |stride| builder.index(stride))?);
@@ -172,13 +174,16 @@ fn dynamic_buffer<'a>(
     Ok(DynamicBuffer { length, offset, strides: reversed(&strides) })
 }
 
-/// MLIR lowers a negative offset, but rejects one that it can fold into a constant.
+/// Hides an index from folding. MLIR lowers a negative offset, but rejects one that it can fold
+/// into a constant.
 fn opaque<'a>(builder: &Builder<'a>, index: Value<'a>) -> Result<Value<'a>> {
     let integer = builder.index_cast(index, builder.integer_type(64))?;
-    builder.to_index(builder.op("llvm.freeze").operands(&[integer]).value(integer.r#type())?)
+    let frozen = builder.op("llvm.freeze").operands(&[integer]).value(integer.r#type())?;
+    builder.index_cast(frozen, builder.index_type())
 }
 
-/// Of the values given, those that the type leaves dynamic are used.
+/// Views `buffer` as a memref of `type`. Of the values given, it uses those that the type leaves
+/// dynamic.
 fn cast<'a>(
     builder: &Builder<'a>,
     buffer: Value<'a>,

@@ -74,8 +74,8 @@ fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
     Ok(if is_number { TypeCategory::SCALAR } else { TypeCategory::UNCATEGORIZED })
 }
 
-/// That of the array or struct that `variable` is a view into, or that one of the values is that it
-/// is chosen among.
+/// The category of the array or struct that `variable` is a view into. If `variable` is a choice
+/// among several values, any one of them may lead there.
 fn category_of_whole<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<TypeCategory> {
     let (mut pending, mut seen): (SmallVec<[Value; 2]>, FxHashSet<Op>) =
         (smallvec![variable], FxHashSet::default());
@@ -134,7 +134,8 @@ fn sizes<'a>(
         .collect()
 }
 
-/// Memrefs list dimensions outermost first, and bounds innermost first.
+/// Converts between the order of memrefs, outermost dimension first, and that of bounds, innermost
+/// first.
 fn reversed<T: Copy>(dimensions: &[T]) -> Vec<T> {
     dimensions.iter().rev().copied().collect()
 }

@@ -1,4 +1,4 @@
-//! Where a memref's data lies, and the memref around other data.
+//! Finds where a memref's data lies, and builds the same memref around data that lies elsewhere.
 //!
 //! Its parameters are the offset, the sizes and the strides, as in LLVM's descriptor.
 

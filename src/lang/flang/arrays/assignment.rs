@@ -17,7 +17,7 @@ pub struct Assignment<'a> {
     source: Value<'a>,
     target: Value<'a>,
     pub extents: Vec<Value<'a>>,
-    /// For an allocatable, whether it has that shape already.
+    /// For an allocatable target, an `i1` that says whether it has the source's shape already.
     conforms: Option<Value<'a>>,
 }
 

@@ -2,6 +2,7 @@
 //! `change = maxval(abs(y - x))`.
 
 use super::{
+    super::designator::key,
     assignment::Assignment,
     builder_for, nests,
     operands::{self, DESTROY, ELEMENTAL, has_elements},
@@ -9,11 +10,7 @@ use super::{
 };
 use crate::{
     Acc, Builder, Op, Result, Rewriter, Value,
-    dialect::marks::of_statements,
-    ffi::{
-        ValueExt,
-        op_interface::{is_pure, only_reads},
-    },
+    language::{is_pure, location_of_statements, only_reads, uses},
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
@@ -21,12 +18,13 @@ use std::iter;
 
 pub struct Fusion<'a> {
     reduction: Op<'a>,
-    /// What is evaluated between the two. It will come ahead of the assignment.
+    /// The operations between the assignment and the reduction. Fusion puts them ahead of both.
     between: Vec<Op<'a>>,
 }
 
 impl<'a> Fusion<'a> {
-    /// None unless a reduction over the same shape is all that comes next.
+    /// Finds the reduction to fuse with. It must be over the same shape, and nothing between the
+    /// two may write.
     pub fn after(acc: Acc<'a>, assignment: &Assignment<'a>) -> Result<Option<Self>> {
         let quiet_run = |step: fn(Op<'a>) -> Option<Op<'a>>| {
             let ops = iter::successors(step(assignment.op), move |&op| step(op));
@@ -42,7 +40,7 @@ impl<'a> Fusion<'a> {
         let quiet = FxHashSet::from_iter(quiet_run(Op::previous).chain(between.iter().copied()));
         // Flang may evaluate an expression where it stands, which is then too early.
         let ends_here = |expression: &Op<'a>| {
-            expression.results().flat_map(ValueExt::uses).map(|it| it.user).all(|user| {
+            expression.results().flat_map(uses).map(|it| it.user).all(|user| {
                 user == reduction
                     || user.name() == DESTROY
                     || iter::once(user).chain(user.ancestors()).any(|op| quiet.contains(&op))
@@ -75,7 +73,7 @@ impl<'a> Fusion<'a> {
 
     pub fn apply(&self, rewriter: &Rewriter<'a>, assignment: &Assignment<'a>) -> Result<()> {
         let own = assignment.op.location();
-        let both = of_statements(rewriter.context(), &[own, self.reduction.location()]);
+        let both = location_of_statements(rewriter.context(), &[own, self.reduction.location()]);
         let assign = |builder: &Builder<'a>, at: &[Value<'a>]| {
             assignment.assign_element(rewriter, &builder.at(own)?, at)
         };
@@ -97,7 +95,8 @@ fn is_load(op: Op<'_>) -> bool {
     op.name() == "fir.load" && only_reads(op)
 }
 
-/// Whether they are computed alike. The `quiet` loads of one address all find the same.
+/// Whether two lists of values are computed alike. The `quiet` loads of one address all find the
+/// same.
 fn are_equal<'a>(first: &[Value<'a>], second: &[Value<'a>], quiet: &FxHashSet<Op<'a>>) -> bool {
     let mut pending = Vec::from_iter(iter::zip(first, second).map(|(&one, &other)| (one, other)));
     let mut seen = FxHashSet::default();
@@ -105,10 +104,10 @@ fn are_equal<'a>(first: &[Value<'a>], second: &[Value<'a>], quiet: &FxHashSet<Op
     let describe = |value: Value<'a>| {
         let op = Op::defining(value).filter(can_compare)?;
         let number = op.results().position(|result| result == value);
-        Some((op, (op.name(), op.attributes(), op.operand_count(), number, value.r#type())))
+        Some((op, (op.name(), op.attributes(), op.operands().len(), number, value.r#type())))
     };
     while let Some((one, other)) = pending.pop() {
-        if one == other || !seen.insert((one.key(), other.key())) {
+        if one == other || !seen.insert((key(one), key(other))) {
             continue;
         }
         match describe(one).zip(describe(other)) {

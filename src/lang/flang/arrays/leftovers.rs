@@ -16,7 +16,7 @@ use melior::ir::{Type, ValueLike, attribute::StringAttribute};
 /// Intrinsics on whole arrays that HLFIR has operations for, besides the reductions.
 const OPERATIONS: [&str; 6] = ["cshift", "eoshift", "matmul", "maxloc", "minloc", "reshape"];
 
-/// Those that are calls, such as of `_FortranANorm2_8`.
+/// The intrinsics that are calls of Flang's library, such as of `_FortranANorm2_8`.
 const ROUTINES: [&str; 9] =
     ["Findloc", "IAll", "IAny", "IParity", "Norm2", "Pack", "Parity", "Spread", "Unpack"];
 
@@ -69,7 +69,7 @@ fn reason_for(op: Op<'_>) -> Option<String> {
     })
 }
 
-/// None for a scalar variable.
+/// The element type of an array variable, or none for a scalar.
 fn element_of(variable: Type<'_>) -> Option<Type<'_>> {
     match Fir::form(variable) {
         Form::Address(_, inner) | Form::Descriptor(inner) => element_of(inner),

@@ -99,7 +99,8 @@ fn is_true(condition: Value<'_>) -> bool {
     constant_integer(condition).is_some_and(|it| it != 0)
 }
 
-/// Flang gives WHERE the location of the statement before, but its mask the right one.
+/// The operation that has a statement's location. Flang gives WHERE the location of the statement
+/// before, but its mask the right one.
 fn located(statement: Op<'_>) -> Op<'_> {
     statement.operations_in(0).pop().unwrap_or(statement)
 }
@@ -142,7 +143,7 @@ impl<'a> Statement<'a> {
         }
     }
 
-    /// `is_independent` holds where one loop will do.
+    /// Replaces the statement by loops. Where the `i1` `is_independent` holds, one nest will do.
     fn replace(&self, rewriter: &Rewriter<'a>, is_independent: Option<Value<'a>>) -> Result<()> {
         let (Self::Plain(Assignment { op, .. }) | Self::Masked(Masked { op, .. })) = *self;
         let mut builder = builder_for(rewriter.acc(), op)?;
@@ -174,7 +175,7 @@ impl<'a> Statement<'a> {
     }
 }
 
-/// Flang would evaluate an expression that is only destroyed.
+/// Removes the expressions that nothing uses. Flang would evaluate even one that is only destroyed.
 fn remove_unused<'a>(rewriter: &Rewriter<'a>, scope: Op<'a>) -> Result<()> {
     let (ops, mut uses) = (scope.descendants(), FxHashMap::<usize, usize>::default());
     let real_uses = |op: Op<'a>| op.operands().filter(move |_| op.name() != DESTROY).map(key);

@@ -84,7 +84,7 @@ fn shape_of(variable: Value<'_>) -> Option<Option<Op<'_>>> {
     Some(op.operand_group(group).pop().and_then(Op::defining))
 }
 
-/// Innermost first, as `index` values.
+/// The extents of an array variable or expression, innermost first, as `index` values.
 pub fn extents<'a>(builder: &Builder<'a>, array: Value<'a>) -> Result<Vec<Value<'a>>> {
     let to_index = |value| Fir::convert(builder, value, builder.index_type());
     let Some((_, known)) = array_type(array.r#type()) else {
@@ -143,7 +143,7 @@ pub fn address<'a>(builder: &Builder<'a>, array: Value<'a>, at: &[Value<'a>]) ->
         .value(Fir::address_type(builder.acc(), AddressKind::Reference, element)?)
 }
 
-/// A scalar stands for each of its elements.
+/// Builds the value of one element of `array`. A scalar stands for each of its elements.
 pub fn element<'a>(
     rewriter: &Rewriter<'a>,
     builder: &Builder<'a>,

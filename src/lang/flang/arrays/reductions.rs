@@ -34,7 +34,8 @@ pub fn is_reduction(op: Op<'_>) -> bool {
     operator(op).is_some() && !op.results().any(operands::is_expression)
 }
 
-/// The array, and its mask or the second array. None where the intrinsic is left to Flang.
+/// The array that `op` reduces, and its mask or its second array. Returns none if the intrinsic is
+/// left to Flang.
 pub fn arrays_of<'a>(acc: Acc<'a>, op: Op<'a>) -> Option<(Value<'a>, Option<Value<'a>>)> {
     const MASK: usize = 2;
     let (array, r#type) = (op.operand(0).filter(|_| is_reduction(op))?, op.result(0)?.r#type());
@@ -96,7 +97,7 @@ pub fn expand<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
     expand_after(rewriter, op, op.location(), &|_, _| Ok(()))
 }
 
-/// The loops, which are at `location`, run `first` ahead of each element.
+/// Like [`expand`], but the loops are at `location`, and run `first` ahead of each element.
 pub fn expand_after<'a>(
     rewriter: &Rewriter<'a>,
     op: Op<'a>,

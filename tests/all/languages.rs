@@ -43,9 +43,10 @@ fn outside_copies_of_memref_and_llvm_lower_the_programs_alike() {
 #[cfg(feature = "flang")]
 #[test]
 fn an_outside_copy_of_flang_repairs_and_lowers_the_programs_alike() {
-    for name in ["loops/control-flow", "dependences/statements", "division/kernels"] {
+    for name in ["loops/control-flow", "dependences/statements", "dependences/fusion"] {
         let source =
             std::fs::read_to_string(programs_folder().join(format!("{name}.f90"))).unwrap();
+        let source = format!("! FLANG: -mllvm -openacc-do-loop-to-acc-loop=false\n{source}");
         let lowered =
             assert_copies_agree(name, &String::from_utf8(flang_to_mlir(&source).stdout).unwrap());
         assert!(lowered.contains("omp.parallel"), "{name}");

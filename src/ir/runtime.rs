@@ -140,12 +140,9 @@ fn check_is_not_defined<'a>(acc: Acc<'a>, function: Runtime, symbol: Op<'a>) -> 
     if is_helper || is_declaration(symbol) {
         return Ok(());
     }
-    let owner = match function.kind() {
-        Kind::Library | Kind::Routine | Kind::FortranRoutine => "the OpenACC run-time library",
-        Kind::Primitive | Kind::Support | Kind::LinkGuard => "the OpenACC compiler",
-    };
+    let owner = if function.is_in_library() { "run-time library" } else { "compiler" };
     let name = symbol.text("sym_name").unwrap_or_default();
-    let message = format!("`{name}` is the name of a function of {owner}: give this another name");
+    let message = format!("`{name}` names a function of the OpenACC {owner}: give this another name");
     Err(Error::unsupported(message).at(symbol.location()))
 }
 

@@ -1,5 +1,6 @@
 //! The one test binary, since each links all of LLVM.
 
+mod abi;
 mod acc_build;
 mod analysis;
 mod builder;

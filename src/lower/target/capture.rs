@@ -16,14 +16,16 @@ pub fn give_own_copy<'a>(acc: Acc<'a>, entry: DataEntry<'a>) -> Result<()> {
         _ => None,
     };
     let build = || {
-        // The host's code in a data region would have to go on using the original.
+        // Only a compute construct can be given the copy. In a data region, the host's own code
+        // would have to go on using the original.
         let construct = construct.ok_or_else(|| {
             Error::unsupported("on shared memory, `capture` is for `copy`, `copyin`, `copyout` and `create` on a compute construct")
         })?;
         let (before, after) = (acc.before(construct.op()), acc.after(construct.op()));
         let (original, model) = (entry.variable(), acc.any_mappable(entry.variable().r#type())?);
         let mut request = model.privatization(before.with_known_extents(variable_of(entry))?)?;
-        // The construct may be in a loop, and its gangs share the copy.
+        // The copy goes on the heap, since the construct may be in a loop and its gangs share the
+        // copy.
         request.stack_limit = 0;
         let is_zeroed = entry.has_modifier(Modifier::Zero)
             || matches!(entry.clause(), Some(ClauseKind::CreateZero | ClauseKind::CopyOutZero));

@@ -2,8 +2,8 @@
 
 use crate::{Builder, Error, Op, Result, Value, abi::Runtime};
 
-/// Returns a builder for the code between taking the lock and giving it up. Passing it `address`
-/// keeps LLVM from moving accesses there past either.
+/// Returns a builder for the code between taking the lock and giving it up. The lock's function is
+/// given `address`, which keeps LLVM from moving an access of that memory out of the locked code.
 pub fn hold<'a>(builder: &Builder<'a>, address: Option<Value<'a>>) -> Result<Builder<'a>> {
     define(builder, Runtime::Lock, include_str!("lock.mlir"))?;
     let null = || builder.op("llvm.mlir.zero").value(builder.acc().llvm_pointer_type());
@@ -12,7 +12,7 @@ pub fn hold<'a>(builder: &Builder<'a>, address: Option<Value<'a>>) -> Result<Bui
     Ok(builder.moved_to(release.before()))
 }
 
-/// Adds the symbols of `source` to the module, unless it has `function` already.
+/// Adds the symbols of the MLIR in `source` to the module, unless it has `function` already.
 pub(super) fn define(builder: &Builder<'_>, function: Runtime, source: &str) -> Result<()> {
     let top = builder.module_top().ok_or_else(|| Error::invalid("threads need a module"))?;
     let lookup = |name: &str| builder.parent()?.lookup_symbol(name);

@@ -1,4 +1,9 @@
-//! The targets that OpenACC is lowered for.
+//! The targets that OpenACC is lowered for: the host, its threads, and devices with memory of their
+//! own.
+//!
+//! A target answers the stages' questions through the [`Target`] trait, and builds what is
+//! particular to its machine: calls of the run-time library, launches and locks. It may not decide
+//! how a loop runs, name a language, or generate machine code.
 
 mod capture;
 mod device;

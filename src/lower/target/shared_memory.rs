@@ -8,6 +8,7 @@ use crate::{
 };
 use melior::ir::ValueLike;
 
+/// Erases each data directive and clause, and puts the body of a data region in the region's place.
 pub fn erase_data_directives<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let ops = module.post_order_where(is_acc_op);
     for entry in ops.iter().filter_map(|&op| DataEntry::of(op)) {

@@ -45,7 +45,8 @@ impl Target for Threads {
         let mut around = iter::successors(builder.parent(), |op| op.parent());
         let team =
             around.find(|op| op.name() == "omp.parallel").expect("the construct was launched");
-        // That of a loop over gangs.
+        // In a loop over gangs, the block's argument is the gang's number. Otherwise each thread is
+        // one gang.
         let number = builder.position().block().arguments().pop();
         let number = number.map_or_else(|| ask_openmp(builder, "omp_get_thread_num"), Ok)?;
         turn::take(builder, team, number)
@@ -65,6 +66,7 @@ fn ask_openmp<'a>(builder: &Builder<'a>, function: &str) -> Result<Value<'a>> {
     builder.to_index(call.result(0).expect("the call was given a result"))
 }
 
+/// An `i1` that says whether the construct runs on several threads, or none if it always does.
 /// Where `if` is false or `self` is true, the thread that meets the construct runs it alone.
 fn wants_gangs<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Option<Value<'a>>> {
     let condition = construct.directive().get(Group::Condition).pop();
@@ -82,7 +84,8 @@ fn open_team<'a>(builder: &Builder<'a>, condition: Option<Value<'a>>) -> Result<
     Ok(builder.open_block(parallel, &[], "omp.terminator")?.0)
 }
 
-/// LLVM takes twice as long over a kernel that is in a loop over gangs.
+/// Runs the construct as one gang on each thread. That needs no loop over gangs, which would double
+/// the time that LLVM takes to compile the kernel.
 fn run_on_each_thread<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Gang<'a>> {
     let team = open_team(builder, wants_gangs(builder, construct)?)?;
     let gang = Gang {
@@ -93,6 +96,7 @@ fn run_on_each_thread<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Re
     Ok(gang)
 }
 
+/// The product of the values of `num_gangs`, each taken as at least 1.
 fn gang_count<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Value<'a>> {
     let one = builder.index(1)?;
     // Capping each factor and each product keeps the next product from wrapping.
@@ -107,6 +111,8 @@ fn gang_count<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Val
     wants_gangs(builder, construct)?.map_or(Ok(count), |wanted| builder.select(wanted, count, one))
 }
 
+/// Runs the construct in a loop over as many gangs as `num_gangs` asks for, which the threads
+/// share.
 fn wrap_in_gang_loop<'a>(builder: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Gang<'a>> {
     let count = gang_count(builder, construct)?;
     let range = [builder.index(0)?, count, builder.index(1)?];

@@ -1,11 +1,11 @@
-//! Lets the gangs of a team run some code one by one, in order. OpenMP's `ordered` does the same, but
-//! takes several times as long as starting the team does.
+//! Lets the gangs of a team of threads run some code one by one, in order. OpenMP's `ordered` does
+//! the same, but takes several times as long as starting the team does.
 
 use super::lock::define;
 use crate::{Builder, Op, Result, Value, abi::Runtime, lower::Frames};
 
-/// Returns a builder for that code. Each gang must come to it once, and a thread with several gangs
-/// must run them in order.
+/// Returns a builder for code that `gang` runs only after all gangs with lower numbers have. Each
+/// gang must reach it once, and a thread with several gangs must run them in order.
 pub fn take<'a>(builder: &Builder<'a>, team: Op<'a>, gang: Value<'a>) -> Result<Builder<'a>> {
     define(builder, Runtime::AwaitTurn, include_str!("turn.mlir"))?;
     let (acc, word) = (builder.acc(), builder.integer_type(64));

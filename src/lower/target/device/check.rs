@@ -48,7 +48,7 @@ impl Target for Check {
         Ok(*builder)
     }
 
-    /// Kernels on different queues run at the same time.
+    /// One gang still needs the lock, since kernels on different queues run at the same time.
     fn under_lock<'a>(
         &self,
         builder: &Builder<'a>,

@@ -4,7 +4,6 @@ use super::library::{self, Library, Range, only_if};
 use crate::{
     Acc, Builder, Error, Op, Provenance, Result, TypeCategory, Value, Variable,
     dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
-    ir::device_code::user_name,
     recipe::variable_of,
 };
 use melior::ir::ValueLike;
@@ -15,10 +14,11 @@ const POINTER_BYTES: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
+    /// Maps or unmaps the data, and attaches or detaches the pointer that leads to it.
     Map,
-    /// `attach` or `detach`.
+    /// Only attaches or detaches a pointer.
     Attach,
-    /// `deviceptr`, whose address is the device's already.
+    /// Does nothing, as for `deviceptr`, whose address is the device's already.
     Keep,
 }
 
@@ -29,17 +29,17 @@ pub struct Clause<'a> {
     pub action: Action,
     pub range: Range<'a>,
     pub flags: Flags,
-    /// The pointer or descriptor that leads to the range.
+    /// The address and the size of the pointer or descriptor that leads to the range.
     pub holder: Option<(Value<'a>, u64)>,
     /// [`Flags::ALWAYS`] or none, for entry and for exit.
     pub always: [Flags; 2],
-    /// How many selections lead from a whole variable to this one.
+    /// How many selections of a field or an element lead from a whole variable to this one.
     pub depth: usize,
     is_pointer: bool,
 }
 
 impl<'a> Clause<'a> {
-    /// It does nothing where `condition` is false.
+    /// Reads a clause's operation. The clause does nothing where `condition` is false.
     pub fn read(
         library: &mut Library<'a>,
         builder: &Builder<'a>,
@@ -93,7 +93,8 @@ impl<'a> Clause<'a> {
             .holder
             .map(|(address, bytes)| Result::<_>::Ok((only_if(builder, condition, address)?, bytes)))
             .transpose()?;
-        // The caller may have passed a constant.
+        // An argument that is only read may be a constant of the caller's, which a copy out would
+        // fault on.
         if flags == implicit_copy() && holder.is_none() && is_read_only(acc, value)? {
             flags = Flags::COPY_IN | Flags::IMPLICIT;
         }
@@ -114,7 +115,8 @@ impl<'a> Clause<'a> {
         holder.map_or(Ok(()), |holder| self.range.attach(builder, queue, holder))
     }
 
-    /// What may hold another's data ranks lower: a record than its parts, and a target than a pointer.
+    /// The order in which clauses are entered. One that may hold another's data comes first: a
+    /// record ahead of its parts, and a target ahead of a pointer that is mapped implicitly.
     fn rank(&self) -> (usize, bool) {
         (self.depth, self.is_pointer && self.flags.contains(Flags::IMPLICIT))
     }
@@ -128,7 +130,8 @@ impl<'a> Clause<'a> {
         self.range.is_absent(builder).map(Some)
     }
 
-    /// After `copy(r%a)`, a region reaches `a` through an implicit copy of `r`.
+    /// Attaches each pointer in a record. After `copy(r%a)`, for example, a region reaches `a`
+    /// through an implicit copy of `r`.
     fn attach_components(
         &self,
         library: &mut Library<'a>,
@@ -146,7 +149,7 @@ pub fn implicit_copy() -> Flags {
     Flags::COPY_IN | Flags::COPY_OUT | Flags::IMPLICIT
 }
 
-/// Returns the device address of each clause's first element.
+/// Enters the clauses, and returns the device address of each one's first element.
 ///
 /// A record comes ahead of its parts. In `create(a) copyin(a)`, the clause that copies comes first.
 pub fn enter<'a>(
@@ -166,14 +169,18 @@ pub fn enter<'a>(
     for (clause, _) in &order {
         let is_array = builder.acc().category(clause.variable)? == TypeCategory::ARRAY;
         let is_implied = clause.flags.contains(Flags::IMPLICIT | Flags::COPY_IN);
-        arrays.extend((is_array && is_implied).then_some(&clause.range));
+        if is_array && is_implied {
+            arrays.push(&clause.range);
+        }
     }
     if arrays.len() > 1 {
         library::cover(builder, queue, &arrays)?;
     }
     let mut records = Vec::new();
     for (clause, address) in order {
-        records.extend(clause.is_new_record(builder)?.map(|is_new| (clause, is_new)));
+        if let Some(is_new) = clause.is_new_record(builder)? {
+            records.push((clause, is_new));
+        }
         *address = clause.range.map(builder, queue, clause.flags | clause.always[0])?;
     }
     for (record, is_new) in records {
@@ -183,7 +190,8 @@ pub fn enter<'a>(
     Ok(addresses)
 }
 
-/// In `copyin(a) copyout(a)`, the clause that copies comes last.
+/// Leaves the clauses. In `copyin(a) copyout(a)`, the clause that copies out comes last, since only
+/// the last to leave a mapping copies.
 pub fn exit<'a>(builder: &Builder<'a>, clauses: &[Clause<'a>], queue: Value<'a>) -> Result<()> {
     let mut order: Vec<_> = clauses.iter().filter(|clause| clause.action != Action::Keep).collect();
     for clause in &order {
@@ -201,10 +209,11 @@ pub fn exit<'a>(builder: &Builder<'a>, clauses: &[Clause<'a>], queue: Value<'a>)
         .try_for_each(|clause| clause.range.unmap(builder, queue, clause.flags | clause.always[1]))
 }
 
+/// The variable's name in the source, for messages, or an empty string.
 pub fn name_of<'a>(acc: Acc<'a>, variable: &Variable<'a>) -> String {
     let name =
         variable.name.clone().or_else(|| acc.variable_name(variable.value)).unwrap_or_default();
-    user_name(&name).unwrap_or_default().to_owned()
+    acc.source_name(&name).unwrap_or_default().to_owned()
 }
 
 pub fn is_data_clause(entry: &DataEntry<'_>) -> bool {

@@ -1,4 +1,4 @@
-//! `init`, `shutdown`, `set` and `wait`.
+//! Lowers the `init`, `shutdown`, `set` and `wait` directives to calls of the run-time library.
 
 use super::library::{self, Library, resize};
 use crate::{
@@ -40,6 +40,7 @@ pub fn lower<'a>(library: &mut Library<'a>, directive: ControlOp<'a>) -> Result<
     Ok(())
 }
 
+/// The value of `acc_device_t` for a name in a `device_type` clause.
 fn type_number(r#type: DeviceType) -> i32 {
     match r#type {
         DeviceType::None | DeviceType::Star => device::CURRENT,

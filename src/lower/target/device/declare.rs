@@ -1,4 +1,4 @@
-//! `declare` of globals, and of variables whose data comes and goes.
+//! Lowers `declare` for globals, and for allocatables and pointers, whose data comes and goes.
 
 use super::{
     clauses::{self, Action, Clause},
@@ -46,7 +46,8 @@ pub fn register_globals<'a>(library: &mut Library<'a>, constructor: Op<'a>) -> R
     Ok(())
 }
 
-/// Of an allocatable or a pointer, it is the descriptor that lasts as long as the program.
+/// The address and the bytes to register for a global, and the flags. For an allocatable or a
+/// pointer that is the descriptor, since only it lasts as long as the program.
 fn global_part<'a>(builder: &Builder<'a>, clause: &Clause<'a>) -> Result<([Value<'a>; 2], Flags)> {
     Ok(match clause.range.storage.holder {
         Some((address, bytes)) => {
@@ -93,8 +94,9 @@ fn define<'a>(
     Ok(outer)
 }
 
-/// Keeps the device's data in step with the host's. The functions that the attribute names are not
-/// called: Flang leaves some undefined, and other files cannot reach any.
+/// Maps or unmaps a `declare`d variable's data around `op`, which allocates or frees it on the
+/// host. The functions that the `acc.declare_action` attribute names are not called, since a front
+/// end may leave some undefined and other files cannot reach any.
 pub fn follow_allocation<'a>(
     library: &mut Library<'a>,
     op: Op<'a>,
@@ -122,7 +124,8 @@ fn holder_in<'a>(builder: &Builder<'a>, op: Op<'a>) -> Result<Variable<'a>> {
     let source =
         |value: Value<'a>| Op::defining(value).filter(|op| op.operands().len() == 1)?.operand(0);
     for candidate in op.operands().chain(op.operands().filter_map(source)) {
-        // A library's routine takes a view that has lost its type.
+        // A routine of a language's library takes the variable cast to a type that says nothing of
+        // its data, so casts are passed over.
         for value in
             acc.aliases(candidate).into_iter().filter(|value| acc.is_variable_type(value.r#type()))
         {

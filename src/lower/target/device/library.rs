@@ -1,4 +1,5 @@
-//! Calls of the run-time library, as `melior_acc_runtime.h` declares it.
+//! Builds the arguments that the run-time library takes for sites, queues and ranges of data, and
+//! the calls on a range.
 
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Storage, Value, dialect::Queues,
@@ -11,6 +12,7 @@ use melior::{
 use melior_acc_abi::{Flags, Runtime, queue};
 use rustc_hash::FxHashMap;
 
+/// The globals that calls of the library need in a module, such as the texts of sites.
 pub struct Library<'a> {
     pub acc: Acc<'a>,
     symbols: Symbols<'a>,
@@ -23,7 +25,7 @@ pub struct Library<'a> {
 #[derive(Clone)]
 pub struct Range<'a> {
     pub site: Value<'a>,
-    /// Null if there is nothing to do.
+    /// The address of the first element, or null if the library is to do nothing.
     pub first: Value<'a>,
     pub storage: Storage<'a>,
 }
@@ -50,7 +52,8 @@ impl<'a> Library<'a> {
         }
     }
 
-    /// What messages say of the builder's location and a variable.
+    /// The `site` argument for the builder's location and a variable, which the library's messages
+    /// name.
     pub fn site(&mut self, builder: &Builder<'a>, variable: &str) -> Result<Value<'a>> {
         let place = source_of(builder.location()).map(|(file, line, _)| format!("{file}:{line}"));
         let key = (table_of(builder)?, format!("{}\0{variable}\0", place.unwrap_or_default()));
@@ -96,7 +99,7 @@ impl<'a> Library<'a> {
         })
     }
 
-    /// The range is empty where `condition` is false.
+    /// The range of a variable's elements. It is empty where `condition` is false.
     pub fn range(
         &mut self,
         builder: &Builder<'a>,
@@ -114,7 +117,7 @@ impl<'a> Library<'a> {
 }
 
 impl<'a> Range<'a> {
-    /// Returns the device address of the first element.
+    /// Enters a data clause, and returns the device address of the first element.
     pub fn map(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<Value<'a>> {
         let function = if self.is_strided() { Runtime::MapStrided } else { Runtime::Map };
         builder.ask_runtime(function, &self.clause_arguments(builder, queue, flags)?)
@@ -159,7 +162,8 @@ impl<'a> Range<'a> {
         builder.binary("arith.andi", exists, builder.compare(host, Comparison::Equal, device)?)
     }
 
-    /// Aims the device's copy of the `bytes` at `pointer` at this range's.
+    /// Makes the device's copy of the pointer or descriptor at `pointer`, which takes `bytes`,
+    /// point to the device's copy of this range.
     pub fn attach(
         &self,
         builder: &Builder<'a>,
@@ -226,7 +230,7 @@ pub fn cover<'a>(builder: &Builder<'a>, queue: Value<'a>, ranges: &[&Range<'a>])
         .map(drop)
 }
 
-/// An array of `i64` on the stack.
+/// The address of a new array on the stack that holds `numbers` as `i64`s.
 fn table_with<'a>(builder: &Builder<'a>, numbers: &[Value<'a>]) -> Result<Value<'a>> {
     let table = allocate(builder, array(builder.integer_type(64), numbers.len() as u32))?;
     for (index, &number) in (0..).zip(numbers) {
@@ -270,7 +274,8 @@ pub fn number_of<'a>(builder: &Builder<'a>, address: Value<'a>) -> Result<Value<
     builder.op("llvm.ptrtoint").operands(&[address]).value(builder.integer_type(64))
 }
 
-/// The library does nothing for a null address, which spares a branch.
+/// `address`, or null where `condition` is false. The library does nothing for a null address,
+/// which spares a branch around the call.
 pub fn only_if<'a>(
     builder: &Builder<'a>,
     condition: Option<Value<'a>>,

@@ -67,7 +67,9 @@ pub fn span_parts<'a>(
     for clause in clauses.iter().filter(|clause| is_inline_part(clause)) {
         let record = wholes.identity(clause.variable);
         let position = *positions.entry(record).or_insert(groups.len());
-        groups.extend((position == groups.len()).then(|| (record, Vec::new())));
+        if position == groups.len() {
+            groups.push((record, Vec::new()));
+        }
         groups[position].1.push(clause);
     }
     groups.retain(|(_, parts)| parts.len() > 1);
@@ -85,7 +87,8 @@ pub fn span_parts<'a>(
         (span.range, span.flags, span.depth) = (range_around(builder, &parts)?, Flags::COPY_IN, 0);
         let is_new = span.range.is_absent(builder)?;
         added.push(only_where(builder, &span, is_new)?);
-        // The span holds the mapping, so these would never be the last to leave it.
+        // The span keeps the mapping alive, so a part is never the last to leave it and has to copy
+        // out with `always`.
         for part in parts.into_iter().filter(|part| part.flags.contains(Flags::COPY_OUT)) {
             let mut copy_out = only_where(builder, part, is_new)?;
             copy_out.always[1] = Flags::ALWAYS;
@@ -95,6 +98,7 @@ pub fn span_parts<'a>(
     Ok(added)
 }
 
+/// Whether the clause maps a part that lies in its record's own bytes, and not behind a pointer.
 fn is_inline_part(clause: &Clause<'_>) -> bool {
     let is_plain = [Flags::PRESENT, Flags::NO_CREATE, Flags::ZERO]
         .iter()
@@ -105,6 +109,7 @@ fn is_inline_part(clause: &Clause<'_>) -> bool {
         && is_plain
 }
 
+/// The smallest contiguous range that holds all the parts.
 fn range_around<'a>(builder: &Builder<'a>, parts: &[&Clause<'a>]) -> Result<Range<'a>> {
     let word = builder.integer_type(64);
     let (mut low, mut high) = (builder.integer(word, -1)?, builder.integer(word, 0)?);
@@ -124,6 +129,7 @@ fn range_around<'a>(builder: &Builder<'a>, parts: &[&Clause<'a>]) -> Result<Rang
     })
 }
 
+/// A copy of the clause that does nothing where `condition` is false, and attaches nothing.
 fn only_where<'a>(
     builder: &Builder<'a>,
     clause: &Clause<'a>,

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 type Devices = [(DeviceTarget, Box<dyn Target>)];
 
+/// Gives each compute construct its versions, and marks the functions that `acc.routine` names.
 pub fn make<'a>(acc: Acc<'a>, module: Op<'a>, devices: &Devices) -> Result<()> {
     let mut symbols = Symbols::default();
     for routine in module.descendants_where(|&op| RoutineOp::of(op).is_some()) {
@@ -44,7 +45,8 @@ impl KernelOp<'_> {
     }
 }
 
-/// For a directive that has one version, and whose clauses mean nothing to the host.
+/// Keeps the `device_type` clauses that the devices choose, on a directive that all of them share,
+/// such as `data`. Those clauses mean nothing to the host.
 fn keep_device_clauses<'a>(acc: Acc<'a>, op: Op<'a>, devices: &Devices) -> Result<()> {
     let mut choices =
         devices.iter().filter_map(|(_, target)| DeviceType::choose(op, target.device_types()));
@@ -60,6 +62,8 @@ fn keep_device_clauses<'a>(acc: Acc<'a>, op: Op<'a>, devices: &Devices) -> Resul
     Ok(())
 }
 
+/// Puts the construct in the last branch of a chain of tests of the current device, with a copy of
+/// it in each device's branch.
 fn choose<'a>(
     library: &mut Library<'a>,
     construct: ComputeOp<'a>,

@@ -1,4 +1,8 @@
-//! GPUs. A gang is a block or work-group, whose threads are its workers and vector lanes.
+//! The target for GPUs. A gang is a CUDA block or an OpenCL work-group, whose threads are its
+//! workers and vector lanes.
+//!
+//! This target only shapes a kernel's signature and its use of memory. What differs between
+//! vendors, but for the names in `device_type`, is left to the back ends in `codegen`.
 
 use super::{
     device::{queue_of, temporary},
@@ -11,7 +15,8 @@ use crate::{
     lower::{Gang, KernelSignature, Target},
 };
 
-/// A driver reserves a kernel's stack for every thread that the device could run.
+/// The most bytes of private copies on a thread's stack. It is small because a driver reserves a
+/// kernel's stack for every thread that the device could run.
 const STACK_LIMIT: u64 = 1 << 10;
 
 pub struct Gpu {

@@ -102,6 +102,12 @@ impl Error {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
+    /// The error for work that this build of the crate has left out.
+    #[cfg(not(feature = "gpu"))]
+    pub(crate) fn needs_feature(work: &str, feature: &str) -> Self {
+        Self::unsupported(format!("{work} needs melior-acc's `{feature}` feature"))
+    }
+
     /// Sets the location unless the error has one.
     #[must_use]
     pub fn at(mut self, location: Location<'_>) -> Self {

@@ -142,7 +142,8 @@ fn check_is_not_defined<'a>(acc: Acc<'a>, function: Runtime, symbol: Op<'a>) -> 
     }
     let owner = if function.is_in_library() { "run-time library" } else { "compiler" };
     let name = symbol.text("sym_name").unwrap_or_default();
-    let message = format!("`{name}` names a function of the OpenACC {owner}: give this another name");
+    let message =
+        format!("`{name}` names a function of the OpenACC {owner}: give this another name");
     Err(Error::unsupported(message).at(symbol.location()))
 }
 

@@ -1,9 +1,9 @@
 //! The options of lowering, and the targets that they stand for.
 
-use super::target::{DeviceTarget, Host, Offload, Target, Threads};
+use super::target::{DeviceTarget, Host, Target, Threads, with_devices};
 #[cfg(doc)]
 use crate::Acc;
-use crate::{dialect::Targets, model::DEFAULT_STACK_LIMIT};
+use crate::{Result, dialect::Targets, model::DEFAULT_STACK_LIMIT};
 
 /// Options of [`Acc::lower_to_host`].
 #[derive(Clone, Copy, Debug)]
@@ -76,10 +76,10 @@ impl DeviceOptions {
 
 impl Targets {
     /// What the stages ask about the machines.
-    pub(super) fn machine(&self) -> Box<dyn Target> {
+    pub(super) fn machine(&self) -> Result<Box<dyn Target>> {
         let host = Host { stack_limit: self.stack_limit };
         let host: Box<dyn Target> =
             if self.threads { Box::new(Threads(host)) } else { Box::new(host) };
-        if self.calls_runtime { Box::new(Offload::new(host, &self.devices)) } else { host }
+        if self.calls_runtime { with_devices(host, &self.devices) } else { Ok(host) }
     }
 }

@@ -36,7 +36,8 @@ impl<'a> Acc<'a> {
     ///
     /// Those of [`Self::lower_to_host`], and [`Unsupported`](crate::ErrorKind::Unsupported) or
     /// [`NoModel`](crate::ErrorKind::NoModel) for a variable whose address or size is unknown. What
-    /// cannot run on a GPU shows later, when the kernels are compiled.
+    /// cannot run on a GPU shows later, when the kernels are compiled. Without the `offload`
+    /// feature, any device is `Unsupported`.
     pub fn lower_to_device(self, module: &mut Module<'_>, options: &DeviceOptions) -> Result<()> {
         self.lower(Op::of_module(module), &options.targets(), None).map(drop)
     }
@@ -106,7 +107,7 @@ impl<'a> Acc<'a> {
         if progress.is_complete() {
             return Ok(&Stage::ALL);
         }
-        verify(module, &progress, targets.machine().as_ref())?;
+        verify(module, &progress, targets.machine()?.as_ref())?;
         Ok(&Stage::ALL[progress.stage as usize + 1..])
     }
 
@@ -118,7 +119,7 @@ impl<'a> Acc<'a> {
         stages: &[Stage],
         detail: Option<Detail>,
     ) -> Result<Located<'a>> {
-        let target = targets.machine();
+        let target = targets.machine()?;
         module::change_or_restore(self, module, || {
             let mut remarks = Vec::new();
             for &stage in stages {

@@ -84,7 +84,8 @@ fn a_definition_under_a_name_of_the_table_is_refused_where_it_stands() {
 fn a_module_that_does_not_use_the_library_may_define_its_names() {
     let context = Context::new();
     let acc = set_up(&context);
-    let source = "func.func @acc_malloc(%x: i64) -> i64 { %y = arith.addi %x, %x : i64 return %y : i64 }
+    let source =
+        "func.func @acc_malloc(%x: i64) -> i64 { %y = arith.addi %x, %x : i64 return %y : i64 }
         func.func @twice(%x: i64) -> i64 attributes {llvm.emit_c_interface} {
           %y = call @acc_malloc(%x) : (i64) -> i64
           return %y : i64

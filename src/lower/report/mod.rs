@@ -205,7 +205,7 @@ impl<'a> Acc<'a> {
             Some(last) => {
                 self.run_stages(copy, targets, &stages[..=last], Some(Detail::Everything))?
             }
-            None => remarks_in(self, copy, targets.machine().as_ref(), Detail::Everything),
+            None => remarks_in(self, copy, targets.machine()?.as_ref(), Detail::Everything),
         };
         Ok(take(remarks))
     }

@@ -6,7 +6,10 @@
 //! how a loop runs, name a language, or generate machine code.
 
 mod capture;
+#[cfg(feature = "offload")]
 mod device;
+mod device_target;
+#[cfg(feature = "offload")]
 mod gpu;
 mod host;
 mod interface;
@@ -15,7 +18,19 @@ mod shared_memory;
 mod threads;
 mod turn;
 
-pub use device::{DeviceTarget, Offload};
+#[cfg(feature = "offload")]
+pub use device::with_devices;
+pub use device_target::DeviceTarget;
 pub use host::Host;
 pub use interface::{Gang, KernelSignature, Target};
 pub use threads::Threads;
+
+/// This build has no run-time library to call, so the host is all that it lowers for.
+#[cfg(not(feature = "offload"))]
+pub fn with_devices(
+    host: Box<dyn Target>,
+    devices: &[DeviceTarget],
+) -> crate::Result<Box<dyn Target>> {
+    let Some(device) = devices.first() else { return Ok(host) };
+    Err(crate::Error::needs_feature(&format!("lowering for `{}`", device.name()), "offload"))
+}

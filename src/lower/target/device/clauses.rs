@@ -3,11 +3,11 @@
 use super::library::{self, Library, Range, only_if};
 use crate::{
     Acc, Builder, Error, Op, Provenance, Result, TypeCategory, Value, Variable,
+    abi::Flags,
     dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
     recipe::variable_of,
 };
 use melior::ir::ValueLike;
-use melior_acc_abi::Flags;
 use std::cmp::Reverse;
 
 const POINTER_BYTES: u64 = 8;

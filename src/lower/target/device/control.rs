@@ -3,9 +3,9 @@
 use super::library::{self, Library, resize};
 use crate::{
     Result,
+    abi::{DeviceType as RuntimeType, Runtime, device},
     dialect::{ControlOp, DeviceType, Group, Kind, Queues},
 };
-use melior_acc_abi::{DeviceType as RuntimeType, Runtime, device};
 
 pub fn lower<'a>(library: &mut Library<'a>, directive: ControlOp<'a>) -> Result<()> {
     let mut builder = library.acc.before(directive.op);

@@ -1,14 +1,16 @@
-//! Adds the library's calls for each directive. Erasing the directives is left to the host's stage.
+//! Adds the calls of the run-time library for each directive. The host's data stage then erases the
+//! directives.
 
 use super::{
-    arrivals::{Arrivals, Sections},
     clauses::{self, Clause, implicit_copy, is_data_clause},
     control, declare, host_ops,
     library::{self, Library, shifted_base},
     records,
+    translate::{Sections, Translator},
 };
 use crate::{
     Acc, Builder, Op, RecipeKind, Result, Value,
+    abi::Flags,
     dialect::{ComputeOp, ControlOp, DeclareActions, DirectiveOp, Group, Kind, Queues, is_acc_op},
     ffi::{Use, ValueExt},
     lower::{Frames, allocates_on_stack},
@@ -16,10 +18,10 @@ use crate::{
     recipe::variable_of,
 };
 use melior::ir::ValueLike;
-use melior_acc_abi::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// With no devices, only the directives that choose a device or wait have anything to do.
+/// Adds the calls to a module. With no devices, only the directives that choose a device or wait
+/// need any.
 pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Result<()> {
     let mut stage = Stage { library: Library::new(acc), sections: Sections::default() };
     if !has_devices {
@@ -38,7 +40,7 @@ pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Resu
         declare::register_globals(&mut stage.library, op)
             .map_err(|error| error.at(op.location()))?;
     }
-    // A directive may be in a loop.
+    // A directive may be in a loop, where each new alloca would grow the stack on every trip.
     let new: Vec<Op> =
         module.descendants_where(|op| allocates_on_stack(*op) && !old.contains(op)).collect();
     Frames::default().hoist_all(&new);
@@ -69,7 +71,8 @@ impl<'a> Stage<'a> {
             return Ok(());
         }
         if ComputeOp::of(op).is_some_and(|construct| construct.device().is_none()) {
-            // The host's version runs at once, so it is the thread that waits.
+            // The host's version of a construct runs at once, so the calling thread does its
+            // waiting.
             return self.library.wait(&builder, &queues, library::queue(&builder, None)?);
         }
         let (queue, condition) =
@@ -100,7 +103,8 @@ impl<'a> Stage<'a> {
                 Some(construct) => self.lower_construct(construct, clauses, queue),
                 None => {
                     self.sections.record(self.library.acc, op, &clauses);
-                    // The region may be what is left of `kernels`.
+                    // The region may be what is left of a `kernels` construct, with that one's
+                    // implicit clauses.
                     let records =
                         records::copy_for_components(&mut self.library, &builder, &clauses)?;
                     let clauses =
@@ -129,7 +133,8 @@ impl<'a> Stage<'a> {
         let read = |entry| {
             let mut clause = Clause::read(&mut self.library, builder, entry, condition)?;
             clause.flags = clause.flags | common;
-            // Such a variable may be allocated anew while the directive lasts.
+            // An allocatable or a pointer may be allocated anew while a `declare` lasts, and that
+            // changes the dynamic counter.
             if matches!(directive.kind, Kind::DeclareEnter | Kind::DeclareExit)
                 && clause.range.storage.holder.is_some()
             {
@@ -176,7 +181,7 @@ impl<'a> Stage<'a> {
                     .or_insert([clause.range.first, device]);
             }
         }
-        Arrivals::new(&mut self.library, &self.sections, construct, roots, mapped, queue)
+        Translator::new(&mut self.library, &self.sections, construct, roots, mapped, queue)
             .redirect()?;
         // Separate memory gives the region its own copy, whatever the modifiers ask.
         directive.entries().filter(is_data_clause).for_each(|entry| entry.remove_modifiers());
@@ -185,7 +190,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Gives the region of `host_data` its variables around their device addresses.
+/// Makes the region of `host_data` use its variables, rebuilt around their device addresses.
 fn use_device<'a>(
     builder: &Builder<'a>,
     directive: DirectiveOp<'a>,

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     Builder, Error, Op, Result, Value, Variable,
+    abi::{Flags, Runtime},
     dialect::{DataEntry, DeclareActions},
     ir::exits_of,
 };
@@ -16,7 +17,6 @@ use melior::{
         attribute::{ArrayAttribute, FlatSymbolRefAttribute},
     },
 };
-use melior_acc_abi::{Flags, Runtime};
 
 /// Turns an `acc.global_ctor` into a constructor that registers its globals, and a destructor that
 /// takes that back.

@@ -2,14 +2,16 @@
 //! the calls on a range.
 
 use crate::{
-    Acc, Builder, Comparison, Error, Op, Result, Storage, Value, dialect::Queues,
-    ffi::diagnostics::source_of, ir::symbols::Symbols,
+    Acc, Builder, Comparison, Error, Op, Result, Storage, Value,
+    abi::{Flags, Runtime, queue},
+    dialect::Queues,
+    ffi::diagnostics::source_of,
+    ir::symbols::Symbols,
 };
 use melior::{
     dialect::llvm::r#type::array,
     ir::{Type, ValueLike},
 };
-use melior_acc_abi::{Flags, Runtime, queue};
 use rustc_hash::FxHashMap;
 
 /// The globals that calls of the library need in a module, such as the texts of sites.

@@ -1,12 +1,14 @@
 //! Programs that choose at run time between the host and devices with memory of their own.
 //!
-//! Ahead of the resolve stage, each construct gets a version for each device, which says so in
-//! [`ComputeOp::device`]. The data stage turns clauses into calls of
-//! the run-time library. It leaves such a version with no data clause, with its queue as an `i64`
-//! `async`, and with only numbers and device addresses as [`Acc::live_ins`]: each variable is put
-//! together just ahead of the construct, in an operation that outlining moves into the kernel.
+//! At the start of the resolve stage, each construct gets a version for each device, which
+//! [`ComputeOp::device`] tells. The data stage turns clauses into calls of the run-time library. It
+//! leaves a device's version with no data clause, with its queue as an `i64` `async`, and with only
+//! numbers and device addresses as [`Acc::live_ins`]: each variable is rebuilt just ahead of the
+//! construct, in an operation that outlining moves into the kernel.
+//!
+//! This folder knows the library only through the ABI's table, and a variable only through its
+//! model.
 
-mod arrivals;
 mod check;
 mod clauses;
 mod control;
@@ -14,43 +16,18 @@ mod data;
 mod declare;
 mod library;
 mod records;
+mod translate;
 mod versions;
 
-use super::{Host, gpu::Gpu};
+use super::{DeviceTarget, Host, gpu::Gpu};
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
+    abi::Runtime,
     dialect::{ComputeOp, DeviceType},
     lower::{Frames, Gang, Target},
 };
-use melior_acc_abi::{DeviceType as RuntimeType, Runtime};
-
-/// A kind of device to generate code for; see [`DeviceOptions`](crate::DeviceOptions).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DeviceTarget {
-    /// The host's processor with separate memory, and each access checked.
-    Check,
-    /// An OpenCL device that takes SPIR-V.
-    OpenCl,
-    /// An NVIDIA GPU.
-    Nvidia,
-}
 
 impl DeviceTarget {
-    pub(crate) const ALL: [Self; 3] = [Self::Check, Self::OpenCl, Self::Nvidia];
-
-    fn runtime_type(self) -> RuntimeType {
-        match self {
-            Self::Check => RuntimeType::Check,
-            Self::OpenCl => RuntimeType::OpenCl,
-            Self::Nvidia => RuntimeType::Nvidia,
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        self.runtime_type().name()
-    }
-
     fn target(self, stack_limit: u64) -> Box<dyn Target> {
         match self {
             Self::Check => Box::new(check::Check(Host { stack_limit })),
@@ -61,16 +38,15 @@ impl DeviceTarget {
 }
 
 /// The target of a whole module. It answers as the host does for all but the devices' constructs.
-pub struct Offload {
+struct Offload {
     host: Box<dyn Target>,
     devices: Vec<(DeviceTarget, Box<dyn Target>)>,
 }
 
-impl Offload {
-    pub fn new(host: Box<dyn Target>, devices: &[DeviceTarget]) -> Self {
-        let devices = devices.iter().map(|&device| (device, device.target(host.stack_limit())));
-        Self { devices: devices.collect(), host }
-    }
+/// The target of a module that calls the run-time library, and has code for `devices` too.
+pub fn with_devices(host: Box<dyn Target>, devices: &[DeviceTarget]) -> Result<Box<dyn Target>> {
+    let devices = devices.iter().map(|&device| (device, device.target(host.stack_limit())));
+    Ok(Box::new(Offload { devices: devices.collect(), host }))
 }
 
 impl Target for Offload {
@@ -157,7 +133,9 @@ fn host_ops<'a>(module: Op<'a>, mut is_wanted: impl FnMut(Op<'a>) -> bool) -> Ve
     module.walk(|op, depth| {
         device_depth = device_depth.filter(|&own| own < depth);
         if device_depth.is_none() {
-            ops.extend(is_wanted(op).then_some(op));
+            if is_wanted(op) {
+                ops.push(op);
+            }
             let is_device_code = op.regions().len() > 0
                 && (crate::dialect::is_compute(op)
                     || op.attribute(crate::ir::device_code::ROUTINE).is_some());

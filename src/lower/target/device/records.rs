@@ -7,11 +7,10 @@ use super::{
     library::{Library, Range, number_of, only_if},
 };
 use crate::{
-    Builder, Comparison, Op, Result, Storage, TypeCategory, Value, dialect::DataEntry,
+    Builder, Comparison, Op, Result, Storage, TypeCategory, Value, abi::Flags, dialect::DataEntry,
     model::ViewRoots,
 };
 use melior::ir::ValueLike;
-use melior_acc_abi::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Under `default(present)`, an absent record is copied if the data of a component is present.

@@ -4,8 +4,8 @@ use super::{DeviceTarget, host_ops, library::Library};
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Value,
     dialect::{
-        ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, KernelOp, Kind, NEEDS_HOST,
-        RoutineOp, is_acc_op,
+        ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, Kind, NEEDS_HOST, RoutineOp,
+        is_acc_op,
     },
     ffi::{Use, ValueExt, ValueKey},
     ir::{device_code::mark_routine, symbols::Symbols},
@@ -35,14 +35,6 @@ pub fn make<'a>(acc: Acc<'a>, module: Op<'a>, devices: &Devices) -> Result<()> {
         }
     }
     Ok(())
-}
-
-impl KernelOp<'_> {
-    /// The device that runs it, or none for the host.
-    pub fn device(self) -> Option<DeviceTarget> {
-        let name = self.device_name()?;
-        DeviceTarget::ALL.into_iter().find(|device| device.name() == name)
-    }
 }
 
 /// Keeps the `device_type` clauses that the devices choose, on a directive that all of them share,
@@ -82,7 +74,7 @@ fn choose<'a>(
     let number = |builder: &Builder<'a>, number: i32| {
         builder.integer(builder.integer_type(32), number.into())
     };
-    let host = number(&builder, melior_acc_abi::DeviceType::Host as i32)?;
+    let host = number(&builder, crate::abi::DeviceType::Host as i32)?;
     for condition in construct.directive().get(Group::Condition) {
         current = builder.select(condition, current, host)?;
     }

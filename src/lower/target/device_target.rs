@@ -1,0 +1,40 @@
+//! The devices that a module can be lowered for. Options and reports name them in every build.
+
+use crate::{abi::DeviceType, dialect::KernelOp};
+
+/// A kind of device to generate code for; see [`DeviceOptions`](crate::DeviceOptions).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceTarget {
+    /// The host's processor with separate memory, and each access checked.
+    Check,
+    /// An OpenCL device that takes SPIR-V.
+    OpenCl,
+    /// An NVIDIA GPU.
+    Nvidia,
+}
+
+impl DeviceTarget {
+    pub(crate) const ALL: [Self; 3] = [Self::Check, Self::OpenCl, Self::Nvidia];
+
+    /// The type by which the run-time library knows the device.
+    pub(crate) fn runtime_type(self) -> DeviceType {
+        match self {
+            Self::Check => DeviceType::Check,
+            Self::OpenCl => DeviceType::OpenCl,
+            Self::Nvidia => DeviceType::Nvidia,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.runtime_type().name()
+    }
+}
+
+impl KernelOp<'_> {
+    /// The device that runs the kernel, or none for the host.
+    pub fn device(self) -> Option<DeviceTarget> {
+        let name = self.device_name()?;
+        DeviceTarget::ALL.into_iter().find(|device| device.name() == name)
+    }
+}

@@ -1,19 +1,27 @@
-//! Compiles the library that GPU kernels are linked with.
+//! Compiles the libraries that GPU kernels are linked with.
 
-use crate::{run, skips_native};
+use crate::{files_in, run, skips_native};
 use anyhow::Result;
 use melior_acc_abi::RUNTIME_CONSTANTS;
 use std::{env, fs, path::Path, process::Command};
 
-const SOURCE: &str = "src/codegen/gpu/prelude";
-
-/// It is compiled for the host, whose ABI the calls in a kernel follow. No pass runs, since what is
-/// best for the host is not for a device.
 pub fn build(llvm_tools: &Path) -> Result<()> {
-    for name in ["library.c", "memory.h", "atomics.h", "math.h", "flang.h"] {
-        println!("cargo::rerun-if-changed={SOURCE}/{name}");
+    compile(llvm_tools, "src/codegen/backend/gpu/prelude", "device_library.bc")?;
+    if env::var_os("CARGO_FEATURE_FLANG").is_some() {
+        compile(llvm_tools, "src/lang/flang/device", "flang_library.bc")?;
     }
-    let output = Path::new(&env::var("OUT_DIR")?).join("device_library.bc");
+    Ok(())
+}
+
+/// Compiles a folder's `library.c` for the host, whose ABI the calls in a kernel follow. No pass runs,
+/// since what is best for the host is not for a device.
+fn compile(llvm_tools: &Path, folder: &str, output: &str) -> Result<()> {
+    for file in files_in(Path::new(folder))? {
+        if file.extension().is_some_and(|extension| extension == "c" || extension == "h") {
+            println!("cargo::rerun-if-changed={}", file.display());
+        }
+    }
+    let output = Path::new(&env::var("OUT_DIR")?).join(output);
     if skips_native() {
         return Ok(fs::write(output, "")?);
     }
@@ -30,6 +38,6 @@ pub fn build(llvm_tools: &Path) -> Result<()> {
         ])
         .args(["-fno-math-errno", "-ffp-contract=off", "-fno-stack-protector", "-emit-llvm", "-c"])
         .args(RUNTIME_CONSTANTS.iter().map(|(name, value)| format!("-D{name}={value}")))
-        .args([&format!("{SOURCE}/library.c"), "-o"])
+        .args([&format!("{folder}/library.c"), "-o"])
         .arg(output))
 }

@@ -48,7 +48,8 @@ pub struct SourceLocation {
 }
 
 impl SourceLocation {
-    pub(crate) fn of(location: Location<'_>) -> Option<Self> {
+    /// The first place in a file that a location holds, however it is named, fused or inlined.
+    pub fn of(location: Location<'_>) -> Option<Self> {
         diagnostics::source_of(location).map(|(file, line, column)| Self { file, line, column })
     }
 }

@@ -5,6 +5,7 @@
 //! the [`Rewriter`](crate::Rewriter) that it is lent, which check each change and free no handle.
 
 pub use crate::{
+    codegen::{Access, CheckedCall, DeviceLibrary, GpuCall},
     dialect::marks::of_statements as location_of_statements,
     ffi::{
         Block, Use, lang as shims,
@@ -20,5 +21,13 @@ pub use crate::{
 pub mod attribute {
     pub use crate::ffi::attribute::{
         array, array_element, bool_array, i32_array, integer, new_bool_array, text,
+    };
+}
+
+/// Reads and builds what a [`DeviceLibrary`] needs of the `llvm` dialect.
+pub mod llvm {
+    pub use crate::{
+        codegen::constant,
+        ffi::llvm::{fields, type_in},
     };
 }

@@ -18,7 +18,7 @@ mod outline;
 pub mod passes;
 mod recipe;
 mod setup;
-mod tools;
+pub mod tools;
 
 pub use codegen::{JitOptions, ObjectOptions, link_arguments};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};

@@ -1,4 +1,4 @@
-//! Compiles and links Fortran and MLIR with OpenACC.
+//! Compiles and links programs with OpenACC.
 
 fn main() -> std::process::ExitCode {
     melior_acc::acc_build_main()

@@ -1,23 +1,34 @@
-//! Builds operations of the `llvm` dialect.
+//! Builds and reads operations of the `llvm` dialect.
 
-pub use crate::ir::device_code::user_name;
 use crate::{
     Acc, Builder, Error, Op, OpBuilder, Result, Value,
-    ffi::{Block, llvm},
-    ir::device_code::ROUTINE,
+    ffi::{Block, attribute, llvm},
 };
 use melior::{
     dialect::llvm::r#type,
     ir::{
         Type, ValueLike,
         attribute::{
-            DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, StringAttribute,
+            DenseI32ArrayAttribute, DenseI64ArrayAttribute, FlatSymbolRefAttribute,
+            IntegerAttribute, StringAttribute,
         },
     },
 };
 use std::borrow::Cow;
 
 pub const INTERNAL: &str = "#llvm.linkage<internal>";
+pub const EXTERNAL: &str = "#llvm.linkage<external>";
+pub const WEAK: &str = "#llvm.linkage<weak>";
+pub const EXTERN_WEAK: &str = "#llvm.linkage<extern_weak>";
+
+/// The initial value of a field of one of the ABI's records.
+pub enum Field<'f> {
+    Null,
+    /// The address of the symbol with this name.
+    Address(&'f str),
+    Word(u64),
+    Half(u32),
+}
 
 /// A builder's methods for the `llvm` dialect.
 #[derive(Clone, Copy)]
@@ -105,6 +116,16 @@ impl<'a> Llvm<'a> {
         call.operand_groups(&[arguments, &[]]).attribute("op_bundle_sizes", bundles)
     }
 
+    /// Calls an `llvm.func`, with its result if it has one.
+    pub fn call_function(self, function: Op<'a>, arguments: &[Value<'a>]) -> Result<Op<'a>> {
+        let name = symbol_name(function);
+        let signature = llvm::signature(function);
+        let (_, result) =
+            signature.ok_or_else(|| Error::invalid(format!("`{name}` is no function")))?;
+        let result = Some(result).filter(|&result| result != self.void());
+        self.call(&name, arguments).results(result.as_slice()).build()
+    }
+
     pub fn r#return(self, results: &[Value<'a>]) -> Result<()> {
         self.0.op("llvm.return").operands(results).build().map(drop)
     }
@@ -113,6 +134,13 @@ impl<'a> Llvm<'a> {
     pub fn declare(self, name: &str, arguments: &[Type<'a>], result: Type<'a>) -> Result<Op<'a>> {
         let function = self.0.op("llvm.func").text("sym_name", name).regions(1);
         function.type_attribute("function_type", r#type::function(result, arguments, false)).build()
+    }
+
+    /// Declares an external function with the type and the ABI of `model`.
+    pub fn declare_like(self, model: Op<'a>, name: &str) -> Result<Op<'a>> {
+        let declaration = self.declare(name, &[], self.void())?;
+        copy_attributes(model, declaration, &["function_type", "arg_attrs", "res_attrs", "CConv"]);
+        Ok(declaration)
     }
 
     /// Starts an internal function. Returns it, a builder for its body, and its arguments.
@@ -146,22 +174,47 @@ impl<'a> Llvm<'a> {
         global.type_attribute("global_type", r#type).own_attribute("linkage", INTERNAL)
     }
 
-    /// An internal global that holds the addresses of two symbols.
-    pub fn address_pair(self, name: &str, symbols: [&str; 2]) -> Result<Op<'a>> {
-        let r#type = self.record(&[self.pointer(); 2]);
+    /// Starts an internal constant that holds `bytes`.
+    pub fn bytes(self, name: &str, bytes: &[u8]) -> OpBuilder<'a, 'static> {
+        let array = r#type::array(self.0.integer_type(8), bytes.len() as u32);
+        let value = attribute::new_bytes(self.0.context(), bytes);
+        self.global(name, array).flag("constant", true).attribute("value", value)
+    }
+
+    /// Defines an internal global that is a struct of `fields`.
+    pub fn define_record(self, name: &str, fields: &[Field]) -> Result<Op<'a>> {
+        let type_of = |field: &Field| match field {
+            Field::Null | Field::Address(_) => self.pointer(),
+            Field::Word(_) => self.0.integer_type(64),
+            Field::Half(_) => self.0.integer_type(32),
+        };
+        let r#type = self.record(&Vec::from_iter(fields.iter().map(type_of)));
         let global = self.global(name, r#type).build()?;
         let inside = Self(self.0.add_block(global, 0, &[])?.0);
-        let mut pair = inside.zero(r#type)?;
-        for (symbol, position) in symbols.into_iter().zip(["array<i64: 0>", "array<i64: 1>"]) {
-            let insert = inside.0.op("llvm.insertvalue").own_attribute("position", position);
-            pair = insert.operands(&[pair, inside.address_of(symbol)?]).value(r#type)?;
+        let mut record = inside.zero(r#type)?;
+        for (index, field) in (0..).zip(fields) {
+            let value = match *field {
+                Field::Null => continue,
+                Field::Address(symbol) => inside.address_of(symbol)?,
+                Field::Word(number) => inside.integer(64, number as i64)?,
+                Field::Half(number) => inside.integer(32, number.into())?,
+            };
+            let position = DenseI64ArrayAttribute::new(self.0.context(), &[index]);
+            let insert = inside.0.op("llvm.insertvalue").attribute("position", position);
+            record = insert.operands(&[record, value]).value(r#type)?;
         }
-        inside.r#return(&[pair]).map(|()| global)
+        inside.r#return(&[record]).map(|()| global)
     }
 }
 
+/// Builds an integer of `bits` bits with `llvm.mlir.constant`. Device code is past the point where
+/// `arith` would be converted.
+pub fn constant<'a>(builder: &Builder<'a>, bits: u16, value: i64) -> Result<Value<'a>> {
+    Llvm(*builder).integer(bits, value)
+}
+
 pub fn functions(module: Op<'_>) -> impl Iterator<Item = Op<'_>> {
-    module.region(0).blocks().flat_map(|block| block.ops()).filter(|op| op.name() == "llvm.func")
+    module.children().filter(|op| op.name() == "llvm.func")
 }
 
 /// The entry block of a function, or none for a declaration.
@@ -206,29 +259,43 @@ pub fn is_local<'a>(acc: Acc<'a>, symbol: Op<'a>) -> bool {
         .any(|linkage| symbol.attribute("linkage") == Some(acc.own_attribute(linkage)))
 }
 
-/// Whether other files' device code may call the function.
-pub fn is_exported_routine<'a>(acc: Acc<'a>, function: Op<'a>) -> bool {
-    function.attribute(ROUTINE).is_some() && body(function).is_some() && !is_local(acc, function)
+/// Whether MLIR's visibility keeps the symbol to its module.
+pub fn is_private(symbol: Op<'_>) -> bool {
+    symbol.text("sym_visibility").is_some_and(|visibility| visibility != "public")
 }
 
-/// What device code calls in place of a routine with `bind`.
-pub fn bound_name(function: Op<'_>) -> Option<String> {
-    function.text(ROUTINE).filter(|name| *name != symbol_name(function)).map(String::from)
+/// Whether a function has a body, or a global an initial value.
+pub fn is_defined(symbol: Op<'_>) -> bool {
+    body(symbol).is_some() || symbol.attribute("value").is_some()
 }
 
-pub fn check_stands_in<'a>(stand_in: Op<'a>, function: Op<'a>) -> Result<()> {
-    if stand_in.attribute("function_type") == function.attribute("function_type") {
+/// LLVM keeps these names for its intrinsics, and lets no module define one.
+pub fn is_intrinsic(function: &str) -> bool {
+    function.starts_with("llvm.")
+}
+
+pub fn parameter_count(function: Op<'_>) -> Option<usize> {
+    llvm::signature(function).map(|(parameters, _)| parameters.len())
+}
+
+/// How many arguments `op` passes, if it is a call through a pointer.
+pub fn indirect_argument_count(op: Op<'_>) -> Option<usize> {
+    (op.name() == "llvm.call" && op.attribute("callee").is_none())
+        .then(|| op.operand_group(0).len() - 1)
+}
+
+/// The type of the value that a call copies for a parameter that is its address.
+pub fn type_passed_by_value<'a>(function: Op<'a>, index: usize) -> Option<Type<'a>> {
+    llvm::type_in(llvm::argument_attribute(function, index, "llvm.byval")?)
+}
+
+/// Renames a symbol along with the references to it.
+pub fn rename_everywhere(symbol: Op<'_>, name: &str) -> Result<()> {
+    let old = symbol_name(symbol);
+    if symbol.rename_symbol(name) {
         return Ok(());
     }
-    let (stand_in, name) = (symbol_name(stand_in), symbol_name(function));
-    let message =
-        format!("device code calls `{stand_in}` in place of `{name}`, but their types differ");
-    Err(Error::unsupported(message).at(function.location()))
-}
-
-/// Gives a declaration the type and the ABI of another function.
-pub fn copy_signature<'a>(from: Op<'a>, to: Op<'a>) {
-    copy_attributes(from, to, &["function_type", "arg_attrs", "res_attrs", "CConv"]);
+    Err(Error::unsupported(format!("cannot find all the uses of `{old}`")).at(symbol.location()))
 }
 
 pub fn copy_attributes<'a>(from: Op<'a>, to: Op<'a>, names: &[&str]) {

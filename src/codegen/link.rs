@@ -1,4 +1,4 @@
-//! What compiled programs are linked with.
+//! Gives a linker the run-time library, which this crate holds.
 
 use super::toolchain;
 use crate::{DeviceOptions, Error, ErrorKind, Result};
@@ -9,10 +9,10 @@ use std::{
 };
 use tempfile::TempDir;
 
-/// The run-time library, its headers and its Fortran module. The linker leaves them out of a
-/// program that calls nothing here.
+/// The run-time library, and what programs include to call it. The linker leaves these files out
+/// of a program that calls nothing here.
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/support_files.rs"));
-/// Tells these files from another build's.
+/// This tells these files from another build's.
 const DIGEST: &str = env!("MELIOR_ACC_SUPPORT_DIGEST");
 
 /// What `cc` or `clang` needs, after the objects, to link what
@@ -54,7 +54,7 @@ pub fn arguments<'d>(
         }
         words.extend(["-Wl,--push-state,--as-needed", "-lomp", "-Wl,--pop-state"].map(Into::into));
     }
-    // Flang adds this itself, and C compilers do not.
+    // A C compiler's driver does not add libm itself.
     words.push("-lm".into());
     words
 }

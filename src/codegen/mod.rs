@@ -1,21 +1,31 @@
-//! Takes a lowered module to machine code, for the JIT or an object file.
+//! Takes a lowered module to machine code.
+//!
+//! The JIT, [`Acc::write_object`](crate::Acc::write_object) and `acc-build` all run one
+//! [`Pipeline`], and add only a last step of their own. Nothing here may decide how OpenACC is
+//! lowered, or name a language: what is particular to one comes through
+//! [`Language`](crate::Language). Nor may a symbol mean anything by its name, unless that name is
+//! in the ABI's table, or is LLVM's or C's.
 
-mod access_groups;
-pub mod check;
-mod debug_info;
-pub mod emit;
-mod expand;
-pub mod gpu;
+mod backend;
+mod device;
+mod emit;
+mod host_module;
 mod jit;
-mod jit_runtime;
-pub mod launch;
 pub mod link;
-mod llvm;
+mod linkage;
 pub mod native;
-pub mod object;
-pub mod output;
-pub mod toolchain;
+mod object;
+mod pipeline;
+mod to_llvm;
+mod toolchain;
 
+pub use backend::{
+    check::{Access, CheckedCall},
+    gpu::device_link,
+};
+pub use device::{DeviceLibrary, GpuCall};
+pub use emit::constant;
 pub use jit::JitOptions;
 pub use link::link_arguments;
 pub use object::ObjectOptions;
+pub use pipeline::{Image, Pipeline, Scope};

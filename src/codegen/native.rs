@@ -2,7 +2,7 @@
 
 use crate::{Acc, Error, Op, Result, dialect::module, ffi::serialize};
 use melior::{
-    ir::Module,
+    ir::{Module, attribute::StringAttribute},
     pass::PassManager,
     utility::{parse_pass_pipeline, register_all_llvm_translations, register_all_passes},
 };
@@ -11,21 +11,17 @@ pub const LLVM_PREFIX: &str = env!("MELIOR_ACC_LLVM_PREFIX");
 pub const TRIPLE: &str = env!("MELIOR_ACC_LLVM_TRIPLE");
 const DATA_LAYOUT: &str = "dlti.dl_spec";
 
-/// Runs `action` with the machine's data layout on `module`, unless that has its own. Under MLIR's
-/// default, the translation folds the size of `{i32, i64}` to 12. The layout stays on success.
-pub fn with_data_layout<'a, T>(
-    acc: Acc<'a>,
-    module: Op<'a>,
-    action: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    if module.attribute(DATA_LAYOUT).is_some() {
-        return action();
+/// Gives a module this machine's triple and data layout, unless it has its own.
+pub fn set_machine<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+    const TARGET: &str = "llvm.target_triple";
+    if module.attribute(TARGET).is_none() {
+        module.set_attribute(TARGET, StringAttribute::new(acc.context(), TRIPLE).into());
     }
-    set_data_layout(acc, module)?;
-    action().inspect_err(|_| module.remove_attribute(DATA_LAYOUT))
+    set_data_layout(acc, module)
 }
 
-/// Does nothing to a module that has its own.
+/// Gives a module this machine's data layout, unless it has its own. Under MLIR's default, the
+/// translation would fold the size of `{i32, i64}` to 12.
 pub fn set_data_layout<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     if module.attribute(DATA_LAYOUT).is_some() {
         return Ok(());
@@ -44,14 +40,18 @@ pub fn set_data_layout<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 
 /// Verifies a module of the `llvm` and `omp` dialects, and translates it to text.
 pub fn llvm_ir<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Vec<u8>> {
-    crate::ir::runtime::bind_library(acc, module)?;
     module::verify(acc, module, "the result does not verify")?;
     register_all_llvm_translations(acc.context());
     Error::capture(acc.context(), "cannot translate to LLVM IR", || serialize::llvm_ir(module))
 }
 
+/// Gives each function that has no debug information the lines of its operations.
+pub fn add_line_tables(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
+    run_passes(acc, module, "builtin.module(ensure-debug-info-scope-on-llvm-func)")
+}
+
 /// Runs a pipeline of MLIR's own passes.
-pub fn run_passes(acc: Acc<'_>, module: &mut Module<'_>, pipeline: &'static str) -> Result<()> {
+pub fn run_passes(acc: Acc<'_>, module: &mut Module<'_>, pipeline: &str) -> Result<()> {
     register_all_passes();
     let manager = PassManager::new(acc.context());
     parse_pass_pipeline(manager.as_operation_pass_manager(), pipeline)?;

@@ -1,14 +1,8 @@
 //! Compiles a module to an object file.
 
-use super::{
-    check,
-    emit::{self, Llvm},
-    gpu,
-    launch::Scope,
-    native, toolchain,
-};
-use crate::{Acc, Error, ErrorKind, Op, Result, dialect::module, ffi::llvm};
-use melior::ir::{Location, Module, attribute::StringAttribute};
+use super::{Pipeline, Scope, native, toolchain};
+use crate::{Acc, Error, ErrorKind, Op, Result, dialect::module, model::guard};
+use melior::ir::Module;
 use std::{fs, path::Path};
 
 /// Options of [`Acc::write_object`].
@@ -75,63 +69,19 @@ impl Acc<'_> {
         path: impl AsRef<Path>,
         options: &ObjectOptions,
     ) -> Result<()> {
-        check_level(options.optimization_level)?;
+        let pipeline = Pipeline::new(Scope::Object, options.optimization_level)?;
         let original = Op::from(module);
+        guard::check_idle(self.context())?;
         module::check(self, original)?;
         let mut copy = Module::from_operation(original.copy()).expect("it is a module");
-        self.lower_to_llvm(&mut copy)?;
+        pipeline.run(self, &mut copy)?;
         let op = Op::of_module(&mut copy);
-        prepare_for_linker(self, op)?;
-        finish_device_code(self, op, options.optimization_level)?;
-        hide_private_functions(self, op);
         let object = generate_code(&native::llvm_ir(self, op)?, options)
             .map_err(|message| Error::unsupported(message).at(original.location()))?;
         let path = path.as_ref();
         fs::write(path, object).map_err(|error| {
             Error::new(ErrorKind::Io, format!("cannot write {}: {error}", path.display()))
         })
-    }
-}
-
-pub fn check_level(optimization_level: u8) -> Result<()> {
-    match optimization_level {
-        0..=3 => Ok(()),
-        _ => Err(Error::invalid("the optimization level is at most 3")),
-    }
-}
-
-/// Finishes the kernels of a module of the `llvm` dialect that holds all of its device code.
-pub fn finish_device_code<'a>(acc: Acc<'a>, module: Op<'a>, optimization_level: u8) -> Result<()> {
-    if gpu::holds_kernels(module) {
-        gpu::finish(acc, module, &gpu::Options::new(Scope::WholeProgram, optimization_level))?;
-    }
-    if check::holds_kernels(module) {
-        check::finish(acc, module, Scope::WholeProgram)?;
-    }
-    Ok(())
-}
-
-/// Gives a module of the `llvm` dialect a machine, and a `main` that C's start-up code can call.
-pub fn prepare_for_linker<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    const TRIPLE: &str = "llvm.target_triple";
-    give_main_a_status(acc, module)?;
-    if module.attribute(TRIPLE).is_none() {
-        module.set_attribute(TRIPLE, StringAttribute::new(acc.context(), native::TRIPLE).into());
-    }
-    native::set_data_layout(acc, module)
-}
-
-/// MLIR's conversion leaves them external, where two objects' kernels could clash.
-fn hide_private_functions<'a>(acc: Acc<'a>, module: Op<'a>) {
-    let external = Some(acc.own_attribute("#llvm.linkage<external>"));
-    let is_private = |op: &Op<'a>| {
-        op.text("sym_visibility").is_some_and(|visibility| visibility == "private")
-            && op.attribute("linkage") == external
-            && op.number("visibility_").unwrap_or(0) == 0
-            && emit::body(*op).is_some()
-    };
-    for function in emit::functions(module).filter(is_private) {
-        emit::set_linkage(acc, function, emit::INTERNAL);
     }
 }
 
@@ -143,26 +93,4 @@ fn generate_code(llvm_ir: &[u8], options: &ObjectOptions) -> Result<Vec<u8>, Str
     let optimized = toolchain::run("opt", &flags, llvm_ir)?;
     flags.push("-filetype=obj");
     toolchain::run("llc", &flags, &optimized)
-}
-
-/// Wraps a `main` that has no result in one that returns 0.
-fn give_main_a_status<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
-    const INNER: &str = "macc.main";
-    let Some(main) = module.lookup_symbol("main").filter(|&op| emit::body(op).is_some()) else {
-        return Ok(());
-    };
-    let at = Llvm::before(acc, main);
-    let at = Llvm(at.0.at(Location::unknown(acc.context()))?);
-    let Some((types, _)) = llvm::signature(main).filter(|&(_, result)| result == at.void()) else {
-        return Ok(());
-    };
-    emit::rename(acc, main, INNER);
-    let names_main = |&op: &Op| emit::reference(op).is_some_and(|(_, name)| name == "main");
-    module.descendants_where(names_main).for_each(|op| emit::redirect(acc, op, INNER));
-    let wrapper = at.declare("main", &types, at.0.integer_type(32))?;
-    let (inside, arguments) = at.0.add_block(wrapper, 0, &types)?;
-    let inside = Llvm(inside);
-    // Inlined into a function that has no debug information, it would lose its own.
-    inside.call(INNER, &arguments).flag("no_inline", true).build()?;
-    inside.r#return(&[inside.integer(32, 0)?])
 }

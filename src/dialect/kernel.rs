@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 const UNALIASED: &str = "acc.unaliased";
 /// The name of a kernel's device. It outlasts lowering, which leaves nothing of the `acc` dialect.
-const DEVICE: &str = "melior_acc_kernel";
+pub(super) const DEVICE: &str = "melior_acc_kernel";
 const HOST: &str = "host";
 
 /// The function that lowering made of a construct for one device, with the construct's location.
@@ -30,8 +30,14 @@ impl<'a> KernelOp<'a> {
     }
 
     /// The kernel that `call` launches, if any. Finding it takes time linear in the module's symbols.
+    ///
+    /// Once lowering is done, the callee of a launch on a device is a declaration that stands for the
+    /// kernel, so that no pass can inline it.
     pub fn launched_by(call: Op<'a>) -> Option<Self> {
-        Self::of(call.lookup_symbol(&call.text("callee")?)?)
+        let callee = call.lookup_symbol(&call.text("callee")?)?;
+        Self::of(
+            super::stub::stands_for(callee).map_or(Some(callee), |it| call.lookup_symbol(&it))?,
+        )
     }
 
     /// The function.
@@ -63,6 +69,11 @@ impl<'a> KernelOp<'a> {
     pub(crate) fn record(context: &'a Context, function: Op<'a>, device: Option<&str>) {
         let name = StringAttribute::new(context, device.unwrap_or(HOST));
         function.set_attribute(DEVICE, name.into());
+    }
+
+    /// Makes a kernel an ordinary function, once it has been compiled for its device.
+    pub(crate) fn forget(function: Op<'a>) {
+        function.remove_attribute(DEVICE);
     }
 
     pub(crate) fn mark(context: &'a Context, function: Op<'a>, unaliased: &[bool]) -> Self {

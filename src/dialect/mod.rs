@@ -26,6 +26,7 @@ mod recipe;
 mod roles;
 mod routine;
 pub(crate) mod schedule;
+pub(crate) mod stub;
 mod version;
 mod view;
 

@@ -1,21 +1,15 @@
-//! How kernels and routines are marked for the steps that follow a language's lowering to LLVM.
+//! What lowering calls a device's kernels, and how it marks routines for code generation.
 
 use crate::{Acc, Op};
 use melior::ir::{Attribute, attribute::FlatSymbolRefAttribute};
 
-/// Starts the name of a kernel: a private function with no result, whose first argument is the
-/// `i64` queue. A call of it from host code is a launch.
+/// These start the names of each device's kernels. They are for people: code generation goes by
+/// [`KernelOp`](crate::dialect::KernelOp)'s mark.
 pub const KERNEL_PREFIX: &str = "acc_device_kernel_";
-
-/// Start the name of a GPU kernel, whose next two arguments are the `i64` numbers of gangs and of
-/// threads in each.
 pub const NVIDIA_KERNEL_PREFIX: &str = "acc_nvidia_kernel_";
 pub const OPENCL_KERNEL_PREFIX: &str = "acc_opencl_kernel_";
 
-/// Starts the name of a function that device code calls as it is.
-pub const SUPPORT_PREFIX: &str = "acc_support_";
-
-/// A unit attribute, or for `bind` a symbol reference, which follows its target when a language
+/// The mark of a routine is a unit attribute, or for `bind` a symbol reference, which follows its target when a language
 /// renames that.
 pub const ROUTINE: &str = "melior_acc.routine";
 
@@ -29,11 +23,8 @@ pub fn mark_routine<'a>(acc: Acc<'a>, function: Op<'a>, bound_to: Option<&str>) 
     function.set_attribute(ROUTINE, mark);
 }
 
-/// The user's name in a symbol: Flang writes `g` of module `m` as `_QMmEg`, and a literal as `_QQ…`.
-pub fn user_name(symbol: &str) -> Option<&str> {
-    match symbol.strip_prefix("_Q") {
-        Some(rest) if rest.starts_with('Q') => None,
-        Some(rest) => rest.rsplit(|letter: char| letter.is_ascii_uppercase()).next(),
-        None => Some(symbol),
-    }
+/// The name of the function that device code calls in place of a routine with `bind`.
+pub fn bound_name(function: Op<'_>) -> Option<String> {
+    let name = function.text(ROUTINE)?;
+    (function.text("sym_name")? != name).then(|| name.into_owned())
 }

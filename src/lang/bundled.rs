@@ -1,6 +1,6 @@
 //! Lists the optional languages for the tools and the passes, which name none of them.
 
-use crate::{Acc, Error, Result, language::LoweringPass};
+use crate::{Acc, Error, Result, language::LoweringPass, tools::FrontEnd};
 use melior::dialect::DialectRegistry;
 
 /// The passes of the languages, for `passes::register`.
@@ -17,6 +17,12 @@ pub mod passes {
         crate::lang::firlike::TO_LLVM.create()
     }
 }
+
+/// The front end of `acc-build`.
+#[cfg(feature = "flang")]
+pub const FRONT_END: &dyn FrontEnd = &super::flang::Flang;
+#[cfg(not(feature = "flang"))]
+pub const FRONT_END: &dyn FrontEnd = &super::fortran_files::WithoutFlang;
 
 /// A dialect whose language a tool adds only once its input names the dialect.
 pub struct OnDemand {

@@ -11,5 +11,6 @@ pub mod firlike;
 pub mod flang;
 #[cfg(any(feature = "firlike", feature = "flang"))]
 mod fortran;
+mod fortran_files;
 pub(crate) mod llvm;
 pub(crate) mod memref;

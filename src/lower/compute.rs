@@ -11,7 +11,7 @@ use crate::{
     Acc, DeviceTarget, Error, Op, Recipe, Result,
     dialect::{
         AtomicOp, BoundsOp, BoundsPart, ComputeOp, KernelOp, LoopOp, OutlinedBody, RebuiltRegion,
-        device_around, is_acc_op, is_compute, is_loop, schedule::Threads,
+        device_around, is_acc_op, is_compute, is_loop, schedule::Threads, stub,
     },
     ffi::ValueExt,
     ir::PostOrder,
@@ -31,7 +31,11 @@ pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
     }
     stage.edit(|_| cleanup::remove_the_rest(acc, module))?;
     let kernels = stage.decide(|stage| find_unaliased_arguments(stage, launches, &with_locks))?;
-    stage.edit(|_| finish_languages(acc, module, kernels))
+    stage.edit(|_| finish_languages(acc, module, kernels))?;
+    if target.has_devices() {
+        stage.edit(|_| stub::hide_calls(acc, module))?;
+    }
+    Ok(())
 }
 
 /// Records on each kernel which arguments overlap nothing else, for the languages' last steps.

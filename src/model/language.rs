@@ -58,6 +58,11 @@ pub trait Language: Any + Send + Sync {
         None
     }
 
+    /// What devices need to know of the library that the language's code calls.
+    fn device_library(&self) -> Option<&dyn crate::language::DeviceLibrary> {
+        None
+    }
+
     /// The string attributes that hold a variable's name, on the operation that defines the variable
     /// or on a function's argument, best first. `acc.var_name` and `name` are always read.
     fn name_attributes(&self) -> &[&'static str] {

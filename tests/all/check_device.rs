@@ -5,14 +5,14 @@ use crate::support::*;
 const LIBRARY: &str = r#"
 func.func private @macc_map(!llvm.ptr, i64, !llvm.ptr, i64, i32) -> !llvm.ptr
 func.func private @macc_unmap(!llvm.ptr, i64, !llvm.ptr, i64, i32)
-func.func private @acc_support_copy_in(%host: !llvm.ptr, %bytes: i64) -> !llvm.ptr {
+func.func private @copy_in(%host: !llvm.ptr, %bytes: i64) -> !llvm.ptr {
   %site = llvm.mlir.zero : !llvm.ptr
   %sync = arith.constant -2 : i64
   %in = arith.constant 1 : i32
   %device = call @macc_map(%site, %sync, %host, %bytes, %in) : (!llvm.ptr, i64, !llvm.ptr, i64, i32) -> !llvm.ptr
   return %device : !llvm.ptr
 }
-func.func private @acc_support_copy_out(%host: !llvm.ptr, %bytes: i64) {
+func.func private @copy_out(%host: !llvm.ptr, %bytes: i64) {
   %site = llvm.mlir.zero : !llvm.ptr
   %sync = arith.constant -2 : i64
   %out = arith.constant 2 : i32
@@ -20,6 +20,8 @@ func.func private @acc_support_copy_out(%host: !llvm.ptr, %bytes: i64) {
   return
 }
 "#;
+
+const MARK: &str = r#"attributes {melior_acc_kernel = "check"}"#;
 
 const CONSTANTS: &str = "%0 = arith.constant 0 : i64
   %1 = arith.constant 1 : i64
@@ -36,7 +38,7 @@ fn module(top: &str, kernels: &[&str]) -> String {
     for (number, body) in kernels.iter().enumerate() {
         text += &format!(
             r#"func.func private @acc_device_kernel_{number}(%queue: i64, %small: i8,
-                %a: !llvm.ptr loc("a"), %host: !llvm.ptr loc("host")) {{
+                %a: !llvm.ptr loc("a"), %host: !llvm.ptr loc("host")) {MARK} {{
               {CONSTANTS}
               {body}
               return
@@ -56,10 +58,10 @@ fn module(top: &str, kernels: &[&str]) -> String {
           %host = llvm.alloca %4 x i64 : (i64) -> !llvm.ptr
           %numbers = arith.constant dense<[10, 11, 12, 13]> : vector<4xi64>
           llvm.store %numbers, %host {{alignment = 8}} : vector<4xi64>, !llvm.ptr
-          %a = call @acc_support_copy_in(%host, %32) : (!llvm.ptr, i64) -> !llvm.ptr
+          %a = call @copy_in(%host, %32) : (!llvm.ptr, i64) -> !llvm.ptr
           %case = arith.index_cast %count : i32 to index
           scf.index_switch %case {launches} default {{ scf.yield }}
-          call @acc_support_copy_out(%host, %32) : (!llvm.ptr, i64) -> ()
+          call @copy_out(%host, %32) : (!llvm.ptr, i64) -> ()
           %results = llvm.load %host {{alignment = 8}} : !llvm.ptr -> vector<4xi64>
           %sum = \"llvm.intr.vector.reduce.add\"(%results) : (vector<4xi64>) -> i64
           %status = arith.trunci %sum : i64 to i32
@@ -107,10 +109,7 @@ llvm.func @clear(%p: !llvm.ptr loc("p")) {
   llvm.store %0, %p : i64, !llvm.ptr loc("clear.src":2:1)
   llvm.return
 }
-func.func private @acc_support_peek(%p: !llvm.ptr) -> i64 {
-  %0 = llvm.load %p : !llvm.ptr -> i64
-  return %0 : i64
-}
+llvm.func @strnlen(!llvm.ptr, i64) -> i64
 "#;
 
 const CASES: [(&str, Outcome); 17] = [
@@ -161,12 +160,13 @@ const CASES: [(&str, Outcome); 17] = [
          llvm.call %f(%host) : !llvm.ptr, (!llvm.ptr) -> ()",
         Stops(&["clear.src:2"]),
     ),
+    // A function with no device version is called as it is.
     (
-        "%x = func.call @acc_support_peek(%host) : (!llvm.ptr) -> i64
+        "%x = llvm.call @strnlen(%host, %8) : (!llvm.ptr, i64) -> i64
          %y = llvm.call @labs(%sync) : (i64) -> i64
          %z = arith.muli %x, %y : i64
          llvm.store %z, %a : i64, !llvm.ptr",
-        Sum(56),
+        Sum(38),
     ),
     (
         "%heap = llvm.call @malloc(%8) : (i64) -> !llvm.ptr
@@ -236,28 +236,29 @@ fn routines_and_bindings_work_across_files() {
         store("unmarked", 2, ""),
         store("bound", 3, "melior_acc.routine = @marked"),
         store("hidden", 4, "melior_acc.routine"),
-        "func.func @acc_support_pointer() -> ((!llvm.ptr) -> ()) {
+        "func.func @pointer() -> ((!llvm.ptr) -> ()) {
            %0 = constant @hidden : (!llvm.ptr) -> ()
            return %0 : (!llvm.ptr) -> ()
-         }"
-        .into(),
+         }
+         func.func @on_host(%p: !llvm.ptr) { call @bound(%p) : (!llvm.ptr) -> () return }"
+            .into(),
     ];
     let declarations = "func.func private @marked(!llvm.ptr)
         func.func private @unmarked(!llvm.ptr)
         func.func private @bound(!llvm.ptr)
-        func.func private @acc_support_pointer() -> ((!llvm.ptr) -> ())\n"
+        func.func private @on_host(!llvm.ptr)
+        func.func private @pointer() -> ((!llvm.ptr) -> ())\n"
         .to_owned()
-        + &store("local", 5, "melior_acc.routine = @hidden")
-        + "func.func @acc_support_on_host(%p: !llvm.ptr) { call @local(%p) : (!llvm.ptr) -> () return }";
+        + &store("local", 5, "melior_acc.routine = @hidden");
     let cases = [
         ("func.call @marked(%a) : (!llvm.ptr) -> ()", Sum(37)),
         ("func.call @marked(%host) : (!llvm.ptr) -> ()", Stops(&["marked.src:1"])),
         ("func.call @unmarked(%a) : (!llvm.ptr) -> ()", Sum(38)),
         ("func.call @bound(%a) : (!llvm.ptr) -> ()", Sum(37)),
         ("func.call @local(%a) : (!llvm.ptr) -> ()", Sum(40)),
-        ("func.call @acc_support_on_host(%a) : (!llvm.ptr) -> ()", Sum(41)),
+        ("func.call @on_host(%a) : (!llvm.ptr) -> ()", Sum(39)),
         (
-            "%f = func.call @acc_support_pointer() : () -> ((!llvm.ptr) -> ())
+            "%f = func.call @pointer() : () -> ((!llvm.ptr) -> ())
              func.call_indirect %f(%host) : (!llvm.ptr) -> ()",
             Stops(&["hidden.src:1"]),
         ),
@@ -287,7 +288,8 @@ fn the_jit_runs_kernels_and_constructors() {
         llvm.call @macc_register_global(%site, %g, %8, %in) : (!llvm.ptr, !llvm.ptr, i64, i32) -> ()
         llvm.return
       }
-      func.func private @acc_device_kernel_0(%queue: i64, %flag: i32, %factor: i64) {
+      func.func private @acc_device_kernel_0(%queue: i64, %flag: i32, %factor: i64)
+          attributes {melior_acc_kernel = "check"} {
         %g = llvm.mlir.addressof @g : !llvm.ptr
         %old = llvm.load %g : !llvm.ptr -> i64
         %new = arith.muli %old, %factor : i64
@@ -324,11 +326,11 @@ fn what_cannot_be_checked_is_refused_and_left_alone() {
     let context = Context::new();
     let acc = set_up(&context);
     for (source, expected) in [
-        ("llvm.func @acc_device_kernel_0(i64)", "have a body"),
-        ("llvm.func @acc_device_kernel_0(%q: i32) { llvm.return }", "take its queue"),
-        ("llvm.func @acc_device_kernel_0(%q: i64) -> i64 { llvm.return %q : i64 }", "have no result"),
+        ("llvm.func @acc_device_kernel_0(i64) MARK", "have a body"),
+        ("llvm.func @acc_device_kernel_0(%q: i32) MARK { llvm.return }", "take its queue"),
+        ("llvm.func @acc_device_kernel_0(%q: i64) -> i64 MARK { llvm.return %q : i64 }", "have no result"),
         (
-            "llvm.func @acc_device_kernel_0(%q: i64) { llvm.return }
+            "llvm.func @acc_device_kernel_0(%q: i64) MARK { llvm.return }
              llvm.func @f() -> !llvm.ptr {
                %0 = llvm.mlir.addressof @acc_device_kernel_0 : !llvm.ptr
                llvm.return %0 : !llvm.ptr
@@ -336,20 +338,32 @@ fn what_cannot_be_checked_is_refused_and_left_alone() {
             "plain call",
         ),
         (
-            "llvm.func @acc_device_kernel_0(%q: i64, %p: !llvm.ptr, %m: vector<2xi1>) {
+            "llvm.func @acc_device_kernel_0(%q: i64, %p: !llvm.ptr, %m: vector<2xi1>) MARK {
                llvm.intr.masked.store %m, %p, %m {alignment = 1 : i32} : vector<2xi1>, vector<2xi1> into !llvm.ptr
                llvm.return
              }",
             "cannot check `llvm.intr.masked.store`",
         ),
     ] {
-        let mut module = acc.parse(source).unwrap();
+        let mut module = acc.parse(&source.replace("MARK", MARK)).unwrap();
         let before = text(&module);
         let error = acc.jit(&mut module, 0).err().unwrap();
         assert!(error.message().contains(expected), "{error}");
         assert_eq!((error.kind(), error.location().is_some()), (ErrorKind::Unsupported, true));
         assert_eq!(text(&module), before);
     }
+}
+
+/// Writes Flang's IR for `source` to `marked.mlir`, with the procedure that is bound to `name` made a
+/// kernel. Fortran itself has no way to say that.
+#[cfg(feature = "flang")]
+pub fn mark_kernel(project: &Project, source: &str, name: &str, device: &str) {
+    project.build(&format!("--acc-keep=front -S -emit-llvm {source}"));
+    let module = project.read(&format!("front/{}.acc.mlir", source.split('.').next().unwrap()));
+    let binding = format!("fir.bindc_name = \"{name}\"");
+    let marked = module.replace(&binding, &format!("{binding}, melior_acc_kernel = \"{device}\""));
+    assert_ne!(marked, module);
+    std::fs::write(project.path("marked.mlir"), marked).unwrap();
 }
 
 /// The conditional line makes Flang's output pass through the lowering.
@@ -442,8 +456,9 @@ fn fortran_kernels_keep_their_temporaries_and_name_their_variables() {
     let routines =
         routines.replace("\"x\"}) {", "\"x\"}) attributes {melior_acc.routine = @_QPinstead} {");
     let project = Project::new(&[("main.f90", FORTRAN), ("routines.mlir", &routines)]);
+    mark_kernel(&project, "main.f90", "acc_device_kernel_0", "check");
     for level in ["-O0 -g", "-O2"] {
-        project.build(&format!("{level} --acc-targets=check main.f90 routines.mlir"));
+        project.build(&format!("{level} --acc-targets=check marked.mlir routines.mlir"));
         assert_eq!(
             project.program("check").pipe(""),
             "device  3.0  2.0 52.0 63.0\nbefore  1.0  2.0  3.0  4.0\nafter  3.0  2.0 52.0 63.0\n"
@@ -474,8 +489,9 @@ fn calls_of_flangs_library_raise_no_false_alarm() {
     let project = Project::new(&[("main.f90", include_str!("../kernels/intrinsics.f90"))]);
     project.command(format!("{LLVM}/bin/flang")).arg("main.f90").pipe("");
     let expected = project.program("host").pipe("");
+    mark_kernel(&project, "main.f90", "acc_device_kernel_0", "check");
     for level in ["-O0", "-O2"] {
-        project.build(&format!("{level} --acc-targets=check main.f90"));
+        project.build(&format!("{level} --acc-targets=check marked.mlir"));
         assert_eq!(project.program("check").pipe(""), expected);
     }
 }

@@ -56,9 +56,11 @@ fn simple_ptx_uses_no_local_or_generic_memory() {
 #[test]
 fn fortran_gives_the_hosts_results() {
     let project = Project::new(&[("all.F90", include_str!("../gpu/language.F90"))]);
-    project.build_for("nvidia", "-O0 -g -DKERNEL='acc_nvidia_kernel_all' all.F90");
-    project.build("--acc-targets=opencl -O2 -DKERNEL='acc_opencl_kernel_all' all.F90");
-    assert_eq!(project.run_on("opencl"), "done\n");
+    for (device, level) in [("nvidia", "-O0 -g"), ("opencl", "-O2")] {
+        crate::check_device::mark_kernel(&project, "all.F90", "all", device);
+        project.build_for(device, &format!("{level} marked.mlir"));
+        assert_eq!(project.run_on(device), "done\n");
+    }
 }
 
 /// A module whose `main` launches `body` on 2 gangs of 3 threads, with `%a` a device's `i32` that
@@ -68,7 +70,8 @@ fn module(device: &str, top: &str, body: &str) -> String {
         r#"{top}
         llvm.func @acc_copyin(!llvm.ptr, i64) -> !llvm.ptr
         llvm.func @acc_copyout(!llvm.ptr, i64)
-        func.func private @acc_{device}_kernel_k(%queue: i64, %gangs: i64, %threads: i64, %a: !llvm.ptr) {{
+        func.func private @acc_{device}_kernel_k(%queue: i64, %gangs: i64, %threads: i64, %a: !llvm.ptr)
+            attributes {{melior_acc_kernel = "{device}"}} {{
           {body}
           return
         }} loc("k.src":1:1)
@@ -172,7 +175,7 @@ fn what_cannot_run_is_named_with_its_call_chain_and_changes_nothing() {
         (r#"%0 = llvm.call @puts(%a) : (!llvm.ptr) -> i32 loc("f.src":7:3)"#, "input or output"),
         (r#"llvm.call @other(%a) : (!llvm.ptr) -> () loc("f.src":7:3)"#, "`other`, which has no"),
         (r#"llvm.call %a() : !llvm.ptr, () -> () loc("f.src":7:3)"#, "through a pointer"),
-        (r#"%0 = llvm.load volatile %a : !llvm.ptr -> f80 loc("f.src":7:3)"#, "`real(10)`"),
+        (r#"%0 = llvm.load volatile %a : !llvm.ptr -> f80 loc("f.src":7:3)"#, "a float of 80 bits"),
         (r#"llvm.call @f(%a) : (!llvm.ptr) -> ()"#, "the recursion of `f`"),
     ];
     let context = melior::Context::new();
@@ -223,7 +226,9 @@ fn fortran_that_needs_flangs_library_is_refused() {
           call c_f_pointer(a, x); call c_f_pointer(b, y)
           x = y
         end";
-    let message = Project::new(&[("k.f90", source)]).refusal("--acc-targets=nvidia -c k.f90");
+    let project = Project::new(&[("k.f90", source)]);
+    crate::check_device::mark_kernel(&project, "k.f90", "acc_nvidia_kernel_k", "nvidia");
+    let message = project.refusal("--acc-targets=nvidia -c marked.mlir");
     assert!(
         message.contains("k.f90:11") && message.contains("allocatable components"),
         "{message}"

@@ -87,7 +87,7 @@ fn an_array_that_lanes_share_is_in_no_threads_own_memory() {
     );
     file_check(
         &acc_opt().arg("--acc-lower-to-device=nvidia=true").pipe(source),
-        "CHECK: func.func private @acc_nvidia_kernel_f
+        "CHECK: func.func @acc_nvidia_kernel_f
          CHECK-NOT: alloca
          CHECK: call @acc_gpu_group_memory
          CHECK-NOT: alloca

@@ -10,6 +10,7 @@ mod clauses;
 mod debug_info;
 #[cfg(feature = "flang")]
 mod dependences;
+mod device_library;
 mod devices;
 mod directives;
 mod faulty_models;
@@ -36,6 +37,7 @@ mod misuse;
 mod objects;
 mod outlining;
 mod own_types;
+mod pipeline;
 mod pitfalls;
 mod properties;
 mod recipes;

@@ -1,5 +1,5 @@
 ! Runs the same Fortran on the host and in a kernel, and compares the results. The kernel is
-! written as a lowering of !$acc would leave it. KERNEL is its name, in quotes.
+! written as a lowering of !$acc would leave it. The test marks it as one.
 module cases
   use iso_c_binding
   implicit none
@@ -78,7 +78,7 @@ contains
     call arrays(x, n, r(61:))
   end subroutine
 
-  subroutine kernel(queue, gangs, threads, r) bind(c, name=KERNEL)
+  subroutine kernel(queue, gangs, threads, r) bind(c, name='all')
     use openacc
     integer(8), value :: queue, gangs, threads
     real(8) :: r(results, 0:lanes - 1)

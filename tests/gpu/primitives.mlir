@@ -21,7 +21,8 @@ func.func private @first_and_step() -> (i64, i64) {
 
 // a += real(scale) * b
 func.func private @acc_TARGET_kernel_triad(%queue: i64, %gangs: i64, %threads: i64,
-    %a: memref<?xf64>, %scale: complex<f32>, %b: memref<?xf64>) {
+    %a: memref<?xf64>, %scale: complex<f32>, %b: memref<?xf64>)
+    attributes {melior_acc_kernel = "TARGET"} {
   %zero = arith.constant 0 : index
   %own:2 = call @first_and_step() : () -> (i64, i64)
   %first = arith.index_cast %own#0 : i64 to index
@@ -49,7 +50,8 @@ func.func @launch_triad(%queue: i64, %gangs: i64, %threads: i64, %a: memref<?xf6
 
 // A tree in group memory, which needs a power of two threads, and then one atomic for each gang.
 func.func private @acc_TARGET_kernel_sum(%queue: i64, %gangs: i64, %threads: i64,
-    %count: i64, %values: !llvm.ptr, %total: !llvm.ptr) {
+    %count: i64, %values: !llvm.ptr, %total: !llvm.ptr)
+    attributes {melior_acc_kernel = "TARGET"} {
   %0 = arith.constant 0 : i64
   %1 = arith.constant 1 : i64
   %bytes = arith.constant 8192 : i64
@@ -101,7 +103,8 @@ func.func @launch_sum(%queue: i64, %gangs: i64, %threads: i64, %count: i64, %val
 
 // The counters are reached through memory.
 func.func private @acc_TARGET_kernel_atomics(%queue: i64, %gangs: i64, %threads: i64,
-    %small: i8, %holder: !llvm.ptr) {
+    %small: i8, %holder: !llvm.ptr)
+    attributes {melior_acc_kernel = "TARGET"} {
   %all = llvm.load %holder : !llvm.ptr -> !llvm.ptr
   %own:2 = call @first_and_step() : () -> (i64, i64)
   %number = arith.trunci %own#0 : i64 to i32
@@ -142,7 +145,8 @@ func.func @launch_atomics(%queue: i64, %gangs: i64, %threads: i64, %holder: !llv
 !many = !llvm.array<520 x i64>
 
 func.func private @acc_TARGET_kernel_large(%queue: i64, %gangs: i64, %threads: i64,
-    %many: !many, %result: !llvm.ptr) {
+    %many: !many, %result: !llvm.ptr)
+    attributes {melior_acc_kernel = "TARGET"} {
   %one = arith.constant 1 : i8
   %bytes = llvm.extractvalue %many[519] : !many
   %memory = llvm.alloca %bytes x i8 : (i64) -> !llvm.ptr

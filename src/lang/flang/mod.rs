@@ -7,9 +7,10 @@ mod components;
 mod concurrent;
 mod control;
 mod counting;
-mod deep_assignment;
 mod designator;
+mod device;
 mod dialect;
+mod driver;
 mod elements;
 mod host_association;
 mod loops;
@@ -19,12 +20,10 @@ mod ops;
 mod plain_loops;
 mod strides;
 
-pub(crate) use deep_assignment::is_deep_assignment;
-
 use crate::{
     Acc, Error, HostStage, KernelPassing, Language, Lowering, Op, Result,
     lang::fortran,
-    language::{SourceName, shims::flang::register_dialects},
+    language::{DeviceLibrary, SourceName, shims::flang::register_dialects},
 };
 use melior::{dialect::DialectRegistry, ir::Type};
 
@@ -67,6 +66,10 @@ impl Language for Flang {
         } else {
             Vec::new()
         }
+    }
+
+    fn device_library(&self) -> Option<&dyn DeviceLibrary> {
+        Some(&device::Library)
     }
 
     fn name_attributes(&self) -> &[&'static str] {

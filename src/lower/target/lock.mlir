@@ -9,6 +9,10 @@ llvm.func weak @acc_support_lock(%changed: !llvm.ptr) -> i64 attributes {no_inli
   %owner = llvm.mlir.addressof @macc.lock_owner : !llvm.ptr
   %none = llvm.mlir.constant(0 : i64) : i64
   %self = llvm.call @thrd_current() : () -> i64
+  // A GPU's lock needs the address, which MLIR's `remove-dead-values` would drop if it had no use.
+  %one = llvm.mlir.constant(1 : i64) : i64
+  %slot = llvm.alloca %one x !llvm.ptr : (i64) -> !llvm.ptr
+  llvm.store volatile %changed, %slot : !llvm.ptr, !llvm.ptr
   llvm.br ^try
 ^try:
   %outcome = llvm.cmpxchg %owner, %none, %self acquire monotonic : !llvm.ptr, i64

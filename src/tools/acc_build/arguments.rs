@@ -1,7 +1,7 @@
 //! The command line: `acc-build`'s own flags, and the little that it must know of the driver's.
 
-use super::lowering::Target;
-use crate::lower::report::Detail;
+use super::front_end::{FrontEnd, without_byte_order_mark};
+use crate::{DeviceTarget, lower::report::Detail};
 use anyhow::{Context, Result, ensure};
 use std::{
     ffi::{OsStr, OsString},
@@ -10,9 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub const HELP: &str = "\
-Compiles and links Fortran and MLIR with OpenACC.
-
+pub const FLAGS: &str = "\
 Usage: acc-build [FLAGS] FILE...
 
   --acc-targets=LIST  The devices to generate code for: host, check, opencl, nvidia.
@@ -21,11 +19,10 @@ Usage: acc-build [FLAGS] FILE...
   --acc-keep=DIR      Leave the intermediate files in DIR
 ";
 
-/// Flags whose value is the next word, which is then neither a flag nor an input.
-const TAKE_A_VALUE: [&str; 24] = [
+/// The flags of LLVM's driver whose value is the next word, which is then neither a flag nor an input.
+const TAKE_A_VALUE: [&str; 20] = [
     "-o",
     "-I",
-    "-J",
     "-D",
     "-U",
     "-L",
@@ -37,30 +34,22 @@ const TAKE_A_VALUE: [&str; 24] = [
     "-z",
     "-MF",
     "-MT",
-    "-module-dir",
-    "-fintrinsic-modules-path",
     "-isysroot",
     "-target",
     "-rpath",
     "-mllvm",
     "-mmlir",
-    "-Xflang",
     "-Xclang",
     "-Xlinker",
 ];
 
-const SEARCH_FLAGS: [&str; 4] = ["-I", "-J", "-module-dir", "-fintrinsic-modules-path"];
-
-/// In either case.
-const FORTRAN_EXTENSIONS: [&str; 11] =
-    ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08", "f18", "cuf"];
-
-/// Stops a response file that names itself.
+/// This stops a response file that names itself.
 const RESPONSE_FILE_DEPTH: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Language {
-    Fortran,
+enum Input {
+    /// A source in the front end's language.
+    Source,
     Mlir,
     Other,
 }
@@ -68,23 +57,23 @@ enum Language {
 #[derive(Default)]
 pub struct Arguments {
     /// The devices other than the host.
-    pub targets: Vec<Target>,
+    pub targets: Vec<DeviceTarget>,
     pub keep: Option<PathBuf>,
     wants_info: bool,
     /// The words for LLVM's driver.
     pub forwarded: Vec<OsString>,
     /// Where included files and modules are looked for.
     pub search_path: Vec<PathBuf>,
-    /// Indices into `forwarded`.
+    /// The places of the flags and of the inputs in `forwarded`.
     flags: Vec<usize>,
-    inputs: Vec<(usize, Language)>,
+    inputs: Vec<(usize, Input)>,
 }
 
 impl Arguments {
-    pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<Self> {
-        let mut parsed = Self::default();
+    pub fn parse(front_end: &dyn FrontEnd, words: Vec<OsString>) -> Result<Self> {
+        let (mut parsed, driver) = (Self::default(), front_end.driver());
         let mut words = expand_response_files(words, RESPONSE_FILE_DEPTH)?.into_iter();
-        let mut named_language = None;
+        let mut language: Option<OsString> = None;
         while let Some(word) = words.next() {
             let index = parsed.forwarded.len();
             if word == "--acc-info" {
@@ -92,23 +81,24 @@ impl Arguments {
             } else if word.as_bytes().starts_with(b"--acc-") {
                 parsed.take_own_flag(&word, &mut words)?;
             } else if word == "-fopenacc" {
-                // It is implied.
+                // The tool adds this flag itself, for the files that need it.
             } else if word == "-" || !word.as_bytes().starts_with(b"-") {
-                parsed.inputs.push((index, named_language.unwrap_or(language_of(word.as_ref()))));
+                parsed
+                    .inputs
+                    .push((index, kind_of(front_end, word.as_ref(), language.as_deref())?));
                 parsed.forwarded.push(word);
             } else {
                 let mut next = None;
-                if TAKE_A_VALUE.iter().any(|&flag| word == flag) {
+                if TAKE_A_VALUE.iter().chain(driver.flags_with_value).any(|&flag| word == flag) {
                     let missing = || format!("{} needs a value", word.display());
                     next = Some(words.next().with_context(missing)?);
                 }
                 let value_of = |flag| after(&word, flag).map(|own| next.as_deref().unwrap_or(own));
-                let directory = SEARCH_FLAGS.into_iter().find_map(value_of);
+                let directory =
+                    ["-I"].iter().chain(driver.search_flags).copied().find_map(value_of);
                 parsed.search_path.extend(directory.map(PathBuf::from));
                 if let Some(name) = value_of("-x") {
-                    let is_fortran = name.as_bytes().starts_with(b"f");
-                    let language = if is_fortran { Language::Fortran } else { Language::Other };
-                    named_language = (name != "none").then_some(language);
+                    language = (name != "none").then(|| name.into());
                 }
                 parsed.flags.push(index);
                 parsed.forwarded.extend([word].into_iter().chain(next));
@@ -139,7 +129,7 @@ impl Arguments {
         }
         self.targets.clear();
         for name in value.to_string_lossy().split(',').filter(|&name| name != "host") {
-            let target = Target::ALL.into_iter().find(|target| target.name() == name);
+            let target = DeviceTarget::ALL.into_iter().find(|target| target.name() == name);
             let unknown =
                 || format!("unknown target `{name}`: there are host, check, opencl and nvidia");
             let target = target.with_context(unknown)?;
@@ -173,23 +163,24 @@ impl Arguments {
     }
 
     /// Whether any input is preprocessed or reads modules. The driver warns of `-I` otherwise.
-    pub fn has_sources(&self) -> bool {
+    pub fn reads_headers(&self) -> bool {
         let is_c =
             |(_, path): (usize, &Path)| path.extension().is_some_and(|extension| extension == "c");
-        self.fortran_sources().next().is_some() || self.sources(Language::Other).any(is_c)
+        self.sources().next().is_some() || self.inputs(Input::Other).any(is_c)
     }
 
-    pub fn fortran_sources(&self) -> impl Iterator<Item = &Path> {
-        self.sources(Language::Fortran).map(|(_, path)| path)
+    /// The inputs in the front end's language.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.inputs(Input::Source).map(|(_, path)| path)
     }
 
-    /// Each with its index in `forwarded`.
+    /// The inputs that are MLIR, each with its index in `forwarded`.
     pub fn mlir_sources(&self) -> impl Iterator<Item = (usize, &Path)> {
-        self.sources(Language::Mlir)
+        self.inputs(Input::Mlir)
     }
 
-    fn sources(&self, wanted: Language) -> impl Iterator<Item = (usize, &Path)> {
-        let inputs = self.inputs.iter().filter(move |&&(_, language)| language == wanted);
+    fn inputs(&self, wanted: Input) -> impl Iterator<Item = (usize, &Path)> {
+        let inputs = self.inputs.iter().filter(move |&&(_, kind)| kind == wanted);
         inputs.map(|&(index, _)| (index, self.forwarded[index].as_ref()))
     }
 }
@@ -198,19 +189,16 @@ fn after<'w>(word: &'w OsStr, prefix: &str) -> Option<&'w OsStr> {
     word.as_bytes().strip_prefix(prefix.as_bytes()).map(OsStr::from_bytes)
 }
 
-fn language_of(path: &Path) -> Language {
-    let extension = path.extension().unwrap_or_default();
-    // Flang takes standard input and preprocessed files as Fortran too.
-    let is_implied = path == Path::new("-") || extension == "i";
-    if FORTRAN_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-        || is_implied && cfg!(feature = "flang")
-    {
-        Language::Fortran
-    } else if extension == "mlir" || extension == "mlirbc" {
-        Language::Mlir
+/// `language` is the value of the `-x` that holds for the input.
+fn kind_of(front_end: &dyn FrontEnd, path: &Path, language: Option<&OsStr>) -> Result<Input> {
+    let is_mlir = path.extension().is_some_and(|it| it == "mlir" || it == "mlirbc");
+    Ok(if front_end.is_source(path, language)? {
+        Input::Source
+    } else if is_mlir && language.is_none() {
+        Input::Mlir
     } else {
-        Language::Other
-    }
+        Input::Other
+    })
 }
 
 /// Replaces each `@FILE` by the words in it. As in other compilers, one that cannot be read stays.
@@ -225,7 +213,7 @@ fn expand_response_files(
             continue;
         };
         ensure!(depth > 0, "response files are nested too deeply at {}", word.display());
-        let mut text = super::scan::without_byte_order_mark(&text).to_vec();
+        let mut text = without_byte_order_mark(&text).to_vec();
         text.retain(|&byte| byte != b'\r');
         let inner = shlex::bytes::split(&text);
         let inner = inner.with_context(|| format!("{} ends inside a quotation", word.display()))?;

@@ -1,5 +1,7 @@
 //! One run of one of LLVM's programs, or of the linker.
 
+use super::front_end::FrontEnd;
+use crate::abi::OPENACC_VERSION;
 use anyhow::{Context, Result, bail};
 use std::{
     error,
@@ -12,8 +14,10 @@ use std::{
     process::{Command, ExitStatus, Stdio},
 };
 
-/// What Flang defines under `-fopenacc`, for files that are compiled without it.
-pub const DEFINE_VERSION: &str = "-D_OPENACC=202211";
+/// The flag that defines what `-fopenacc` would, for files that are compiled without that.
+pub fn define_version() -> String {
+    format!("-D_OPENACC={OPENACC_VERSION}")
+}
 
 /// The flags by which a compilation says what code to write.
 const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
@@ -34,30 +38,54 @@ impl fmt::Display for Reported {
 
 impl error::Error for Reported {}
 
-#[derive(Clone)]
+/// One run of a program, most often one that LLVM's driver planned.
+///
+/// A compilation ends in `-x LANGUAGE FILE`. A front end makes other jobs from it, which keep all of
+/// the user's flags.
+#[derive(Clone, Debug)]
 pub struct Job {
-    pub program: PathBuf,
-    pub arguments: Vec<OsString>,
+    pub(super) program: PathBuf,
+    pub(super) arguments: Vec<OsString>,
+    is_compilation: bool,
+    /// What a message calls the front end, if the job runs that on a source.
+    front_end: Option<&'static str>,
     standard_input: Option<PathBuf>,
     is_verbose: bool,
 }
 
 impl Job {
-    pub fn new(program: PathBuf) -> Self {
-        Self { program, arguments: Vec::new(), standard_input: None, is_verbose: false }
+    pub(super) fn new(program: PathBuf) -> Self {
+        let (is_compilation, is_verbose) = (false, false);
+        let (front_end, standard_input) = (None, None);
+        Self {
+            program,
+            arguments: Vec::new(),
+            is_compilation,
+            front_end,
+            standard_input,
+            is_verbose,
+        }
     }
 
-    pub fn with(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+    pub(super) fn with(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.arguments.extend(words.into_iter().map(Into::into));
         self
     }
 
+    /// The same compilation with one more flag, which the user's flags override.
+    #[must_use]
+    pub fn with_flag(mut self, flag: &str) -> Self {
+        self.arguments.insert(self.arguments.len().min(1), flag.into());
+        self
+    }
+
+    /// Whether the job has this word among its arguments.
     pub fn has(&self, flag: &str) -> bool {
         self.arguments.iter().any(|word| word == flag)
     }
 
     /// The jobs that this run of the driver stands for. Their temporary files go in `directory`.
-    pub fn plan(&self, directory: &Path) -> Result<Vec<Self>> {
+    pub(super) fn plan(&self, front_end: &dyn FrontEnd, directory: &Path) -> Result<Vec<Self>> {
         let is_verbose = self.has("-v");
         let mut command = Command::new(&self.program);
         command.args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
@@ -67,7 +95,10 @@ impl Job {
         while !rest.is_empty() {
             if let Some(program) = take_quoted(&mut rest) {
                 let job = Self { is_verbose, ..Self::new(program.into()) };
-                jobs.push(job.with(std::iter::from_fn(|| take_quoted(&mut rest))));
+                jobs.push(
+                    job.with(std::iter::from_fn(|| take_quoted(&mut rest)))
+                        .classified(front_end)?,
+                );
             }
             let (line, after) =
                 rest.split_at(rest.iter().take_while(|&&byte| byte != b'\n').count());
@@ -82,19 +113,32 @@ impl Job {
         self.check(output.status).map(|()| jobs)
     }
 
-    pub fn is_compilation(&self) -> bool {
-        self.arguments.first().is_some_and(|word| word == "-fc1" || word == "-cc1")
+    /// Notes whether the job is a compilation, and whether that is of one of the front end's sources.
+    fn classified(mut self, front_end: &dyn FrontEnd) -> Result<Self> {
+        let driver = front_end.driver();
+        let [first, .., flag, language, input] = &self.arguments[..] else { return Ok(self) };
+        let is_own = first == driver.compilation_flag;
+        self.is_compilation = is_own || first == "-cc1";
+        if is_own && flag == "-x" && front_end.is_source(input.as_ref(), Some(language))? {
+            self.front_end = Some(driver.front_end);
+        }
+        Ok(self)
     }
 
-    pub fn generates_code(&self) -> bool {
+    pub(super) fn is_compilation(&self) -> bool {
+        self.is_compilation
+    }
+
+    pub(super) fn generates_code(&self) -> bool {
         CODE_ACTIONS.iter().any(|action| self.has(action))
     }
 
+    /// Whether the user asked for debug information.
     pub fn has_debug_information(&self) -> bool {
         self.arguments.iter().any(|word| word.as_encoded_bytes().starts_with(b"-debug-info-kind="))
     }
 
-    /// From 0 to 3.
+    /// The user's level of optimization, from 0 to 3.
     pub fn optimization_level(&self) -> u8 {
         let mut levels = self.arguments.iter().filter_map(|word| word.to_str()?.strip_prefix("-O"));
         match levels.next_back() {
@@ -105,31 +149,37 @@ impl Job {
         }
     }
 
-    /// The source of a compilation of Fortran. The driver puts it last.
-    pub fn fortran_input(&self) -> Option<&Path> {
-        let [first, .., flag, language, source] = &self.arguments[..] else { return None };
-        let is_fortran = flag == "-x" && language.as_encoded_bytes().starts_with(b"f");
-        (first == "-fc1" && is_fortran).then(|| source.as_ref())
+    /// The input of a job that runs the front end on a source.
+    pub(super) fn source(&self) -> Option<&Path> {
+        self.front_end.and(self.arguments.last()).map(Path::new)
     }
 
-    /// Flang cannot compile even the `routine` that a file only sees in a module.
-    pub fn without_openacc(&self) -> Self {
+    /// The same compilation without `-fopenacc`. With it, a front end may be unable to compile even a
+    /// file that only imports directives.
+    pub(super) fn without_openacc(&self) -> Self {
         let mut job = self.clone();
         let flags = job.arguments.iter_mut().filter(|word| *word == "-fopenacc");
-        flags.for_each(|flag| *flag = DEFINE_VERSION.into());
+        flags.for_each(|flag| *flag = define_version().into());
         job
     }
 
-    /// The same compilation, but of intermediate code.
+    /// The same compilation, but of intermediate code in `file`. `language` is the value for `-x`.
+    #[must_use]
     pub fn reading(&self, language: &str, file: &Path) -> Self {
         let mut job = self.clone();
         job.arguments.truncate(job.arguments.len().saturating_sub(3));
         job.arguments.retain(|word| word != "-fopenacc");
         // As standard input, the file leaves no temporary name in the output.
-        Self { standard_input: Some(file.into()), ..job.with(["-x", language, "-"]) }
+        Self {
+            standard_input: Some(file.into()),
+            front_end: None,
+            ..job.with(["-x", language, "-"])
+        }
     }
 
-    /// The same compilation, but of other code to another file.
+    /// The same compilation, but with more `flags`, and with an `action` such as `-emit-llvm` that
+    /// writes to `file`.
+    #[must_use]
     pub fn writing(&self, action: &str, file: &Path, flags: &[&str]) -> Self {
         let mut job = self.clone();
         if let Some(index) = job.output_index() {
@@ -146,11 +196,11 @@ impl Job {
         self.arguments.windows(2).position(|pair| pair[0] == "-o").map(|index| index + 1)
     }
 
-    pub fn output(&self) -> Option<&Path> {
+    pub(super) fn output(&self) -> Option<&Path> {
         self.output_index().map(|index| Path::new(&self.arguments[index]))
     }
 
-    pub fn remove_output(&self) {
+    pub(super) fn remove_output(&self) {
         let output = self.output();
         if let Some(output) =
             output.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file()))
@@ -160,11 +210,11 @@ impl Job {
         }
     }
 
-    pub fn run(&self) -> Result<()> {
+    pub(super) fn run(&self) -> Result<()> {
         self.check(self.command()?.status().with_context(|| self.cannot_run())?)
     }
 
-    /// Runs a compilation, and says in place of a stack dump what it crashed on.
+    /// Runs a compilation. If that crashes, the error names `source` in place of a stack dump.
     pub fn run_on(&self, source: &Path) -> Result<()> {
         let mut command = self.command()?;
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdout(Stdio::inherit());
@@ -176,11 +226,7 @@ impl Job {
             return self.check(output.status);
         }
         eprint!("{}", &text[..dump.unwrap_or(text.len())]);
-        let part = if self.fortran_input().is_some() {
-            "Flang's front end"
-        } else {
-            "LLVM's code generator"
-        };
+        let part = self.front_end.unwrap_or("LLVM's code generator");
         bail!("{part} crashed on {} ({})", source.display(), output.status)
     }
 

@@ -4,23 +4,24 @@
 //! OpenACC are replaced, and the others run as they are.
 
 mod arguments;
-mod compile;
 mod device_link;
-mod job;
-mod lowering;
-mod masks;
-mod scan;
+pub mod front_end;
+pub mod job;
 mod support;
+pub mod unit;
 mod workspace;
 
-use crate::codegen::native::LLVM_PREFIX;
-use anyhow::{Context, Result, bail, ensure};
-use arguments::{Arguments, HELP};
-use compile::Compiler;
-use job::{DEFINE_VERSION, Job, Reported};
-use scan::Scanner;
-use std::{env, path::Path, process::ExitCode, thread};
+use crate::{
+    codegen::{self, native::LLVM_PREFIX},
+    lang::bundled,
+};
+use anyhow::{Context, Result, ensure};
+use arguments::{Arguments, FLAGS};
+use front_end::{FrontEnd, Invocation};
+use job::{Job, Reported};
+use std::{env, ffi::OsString, path::Path, process::ExitCode, thread};
 use support::Support;
+use unit::Compiler;
 use workspace::Workspace;
 
 /// MLIR parses, copies and prints nested regions recursively.
@@ -29,9 +30,15 @@ const STACK_BYTES: usize = 1 << 30;
 /// The `main` of `acc-build`.
 #[doc(hidden)]
 pub fn acc_build_main() -> ExitCode {
+    acc_build(bundled::FRONT_END, env::args_os().skip(1).collect())
+}
+
+/// Runs `acc-build` with another front end. `arguments` does not include the program's name, and
+/// messages go to standard error.
+pub fn acc_build(front_end: &dyn FrontEnd, arguments: Vec<OsString>) -> ExitCode {
     let result = thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
-        let thread = thread.spawn_scoped(scope, run)?;
+        let thread = thread.spawn_scoped(scope, || run(front_end, arguments))?;
         thread.join().unwrap_or_else(|_| Err(Reported.into()))
     });
     let Err(error) = result else { return ExitCode::SUCCESS };
@@ -43,7 +50,7 @@ pub fn acc_build_main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// In the form that editors and build tools read.
+/// Prints an error in the form that editors and build tools read.
 fn report(error: &crate::Error) {
     let place = error.location().map_or("acc-build".into(), ToString::to_string);
     eprintln!("{place}: error: {}", error.message());
@@ -53,15 +60,13 @@ fn report(error: &crate::Error) {
     }
 }
 
-fn run() -> Result<()> {
-    let arguments = Arguments::parse(env::args_os().skip(1))?;
-    let name = if cfg!(feature = "flang") { "flang" } else { "clang" };
-    let mut driver = Job::new(Path::new(LLVM_PREFIX).join("bin").join(name));
+fn run(front_end: &dyn FrontEnd, words: Vec<OsString>) -> Result<()> {
+    let (arguments, facts) = (Arguments::parse(front_end, words)?, front_end.driver());
+    let driver = Job::new(Path::new(LLVM_PREFIX).join("bin").join(facts.program));
     if arguments.has(&["--help", "-help"]) {
-        println!(
-            "{HELP}\nAny other flag goes to {name}: see `{} --help`.",
-            driver.program.display()
-        );
+        println!("Compiles and links {} and MLIR with OpenACC.\n\n{FLAGS}", facts.language);
+        let (name, path) = (facts.program, driver.program.display());
+        println!("Any other flag goes to {name}: see `{path} --help`.");
         return Ok(());
     }
     if arguments.has(&["--version"]) {
@@ -69,40 +74,46 @@ fn run() -> Result<()> {
         println!("acc-build {}", env!("CARGO_PKG_VERSION"));
         return Ok(());
     }
-    if let Some(source) = arguments.fortran_sources().next().filter(|_| !cfg!(feature = "flang")) {
-        bail!(
-            "{} is Fortran, which needs acc-build to be built with `--features flang`",
-            source.display()
-        );
-    }
 
     let support = Support::install()?;
-    driver.arguments.clone_from(&arguments.forwarded);
-    let scanner = Scanner::new(&arguments, support.directory());
+    let mut driver = driver.with(&arguments.forwarded);
     if arguments.has_inputs() {
-        driver.arguments.extend(support.flags(&arguments));
+        driver = driver.with(support.flags(&arguments));
     }
-    let only_reads = arguments.has(&["-E", "-fsyntax-only", "-###"]);
+    let invocation = Invocation {
+        words: &arguments.forwarded,
+        search_path: [&arguments.search_path[..], &[support.directory().into()]].concat(),
+        llvm: Path::new(LLVM_PREFIX),
+        has_devices: !arguments.targets.is_empty(),
+    };
+    let has_sources = arguments.sources().next().is_some();
     let has_mlir = arguments.mlir_sources().next().is_some();
-    let links_gpu_code = arguments.links() && arguments.targets.iter().any(|one| one.is_gpu());
-    if !has_mlir
-        && !links_gpu_code
-        && !only_reads
-        && !arguments.fortran_sources().any(|file| scanner.needs_openacc(file))
-    {
-        let define = arguments.fortran_sources().next().map(|_| DEFINE_VERSION);
-        return driver.with(define).run();
+    let only_reads = arguments.has(&["-E", "-fsyntax-only", "-###"]);
+    let needs_lowering = || arguments.sources().any(|it| front_end.needs_lowering(it, &invocation));
+    if !(has_mlir || links_device_code(&arguments) || only_reads || needs_lowering()) {
+        return driver.with(has_sources.then(job::define_version)).run();
     }
-    if arguments.fortran_sources().next().is_some() {
-        driver.arguments.push("-fopenacc".into());
-    }
+    let driver = driver.with(has_sources.then_some("-fopenacc"));
     if only_reads && !has_mlir || arguments.has(&["-###"]) {
         return driver.run();
     }
+    run_jobs(front_end, driver, &arguments, &invocation)
+}
 
-    let workspace = Workspace::new(arguments.keep.as_deref())?;
-    let compiler =
-        Compiler { workspace: &workspace, targets: &arguments.targets, detail: arguments.detail() };
+fn links_device_code(arguments: &Arguments) -> bool {
+    arguments.links() && codegen::device_link::concerns(&arguments.targets)
+}
+
+/// Runs the jobs that `driver` stands for, with a replacement for each that compiles OpenACC.
+fn run_jobs(
+    front_end: &dyn FrontEnd,
+    mut driver: Job,
+    arguments: &Arguments,
+    invocation: &Invocation<'_>,
+) -> Result<()> {
+    let workspace = &Workspace::new(arguments.keep.as_deref())?;
+    let (targets, detail) = (&arguments.targets, arguments.detail());
+    let compiler = Compiler { front_end, workspace, targets, detail };
     // The driver takes no MLIR, so it plans for LLVM IR of the same name.
     let mut stand_ins = Vec::new();
     for (index, source) in arguments.mlir_sources() {
@@ -111,17 +122,19 @@ fn run() -> Result<()> {
         driver.arguments[index] = workspace.stand_in(index, source)?.into();
         stand_ins.push((driver.arguments[index].clone(), source));
     }
-    let jobs = driver.plan(workspace.directory())?;
+    let jobs = driver.plan(front_end, workspace.directory())?;
     for (index, job) in jobs.iter().enumerate() {
         let stand_in = stand_ins.iter().find(|(name, _)| job.arguments.last() == Some(name));
-        let result = match (stand_in, job.fortran_input()) {
+        let result = match (stand_in, job.source()) {
             (Some((_, source)), _) if job.is_compilation() => compiler.compile_mlir(job, source),
             (_, Some(source)) if !job.generates_code() => job.run_on(source),
-            (_, Some(source)) if scanner.needs_openacc(source) => {
-                compiler.compile_fortran(job, source)
+            (_, Some(source)) if front_end.needs_lowering(source, invocation) => {
+                compiler.compile_source(job, source)
             }
             (_, Some(source)) => job.without_openacc().run_on(source),
-            _ if links_gpu_code && index + 1 == jobs.len() => device_link::link(job, &workspace),
+            _ if links_device_code(arguments) && index + 1 == jobs.len() => {
+                device_link::link(front_end, job, workspace)
+            }
             _ => job.run(),
         };
         // `make` would take an earlier build's output for this one's.

@@ -1,4 +1,4 @@
-//! Where the tool puts the run-time library, its headers and its Fortran module.
+//! Where the tool puts the run-time library, and what programs include to call it.
 
 use super::arguments::Arguments;
 use crate::codegen::link;
@@ -30,10 +30,10 @@ impl Support {
         &self.directory
     }
 
-    /// What follows the user's flags.
+    /// The flags that follow the user's.
     pub fn flags(&self, arguments: &Arguments) -> Vec<OsString> {
         let mut flags = Vec::new();
-        if arguments.has_sources() {
+        if arguments.reads_headers() {
             flags.extend(["-I".into(), self.directory().into()]);
         }
         if !arguments.links() {

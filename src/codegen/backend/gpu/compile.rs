@@ -1,0 +1,156 @@
+//! Takes device code, as LLVM IR for the host, to one GPU's image.
+
+use super::{
+    Gpu, atomics,
+    entry::{self, Interface},
+    failure,
+    legality::Legality,
+    math,
+    names::Entry,
+    refusal::Refusal,
+    rewrite,
+};
+use crate::{
+    Acc,
+    codegen::device::Libraries,
+    ffi::bitcode::{Module, Outcome, Value},
+};
+use rustc_hash::FxHashSet;
+use std::ffi::CStr;
+
+/// What the build made of `prelude/`.
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device_library.bc"));
+
+/// These passes leave each kernel as one function, without the code that it cannot reach. None of
+/// them makes a call, a wider type or a copy of a barrier.
+const SIMPLIFY: &CStr = c"globaldce,always-inline,globaldce,function(sroa,scalarizer<load-store>,\
+    sroa,early-cse,sccp,instsimplify,simplifycfg,sroa,early-cse,instsimplify,adce),globaldce";
+
+/// These attributes are about the host's processor, or would keep a function from being inlined.
+const HOST_ATTRIBUTES: [&str; 11] = [
+    "noinline",
+    "optnone",
+    "target-cpu",
+    "target-features",
+    "tune-cpu",
+    "frame-pointer",
+    "uwtable",
+    "vscale_range",
+    "no-builtins",
+    "nobuiltin",
+    "strictfp",
+];
+
+/// An image, and how to launch each kernel in it.
+pub struct Binary {
+    pub code: Vec<u8>,
+    pub kernels: Vec<Interface>,
+}
+
+pub struct Compiler<'g, 'a> {
+    pub gpu: &'g dyn Gpu,
+    pub acc: Acc<'a>,
+    pub libraries: &'g Libraries<'a>,
+    pub level: u8,
+}
+
+impl Compiler<'_, '_> {
+    /// Makes a kernel of each of `entries`, and leaves out what else the module has.
+    pub fn compile(&self, mut module: Module<'_>, entries: &[Entry]) -> Result<Binary, Refusal> {
+        let (gpu, machine) = (self.gpu, self.gpu.machine());
+        let blocks =
+            Vec::from_iter(entries.iter().map(|it| entry::block_type(&module, &it.symbol)));
+        rewrite::allot_group_memory(&module)?;
+        let primitives = module.context.parse(machine.primitives.as_bytes())?;
+        let mut built_ins = FxHashSet::from_iter(names_where(&primitives, |it| !it.is_defined()));
+        let prelude = self.prelude(&module, primitives)?;
+        self.inline_all(&mut module, &prelude, entries)?;
+
+        let functions = functions_of(&module, entries);
+        for &function in &functions {
+            built_ins.extend(math::use_target_library(gpu, &module, function));
+        }
+        let vendor_library = gpu.vendor_library(&module)?;
+        built_ins.extend(vendor_library.iter().flat_map(|it| names_where(it, Value::is_defined)));
+        let legality = Legality { compiler: self, built_ins };
+        legality.check(&module, &functions)?;
+
+        module.strip_debug_information();
+        let kernels = (functions.into_iter().zip(blocks).zip(entries))
+            .map(|((function, block), it)| {
+                entry::define_kernel(machine, &module, it, function, block)
+            })
+            .collect();
+        module.run_passes(SIMPLIFY)?;
+        Ok(Binary { code: gpu.assemble(module, vendor_library, self.level)?, kernels })
+    }
+
+    /// Joins the device versions of C's library, of the primitives, and of the libraries of the
+    /// languages that `module` calls.
+    fn prelude<'c>(&self, module: &Module<'c>, primitives: Module<'c>) -> Outcome<Module<'c>> {
+        let (context, device_type) = (module.context, self.gpu.machine().device.runtime_type());
+        let mut prelude = context.parse(LIBRARY)?;
+        prelude.link(primitives)?;
+        let here =
+            format!("define i32 @macc_device_type_here() {{ ret i32 {} }}", device_type as i32);
+        prelude.link(context.parse(here.as_bytes())?)?;
+        let called = names_where(module, |function| !function.is_defined());
+        let in_library = |reason| format!("in a language's library: {reason}");
+        for code in self.libraries.gpu_code_for(&called).map_err(|it| in_library(it.to_string()))? {
+            context.parse(code).and_then(|library| prelude.link(library)).map_err(in_library)?;
+        }
+        prelude.verify().map_err(in_library)?;
+        prelude.functions().into_iter().for_each(Value::make_optional);
+        Ok(prelude)
+    }
+
+    /// A rewrite may call for more of the prelude, and inlining that may call for more rewrites.
+    fn inline_all<'c>(
+        &self,
+        module: &mut Module<'c>,
+        prelude: &Module<'c>,
+        entries: &[Entry],
+    ) -> Outcome {
+        let machine = self.gpu.machine();
+        // The second round inlines the calls through pointers that the first has made direct.
+        for round in 0.. {
+            inline_once(module, prelude, entries)?;
+            let functions = functions_of(module, entries).into_iter();
+            let changed = functions.filter(|&it| rewrite::rewrite(machine, module, prelude, it));
+            if changed.count() == 0 && round > 0 {
+                break;
+            }
+        }
+        // These two need to see the whole of a kernel: all of its stack, and all of its failures.
+        let functions = functions_of(module, entries);
+        let checks =
+            |&&function: &&Value<'c>| failure::check_after_barriers(machine, module, function);
+        let checked = functions.iter().filter(checks).count();
+        if atomics::legalize(self.gpu, module, &functions)? || checked > 0 {
+            inline_once(module, prelude, entries)?;
+        }
+        Ok(())
+    }
+}
+
+fn inline_once<'c>(module: &mut Module<'c>, prelude: &Module<'c>, entries: &[Entry]) -> Outcome {
+    module.link(prelude.clone())?;
+    let entries = FxHashSet::from_iter(functions_of(module, entries));
+    for function in module.functions() {
+        let all = [function].into_iter().chain(function.instructions());
+        all.for_each(|value| HOST_ATTRIBUTES.iter().for_each(|name| value.remove_attribute(name)));
+        if function.is_defined() && !entries.contains(&function) {
+            function.make_internal();
+            function.add_attribute("alwaysinline");
+        }
+    }
+    module.run_passes(SIMPLIFY)
+}
+
+fn functions_of<'c>(module: &Module<'c>, entries: &[Entry]) -> Vec<Value<'c>> {
+    entries.iter().filter_map(|entry| module.function(&entry.symbol)).collect()
+}
+
+fn names_where<'c>(module: &Module<'c>, selects: impl Fn(Value<'c>) -> bool) -> Vec<String> {
+    module.functions().into_iter().filter(|&function| selects(function)).map(Value::name).collect()
+}

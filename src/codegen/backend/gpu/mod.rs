@@ -1,0 +1,141 @@
+//! What the back ends of all GPUs have in common.
+//!
+//! Device code becomes a module of LLVM IR, and all that a kernel calls is inlined into it. The host's
+//! module gets the resulting image. Where a kernel calls into another file, the host's module gets the
+//! bitcode instead, from which [`device_link`] makes the image. What differs between GPUs is behind
+//! [`Gpu`], and nothing here may name one.
+
+pub mod aggregates;
+mod atomics;
+mod compile;
+pub mod device_link;
+mod embed;
+mod entry;
+mod failure;
+mod legality;
+pub mod math;
+mod names;
+mod refusal;
+pub mod rewrite;
+mod translate;
+mod unit;
+
+use super::{Backend, Compiled};
+use crate::{
+    DeviceTarget, Result,
+    abi::Runtime,
+    codegen::{
+        Image, Pipeline, Scope,
+        device::{DeviceCode, launch::Convention},
+        host_module::HostModule,
+    },
+    ffi::bitcode::{Context, Module, Outcome, Shape, Value},
+};
+use compile::Compiler;
+use names::Entry;
+use unit::Unit;
+
+/// The address spaces, which all GPUs number alike.
+const GLOBAL_SPACE: u32 = 1;
+const GROUP_SPACE: u32 = 3;
+
+/// What is particular to one kind of GPU. Each such type is a [`Backend`].
+pub trait Gpu {
+    fn machine(&self) -> &'static Machine;
+
+    /// The name of the target's version of one of libm's functions, if it has one. `letters` has an
+    /// `f`, `d` or `i` for each parameter, so `ldexpf` is given as `ldexp` and `fi`.
+    fn math_function(&self, name: &str, letters: &str) -> Option<String>;
+
+    /// The vendor's library, if the module calls functions that it may have.
+    fn vendor_library<'c>(&self, _module: &Module<'c>) -> Outcome<Option<Module<'c>>> {
+        Ok(None)
+    }
+
+    /// What a message calls a scalar type, if the target lacks it.
+    fn missing_type(&self, _shape: &Shape<'_>) -> Option<String> {
+        None
+    }
+
+    /// Makes an atomic access of global or group memory one that the target has. Returns whether
+    /// that added a call of the prelude.
+    fn legalize_atomic<'c>(&self, module: &Module<'c>, atomic: Value<'c>) -> bool;
+
+    /// Makes the image of a module that holds only finished kernels.
+    fn assemble<'c>(
+        &self,
+        module: Module<'c>,
+        vendor_library: Option<Module<'c>>,
+        optimization_level: u8,
+    ) -> Outcome<Vec<u8>>;
+}
+
+/// The facts about one kind of GPU.
+pub struct Machine {
+    pub device: DeviceTarget,
+    /// The extension of a file that holds an image.
+    pub extension: &'static str,
+    /// LLVM IR that defines those of the ABI's primitives that `prelude/` does not. A kernel may call
+    /// the functions that it only declares.
+    pub primitives: &'static str,
+    /// The function that the barrier in `primitives` calls.
+    pub barrier: &'static str,
+    /// LLVM's number for the calling convention of a kernel.
+    pub calling_convention: u32,
+    /// How many parameters of 64 bits a kernel may have.
+    pub most_parameters: usize,
+    /// How much group memory a kernel may have, if that is known ahead of the launch.
+    pub most_group_bytes: Option<u64>,
+    /// Whether an address is passed as a pointer, or else as an integer.
+    pub takes_pointers: bool,
+    /// Whether LLVM's back end expands `llvm.memcpy` and its like better than the prelude does.
+    pub expands_copies: bool,
+}
+
+impl<G: Gpu> Backend for G {
+    fn convention(&self) -> Convention {
+        let leading_meaning = "its queue, gangs and threads, each an `i64`";
+        Convention { launch: Runtime::LaunchGpu, leading: 3, leading_meaning }
+    }
+
+    fn compile<'a>(
+        &self,
+        host: &mut HostModule<'a>,
+        code: &DeviceCode<'a>,
+        options: &Pipeline,
+    ) -> Result<Compiled> {
+        let (machine, level) = (self.machine(), options.optimization_level);
+        let kernels = code.kernels_for(machine.device);
+        if kernels.is_empty() && code.routines.is_empty() {
+            return Ok(Compiled::default());
+        }
+        let file = (options.scope == Scope::Part).then(|| code.fingerprint(host));
+        let entries = Vec::from_iter(kernels.iter().map(|it| Entry::new(file, &it.name)));
+        let context = Context::new();
+        let module = translate::translate(host, code, &context, file, &kernels, &entries)?;
+
+        let compiler = Compiler { gpu: self, acc: host.acc, libraries: &code.libraries, level };
+        let result = (!entries.is_empty()).then(|| compiler.compile(module.clone(), &entries));
+        let (compiled, unfinished) = match result {
+            None => (Compiled::default(), Vec::new()),
+            Some(Ok(binary)) => {
+                let descriptions = embed::define(host, machine, &binary, false)?;
+                let image = Image { extension: machine.extension, code: binary.code };
+                (Compiled { descriptions, image: Some(image) }, Vec::new())
+            }
+            Some(Err(refusal)) => {
+                let Some(file) = file.filter(|_| !refusal.missing.is_empty()) else {
+                    return Err(refusal.into_error(host.acc));
+                };
+                let descriptions = embed::declare(host, &entries)?;
+                embed::require_link(host, machine, file, &refusal.missing)?;
+                (Compiled { descriptions, image: None }, entries)
+            }
+        };
+        if !unfinished.is_empty() || !code.routines.is_empty() {
+            Unit { device: machine.device, level, unfinished, bitcode: module.bitcode() }
+                .embed(host)?;
+        }
+        Ok(compiled)
+    }
+}

@@ -1,0 +1,68 @@
+//! The back end for NVIDIA's GPUs, whose image is PTX.
+
+mod libdevice;
+
+use super::gpu::{Gpu, Machine, math};
+use crate::{
+    DeviceTarget,
+    codegen::toolchain,
+    ffi::bitcode::{Module, Outcome, Value},
+};
+
+/// These are the oldest GPUs on which a lock is safe. The driver compiles PTX for whatever it finds.
+const TARGET: [&str; 3] = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_70", "-mattr=+ptx70"];
+
+/// The functions of libm that libdevice has, besides those that every GPU has.
+const MORE_FUNCTIONS: [&str; 7] = ["j0", "j1", "jn", "scalbn", "y0", "y1", "yn"];
+
+pub struct Nvidia;
+
+impl Gpu for Nvidia {
+    fn machine(&self) -> &'static Machine {
+        &Machine {
+            device: DeviceTarget::Nvidia,
+            extension: "ptx",
+            primitives: include_str!("primitives.ll"),
+            barrier: "llvm.nvvm.barrier.cta.sync.aligned.all",
+            // This is `ptx_kernel`.
+            calling_convention: 71,
+            // CUDA allows 4,096 bytes of parameters, and 48 KiB of static shared memory.
+            most_parameters: 512,
+            most_group_bytes: Some(48 << 10),
+            // LLVM takes a kernel's pointer parameter to be in global memory.
+            takes_pointers: true,
+            expands_copies: true,
+        }
+    }
+
+    fn math_function(&self, name: &str, letters: &str) -> Option<String> {
+        let suffix = if letters.contains('f') { "f" } else { "" };
+        (math::is_common(name) || MORE_FUNCTIONS.contains(&name))
+            .then(|| format!("{}{name}{suffix}", libdevice::PREFIX))
+    }
+
+    fn vendor_library<'c>(&self, module: &Module<'c>) -> Outcome<Option<Module<'c>>> {
+        libdevice::load_for(module)
+    }
+
+    fn legalize_atomic<'c>(&self, _: &Module<'c>, atomic: Value<'c>) -> bool {
+        atomic.relax();
+        false
+    }
+
+    fn assemble<'c>(
+        &self,
+        mut module: Module<'c>,
+        libdevice: Option<Module<'c>>,
+        optimization_level: u8,
+    ) -> Outcome<Vec<u8>> {
+        if let Some(libdevice) = libdevice {
+            libdevice::link(&mut module, libdevice)?;
+        }
+        module.forget_target();
+        // libdevice needs passes to become valid for LLVM's back end.
+        let level = format!("-O{}", optimization_level.max(1));
+        let flags = [&TARGET[..], &[&level]].concat();
+        toolchain::run("llc", &flags, &toolchain::run("opt", &flags, &module.bitcode())?)
+    }
+}

@@ -1,0 +1,60 @@
+; The primitives on NVIDIA's GPUs.
+
+define i64 @acc_gpu_gang_number() {
+  %number = call range(i32 0, 2147483647) i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %wide = zext nneg i32 %number to i64
+  ret i64 %wide
+}
+
+define i64 @acc_gpu_gang_count() {
+  %count = call range(i32 1, -2147483648) i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
+  %wide = zext nneg i32 %count to i64
+  ret i64 %wide
+}
+
+define i64 @acc_gpu_thread_number() {
+  %number = call range(i32 0, 1024) i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %wide = zext nneg i32 %number to i64
+  ret i64 %wide
+}
+
+define i64 @acc_gpu_thread_count() {
+  %count = call range(i32 1, 1025) i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %wide = zext nneg i32 %count to i64
+  ret i64 %wide
+}
+
+define void @acc_gpu_barrier() convergent {
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  ret void
+}
+
+define void @acc_gpu_fence() {
+  fence syncscope("device") acq_rel
+  ret void
+}
+
+; Since sm_70 a thread that spins cannot starve one of its own warp. An address picks its lock.
+@macc.locks = internal addrspace(1) global [1024 x i32] zeroinitializer
+
+define i64 @acc_support_lock(ptr %address) {
+  %number = ptrtoint ptr %address to i64
+  %line = lshr i64 %number, 4
+  %index = and i64 %line, 1023
+  %lock = getelementptr i32, ptr addrspace(1) @macc.locks, i64 %index
+  br label %try
+try:
+  %was_held = atomicrmw xchg ptr addrspace(1) %lock, i32 1 syncscope("device") monotonic
+  %is_ours = icmp eq i32 %was_held, 0
+  br i1 %is_ours, label %done, label %try
+done:
+  fence syncscope("device") acq_rel
+  ret i64 %index
+}
+
+define void @acc_support_unlock(i64 %index) {
+  %lock = getelementptr i32, ptr addrspace(1) @macc.locks, i64 %index
+  fence syncscope("device") acq_rel
+  store atomic i32 0, ptr addrspace(1) %lock syncscope("device") monotonic, align 4
+  ret void
+}

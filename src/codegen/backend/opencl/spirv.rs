@@ -1,0 +1,90 @@
+//! Takes a finished module to SPIR-V, which the driver optimizes.
+
+use crate::{
+    codegen::{
+        backend::gpu::{aggregates, rewrite},
+        toolchain,
+    },
+    ffi::bitcode::{Kind, Module, Value},
+};
+
+const TARGET: &str = "-mtriple=spirv64v1.2-unknown-unknown";
+/// This keeps the promise that subscripts do not wrap, without which a driver cannot see their stride.
+const EXTENSION: &str = "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration";
+
+pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
+    for function in module.functions() {
+        rewrite::remove_hints(function);
+        aggregates::split(&module, function);
+        aggregates::index_by_bytes(&module, function);
+    }
+    module.run_passes(c"function(instsimplify,adce)")?;
+    for function in module.functions() {
+        function.instructions().into_iter().for_each(|value| part_casts(&module, value));
+        function.parameters().into_iter().chain(function.instructions()).for_each(unname);
+    }
+    module.forget_target();
+    toolchain::run(
+        "llc",
+        &[TARGET, EXTENSION, "-O0", "-filetype=obj"],
+        with_generic_pointers(&module.text()).as_bytes(),
+    )
+}
+
+/// The back end turns a narrowing and a widening into a mask. That hides a subscript's stride from
+/// the driver, and is invalid if the widths at its ends differ.
+fn part_casts<'c>(module: &Module<'c>, widened: Value<'c>) {
+    let Kind::Widen(keeps_value) = widened.kind() else { return };
+    let narrowed = widened.operands()[0];
+    let Kind::Narrow(fits) = narrowed.kind() else { return };
+    let source = narrowed.operands()[0];
+    if source.r#type() != widened.r#type() {
+        widened.set_operand(0, module.before(widened).freeze(narrowed));
+    } else if fits && keeps_value {
+        widened.replace_with(source);
+    }
+}
+
+fn unname(value: Value<'_>) {
+    if !value.name().is_empty() {
+        value.set_name("");
+    }
+}
+
+/// A plain pointer may point anywhere, but SPIR-V takes it to be private and has address space 4
+/// for the rest. LLVM cannot change a value's type, so this is done on the printed module.
+fn with_generic_pointers(text: &str) -> String {
+    let mut result = String::new();
+    for line in text.lines() {
+        let line = retype(line);
+        match line.strip_prefix("  %").and_then(|rest| rest.split_once(" = alloca ")) {
+            Some((number, rest)) => result.push_str(&format!(
+                "  %private.{number} = alloca {rest}\n  \
+                 %{number} = addrspacecast ptr %private.{number} to ptr addrspace(4)"
+            )),
+            None => result.push_str(&line),
+        }
+        result.push('\n');
+    }
+    result
+}
+
+fn retype(line: &str) -> String {
+    let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "-$._%@!#".contains(letter);
+    let (mut result, mut rest) = (String::new(), line);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            // LLVM escapes each quote inside a string.
+            '"' => rest[1..].find('"').map_or(rest.len(), |end| end + 2),
+            _ if is_in_word(first) => rest.find(|letter| !is_in_word(letter)).unwrap_or(rest.len()),
+            _ => first.len_utf8(),
+        };
+        let (token, after) = rest.split_at(length);
+        result.push_str(token);
+        if token == "ptr" && !after.starts_with(" addrspace(") {
+            result.push_str(" addrspace(4)");
+        }
+        rest = after;
+    }
+    result
+}

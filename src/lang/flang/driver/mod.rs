@@ -1,0 +1,110 @@
+//! Flang as the front end of `acc-build`: its flags, its files, and how to run its two halves apart.
+//!
+//! This runs Flang's programs and reads sources. It may not lower anything itself.
+
+mod masks;
+mod scan;
+
+use super::{Flang, device};
+use crate::{
+    Acc, Op,
+    lang::fortran_files::is_fortran,
+    tools::{Driver, FrontEnd, Invocation, Unit},
+};
+use anyhow::Result;
+use melior::ir::Module;
+use std::{ffi::OsStr, fs, path::Path};
+
+/// Some of Flang's operations do not parse again in their own syntax.
+const EXACT_TEXT: [&str; 4] =
+    ["-mmlir", "-mlir-print-op-generic", "-mmlir", "-mlir-print-debuginfo"];
+
+/// Flang would drop the mask of a DO CONCURRENT, and stop at a DO in `kernels` whose body branches.
+const LEAVE_PLAIN_LOOPS: [&str; 2] = ["-mllvm", "-openacc-do-loop-to-acc-loop=false"];
+
+/// With these flags, FIR's optimizations run at the user's level, and LLVM's do not run.
+const SKIP_LLVM_PASSES: [&str; 4] =
+    ["-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false"];
+
+impl FrontEnd for Flang {
+    fn driver(&self) -> Driver {
+        Driver {
+            program: "flang",
+            language: "Fortran",
+            front_end: "Flang's front end",
+            compilation_flag: "-fc1",
+            flags_with_value: &["-J", "-module-dir", "-fintrinsic-modules-path", "-Xflang"],
+            search_flags: &["-J", "-module-dir", "-fintrinsic-modules-path"],
+        }
+    }
+
+    fn is_source(&self, path: &Path, language: Option<&OsStr>) -> Result<bool> {
+        // Flang takes standard input and preprocessed files as Fortran too.
+        let is_implied = path == Path::new("-") || path.extension().is_some_and(|it| it == "i");
+        Ok(is_fortran(path, language) || language.is_none() && is_implied)
+    }
+
+    fn needs_lowering(&self, source: &Path, invocation: &Invocation<'_>) -> bool {
+        scan::Scanner::new(invocation).needs_openacc(source)
+    }
+
+    fn load(&self, acc: Acc<'_>) -> crate::Result<()> {
+        acc.add_language(Self)
+    }
+
+    fn to_mlir(&self, unit: &Unit<'_>, output: &Path) -> Result<()> {
+        let flags = [&EXACT_TEXT[..], &LEAVE_PLAIN_LOOPS].concat();
+        unit.job().writing("-emit-hlfir", output, &flags).run_on(unit.source())?;
+        masks::check(unit.job(), unit.source(), &unit.temporary("f90"))
+    }
+
+    fn compile<'u>(&self, unit: &Unit<'u>, module: Module<'u>) -> Result<()> {
+        let is_fir = |op: &Op| matches!(op.name().split_once('.'), Some(("fir" | "hlfir", _)));
+        if unit.is_mlir() && !Op::from(&module).descendants().iter().any(is_fir) {
+            unit.compile(module)
+        } else {
+            compile_fir(unit, module)
+        }
+    }
+}
+
+/// Only Flang's own back end takes FIR to the `llvm` dialect.
+fn compile_fir<'u>(unit: &Unit<'u>, mut module: Module<'u>) -> Result<()> {
+    let (job, source, has_device_code) = (unit.job(), unit.source(), unit.has_device_code(&module));
+    if unit.is_for_gpu() {
+        device::record_deep_assignments(unit.acc(), &mut module);
+    }
+    let bytecode = unit.write(&module)?;
+    drop(module);
+    // Gangs are OpenMP's threads, whether or not the source's own OpenMP was asked for.
+    let back_end = job.reading("mlir", &bytecode).with_flag("-fopenmp");
+    if !has_device_code && !job.has_debug_information() {
+        return back_end.run_on(source);
+    }
+
+    let unoptimized = unit.temporary("flang.ll");
+    let text = if has_device_code {
+        // Only this gives the `llvm` dialect as the user's flags make it, with every location.
+        let mut flags = [&SKIP_LLVM_PASSES[..], &EXACT_TEXT, &["-save-temps=obj"]].concat();
+        // Flang then writes loops for most array operations, and not calls of its library.
+        if unit.is_for_gpu() && job.optimization_level() == 0 {
+            flags.push("-O1");
+        }
+        back_end.writing("-emit-llvm-bc", &unoptimized, &flags).run_on(source)?;
+        unit.to_llvm_ir(unit.parse(&unoptimized.with_file_name("--llvmir.mlir"))?)?
+    } else {
+        back_end.writing("-emit-llvm", &unoptimized, &SKIP_LLVM_PASSES).run_on(source)?;
+        fs::read(&unoptimized)?
+    };
+    unit.compile_llvm_ir(&name_compile_unit(&text, source))
+}
+
+/// Flang names the unit of debug information after its input, which was standard input.
+fn name_compile_unit(llvm_ir: &[u8], source: &Path) -> Vec<u8> {
+    let bytes = source.as_os_str().as_encoded_bytes();
+    let escaped: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
+    // LLVM escapes each quote in a string, so no string can hold this text.
+    let text = String::from_utf8_lossy(llvm_ir);
+    text.replace(r#"!DIFile(filename: "-","#, &format!(r#"!DIFile(filename: "{escaped}","#))
+        .into_bytes()
+}

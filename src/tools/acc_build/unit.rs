@@ -1,0 +1,201 @@
+//! What takes the place of the driver's job for a file with OpenACC.
+
+use super::{
+    front_end::{FrontEnd, without_byte_order_mark},
+    job::Job,
+    workspace::{self, Files, Workspace},
+};
+use crate::{
+    Acc, DeviceOptions, DeviceTarget, Error, HostOptions, Op,
+    codegen::{Pipeline, Scope, device_link, native},
+    dialect::{DeclareActions, Progress, is_acc_op, module::InputIsVerified},
+    ffi::serialize,
+    lang::bundled,
+    lower::report::{self, Detail},
+};
+use anyhow::{Context as _, Result, ensure};
+use melior::{Context, ir::Module};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::atomic::Ordering,
+};
+
+/// What is the same for all the files of one command line.
+pub struct Compiler<'w> {
+    pub front_end: &'w dyn FrontEnd,
+    pub workspace: &'w Workspace,
+    pub targets: &'w [DeviceTarget],
+    /// Which remarks to print.
+    pub detail: Option<Detail>,
+}
+
+/// One source on its way through the job that the driver planned for it; see [`FrontEnd`].
+pub struct Unit<'u> {
+    acc: Acc<'u>,
+    job: &'u Job,
+    source: &'u Path,
+    is_mlir: bool,
+    files: Files<'u>,
+    pipeline: Pipeline,
+}
+
+impl Compiler<'_> {
+    /// Compiles a source in the front end's language.
+    pub fn compile_source(&self, job: &Job, source: &Path) -> Result<()> {
+        let context = new_context();
+        let unit = self.unit(&context, job, source, false)?;
+        let text = unit.files.kept("acc.mlir");
+        self.front_end.to_mlir(&unit, &text)?;
+        let module = unit.parse(&text).with_context(|| source.display().to_string())?;
+        self.lower_and_compile(&unit, module)
+    }
+
+    pub fn compile_mlir(&self, job: &Job, source: &Path) -> Result<()> {
+        // A pipe can be read only once.
+        if source.is_file() {
+            let text =
+                fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
+            ensure!(
+                without_byte_order_mark(&text).len() == text.len(),
+                "{} starts with a byte order mark, which MLIR does not accept",
+                source.display()
+            );
+        }
+        let context = new_context();
+        let unit = self.unit(&context, job, source, true)?;
+        bundled::DIALECTS.iter().try_for_each(|dialect| (dialect.load)(unit.acc))?;
+        self.lower_and_compile(&unit, unit.parse(source)?)
+    }
+
+    fn unit<'u>(
+        &'u self,
+        context: &'u Context,
+        job: &'u Job,
+        source: &'u Path,
+        is_mlir: bool,
+    ) -> Result<Unit<'u>> {
+        let acc = Acc::new(context)?;
+        // The parser verifies, and so does each step that follows it.
+        acc.state::<InputIsVerified>().0.store(true, Ordering::Relaxed);
+        self.front_end.load(acc)?;
+        let mut pipeline = Pipeline::new(Scope::Part, job.optimization_level())?;
+        pipeline.devices = self.targets.to_vec();
+        Ok(Unit { acc, job, source, is_mlir, files: self.workspace.files_of(source), pipeline })
+    }
+
+    fn lower_and_compile<'u>(&self, unit: &Unit<'u>, mut module: Module<'u>) -> Result<()> {
+        let op = Op::of_module(&mut module);
+        self.lower(unit.acc, op)?;
+        unit.files.show("lowered.mlir", || module.as_operation().to_string())?;
+        if !unit.job.generates_code() {
+            return Ok(());
+        }
+        unit.pipeline.settle_symbols(unit.acc, op)?;
+        self.front_end.compile(unit, module)
+    }
+
+    /// Replaces all of OpenACC and prints the remarks, unless the module has none or is lowered.
+    fn lower<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> crate::Result<()> {
+        let options = DeviceOptions::new().host(HostOptions::new().threads(true));
+        let targets = self.targets.iter().copied().fold(options, DeviceOptions::device).targets();
+        let progress = Progress::for_devices(module, self.targets)?;
+        let is_openacc = |&op: &Op| {
+            is_acc_op(op) || !self.targets.is_empty() && DeclareActions::on(op).is_some()
+        };
+        if progress.is_none_or(|progress| progress.is_complete())
+            && module.descendants_where(is_openacc).len() == 0
+        {
+            return Ok(());
+        }
+        let remarks = report::without_locations(acc.lower(module, &targets, self.detail)?);
+        remarks.iter().for_each(|remark| eprintln!("{remark}"));
+        Ok(())
+    }
+}
+
+/// A build runs compilers side by side, so threads inside each would only contend.
+pub fn new_context() -> Context {
+    let context = Context::new();
+    context.enable_multi_threading(false);
+    context
+}
+
+impl<'u> Unit<'u> {
+    /// The job that the driver planned.
+    pub fn job(&self) -> &'u Job {
+        self.job
+    }
+
+    /// The input, as the command line names it.
+    pub fn source(&self) -> &'u Path {
+        self.source
+    }
+
+    /// Whether the input is MLIR, and so did not come through [`FrontEnd::to_mlir`].
+    pub fn is_mlir(&self) -> bool {
+        self.is_mlir
+    }
+
+    /// The context's models.
+    pub fn acc(&self) -> Acc<'u> {
+        self.acc
+    }
+
+    /// Whether a GPU is among the targets.
+    pub fn is_for_gpu(&self) -> bool {
+        device_link::concerns(&self.pipeline.devices)
+    }
+
+    /// Whether a lowered module must come back through [`Self::to_llvm_ir`]. One that need not may go
+    /// straight through the front end's own back end.
+    pub fn has_device_code(&self, module: &Module<'u>) -> bool {
+        self.pipeline.has_device_code(module.into())
+    }
+
+    /// The path for an intermediate file, which is removed when the tool ends.
+    pub fn temporary(&self, extension: &str) -> PathBuf {
+        self.files.temporary(extension)
+    }
+
+    /// Writes a module to a temporary file as bytecode, and returns its path.
+    pub fn write(&self, module: &Module<'u>) -> Result<PathBuf> {
+        let path = self.temporary("mlirbc");
+        workspace::write(&path, &serialize::bytecode(module.into())).map(|()| path)
+    }
+
+    /// Reads a module from text or bytecode.
+    pub fn parse(&self, path: &Path) -> crate::Result<Module<'u>> {
+        let context = self.acc.context();
+        Error::capture(context, "cannot parse the module", || serialize::parse_file(context, path))
+    }
+
+    /// Takes a lowered module that [`Acc::lower_to_llvm`] accepts to the job's output.
+    pub fn compile(&self, module: Module<'u>) -> Result<()> {
+        let adds_line_tables = self.job.has_debug_information();
+        let pipeline = Pipeline { adds_line_tables, ..self.pipeline.clone() };
+        self.compile_llvm_ir(&self.run(&pipeline, module)?)
+    }
+
+    /// The first half of [`Self::compile`], which compiles device code and gives LLVM IR as text. It
+    /// leaves debug information to the front end.
+    pub fn to_llvm_ir(&self, module: Module<'u>) -> Result<Vec<u8>> {
+        self.run(&self.pipeline, module)
+    }
+
+    /// The second half of [`Self::compile`], which runs the job on LLVM IR in place of the source.
+    pub fn compile_llvm_ir(&self, text: &[u8]) -> Result<()> {
+        let file = self.files.kept("ll");
+        workspace::write(&file, text)?;
+        self.job.reading("ir", &file).run_on(self.source)
+    }
+
+    fn run(&self, pipeline: &Pipeline, mut module: Module<'u>) -> Result<Vec<u8>> {
+        let op = Op::of_module(&mut module);
+        self.acc.check_op(op)?;
+        for image in pipeline.run(self.acc, &mut module)? {
+            self.files.show(image.extension, || &image.code)?;
+        }
+        Ok(native::llvm_ir(self.acc, op)?)
+    }
+}

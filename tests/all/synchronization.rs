@@ -3,11 +3,11 @@
 
 use crate::support::*;
 
-/// Sums 0..5000 on 4 gangs of 64 threads.
+/// Sums 0..20,000 on more gangs than a gang has threads, so that each step of the fold has work.
 fn reduction() -> Project {
     let program = Everywhere::main("-O2", |builder| {
-        let (sum, all) = (builder.cell(0)?, builder.index(0)?..builder.index(5000)?);
-        let sizes = builder.parallel().num_gangs(builder.index(4)?);
+        let (sum, all) = (builder.cell(0)?, builder.index(0)?..builder.index(20_000)?);
+        let sizes = builder.parallel().num_gangs(builder.index(200)?);
         let construct = sizes.vector_length(builder.index(64)?);
         construct.reduction(sum, ReductionOperator::Add).build(|builder| {
             builder.loop_over([all]).gang().vector().build(|builder, i| {
@@ -24,9 +24,9 @@ fn a_reduction_is_right_in_any_order_of_blocks_and_warps() {
     let project = reduction();
     for seed in ["0", "1", "2", "3", "4"] {
         let (output, log) = project.interpret(&[("PTX_SEED", seed)]);
-        assert_eq!(output.stdout, b"12497500\n", "{output:?}");
+        assert_eq!(output.stdout, b"199990000\n", "{output:?}");
         let [(_, counts)] = &log.launches[..] else { panic!("{log:?}") };
-        assert_eq!((counts.blocks, counts.threads), (4, 64));
+        assert_eq!((counts.blocks, counts.threads), (200, 64));
     }
 }
 

@@ -35,6 +35,10 @@ pub fn narrow_clauses<'a>(
         return Ok(());
     }
     let body = owner.descendants();
+    // A step that made recipes or outlined has bound the body to the copy of the whole array.
+    let clauses = narrow.iter().map(|(clause, _)| (clause.private(), clause.original()));
+    let bound = clauses.filter(|(copy, original)| copy.r#type() == original.r#type());
+    replace_operands(rewriter, &body, &bound.map(|(copy, it)| (key(copy), it)).collect())?;
     let mut users: FxHashMap<Vec<Step>, Vec<Op>> = FxHashMap::default();
     for &op in &body {
         for operand in op.operands().filter(|&operand| is_real_use(acc, op, operand)) {

@@ -277,7 +277,7 @@ impl Program {
         let scalars = each(
             ARRAYS..VARIABLES,
             "%v# = memref.alloca() : !s  memref.store %one, %v#[] : !s
-             %shared# = acc.copyin varPtr(%v# : !s) -> !s {dataClause = #acc<data_clause acc_copy>}",
+             %shared# = acc.copyin varPtr(%v# : !s) -> !s",
         );
         let owners = each(
             0..count,
@@ -285,7 +285,7 @@ impl Program {
         );
         let results = each(
             ARRAYS..VARIABLES,
-            "acc.copyout accPtr(%shared# : !s) to varPtr(%v# : !s) {dataClause = #acc<data_clause acc_copy>}
+            "acc.copyout accPtr(%shared# : !s) to varPtr(%v# : !s)
              %end# = memref.load %v#[] : !s  call @record(%end#) : (i64) -> ()",
         ) + &each(0..count, "call @show(%owners#) : (!a) -> ()");
         let (Text { ahead, body, .. }, construct) = (text, self.construct);

@@ -12,7 +12,10 @@ test:
 	@scripts/ensure-llvm test
 	@scripts/ensure-devices
 	cargo test --workspace --all-features
+	cargo test --no-default-features --test features
 
+# Nothing here is linked, so the build script leaves out the C++ and the nested build.
+lint: export MELIOR_ACC_SKIP_NATIVE = 1
 lint:
 	@scripts/ensure-llvm test lint
 	cargo fmt --all --check
@@ -21,7 +24,14 @@ lint:
 	  src/codegen/backend/gpu/prelude/*.[ch] src/lang/flang/device/*.[ch] tests/gpu/*.c benches/programs/gpu/peer*
 	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps
-	cargo check
+	for feature in '' offload gpu link tools firlike flang; do \
+	  cargo clippy --no-default-features --features "$$feature" \
+	    --lib --bins --examples --test features -- -D warnings || exit; \
+	done
+	for feature in '' cuda opencl; do \
+	  cargo clippy -p melior-acc-runtime --no-default-features --features "$$feature" -- -D warnings || exit; \
+	done
+	! cargo tree --no-default-features --edges normal,build | grep -E 'cudarc|opencl3|melior-acc-runtime'
 
 bench:
 	@scripts/ensure-llvm bench

@@ -55,6 +55,7 @@ fn build() -> Result<()> {
 /// Makes the files that the crate's source includes.
 fn generate_files(include: &Path) -> Result<()> {
     bindings::generate_for_shims(include)?;
+    #[cfg(feature = "gpu")]
     bindings::generate_for_llvm(include)?;
     #[cfg(feature = "gpu")]
     prelude::build(Path::new(&llvm_config("--bindir")?))?;

@@ -36,6 +36,7 @@ pub fn generate_for_shims(include: &Path) -> Result<()> {
 }
 
 /// The parts of LLVM's C API that mlir-sys, which has `Core.h`, leaves out.
+#[cfg(feature = "gpu")]
 pub fn generate_for_llvm(include: &Path) -> Result<()> {
     let names =
         ["Analysis", "BitWriter", "DebugInfo", "IRReader", "Linker", "Transforms/PassBuilder"];

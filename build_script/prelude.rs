@@ -7,7 +7,7 @@ use std::{env, fs, path::Path, process::Command};
 
 pub fn build(llvm_tools: &Path) -> Result<()> {
     compile(llvm_tools, "src/codegen/backend/gpu/prelude", "device_library.bc")?;
-    if env::var_os("CARGO_FEATURE_FLANG").is_some() {
+    if cfg!(feature = "flang") {
         compile(llvm_tools, "src/lang/flang/device", "flang_library.bc")?;
     }
     Ok(())

@@ -104,7 +104,6 @@ impl Error {
     }
 
     /// The error for work that this build of the crate has left out.
-    #[cfg(not(feature = "gpu"))]
     pub(crate) fn needs_feature(work: &str, feature: &str) -> Self {
         Self::unsupported(format!("{work} needs melior-acc's `{feature}` feature"))
     }

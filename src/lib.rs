@@ -1,5 +1,8 @@
 #![doc = include_str!("../README.md")]
 #![deny(unsafe_code)]
+// Features are cut at module boundaries, so helpers that only their modules use are left over. The
+// build with `tools`, which turns on the others, is the one that finds dead code.
+#![cfg_attr(not(feature = "tools"), allow(dead_code, unused_imports))]
 
 mod analysis;
 mod codegen;
@@ -20,11 +23,14 @@ mod recipe;
 mod setup;
 pub mod tools;
 
-pub use codegen::{JitOptions, ObjectOptions, link_arguments};
+#[cfg(feature = "link")]
+pub use codegen::link::link_arguments;
+pub use codegen::{JitOptions, ObjectOptions};
 pub use error::{Diagnostic, Error, ErrorKind, Result, SourceLocation};
 pub use ffi::jit;
 pub use ffi::{DataLayout, Op, Value, types::element_of};
 pub use ir::{Acc, Builder, Comparison, OpBuilder, constant_integer};
+#[allow(unused_imports, reason = "each public language is a feature")]
 pub use lang::*;
 pub use lower::HostStage;
 pub use lower::target::DeviceTarget;
@@ -43,4 +49,6 @@ pub use model::{Behavior, Meaning, MemoryModel, Provenance, Storage, Subscript};
 pub use model::{Language, StructModel};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};
-pub use tools::{acc_build_main, acc_opt_main, acc_opt_of_default_build};
+#[cfg(feature = "tools")]
+pub use tools::acc_build_main;
+pub use tools::{acc_opt_main, acc_opt_of_default_build};

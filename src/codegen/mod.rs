@@ -11,6 +11,7 @@ mod device;
 mod emit;
 mod host_module;
 mod jit;
+#[cfg(feature = "link")]
 pub mod link;
 mod linkage;
 pub mod native;
@@ -19,13 +20,11 @@ mod pipeline;
 mod to_llvm;
 mod toolchain;
 
-pub use backend::{
-    check::{Access, CheckedCall},
-    gpu::device_link,
-};
+pub use backend::check::{Access, CheckedCall};
+#[cfg(feature = "gpu")]
+pub use backend::gpu::device_link;
 pub use device::{DeviceLibrary, GpuCall};
 pub use emit::constant;
 pub use jit::JitOptions;
-pub use link::link_arguments;
 pub use object::ObjectOptions;
 pub use pipeline::{Image, Pipeline, Scope};

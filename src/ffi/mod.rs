@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 pub mod attribute;
+#[cfg(feature = "gpu")]
 pub mod bitcode;
 mod block;
 pub mod context;

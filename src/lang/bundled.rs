@@ -1,6 +1,6 @@
 //! Lists the optional languages for the tools and the passes, which name none of them.
 
-use crate::{Acc, Error, Result, language::LoweringPass, tools::FrontEnd};
+use crate::{Acc, Error, Result, language::LoweringPass};
 use melior::dialect::DialectRegistry;
 
 /// The passes of the languages, for `passes::register`.
@@ -19,10 +19,11 @@ pub mod passes {
 }
 
 /// The front end of `acc-build`.
-#[cfg(feature = "flang")]
-pub const FRONT_END: &dyn FrontEnd = &super::flang::Flang;
-#[cfg(not(feature = "flang"))]
-pub const FRONT_END: &dyn FrontEnd = &super::fortran_files::WithoutFlang;
+#[cfg(feature = "tools")]
+pub const FRONT_END: &dyn crate::tools::FrontEnd = cfg_select! {
+    feature = "flang" => &super::flang::Flang,
+    _ => &super::fortran_files::WithoutFlang,
+};
 
 /// A dialect whose language a tool adds only once its input names the dialect.
 pub struct OnDemand {

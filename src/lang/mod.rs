@@ -11,6 +11,7 @@ pub mod firlike;
 pub mod flang;
 #[cfg(any(feature = "firlike", feature = "flang"))]
 mod fortran;
+#[cfg(feature = "tools")]
 mod fortran_files;
 pub(crate) mod llvm;
 pub(crate) mod memref;

@@ -4,9 +4,11 @@
 //! which is left to the lowering and to the one pipeline of code generation, nor name a language,
 //! which is left to a [`FrontEnd`].
 
+#[cfg(feature = "tools")]
 mod acc_build;
 mod acc_opt;
 
+#[cfg(feature = "tools")]
 pub use acc_build::{
     acc_build, acc_build_main,
     front_end::{Driver, FrontEnd, Invocation, without_byte_order_mark},

@@ -4,8 +4,11 @@
 //! host's module, but may not change the host's code or the device code that it is lent.
 
 pub mod check;
+#[cfg(feature = "gpu")]
 pub mod gpu;
+#[cfg(feature = "gpu")]
 mod nvidia;
+#[cfg(feature = "gpu")]
 mod opencl;
 
 use super::{
@@ -13,7 +16,7 @@ use super::{
     device::{DeviceCode, launch::Convention},
     host_module::HostModule,
 };
-use crate::{DeviceTarget, Result};
+use crate::{DeviceTarget, Error, Result};
 
 pub trait Backend {
     /// How the host launches this device's kernels.
@@ -37,14 +40,23 @@ pub struct Compiled {
     pub image: Option<Image>,
 }
 
-/// The back end for a device.
+/// The back end for a device, if this build has it.
 pub fn of(device: DeviceTarget) -> Result<&'static dyn Backend> {
-    Ok(match device {
-        DeviceTarget::Check => &check::Check,
-        DeviceTarget::Nvidia => &nvidia::Nvidia,
-        DeviceTarget::OpenCl => &opencl::OpenCl,
-    })
+    match device {
+        #[cfg(feature = "offload")]
+        DeviceTarget::Check => Ok(&check::Check),
+        #[cfg(feature = "gpu")]
+        DeviceTarget::Nvidia => Ok(&nvidia::Nvidia),
+        #[cfg(feature = "gpu")]
+        DeviceTarget::OpenCl => Ok(&opencl::OpenCl),
+        #[allow(unreachable_patterns)]
+        _ => {
+            let feature = if device == DeviceTarget::Check { "offload" } else { "gpu" };
+            Err(Error::needs_feature(&format!("compiling for `{}`", device.name()), feature))
+        }
+    }
 }
 
 /// The back ends whose device code a link can finish.
+#[cfg(feature = "gpu")]
 const GPUS: [&dyn gpu::Gpu; 2] = [&opencl::OpenCl, &nvidia::Nvidia];

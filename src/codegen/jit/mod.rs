@@ -7,6 +7,7 @@ mod runtime;
 use super::{Pipeline, Scope, toolchain};
 use crate::{
     Acc, Error, ErrorKind, Op, Result,
+    abi::Runtime,
     dialect::module,
     ffi::{
         Block,
@@ -213,7 +214,11 @@ fn find_in_process<'n>(
     let Some(first) = missing.first() else { return Ok(()) };
     let declaration = symbols_of(module).find(|(name, _)| name == first).map(|(_, op)| op);
     let message = format!("the module needs symbols that nothing defines: {}", missing.join(", "));
-    Err(Error::unsupported(message).at(declaration.unwrap_or(module).location()))
+    let error = match Runtime::named(first).filter(|function| function.is_in_library()) {
+        Some(function) => Error::needs_feature(&format!("`{}`", function.name()), "offload"),
+        None => Error::unsupported(message),
+    };
+    Err(error.at(declaration.unwrap_or(module).location()))
 }
 
 /// Adds to the process one library that has one of these file names. Two copies of `libomp` would

@@ -18,7 +18,11 @@ pub struct Imports(FxHashSet<String>);
 
 impl Imports {
     pub fn addresses(&self) -> impl Iterator<Item = (&str, *mut ())> {
-        let library = melior_acc_runtime::symbols().into_iter();
+        let library: Vec<(&str, *const ())> = cfg_select! {
+            feature = "offload" => melior_acc_runtime::symbols(),
+            _ => Vec::new(),
+        };
+        let library = library.into_iter();
         library.filter_map(|(name, address)| Some((self.0.get(name)?.as_str(), address.cast_mut())))
     }
 }

@@ -10,6 +10,7 @@ mod counting;
 mod designator;
 mod device;
 mod dialect;
+#[cfg(feature = "tools")]
 mod driver;
 mod elements;
 mod host_association;

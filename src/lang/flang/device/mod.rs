@@ -25,6 +25,7 @@ impl DeviceLibrary for Library {
         symbol.starts_with(PREFIX)
     }
 
+    #[cfg(feature = "gpu")]
     fn gpu_code(&self) -> &[u8] {
         include_bytes!(concat!(env!("OUT_DIR"), "/flang_library.bc"))
     }

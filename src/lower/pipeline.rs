@@ -99,7 +99,13 @@ impl<'a> Acc<'a> {
         module: Op<'a>,
         targets: &Targets,
     ) -> Result<&'static [Stage]> {
-        module::check(self, module)?;
+        let mut nested = Vec::new();
+        module::check_and_visit(self, module, |op, _| {
+            if op.name() == "builtin.module" {
+                nested.push(op);
+            }
+        })?;
+        nested.into_iter().try_for_each(|nested| check_nested_module(nested, targets))?;
         let Some(progress) = Progress::for_devices(module, &targets.devices)? else {
             return Ok(&Stage::ALL);
         };
@@ -107,7 +113,7 @@ impl<'a> Acc<'a> {
         if progress.is_complete() {
             return Ok(&Stage::ALL);
         }
-        verify(module, &progress, targets.machine()?.as_ref())?;
+        verify(&mut StageContext::new(self, module, targets.machine()?.as_ref()), progress.stage)?;
         Ok(&Stage::ALL[progress.stage as usize + 1..])
     }
 
@@ -121,15 +127,15 @@ impl<'a> Acc<'a> {
     ) -> Result<Located<'a>> {
         let target = targets.machine()?;
         module::change_or_restore(self, module, || {
-            let mut remarks = Vec::new();
+            let (mut context, mut remarks) =
+                (StageContext::new(self, module, target.as_ref()), Vec::new());
             for &stage in stages {
                 let is_seen = Some(&stage) == stages.last() || detail == Some(Detail::Everything);
-                run(stage, StageContext::new(self, module, target.as_ref()), is_seen)?;
-                let progress = Progress { targets: targets.clone(), stage };
-                verify(module, &progress, target.as_ref())?;
-                progress.record(self.context(), module);
+                run(stage, &mut context, is_seen)?;
+                verify(&mut context, stage)?;
+                Progress { targets: targets.clone(), stage }.record(self.context(), module);
                 if let Some(detail) = detail.filter(|_| stage == Stage::Schedule) {
-                    remarks = remarks_in(self, module, target.as_ref(), detail);
+                    remarks = remarks_in(&mut context, detail);
                 }
             }
             Ok(remarks)
@@ -139,13 +145,23 @@ impl<'a> Acc<'a> {
 
 /// Unless its result `is_seen` by the user or by the report, a stage may leave out what the next
 /// ones would only replace.
-fn run(stage: Stage, mut context: StageContext<'_, '_>, is_seen: bool) -> Result<()> {
-    let StageContext { acc, module, target, .. } = context;
+fn run(stage: Stage, context: &mut StageContext<'_, '_>, is_seen: bool) -> Result<()> {
     match stage {
-        Stage::Prepare => prepare::run(&mut context, is_seen),
-        Stage::Resolve => resolve::run(acc, module, target),
-        Stage::Schedule => schedule::run(&mut context),
-        Stage::Data => target.lower_data(acc, module),
-        Stage::Compute => compute::run(&mut context),
+        Stage::Prepare => context.edit(|context| prepare::run(context, is_seen)),
+        Stage::Resolve => resolve::run(context),
+        Stage::Schedule => schedule::run(context),
+        Stage::Data => {
+            context.edit(|context| context.target.lower_data(context.acc, context.module))
+        }
+        Stage::Compute => compute::run(context),
+    }
+}
+
+/// The stages go through a nested module too, so one that was lowered by itself must fit.
+fn check_nested_module(module: Op<'_>, targets: &Targets) -> Result<()> {
+    match Progress::for_devices(module, &targets.devices)? {
+        Some(progress) if progress.is_complete() => progress.check_targets(module, targets),
+        Some(_) => Err(Error::invalid("a nested module is half lowered").at(module.location())),
+        None => Ok(()),
     }
 }

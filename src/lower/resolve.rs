@@ -4,7 +4,7 @@
 //! - a construct holds the loops of the routines that it calls, where its target can divide those;
 //! - each private clause has a recipe, filled under the target's limits unless someone chose it.
 
-use super::{Target, routines};
+use super::{StageContext, routines};
 use crate::{
     Acc, Op, Result,
     dialect::{DeviceType, DirectiveOp, Kind, LoopMode, LoopOp},
@@ -13,21 +13,36 @@ use crate::{
 };
 use melior::ir::ValueLike;
 
-pub fn run<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    target.make_versions(acc, module)?;
-    if target.has_devices() || target.has_many_gangs() {
-        routines::inline(acc, module, target)?;
+pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    stage.edit(make_versions)?;
+    stage.edit(routines::inline)?;
+    stage.edit(choose_device_types)?;
+    stage.edit(fill_recipes)
+}
+
+fn make_versions(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    if !stage.target.has_devices() {
+        return stage.keep_analyses();
     }
-    let has_clauses =
-        |op: &Op| Kind::of(*op).is_some_and(|kind| kind.takes_clauses() || kind == Kind::Routine);
-    for op in module.descendants_where(has_clauses) {
-        if let Some(device) = DeviceType::choose(op, target.at(op).device_types()) {
-            keep_clauses(acc, op, device)?;
+    stage.target.make_versions(stage.acc, stage.module)
+}
+
+/// Leaves each directive with only the clauses that apply to its target.
+fn choose_device_types(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let all = stage.acc_ops();
+    for op in
+        all.iter().filter(|it| it.kind.takes_clauses() || it.kind == Kind::Routine).map(|it| it.op)
+    {
+        if let Some(device) = DeviceType::choose(op, stage.target.at(op).device_types()) {
+            keep_clauses(stage.acc, op, device)?;
         }
     }
-    assign_recipes_by_frame(acc, module, Replace::ForTarget, &|frame| {
-        target.at(frame).stack_limit()
-    })
+    Ok(())
+}
+
+fn fill_recipes(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let stack_limit = |frame: Op| stage.target.at(frame).stack_limit();
+    assign_recipes_by_frame(stage.acc, stage.module, Replace::ForTarget, &stack_limit)
 }
 
 fn keep_clauses<'a>(acc: Acc<'a>, op: Op<'a>, device: DeviceType) -> Result<()> {

@@ -1,10 +1,10 @@
 //! Inlines the routines that hold loops which a construct's target can divide. Those loops are then
 //! scheduled as the construct's own are.
 
-use super::Target;
+use super::StageContext;
 use crate::{
     Acc, Op, Result,
-    dialect::{DirectiveOp, InlinedRoutine, Level, LoopMode, LoopOp, RoutineOp, is_compute},
+    dialect::{DirectiveOp, InlinedRoutine, Kind, Level, LoopMode, LoopOp, RoutineOp},
     ffi::{ValueExt, debug_info::Subprogram},
     ir::symbols::Symbols,
 };
@@ -13,19 +13,21 @@ use rustc_hash::FxHashMap;
 /// A chain of routines that each call the next twice would otherwise grow without bound.
 const MOST_CALLS_IN_A_CONSTRUCT: usize = 256;
 
-pub fn inline<'a>(acc: Acc<'a>, module: Op<'a>, target: &dyn Target) -> Result<()> {
-    let is_wanted =
-        |&op: &Op| is_compute(op) && target.at(op).has_many_gangs() || RoutineOp::of(op).is_some();
-    let (constructs, routines): (Vec<_>, Vec<_>) =
-        module.descendants_where(is_wanted).partition(|&op| is_compute(op));
+pub fn inline(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let (acc, target, all) = (stage.acc, stage.target, stage.acc_ops());
+    let routines = all.iter().filter(|it| it.kind == Kind::Routine).map(|it| it.op);
     let mut symbols = Symbols::default();
-    let parallel = routines.into_iter().filter_map(|op| {
+    let parallel = routines.filter_map(|op| {
         let routine = RoutineOp::of(op).filter(|routine| routine.bound_name().is_none())?;
         let function = symbols.lookup(op, &routine.function_name()?)?;
         Some((function, routine.level().filter(|_| can_inline(function))?))
     });
     let levels: FxHashMap<Op, Level> = parallel.collect();
-    for construct in constructs.into_iter().filter(|_| !levels.is_empty()) {
+    if levels.is_empty() {
+        return stage.keep_analyses();
+    }
+    let constructs = all.iter().filter(|it| it.kind.is_compute()).map(|it| it.op);
+    for construct in constructs.filter(|&op| target.at(op).has_many_gangs()) {
         // Each operation comes with the routines that led to it, which shows recursion.
         let mut pending =
             Vec::from_iter(construct.descendants().into_iter().map(|op| (op, vec![])));

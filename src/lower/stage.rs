@@ -1,4 +1,4 @@
-//! A stage at work on a module, with the analyses that it has asked for so far.
+//! What a stage works on: the module, the target, and the analyses that it has asked for so far.
 //!
 //! An analysis remembers its answers by operation and by value, and MLIR reuses the addresses of
 //! erased ones. So a step never makes an analysis of its own. It asks the stage, which builds each
@@ -10,7 +10,7 @@ use crate::{
     analysis::{Analysis, GangRoutines},
     dialect::{ComputeOp, Kind, LoopOp},
 };
-use std::rc::Rc;
+use std::{mem, rc::Rc};
 
 pub struct StageContext<'t, 'a> {
     pub acc: Acc<'a>,
@@ -18,18 +18,35 @@ pub struct StageContext<'t, 'a> {
     /// The target of the whole module. Its method `at` gives that of one construct.
     pub target: &'t dyn Target,
     analyses: Analyses<'a>,
+    /// Whether the step that is running has said that it left the IR as it was.
+    is_unchanged: bool,
+}
+
+/// An operation of the `acc` dialect, and where it is.
+#[derive(Clone, Copy)]
+pub struct AccOp<'a> {
+    pub op: Op<'a>,
+    pub kind: Kind,
+    /// How many constructs and loops are around it.
+    pub nesting: usize,
+}
+
+impl AccOp<'_> {
+    pub fn is_construct_or_loop(&self) -> bool {
+        self.kind.is_compute() || self.kind == Kind::Loop
+    }
 }
 
 #[derive(Default)]
 struct Analyses<'a> {
-    directives: Option<Rc<[Op<'a>]>>,
+    acc_ops: Option<Rc<[AccOp<'a>]>>,
     memory: Option<Analysis<'a>>,
     gang_routines: Option<GangRoutines<'a>>,
 }
 
 impl<'t, 'a> StageContext<'t, 'a> {
     pub fn new(acc: Acc<'a>, module: Op<'a>, target: &'t dyn Target) -> Self {
-        Self { acc, module, target, analyses: Analyses::default() }
+        Self { acc, module, target, analyses: Analyses::default(), is_unchanged: false }
     }
 
     /// Runs a step that may change the IR, and then drops the analyses.
@@ -40,8 +57,17 @@ impl<'t, 'a> StageContext<'t, 'a> {
     /// memory. Starting afresh for each construct would take quadratic time.
     pub fn edit<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let result = step(self);
-        self.analyses = Analyses::default();
+        if !mem::take(&mut self.is_unchanged) {
+            self.analyses = Analyses::default();
+        }
         result
+    }
+
+    /// Lets the step that [`Self::edit`] is running keep the analyses, because it has found nothing
+    /// to change but decisions. A step must call this last.
+    pub fn keep_analyses(&mut self) -> Result<()> {
+        self.is_unchanged = true;
+        Ok(())
     }
 
     /// Runs a step that only records decisions. No analysis remembers those, so all are kept.
@@ -61,21 +87,42 @@ impl<'t, 'a> StageContext<'t, 'a> {
         Ok(self.analyses.gang_routines.insert(routines))
     }
 
-    /// The module's compute constructs and loops, each ahead of those in it.
-    pub fn directives(&mut self) -> Rc<[Op<'a>]> {
-        let is_wanted =
-            |op: &Op| Kind::of(*op).is_some_and(|it| it.is_compute() || it == Kind::Loop);
-        let find = || self.module.descendants_where(is_wanted).collect();
-        self.analyses.directives.get_or_insert_with(find).clone()
+    /// The module's operations of the `acc` dialect, each ahead of those in it. The verifier asks
+    /// for these too, so the walk that it needs also serves the start of the next stage.
+    pub fn acc_ops(&mut self) -> Rc<[AccOp<'a>]> {
+        self.analyses.acc_ops.get_or_insert_with(|| find_acc_ops(self.module)).clone()
     }
 
     /// The module's compute constructs, each ahead of those in it.
     pub fn constructs(&mut self) -> Vec<ComputeOp<'a>> {
-        self.directives().iter().copied().filter_map(ComputeOp::of).collect()
+        self.acc_ops()
+            .iter()
+            .filter(|it| it.kind.is_compute())
+            .filter_map(|it| ComputeOp::of(it.op))
+            .collect()
     }
 
     /// The module's loops, each ahead of those in it.
     pub fn loops(&mut self) -> Vec<LoopOp<'a>> {
-        self.directives().iter().copied().filter_map(LoopOp::of).collect()
+        self.acc_ops()
+            .iter()
+            .filter(|it| it.kind == Kind::Loop)
+            .filter_map(|it| LoopOp::of(it.op))
+            .collect()
     }
+}
+
+fn find_acc_ops(module: Op<'_>) -> Rc<[AccOp<'_>]> {
+    // `around` has the depth of each construct and loop that the walk is in.
+    let (mut found, mut around) = (Vec::new(), Vec::new());
+    module.walk(|op, depth| {
+        while around.pop_if(|own| *own >= depth).is_some() {}
+        let Some(kind) = Kind::of(op) else { return };
+        let acc_op = AccOp { op, kind, nesting: around.len() };
+        if acc_op.is_construct_or_loop() {
+            around.push(depth);
+        }
+        found.push(acc_op);
+    });
+    found.into()
 }

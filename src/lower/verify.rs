@@ -1,30 +1,33 @@
 //! Checks that a module is as its last stage promises, and that its decisions agree.
 //!
 //! This runs after each stage, and on a half-lowered module that comes in, which a user's pass may
-//! have changed. The next stage can then read any decision without checking it. The verifier walks
-//! the module once and asks no analysis, so it shows that the decisions can be carried out, and not
-//! that a divided loop is free of dependences.
+//! have changed. The next stage can then read any decision without checking it. The verifier looks at
+//! each `acc` operation once and does not analyze memory, so it shows that the decisions can be carried
+//! out, and not that a divided loop is free of dependences.
 
-use super::Target;
+use super::{StageContext, Target, stage::AccOp};
 use crate::{
     Error, ErrorKind, Op, RecipeKind, Result,
     dialect::{
-        ComputeOp, DeviceType, DirectiveOp, Group, Kind, Level, LoopOp, PrivateClause, Progress,
-        Stage,
+        ComputeOp, DeviceType, DirectiveOp, Group, Kind, Level, LoopOp, PrivateClause, Stage,
         schedule::{Fission, Gangs, LoopSchedule, Placement, ThreadLevel, Threads},
     },
 };
 use rustc_hash::FxHashMap;
 
-/// `target` is that of `progress.targets`.
-pub fn verify(module: Op<'_>, progress: &Progress, target: &dyn Target) -> Result<()> {
-    let outside = Scope::of_construct(target, false, false);
+/// Checks the module of `context`, whose last stage was `stage`.
+pub fn verify(context: &mut StageContext<'_, '_>, stage: Stage) -> Result<()> {
+    if stage == Stage::Compute {
+        // This stage promises that no OpenACC is left, and its own cleanup fails if any is.
+        return Ok(());
+    }
+    let outside = Scope::of_construct(context.target, false, false);
     let mut verifier =
-        Verifier { progress, outside, scopes: Vec::new(), owners: FxHashMap::default() };
-    module.try_walk(|op, depth| {
-        verifier.visit(op, depth).map_err(|error| {
-            let error = error.within(format_args!("invalid IR after `{}`", progress.stage.name()));
-            error.with_kind(ErrorKind::InvalidIr).at(op.location())
+        Verifier { stage, outside, scopes: Vec::new(), owners: FxHashMap::default() };
+    context.acc_ops().iter().try_for_each(|&acc_op| {
+        verifier.visit(acc_op).map_err(|error| {
+            let error = error.within(format_args!("invalid IR after `{}`", stage.name()));
+            error.with_kind(ErrorKind::InvalidIr).at(acc_op.op.location())
         })
     })
 }
@@ -47,44 +50,35 @@ impl<'t> Scope<'t> {
 }
 
 struct Verifier<'t, 'a> {
-    progress: &'t Progress,
+    stage: Stage,
     outside: Scope<'t>,
-    /// One for each construct and loop around the current operation, with its depth.
-    scopes: Vec<(usize, Scope<'t>)>,
+    /// One for each construct and loop around the current operation.
+    scopes: Vec<Scope<'t>>,
     /// The directive of each private clause so far.
     owners: FxHashMap<Op<'a>, Op<'a>>,
 }
 
 impl<'t, 'a> Verifier<'t, 'a> {
     fn is_past(&self, stage: Stage) -> bool {
-        self.progress.stage >= stage
+        self.stage >= stage
     }
 
-    fn visit(&mut self, op: Op<'a>, depth: usize) -> Result<()> {
-        while self.scopes.pop_if(|&mut (own, _)| own >= depth).is_some() {}
-        let Some(kind) = Kind::of(op) else { return self.check_nested_module(op) };
+    fn visit(&mut self, acc_op: AccOp<'a>) -> Result<()> {
+        let AccOp { op, kind, nesting } = acc_op;
         self.check_survival(op, kind)?;
-        let around = self.scopes.last().map_or(self.outside, |&(_, scope)| scope);
-        let scope = match (ComputeOp::of(op), LoopOp::of(op)) {
-            (Some(construct), _) => self.check_construct(construct, around)?,
-            (_, Some(r#loop)) => self.check_loop(r#loop, around)?,
-            (None, None) => return Ok(()),
+        if !acc_op.is_construct_or_loop() {
+            return Ok(());
+        }
+        self.scopes.truncate(nesting);
+        let around = self.scopes.last().copied().unwrap_or(self.outside);
+        let scope = match LoopOp::of(op) {
+            Some(r#loop) => self.check_loop(r#loop, around)?,
+            None => self.check_construct(ComputeOp::of(op).expect("it is no loop"), around)?,
         };
-        self.scopes.push((depth, scope));
+        self.scopes.push(scope);
         PrivateClause::all_on(op).into_iter().try_for_each(|clause| {
             self.check_clause(clause, op, scope).map_err(|error| error.at(clause.op().location()))
         })
-    }
-
-    /// The stages go through a nested module too, so one that was lowered by itself must fit.
-    fn check_nested_module(&self, op: Op<'a>) -> Result<()> {
-        if op.name() == "builtin.module"
-            && let Some(nested) = Progress::of(op)?
-        {
-            ensure(nested.is_complete(), "a nested module is half lowered")?;
-            nested.check_targets(op, &self.progress.targets)?;
-        }
-        Ok(())
     }
 
     /// Checks that no stage so far had to remove the operation, or any of its clauses.
@@ -98,7 +92,7 @@ impl<'t, 'a> Verifier<'t, 'a> {
             }
         };
         let has_device_type = || kind.takes_clauses() && !DeviceType::named_on(op).is_empty();
-        ensure(!self.is_past(Stage::Compute), "an operation of OpenACC is left")?;
+
         ensure(!(self.is_past(Stage::Data) && moves_data()), "a data clause or directive is left")?;
         ensure(!(self.is_past(Stage::Resolve) && has_device_type()), "a `device_type` is left")
     }

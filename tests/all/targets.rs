@@ -114,11 +114,11 @@ fn directives_that_are_added_to_a_lowered_module_are_lowered() {
 fn a_nested_module_must_fit_the_one_around_it() {
     let context = Context::new();
     let acc = set_up(&context);
-    for (count, words) in [(1, "nested module is half lowered"), (5, "for the host alone")] {
+    for (count, words) in [(1, "nested module is half lowered"), (5, "with `threads=false`")] {
         let mut module =
             acc.parse(&format!("module {{ {} }}", through(count, "threads=false"))).unwrap();
-        let result = acc.lower_to_device(&mut module, &for_devices(&[DeviceTarget::Check]));
-        assert_fails(result, ErrorKind::InvalidIr, words);
+        let result = acc.lower_to_host(&mut module, &HostOptions::new().threads(true));
+        assert_fails(result, ErrorKind::InvalidArgument, words);
     }
 }
 

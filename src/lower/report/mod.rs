@@ -6,8 +6,9 @@
 mod survey;
 mod wording;
 
-pub(crate) use survey::remarks_in;
+pub(super) use survey::remarks_in;
 
+use super::StageContext;
 use crate::{
     Acc, DeviceOptions, DeviceTarget, Op, RecipeKind, ReductionOperator, Result, SourceLocation,
     dialect::{Level, Stage, Targets},
@@ -205,7 +206,10 @@ impl<'a> Acc<'a> {
             Some(last) => {
                 self.run_stages(copy, targets, &stages[..=last], Some(Detail::Everything))?
             }
-            None => remarks_in(self, copy, targets.machine()?.as_ref(), Detail::Everything),
+            None => {
+                let target = targets.machine()?;
+                remarks_in(&mut StageContext::new(self, copy, target.as_ref()), Detail::Everything)
+            }
         };
         Ok(take(remarks))
     }

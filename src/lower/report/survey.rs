@@ -12,21 +12,14 @@ use crate::{
     directive::DataClause,
     ffi::ValueExt,
     ir::{access_groups::LOOP_ANNOTATION, symbols::Symbols},
-    lower::Target,
+    lower::{StageContext, Target},
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
-pub fn remarks_in<'a>(
-    acc: Acc<'a>,
-    module: Op<'a>,
-    target: &dyn Target,
-    detail: Detail,
-) -> Located<'a> {
-    let is_full = detail == Detail::Everything;
-    let hides_loop = |op: Op| is_full && op.attribute(RUNS_IN_ORDER).is_some();
-    let is_of_note = |&op: &Op| is_compute(op) || is_loop(op) || hides_loop(op);
-    let mut ops = Vec::from_iter(module.descendants_where(is_of_note));
+pub fn remarks_in<'a>(stage: &mut StageContext<'_, 'a>, detail: Detail) -> Located<'a> {
+    let (acc, target, is_full) = (stage.acc, stage.target, detail == Detail::Everything);
+    let mut ops = ops_of_note(stage, is_full);
     // A routine's loops speak where they were inlined.
     ops.retain(|op| !op.ancestors().any(|outer| InlinedRoutine::of(outer).is_some()));
     let mut survey = Survey {
@@ -73,6 +66,18 @@ pub fn remarks_in<'a>(
         place.map(|at| (at, is_of_clause(&remark.finding), remark.device.map(DeviceTarget::name)))
     });
     remarks
+}
+
+/// The constructs and loops, and for a full report also the operations that hide a loop.
+fn ops_of_note<'a>(stage: &mut StageContext<'_, 'a>, is_full: bool) -> Vec<Op<'a>> {
+    let is_of_note =
+        |&op: &Op| is_compute(op) || is_loop(op) || op.attribute(RUNS_IN_ORDER).is_some();
+    match is_full {
+        true => stage.module.descendants_where(is_of_note).collect(),
+        false => {
+            stage.acc_ops().iter().filter(|it| it.is_construct_or_loop()).map(|it| it.op).collect()
+        }
+    }
 }
 
 struct Survey<'a> {

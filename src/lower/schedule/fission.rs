@@ -69,15 +69,18 @@ fn is_too_short(r#loop: LoopOp<'_>) -> bool {
 }
 
 pub fn split_on_host(stage: &mut StageContext<'_, '_>) -> Result<()> {
-    for construct in
-        stage.constructs().into_iter().filter(|&it| is_needed(it) && !it.is_always_self())
-    {
+    let mut constructs = stage.constructs();
+    constructs.retain(|&construct| {
         let target = stage.target.at(construct.op());
-        if target.has_many_gangs() && !target.has_lanes() {
-            split(stage.analysis(), construct)?;
-        }
+        is_needed(construct)
+            && !construct.is_always_self()
+            && target.has_many_gangs()
+            && !target.has_lanes()
+    });
+    if constructs.is_empty() {
+        return stage.keep_analyses();
     }
-    Ok(())
+    constructs.into_iter().try_for_each(|construct| split(stage.analysis(), construct))
 }
 
 fn split<'a>(analysis: &mut Analysis<'a>, kernels: ComputeOp<'a>) -> Result<()> {

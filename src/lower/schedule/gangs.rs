@@ -17,28 +17,29 @@ use crate::{
 /// The loops that many gangs share, or the reason that there is one gang.
 type Plan<'a> = Result<Vec<(LoopOp<'a>, Share)>, Reason>;
 
-/// Decides for each construct that can run in one piece. Returns whether any is left for kernel
-/// fission: `kernels` always is, and so is a `parallel` construct whose gangs would have to wait.
-pub fn assign_to_whole_constructs(stage: &mut StageContext<'_, '_>) -> Result<bool> {
-    let constructs = stage.constructs();
-    for &construct in constructs.iter().filter(|construct| !construct.is_kernels()) {
-        match plan(stage, construct)? {
+/// Decides for each construct that can run in one piece. The others are left for kernel fission:
+/// `kernels` always is, and so is a `parallel` construct whose gangs would have to wait.
+pub fn assign_to_whole_constructs(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let mut has_edited = false;
+    for construct in stage.constructs().into_iter().filter(|construct| !construct.is_kernels()) {
+        match plan(stage, construct, &mut has_edited)? {
             Err(_) if gains_from_fission(construct, stage.target.at(construct.op())) => {
                 leave_for_fission(stage, construct)
             }
             plan => record(stage, construct, plan)?,
         }
     }
-    Ok(constructs.into_iter().any(fission::is_needed))
+    if has_edited { Ok(()) } else { stage.keep_analyses() }
 }
 
 /// Decides for the constructs that fission made, and for those that it left in one piece.
 pub fn assign_to_split_constructs(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    let mut has_edited = false;
     for construct in stage.constructs().into_iter().filter(|it| it.gangs().is_none()) {
-        let plan = plan(stage, construct)?;
+        let plan = plan(stage, construct, &mut has_edited)?;
         record(stage, construct, plan)?;
     }
-    Ok(())
+    if has_edited { Ok(()) } else { stage.keep_analyses() }
 }
 
 /// Whether a construct that is refused many gangs could have them for one loop at a time.
@@ -79,8 +80,13 @@ fn record<'a>(
     Ok(())
 }
 
-/// If there can be many gangs, this also gives the construct the clauses that they need.
-fn plan<'a>(stage: &mut StageContext<'_, 'a>, construct: ComputeOp<'a>) -> Result<Plan<'a>> {
+/// This may move reads ahead of the construct, and give it the reductions that many gangs need. It
+/// then sets `has_edited`.
+fn plan<'a>(
+    stage: &mut StageContext<'_, 'a>,
+    construct: ComputeOp<'a>,
+    has_edited: &mut bool,
+) -> Result<Plan<'a>> {
     let (acc, target) = (stage.acc, stage.target.at(construct.op()));
     let shares = match shared_loops(stage, construct, target)? {
         Ok(shares) => shares,
@@ -96,11 +102,13 @@ fn plan<'a>(stage: &mut StageContext<'_, 'a>, construct: ComputeOp<'a>) -> Resul
         && target.shares_memory()
         && early_reads::hoist(acc, construct, &region)
     {
+        *has_edited = true;
         region = stage.analysis().region(construct.op(), &common)?;
         verdict = hazards::check(acc, construct, &shares, &region);
     }
     match verdict.and_then(|()| reductions::plan(acc, construct, &region, target)) {
         Ok(promotions) => {
+            *has_edited |= promotions.adds_clauses();
             isolation::isolate_for_gangs(acc, &region);
             promotions.apply(acc, construct).map(|()| Ok(shares))
         }

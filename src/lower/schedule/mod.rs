@@ -30,15 +30,13 @@ pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
     stage.edit(auto::convert_counted_loops)?;
     stage.edit(auto::parallelize_loops)?;
     stage.decide(isolation::isolate_loop_clauses)?;
-    let has_waits = stage.edit(gangs::assign_to_whole_constructs)?;
-    if has_waits {
-        stage.edit(auto::privatize_for_fission)?;
-        stage.edit(launches::forbid_reallocation)?;
-        let candidates = stage.edit(launches::keep_copies_across_launches)?;
-        stage.edit(|stage| launches::split_on_gpus(stage, candidates))?;
-        stage.edit(fission::split_on_host)?;
-        stage.edit(gangs::assign_to_split_constructs)?;
-    }
+    stage.edit(gangs::assign_to_whole_constructs)?;
+    stage.edit(auto::privatize_for_fission)?;
+    stage.edit(launches::forbid_reallocation)?;
+    let candidates = stage.edit(launches::keep_copies_across_launches)?;
+    stage.edit(|stage| launches::split_on_gpus(stage, candidates))?;
+    stage.edit(fission::split_on_host)?;
+    stage.edit(gangs::assign_to_split_constructs)?;
     stage.edit(lanes::assign_threads)?;
     stage.decide(sequential::explain_other_loops)?;
     stage.edit(vectors::annotate_loops)

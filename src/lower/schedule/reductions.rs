@@ -132,6 +132,10 @@ fn can_combine_last<'a>(
 }
 
 impl<'a> Promotions<'a> {
+    pub fn adds_clauses(&self) -> bool {
+        !self.promoted.is_empty()
+    }
+
     pub fn apply(self, acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
         let context = acc.context();
         self.locked.into_iter().for_each(|r#loop| r#loop.set_locked(context));

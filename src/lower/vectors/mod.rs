@@ -28,7 +28,10 @@ pub fn annotate_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
     // Partial reductions change what operations access, so they are applied after the last question
     // to the analysis.
     let mut partials = Vec::new();
-    for owner in outermost(&stage.directives()) {
+    let all = stage.acc_ops();
+    for owner in
+        all.iter().filter(|it| it.is_construct_or_loop() && it.nesting == 0).map(|it| it.op)
+    {
         let loops = owner.post_order_where(is_loop).into_iter().chain([owner]);
         let loops = Vec::from_iter(loops.filter_map(LoopOp::of));
         let is_in_order = ComputeOp::of(owner).is_some_and(ComputeOp::is_serial)
@@ -45,12 +48,6 @@ pub fn annotate_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
         loops.try_for_each(|r#loop| marker.mark(r#loop))?;
     }
     partials.into_iter().try_for_each(|partial| partial.apply(acc))
-}
-
-/// Those of the constructs and loops that are in no other.
-fn outermost<'a>(directives: &[Op<'a>]) -> Vec<Op<'a>> {
-    let is_nested = |op: Op| op.ancestors().any(|outer| is_compute(outer) || is_loop(outer));
-    directives.iter().copied().filter(|&op| !is_nested(op)).collect()
 }
 
 /// Keeps the independent loops that hold no other loop which LLVM could not unroll. `loops` must

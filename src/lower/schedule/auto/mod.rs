@@ -24,8 +24,12 @@ use rustc_hash::FxHashMap;
 
 /// Turns each `scf.for` in `kernels` into an `auto` loop, so that the dependence test sees it.
 pub fn convert_counted_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
-    let mut kernels = stage.constructs().into_iter().filter(|construct| construct.is_kernels());
-    kernels.try_for_each(|construct| counted::convert_all(stage.acc, construct))
+    let mut kernels = stage.constructs();
+    kernels.retain(|construct| construct.is_kernels());
+    if kernels.is_empty() {
+        return stage.keep_analyses();
+    }
+    kernels.into_iter().try_for_each(|construct| counted::convert_all(stage.acc, construct))
 }
 
 /// Tests the loops that are the compiler's to decide on, and parallelizes those that pass.
@@ -58,6 +62,9 @@ fn test_and_apply<'a>(
         if !loops.is_empty() {
             all.push((construct, stage.analysis().prove(construct.op(), &loops)?, loops));
         }
+    }
+    if all.is_empty() {
+        return stage.keep_analyses();
     }
     let mut copier = Copier::new(acc);
     for (construct, verdicts, loops) in all {

@@ -38,13 +38,12 @@ const DEEPEST: usize = 64;
 
 /// Gives each of a GPU's constructs its threads and its launch size. Its gangs are decided already.
 pub fn assign_threads(stage: &mut StageContext<'_, '_>) -> Result<()> {
-    let constructs = if stage.target.has_devices() { stage.constructs() } else { Vec::new() };
-    for construct in constructs {
-        if stage.target.at(construct.op()).has_lanes() {
-            assign_to(stage.analysis(), construct)?;
-        }
+    let mut constructs = stage.constructs();
+    constructs.retain(|construct| stage.target.at(construct.op()).has_lanes());
+    if constructs.is_empty() {
+        return stage.keep_analyses();
     }
-    Ok(())
+    constructs.into_iter().try_for_each(|construct| assign_to(stage.analysis(), construct))
 }
 
 fn assign_to<'a>(analysis: &mut Analysis<'a>, construct: ComputeOp<'a>) -> Result<()> {

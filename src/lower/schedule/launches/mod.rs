@@ -12,7 +12,7 @@ mod rewrite;
 
 use super::{StageContext, fission};
 use crate::{
-    Acc, Op, Result,
+    Op, Result,
     dialect::{ComputeOp, ELSE_REALLOCATES, LoopMode, LoopOp, PrivateClause},
     ffi::Trait,
 };
@@ -24,11 +24,25 @@ pub use plan::changes_descriptor;
 /// A construct that may be split, with the loops that would become launches.
 pub type Candidate<'a> = (ComputeOp<'a>, Vec<LoopOp<'a>>);
 
-/// Makes it an error at run time for a GPU's construct to allocate a variable anew.
+/// Replaces each branch that allocates a variable anew by an error at run time. Each kernel has a
+/// copy of the variable's descriptor, so no other code would find the new memory.
 pub fn forbid_reallocation(stage: &mut StageContext<'_, '_>) -> Result<()> {
-    constructs(stage)
-        .into_iter()
-        .try_for_each(|construct| forbid_reallocation_in(stage.acc, construct))
+    let may_reallocate = |op: Op| {
+        op.name() == "scf.if" && op.attribute(ELSE_REALLOCATES).is_some() && op.results().len() == 0
+    };
+    let choices =
+        constructs(stage).into_iter().flat_map(|it| it.op().post_order_where(may_reallocate));
+    let choices = Vec::from_iter(choices);
+    if choices.is_empty() {
+        return stage.keep_analyses();
+    }
+    for op in choices.into_iter().flat_map(|choice| choice.operations_in(1).into_iter().rev()) {
+        match op.has_trait(Trait::Terminator) {
+            true => stage.acc.before(op).refuse_to_reallocate()?,
+            false => op.erase(),
+        }
+    }
+    Ok(())
 }
 
 /// Finds the constructs that have loops to launch, and moves those of their private copies that
@@ -47,6 +61,9 @@ pub fn keep_copies_across_launches<'a>(
             candidates.push((construct, loops));
         }
     }
+    if moves.is_empty() {
+        return stage.keep_analyses().map(|()| candidates);
+    }
     for (construct, clause) in moves {
         clauses::hold_on_stack(stage.acc, construct, clause)?;
     }
@@ -62,12 +79,15 @@ pub fn split_on_gpus<'a>(
     for (construct, loops) in candidates {
         plans.extend(Plan::of(stage.analysis(), construct, &loops)?.map(|plan| (construct, plan)));
     }
+    if plans.is_empty() {
+        return stage.keep_analyses();
+    }
     plans.into_iter().try_for_each(|(construct, plan)| rewrite::apply(stage.acc, construct, plan))
 }
 
 /// The GPUs' constructs that need kernel fission.
 fn constructs<'a>(stage: &mut StageContext<'_, 'a>) -> Vec<ComputeOp<'a>> {
-    let mut constructs = if stage.target.has_devices() { stage.constructs() } else { Vec::new() };
+    let mut constructs = stage.constructs();
     constructs.retain(|&it| {
         fission::is_needed(it) && it.device().is_some() && stage.target.at(it.op()).has_lanes()
     });
@@ -84,19 +104,4 @@ fn are_all_privatized<'a>(construct: ComputeOp<'a>, launches: &[LoopOp<'a>]) -> 
             || r#loop.has_passed_dependence_test()
             || r#loop.op().ancestors().any(|outer| launches.contains(&outer))
     })
-}
-
-/// Replaces each branch that allocates a variable anew by an error at run time. Each kernel has a
-/// copy of the descriptor, so no other code would find the new memory.
-fn forbid_reallocation_in<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
-    let is_marked = |op: &Op| op.name() == "scf.if" && op.attribute(ELSE_REALLOCATES).is_some();
-    for choice in construct.op().post_order_where(|op| is_marked(&op) && op.results().len() == 0) {
-        for op in choice.operations_in(1).into_iter().rev() {
-            match op.has_trait(Trait::Terminator) {
-                true => acc.before(op).refuse_to_reallocate()?,
-                false => op.erase(),
-            }
-        }
-    }
-    Ok(())
 }

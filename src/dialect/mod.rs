@@ -14,6 +14,7 @@ mod control;
 mod data_clause;
 mod description;
 mod device_clauses;
+pub(crate) mod device_target;
 mod device_type;
 mod enums;
 mod iterations;

@@ -36,6 +36,5 @@ pub fn device_around(op: Op<'_>) -> Option<DeviceTarget> {
 }
 
 pub(super) fn device_named(name: Attribute<'_>) -> Option<DeviceTarget> {
-    let name = attribute::text(name)?;
-    DeviceTarget::ALL.into_iter().find(|device| device.name() == name)
+    DeviceTarget::named(&attribute::text(name)?)
 }

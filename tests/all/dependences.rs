@@ -42,8 +42,11 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
         };
         let (is_divided, has_fallback) =
             (has("acc.schedule", "gangs"), has("acc.dependence_test", "fallback"));
-        let remarks =
-            remarks.iter().filter(|it| it.location.as_ref().is_some_and(|at| at.line == line));
+        // A collapsed loop is at several lines, and its remark is at the first.
+        let is_about_here = |remark: &&Remark| {
+            remark.location.as_ref().is_some_and(|at| here.iter().any(is_at(at.line)))
+        };
+        let remarks = remarks.iter().filter(is_about_here);
         let reasons = Vec::from_iter(remarks.map(|remark| remark.finding.to_string()));
         let holds = match wanted.split_once(": ").unwrap_or((wanted, "")) {
             ("divided", _) => is_divided && !has_fallback,

@@ -107,7 +107,7 @@ fn the_compute_stage_leaves_kernels_and_no_openacc() {
 #[test]
 fn a_stage_out_of_turn_is_refused_and_lowering_goes_on_from_any() {
     let prepared = through(1, "threads=true", SOURCE);
-    let output = acc_opt().arg("--acc-schedule").feed(&prepared);
+    let output = acc_opt().arg("--acc-schedule=threads=true").feed(&prepared);
     let errors = String::from_utf8(output.stderr).unwrap();
     assert!(!output.status.success() && errors.contains("next stage is `acc-resolve`"), "{errors}");
     let lowered = acc_opt().arg("--acc-lower-to-host=threads=true").pipe(prepared);

@@ -56,7 +56,7 @@ fn check(count: usize, device: Option<DeviceTarget>, cases: &[Case]) {
 
     for &(old, new, words, culprit) in cases {
         assert!(intact.contains(old), "{old} is not in {intact}");
-        let edited = intact.replacen(old, new, 1);
+        let edited = intact.replace(old, new);
         let mut module = acc.parse(&edited).unwrap();
         let before = text(&module);
         let error = assert_fails(finish(&mut module), ErrorKind::InvalidIr, words);

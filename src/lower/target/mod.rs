@@ -8,7 +8,7 @@
 mod capture;
 #[cfg(feature = "offload")]
 mod device;
-mod device_target;
+
 #[cfg(feature = "offload")]
 mod gpu;
 mod host;
@@ -18,9 +18,9 @@ mod shared_memory;
 mod threads;
 mod turn;
 
+pub use crate::dialect::device_target::DeviceTarget;
 #[cfg(feature = "offload")]
 pub use device::with_devices;
-pub use device_target::DeviceTarget;
 pub use host::Host;
 pub use interface::{Gang, KernelSignature, Target};
 pub use threads::Threads;

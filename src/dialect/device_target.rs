@@ -1,6 +1,7 @@
 //! The devices that a module can be lowered for. Options and reports name them in every build.
 
-use crate::{abi::DeviceType, dialect::KernelOp};
+use super::KernelOp;
+use crate::abi::DeviceType;
 
 /// A kind of device to generate code for; see [`DeviceOptions`](crate::DeviceOptions).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,10 @@ impl DeviceTarget {
         }
     }
 
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|device| device.name() == name)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         self.runtime_type().name()
     }
@@ -34,7 +39,6 @@ impl DeviceTarget {
 impl KernelOp<'_> {
     /// The device that runs the kernel, or none for the host.
     pub fn device(self) -> Option<DeviceTarget> {
-        let name = self.device_name()?;
-        DeviceTarget::ALL.into_iter().find(|device| device.name() == name)
+        DeviceTarget::named(&self.device_name()?)
     }
 }

@@ -135,20 +135,22 @@ impl Progress {
     /// Like [`Self::of`], but also fails if the module was lowered for other devices than `devices`.
     /// That is all that a tool must check before it generates code for a fully lowered module.
     pub fn for_devices(module: Op<'_>, devices: &[DeviceTarget]) -> Result<Option<Self>> {
-        let progress = Self::of(module)?;
-        let host_kernel = || module.children().filter_map(KernelOp::of).find(|it| it.is_for_host());
-        if let Some(progress) = &progress {
-            progress.check_devices(module, devices)?;
-        } else if !devices.is_empty()
-            && let Some(kernel) = host_kernel()
-        {
-            // Its constructs would run on the host while the rest of the program uses a device.
-            let message = format!(
-                "the module has kernels, but no `{TARGETS}` to say for which devices: {ADVICE}"
-            );
-            return Err(Error::invalid(message).at(kernel.op().location()));
+        if let Some(progress) = Self::of(module)? {
+            return progress.check_devices(module, devices).map(|()| Some(progress));
         }
-        Ok(progress)
+        for op in module.children() {
+            if op.name() == "builtin.module" {
+                // A pass may have been run on the nested module alone.
+                Self::for_devices(op, devices)?;
+            } else if !devices.is_empty() && KernelOp::of(op).is_some_and(KernelOp::is_for_host) {
+                // Its construct would run on the host while the rest of the program uses a device.
+                let message = format!(
+                    "the module has kernels, but no `{TARGETS}` to say for which devices: {ADVICE}"
+                );
+                return Err(Error::invalid(message).at(op.location()));
+            }
+        }
+        Ok(None)
     }
 
     pub fn record<'a>(&self, context: &'a Context, module: Op<'a>) {

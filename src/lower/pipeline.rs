@@ -159,7 +159,7 @@ fn run(stage: Stage, context: &mut StageContext<'_, '_>, is_seen: bool) -> Resul
 
 /// The stages go through a nested module too, so one that was lowered by itself must fit.
 fn check_nested_module(module: Op<'_>, targets: &Targets) -> Result<()> {
-    match Progress::for_devices(module, &targets.devices)? {
+    match Progress::of(module)? {
         Some(progress) if progress.is_complete() => progress.check_targets(module, targets),
         Some(_) => Err(Error::invalid("a nested module is half lowered").at(module.location())),
         None => Ok(()),

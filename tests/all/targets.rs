@@ -123,6 +123,13 @@ fn a_nested_module_must_fit_the_one_around_it() {
 }
 
 #[test]
+fn a_lowered_module_answers_for_those_in_it() {
+    let lower = |source: String| acc_opt().arg("--acc-lower-to-device=check=true").pipe(source);
+    let lowered = lower(format!("module {{ module {{ {SOURCE} }} }}"));
+    assert_eq!(lower(lowered.clone()), lowered);
+}
+
+#[test]
 fn a_record_of_another_format_is_refused() {
     for (old, new) in
         [("format = 1", "format = 2"), ("devices = []", "devices = 0"), ("acc-prepare", "acc-tune")]

@@ -85,7 +85,10 @@ fn every_form_of_the_input_gives_the_same_result() {
         let nested = acc_opt()
             .arg(step)
             .pipe(format!("module {{ module {{ {INPUT} }} module {{ {INPUT} }} }}"));
-        assert_eq!(nested, acc_opt().pipe(format!("module {{ {plain} {plain} }}")));
+        // The record of targets goes on the outermost module alone.
+        let (header, body) = plain.split_once("{\n").unwrap();
+        let expected = format!("{header} {{ module {{ {body} module {{ {body} }}");
+        assert_eq!(nested, acc_opt().pipe(expected));
     }
 }
 

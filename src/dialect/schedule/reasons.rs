@@ -55,7 +55,7 @@ stored_enums! {
         SplitsPrivateData(variable: Subject, write: Line, read: Line) = "splits_private_data",
         LoopRepeats(r#loop: Line) = "loop_repeats",
         RepeatedEffect(effect: Effect) = "repeated_effect",
-        Race(in_loop: Effect, outside: Effect) = "race",
+        Race(in_loop: Box<Effect>, outside: Box<Effect>) = "race",
         RepeatedReduction(variable: Subject, r#loop: Line) = "repeated_reduction",
         ReductionNeedsLock(variable: Subject, r#loop: Line) = "reduction_needs_lock",
         ReductionNeededEarly(variable: Subject, r#loop: Line) = "reduction_needed_early",

@@ -84,7 +84,17 @@ impl Stored for String {
     }
 }
 
-/// None is a unit attribute.
+impl<T: Stored> Stored for Box<T> {
+    fn encode<'a>(&self, context: &'a Context) -> Attribute<'a> {
+        T::encode(self, context)
+    }
+
+    fn decode(attribute: Attribute<'_>) -> Option<Self> {
+        T::decode(attribute).map(Box::new)
+    }
+}
+
+/// A missing value is a unit attribute.
 impl<T: Stored> Stored for Option<T> {
     fn encode<'a>(&self, context: &'a Context) -> Attribute<'a> {
         self.as_ref().map_or(Attribute::unit(context), |value| value.encode(context))

@@ -66,7 +66,7 @@ pub fn check<'a>(
     } else if let Some(access) = hazards.repeated_effect() {
         Err(Reason::RepeatedEffect(access.effect(acc)))
     } else if let Some((inside, outside)) = hazards.race() {
-        Err(Reason::Race(inside.effect(acc), outside.effect(acc)))
+        Err(Reason::Race(inside.effect(acc).into(), outside.effect(acc).into()))
     } else {
         Ok(())
     }

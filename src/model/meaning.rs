@@ -35,6 +35,9 @@ pub enum Meaning<'a> {
     Truth(Value<'a>),
     /// It applies this operator to its two operands.
     Operator(ReductionOperator),
+    /// It subtracts its second operand from its first. A reduction may then reassociate it, as it may
+    /// an [`Operator`](Self::Operator) that adds, by setting a flag in its `fastmath` attribute.
+    Difference,
     /// It is integer arithmetic of `arith`'s that no valid program lets overflow.
     NoOverflow,
     /// It declares an argument whose value from the caller is lost, as that of an output parameter is.
@@ -65,6 +68,20 @@ impl Meaning<'_> {
 impl<'a> Acc<'a> {
     pub(crate) fn is_branch(self, op: Op<'a>) -> bool {
         matches!(self.meaning(op), Ok(Some(Meaning::Branch)))
+    }
+
+    /// Whether `op` loads its result from its first operand. A language can say so with a [`Meaning`],
+    /// or by naming the operation `load`, as MLIR's own dialects do.
+    pub(crate) fn is_load(self, op: Op<'a>) -> bool {
+        op.name().ends_with(".load")
+            || matches!(self.meaning(op), Ok(Some(Meaning::Load(from))) if op.operand(0) == Some(from))
+    }
+
+    /// Whether `op` stores its first operand to its second, by its [`Meaning`] or by the name `store`.
+    pub(crate) fn is_store(self, op: Op<'a>) -> bool {
+        op.name().ends_with(".store")
+            || matches!(self.meaning(op), Ok(Some(Meaning::Store { value, variable }))
+                if op.operand(0).zip(op.operand(1)) == Some((value, variable)))
     }
 
     /// Whether `op` only steers control: its [`Meaning`] is `Branch` or `Control`.

@@ -46,7 +46,9 @@ fn mark_arguments<'a>(
     // The original of a private copy comes with no declaration, and its recipe tests it.
     let shows_optional = |&op: &Op| Fir::is_optional(op) || op.name() == "fir.is_present";
     let signs = function.descendants().into_iter().filter(shows_optional);
-    let optional = signs.filter_map(|op| BlockArgument::try_from(op.operand(0)?).ok());
+    // A conversion that fails prints the value for its error, which is slow.
+    let optional = signs.filter_map(|op| op.operand(0).filter(ValueLike::is_block_argument));
+    let optional = optional.filter_map(|argument| BlockArgument::try_from(argument).ok());
     let optional = FxHashSet::from_iter(optional.map(|argument| argument.argument_number()));
     let attributes_of = |(index, is_unaliased): (usize, bool)| {
         let may_alias = !is_unaliased && rewriter.acc().is_variable_type(signature.input(index)?);

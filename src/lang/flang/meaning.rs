@@ -9,9 +9,9 @@ use super::{
 use crate::{
     Meaning, Op, ReductionOperator, Subscript, Value,
     lang::fortran::{Dialect, Form},
-    language::attribute,
+    language::{attribute, bit_width},
 };
-use melior::ir::{Type, TypeLike, ValueLike, r#type::IntegerType};
+use melior::ir::{Type, TypeLike, ValueLike};
 use std::iter;
 
 pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
@@ -44,6 +44,7 @@ pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
             Meaning::Control
         }
         "fir.addc" => Meaning::Operator(ReductionOperator::Add),
+        "fir.subc" => Meaning::Difference,
         "fir.mulc" => Meaning::Operator(ReductionOperator::Mul),
         // Programs do count on the narrower kinds to wrap around.
         "arith.addi" | "arith.subi" | "arith.muli" if width(op.result(0)?.r#type()) >= Some(32) => {
@@ -64,7 +65,7 @@ fn is_truth(r#type: Type<'_>) -> bool {
 }
 
 fn width(r#type: Type<'_>) -> Option<u32> {
-    IntegerType::try_from(r#type).ok().map(|integer| integer.width())
+    bit_width(r#type).filter(|_| r#type.is_integer())
 }
 
 fn part(designate: Op<'_>) -> Option<Meaning<'_>> {

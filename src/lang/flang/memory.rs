@@ -8,11 +8,9 @@ use super::{
 use crate::{
     Behavior, Meaning, MemoryModel, Op, Provenance, Value, constant_integer,
     lang::fortran::{AddressKind, Dialect, Form, owns_memory},
-    language::{shims::flang::has_flag, type_name},
+    language::{bit_width, shims::flang::has_flag, type_name},
 };
-use melior::ir::{
-    BlockLike, OperationRef, Type, ValueLike, operation::OperationLike, r#type::IntegerType,
-};
+use melior::ir::{Type, TypeLike, ValueLike};
 
 /// How the names start of the routines in Flang's library that have a state, or reach the system's.
 const WITH_STATE: &str = "io Abort Chdir CpuTime DateAndTime Dsecnds Etime Execute Exit FailImage \
@@ -147,8 +145,7 @@ fn is_assigned(op: Op<'_>) -> bool {
     const LEFT_SIDE: usize = 1;
     op.parent().is_some_and(|parent| match parent.name() {
         "hlfir.region_assign" => {
-            let (op, parent) = (OperationRef::from(op), OperationRef::from(parent));
-            op.block().and_then(|block| block.parent_region()) == parent.region(LEFT_SIDE).ok()
+            op.block().is_some_and(|it| parent.blocks_in(LEFT_SIDE).contains(&it))
         }
         name => name == "hlfir.elemental_addr",
     })
@@ -180,7 +177,7 @@ fn held_by(variable: Type<'_>) -> Option<AddressKind> {
 fn is_bytes(storage: Type<'_>) -> bool {
     let Form::Address(_, pointee) = Fir::form(storage) else { return false };
     let Form::Array(element, extents) = Fir::form(pointee) else { return false };
-    extents.len() == 1 && IntegerType::try_from(element).is_ok_and(|it| it.width() == 8)
+    extents.len() == 1 && element.is_integer() && bit_width(element) == Some(8)
 }
 
 fn record_in(mut r#type: Type<'_>) -> Type<'_> {

@@ -2,7 +2,7 @@
 
 use super::partials::Partial;
 use crate::{
-    Acc, Op, Recipe, RecipeKind,
+    Acc, Meaning, Op, Recipe, RecipeKind,
     ReductionOperator::{self, Add, Max, Min, Mul},
     TypeCategory, Value,
     analysis::{Access, Action, Analysis, RegionAccesses, Root},
@@ -13,7 +13,7 @@ use melior::ir::{TypeLike, ValueLike, attribute::FloatAttribute};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The names of floating-point sums and products, in any dialect that has `fastmath` flags.
-const SUMS_AND_PRODUCTS: [&str; 6] = ["addf", "subf", "mulf", "fma", "addc", "subc"];
+const SUMS_AND_PRODUCTS: [&str; 4] = ["addf", "subf", "mulf", "fma"];
 
 /// Lets plain sums and products be reassociated, and returns the updates that need more than that.
 pub fn allow<'a>(analysis: &mut Analysis<'a>, region: &RegionAccesses<'a>) -> Vec<Partial<'a>> {
@@ -119,7 +119,7 @@ impl<'r, 'a> Updates<'r, 'a> {
         let mut is_all = true;
         for &load in &self.loads {
             let chain = self.chain_from(load);
-            chain.iter().flatten().for_each(|&op| set_reassociable(op));
+            chain.iter().flatten().for_each(|&op| set_reassociable(self.acc, op));
             is_all &= chain.is_some() && load.block() == body;
         }
         is_all
@@ -131,9 +131,9 @@ impl<'r, 'a> Updates<'r, 'a> {
         loop {
             let [Use { user, index }] = last.result(0)?.uses()[..] else { return None };
             if self.stores.contains(&user) {
-                return (index == 0 && load.name().ends_with(".load")).then_some(chain);
+                return (index == 0 && self.acc.is_load(load)).then_some(chain);
             }
-            flags_of_sum_or_product(user).filter(|_| chain.insert(user))?;
+            flags_of_sum_or_product(self.acc, user).filter(|_| chain.insert(user))?;
             last = user;
         }
     }
@@ -143,9 +143,9 @@ impl<'r, 'a> Updates<'r, 'a> {
     fn partial(&self, copy: Value<'a>, operator: ReductionOperator) -> Option<Partial<'a>> {
         let r#type = self.loads.first()?.result(0)?.r#type();
         let operand_of = |access: &&Access<'a>| {
-            let index = match access.op.name().rsplit_once('.')?.1 {
-                "load" => 0,
-                "store" | "assign" if access.op.operand(0)?.r#type() == r#type => 1,
+            let index = match access.op {
+                op if self.acc.is_load(op) => 0,
+                op if self.acc.is_store(op) && op.operand(0)?.r#type() == r#type => 1,
                 _ => return None,
             };
             let address = access.op.operand(index).filter(|it| it.r#type() == copy.r#type())?;
@@ -185,16 +185,18 @@ impl<'r, 'a> Updates<'r, 'a> {
 }
 
 /// For a float's sum or product, the name of the attribute that holds its flags.
-fn flags_of_sum_or_product(op: Op<'_>) -> Option<&'static str> {
+fn flags_of_sum_or_product<'a>(acc: Acc<'a>, op: Op<'a>) -> Option<&'static str> {
     match op.name().split_once('.')? {
         ("llvm", "fadd" | "fsub" | "fmul" | "intr.fmuladd") => Some("fastmathFlags"),
         ("complex", "add" | "sub") => Some("fastmath"),
-        (_, name) => SUMS_AND_PRODUCTS.contains(&name).then_some("fastmath"),
+        (_, name) if SUMS_AND_PRODUCTS.contains(&name) => Some("fastmath"),
+        _ => matches!(acc.meaning(op), Ok(Some(Meaning::Operator(Add) | Meaning::Difference)))
+            .then_some("fastmath"),
     }
 }
 
-fn set_reassociable(op: Op<'_>) {
-    let Some(name) = flags_of_sum_or_product(op) else { return };
+fn set_reassociable<'a>(acc: Acc<'a>, op: Op<'a>) {
+    let Some(name) = flags_of_sum_or_product(acc, op) else { return };
     if let Some(flags) = op.attribute(name).and_then(attribute::with_reassociation) {
         op.set_attribute(name, flags);
     }

@@ -166,12 +166,20 @@ impl<'a> Builder<'a> {
 
     /// A builder with the same location that inserts ahead of all that `block` holds now.
     pub fn at_start_of(&self, block: Block<'a>) -> Result<Self> {
-        self.acc.checked_builder(block.start(), self.location)
+        self.in_block(block.start())
     }
 
     /// A builder with the same location that appends to `block`.
     pub fn at_end_of(&self, block: Block<'a>) -> Result<Self> {
-        self.acc.checked_builder(block.end(), self.location)
+        self.in_block(block.end())
+    }
+
+    /// Only the operation that owns a block says which context the block belongs to.
+    fn in_block(&self, position: Position<'a>) -> Result<Self> {
+        if position.block().parent().is_none() {
+            return Err(Error::invalid("the block is erased or detached").at(self.location));
+        }
+        self.acc.checked_builder(position, self.location)
     }
 
     /// Starts an operation of any loaded dialect; see [`Acc::new`].

@@ -1,8 +1,8 @@
 //! What it takes to implement [`Language`]: the trait, and the helpers that the crate's own languages
 //! are written with.
 //!
-//! All that is here only reads IR. A language changes IR through the [`Builder`](crate::Builder) or
-//! the [`Rewriter`](crate::Rewriter) that it is lent, which check each change and free no handle.
+//! The helpers give no way to move or free IR. A language does that through the
+//! [`Rewriter`](crate::Rewriter) that it is lent, which checks each change and leaves no handle dangling.
 
 pub use crate::{
     codegen::{Access, CheckedCall, DeviceLibrary, GpuCall},

@@ -5,6 +5,8 @@
 //! and exit operations and its recipes. A body simply uses the original variables, and `build`
 //! rebinds them to the clauses' results. If `build` fails, nothing has been inserted.
 //!
+//! These builders write only what a program says. They decide nothing about how it runs.
+//!
 //! # Errors
 //!
 //! Every `build` may fail with these, at the builder's location:

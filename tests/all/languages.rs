@@ -2,6 +2,7 @@
 
 use crate::{lang, support::*};
 use melior_acc::language::SourceName;
+use std::{fs, path::Path};
 
 /// A context with the copies of the languages that were compiled outside the crate, and none of the
 /// crate's own.
@@ -44,13 +45,49 @@ fn outside_copies_of_memref_and_llvm_lower_the_programs_alike() {
 #[test]
 fn an_outside_copy_of_flang_repairs_and_lowers_the_programs_alike() {
     for name in ["loops/control-flow", "dependences/statements", "dependences/fusion"] {
-        let source =
-            std::fs::read_to_string(programs_folder().join(format!("{name}.f90"))).unwrap();
+        let source = fs::read_to_string(programs_folder().join(format!("{name}.f90"))).unwrap();
         let source = format!("! FLANG: -mllvm -openacc-do-loop-to-acc-loop=false\n{source}");
         let lowered =
             assert_copies_agree(name, &String::from_utf8(flang_to_mlir(&source).stdout).unwrap());
         assert!(lowered.contains("omp.parallel"), "{name}");
     }
+}
+
+/// The host's MODULO here gives 9, so a result of 2 can come only from the language's library.
+#[cfg(feature = "flang")]
+#[test]
+fn an_outside_copy_of_flang_brings_its_library_to_a_gpu() {
+    let source = "
+      llvm.func @_FortranAModuloReal8(%x: f64, %p: f64, %file: !llvm.ptr, %line: i32) -> f64 {
+        %nine = llvm.mlir.constant(9.0 : f64) : f64
+        llvm.return %nine : f64
+      }
+      func.func @main() -> i32 {
+        %a = memref.alloca() : memref<1xf64>
+        %first = arith.constant 0 : index
+        acc.serial {
+          %x = arith.constant -7.0 : f64
+          %p = arith.constant 3.0 : f64
+          %file = llvm.mlir.zero : !llvm.ptr
+          %line = arith.constant 0 : i32
+          %m = llvm.call @_FortranAModuloReal8(%x, %p, %file, %line) : (f64, f64, !llvm.ptr, i32) -> f64
+          memref.store %m, %a[%first] : memref<1xf64>
+          acc.yield
+        }
+        %result = memref.load %a[%first] : memref<1xf64>
+        %status = arith.fptosi %result : f64 to i32
+        return %status : i32
+      }";
+    let (context, project) = (Context::new(), Project::new(&[]));
+    let (acc, options) =
+        (with_outside_copies(&context), DeviceOptions::new().device(DeviceTarget::Nvidia));
+    let mut module = acc.parse(source).unwrap();
+    acc.lower_to_device(&mut module, &options).unwrap();
+    acc.write_object(&module, project.path("main.o"), &ObjectOptions::new()).unwrap();
+    let libraries = link_arguments(project.path("lib"), &options).unwrap();
+    project.command("cc").arg("main.o").args(libraries).pipe("");
+    let statuses = ["host", "nvidia"].map(|device| project.program(device).feed("").status.code());
+    assert_eq!(statuses, [Some(9), Some(2)]);
 }
 
 #[cfg(feature = "firlike")]
@@ -88,6 +125,34 @@ fn a_language_s_types_in_a_signature_alone_reach_llvm() {
     let mut module = acc.parse("func.func private @f(!firlike.ref<f32>)").unwrap();
     acc.lower_to_llvm(&mut module).unwrap();
     assert!(text(&module).contains("llvm.func @f(!llvm.ptr)"), "{}", text(&module));
+}
+
+/// Whether a line names a bundled language, or spells one of Flang's names.
+fn names_a_language(line: &str) -> bool {
+    let lowercase = line.to_lowercase();
+    let mut words = lowercase.split(|letter: char| !letter.is_ascii_alphabetic());
+    ["flang", "fortran", "hlfir", "firlike", "bindc"].iter().any(|name| lowercase.contains(name))
+        || words.any(|word| word == "fir" || word == "firtype")
+        || line.contains("\"_Q")
+}
+
+#[test]
+fn no_source_outside_lang_and_its_shims_names_a_language() {
+    assert!(names_a_language("// as FIR does") && !names_a_language("the first"));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let exempt = [root.join("lang"), root.join("ffi/lang")];
+    let (mut pending, mut files, mut found) = (vec![root], 0, Vec::new());
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(entries_of(&path).into_iter().filter(|entry| !exempt.contains(entry)));
+            continue;
+        }
+        files += 1;
+        let source = fs::read_to_string(&path).unwrap();
+        let lines = source.lines().zip(1..).filter(|(line, _)| names_a_language(line));
+        found.extend(lines.map(|(line, number)| format!("{}:{number}: {line}", path.display())));
+    }
+    assert!(files > 100 && found.is_empty(), "{}", found.join("\n"));
 }
 
 /// Names its variables `toy$x` in the attribute `toy.name`, and has a repair for each stage.

@@ -1,4 +1,7 @@
 //! Flang's FIR and HLFIR dialects, as `flang -fc1 -fopenacc -emit-hlfir` writes them.
+//!
+//! This module has the models of those dialects, the repairs of what Flang gets wrong or leaves out,
+//! and the device versions of Flang's library. It lowers no OpenACC itself.
 
 mod arrays;
 mod bounds_ahead;

@@ -1,6 +1,7 @@
 //! The models of Fortran's variables, for any dialect that has addresses and descriptors.
 //!
-//! `firlike` and Flang's FIR each implement [`Dialect`], and share all the rest.
+//! `firlike` and Flang's FIR each implement [`Dialect`], and share all the rest. This folder builds
+//! no operation of either dialect itself: it asks the `Dialect`.
 
 mod data;
 mod dialect;

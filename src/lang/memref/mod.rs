@@ -1,4 +1,6 @@
 //! The models of ranked memrefs.
+//!
+//! [`Acc::new`] has what these models build go unverified, so each must build only valid operations.
 
 mod allocation;
 mod mappable;

@@ -162,12 +162,13 @@ impl<'r, 'a> Marker<'r, 'a> {
     /// Whether an access is a single load or store. Moving a descriptor or an array may take a
     /// hidden temporary.
     fn is_plain(&self, access: &Access<'a>) -> bool {
-        let Some((dialect, name)) = access.op.name().split_once('.') else { return false };
-        let moved = match name {
-            "load" => access.op.result(0),
-            "store" | "assign" => access.op.operand(0),
+        let moved = match access.op {
+            op if self.acc.is_load(op) => op.result(0),
+            op if self.acc.is_store(op) => op.operand(0),
             _ => None,
         };
+        // The loads and stores of these two dialects move the value as it is, whatever its type.
+        let dialect = access.op.name().split('.').next().unwrap_or_default();
         let is_element = |(moved, address): (Value<'a>, Value<'a>)| {
             let element = self.acc.pointer_like(address.r#type()).and_then(|it| it.element_type());
             !self.acc.is_variable_type(moved.r#type()) && element.ok() == Some(Some(moved.r#type()))

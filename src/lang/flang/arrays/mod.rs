@@ -2,6 +2,7 @@
 //!
 //! Fortran evaluates all of a right side before it assigns. One loop that does both for each element
 //! is the same only if its iterations are independent, so the dependence test sees it first.
+//! This folder only builds loops. The schedule stage decides who runs them.
 
 mod assignment;
 mod fusion;

@@ -13,7 +13,7 @@ use std::{
 pub fn libraries_named(name: &str) -> impl Iterator<Item = PathBuf> {
     let prefixes = env::var_os("MLIR_SYS_220_PREFIX").into_iter().chain([LLVM_PREFIX.into()]);
     let prefixes = prefixes.filter_map(|prefix| std::path::absolute(prefix).ok());
-    // LLVM's own build puts `libomp` in the last.
+    // LLVM's own build puts `libomp` in the last of these directories.
     let inside = |prefix: PathBuf| {
         [prefix.join("lib"), prefix.join("lib64"), prefix.join("lib").join(TRIPLE)]
     };
@@ -23,8 +23,8 @@ pub fn libraries_named(name: &str) -> impl Iterator<Item = PathBuf> {
         .filter(|path| path.exists())
 }
 
-/// What the tool writes when it reads `input`, or what it says of its failure. A back end ends its
-/// process on what it cannot select, so none runs in ours.
+/// Runs one of LLVM's tools on `input`, and returns what it writes, or what it says of its failure. A
+/// back end of LLVM ends its process on what it cannot select, so none runs in ours.
 pub fn run(name: &str, flags: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
     let program = Path::new(LLVM_PREFIX).join("bin").join(name);
     let attempt = || {

@@ -12,6 +12,6 @@ pub mod flang;
 #[cfg(any(feature = "firlike", feature = "flang"))]
 mod fortran;
 #[cfg(feature = "tools")]
-mod fortran_files;
+pub(crate) mod fortran_files;
 pub(crate) mod llvm;
 pub(crate) mod memref;

@@ -327,6 +327,7 @@ fn what_cannot_be_checked_is_refused_and_left_alone() {
     let acc = set_up(&context);
     for (source, expected) in [
         ("llvm.func @acc_device_kernel_0(i64) MARK", "have a body"),
+        (r#"llvm.func @k(i64) attributes {melior_acc_kernel = "chekc"}"#, "an unknown device"),
         ("llvm.func @acc_device_kernel_0(%q: i32) MARK { llvm.return }", "take its queue"),
         ("llvm.func @acc_device_kernel_0(%q: i64) -> i64 MARK { llvm.return %q : i64 }", "have no result"),
         (

@@ -20,6 +20,7 @@ mod firlike_dialect;
 mod flang;
 #[cfg(feature = "firlike")]
 mod fortran_models;
+mod front_end;
 mod gpu;
 mod interfaces;
 mod jit_calls;

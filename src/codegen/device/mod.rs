@@ -14,7 +14,7 @@ pub use extract::{DeviceCode, Kernel, Symbol};
 pub use library::{DeviceLibrary, GpuCall, Libraries};
 
 use super::{Image, Pipeline, backend, emit, host_module::HostModule, native};
-use crate::{Acc, DeviceTarget, Op, Result, abi::Runtime, dialect::KernelOp, ir::runtime};
+use crate::{Acc, DeviceTarget, Error, Op, Result, abi::Runtime, dialect::KernelOp, ir::runtime};
 
 /// The device that runs `function`, if that is a kernel and not the host's.
 pub fn device_of(function: Op<'_>) -> Option<DeviceTarget> {
@@ -24,6 +24,7 @@ pub fn device_of(function: Op<'_>) -> Option<DeviceTarget> {
 /// Compiles each kernel for its device, and makes each call of it a launch through the run-time
 /// library. Returns the images that are now embedded in the module.
 pub fn finish<'a>(acc: Acc<'a>, module: Op<'a>, options: &Pipeline) -> Result<Vec<Image>> {
+    emit::functions(module).try_for_each(check_device)?;
     let with_kernels = Vec::from_iter(emit::functions(module).filter_map(device_of));
     let mut devices = DeviceTarget::ALL.to_vec();
     devices.retain(|device| with_kernels.contains(device) || options.devices.contains(device));
@@ -52,6 +53,17 @@ pub fn finish<'a>(acc: Acc<'a>, module: Op<'a>, options: &Pipeline) -> Result<Ve
     }
     primitives::define_for_host(&mut host)?;
     Ok(images)
+}
+
+/// A kernel for an unknown device would otherwise run on the host without a word.
+fn check_device(function: Op<'_>) -> Result<()> {
+    match KernelOp::of(function) {
+        Some(kernel) if kernel.device().is_none() && !kernel.is_for_host() => {
+            let message = format!("the kernel `{}` is for an unknown device", kernel.name());
+            Err(Error::unsupported(message).at(function.location()))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Tells the run-time library, as the program starts, that there is code for a device.

@@ -22,7 +22,8 @@ use std::path::PathBuf;
 /// The names of LLVM's OpenMP library. Only a development package has the second.
 const LIBOMP: &[&str] = &["libomp.so.5", "libomp.so"];
 
-/// Where the functions are that conversions and LLVM's code generator call, smallest first.
+/// These libraries have the functions that conversions and LLVM's code generator call. The smallest
+/// is tried first.
 const SUPPORT_LIBRARIES: [&str; 3] =
     ["libatomic.so.1", "libmlir_float16_utils.so", "libmlir_c_runner_utils.so"];
 
@@ -203,7 +204,7 @@ fn find_in_process<'n>(
         {
             continue;
         }
-        if is_of_openmp {
+        if is_of_openmp && !load_first(LIBOMP) {
             return Err(Error::unsupported(format!(
                 "threads need `{name}` from LLVM's libomp: install that, or add its directory to \
                  LD_LIBRARY_PATH"
@@ -221,8 +222,8 @@ fn find_in_process<'n>(
     Err(error.at(declaration.unwrap_or(module).location()))
 }
 
-/// Adds to the process one library that has one of these file names. Two copies of `libomp` would
-/// end it.
+/// Adds to the process the first library that has one of these file names, and no more, since two
+/// copies of `libomp` would end the process.
 fn load_first(files: &[&str]) -> bool {
     let in_llvm = files.iter().flat_map(|file| toolchain::libraries_named(file));
     files.iter().map(PathBuf::from).chain(in_llvm).any(|path| symbols::load_library(&path))

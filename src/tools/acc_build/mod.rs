@@ -1,7 +1,8 @@
 //! The `acc-build` tool.
 //!
 //! LLVM's driver knows what a command line means, so it is asked for its jobs. Those that compile
-//! OpenACC are replaced, and the others run as they are.
+//! OpenACC are replaced, and the others run as they are. Nothing here may know a language's flags or
+//! files, which only its [`FrontEnd`] does.
 
 mod arguments;
 mod device_link;

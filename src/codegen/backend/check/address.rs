@@ -1,4 +1,7 @@
 //! What can be told of an address from the operations that compute it.
+//!
+//! A check is left out only for an address at constant offsets inside a local variable or a constant
+//! of known size. Any operation that is not known here ends a trace, and then the access is checked.
 
 use super::Access;
 use crate::{

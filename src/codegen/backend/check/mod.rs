@@ -1,7 +1,8 @@
 //! The back end of the `check` device, whose kernels run on the host's processor.
 //!
 //! Its code therefore goes back into the host's module: a copy of each function that a kernel
-//! reaches, in which each access of memory is checked against what the device has mapped.
+//! reaches, in which each access of memory is checked against what the device has mapped. The checks
+//! may not change what valid code computes, and the host's own functions get none.
 
 mod accesses;
 mod address;

@@ -4,7 +4,8 @@ use crate::ffi::bitcode::{Kind, Module, Shape, Type, Value};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// Leaves the aggregates unused, for a pass to remove.
+/// Makes a function work on the scalars of each aggregate. That leaves the aggregates unused, for a
+/// pass to remove.
 pub fn split<'c>(module: &Module<'c>, function: Value<'c>) {
     let mut splitter = Splitter { module, known: FxHashMap::default() };
     let (mut extracts, mut stores) = (Vec::new(), Vec::new());
@@ -42,7 +43,8 @@ pub fn index_by_bytes<'c>(module: &Module<'c>, function: Value<'c>) {
     }
 }
 
-/// The result is constant if `offset` is, and is otherwise computed ahead of `user`.
+/// The address that `offset` gives, as an offset in bytes. It is constant if `offset` is, and is
+/// otherwise computed ahead of `user`.
 fn in_bytes<'c>(module: &Module<'c>, offset: Value<'c>, user: Value<'c>) -> Value<'c> {
     let (at, operands) = (module.before(user), offset.operands());
     let (mut address, mut r#type) = (operands[0], offset.inner_type().array(0));
@@ -68,7 +70,7 @@ fn is_aggregate(r#type: Type<'_>) -> bool {
     matches!(r#type.shape(), Shape::Array(..) | Shape::Record(_))
 }
 
-/// The offset and type of each scalar.
+/// The offset and the type of each scalar in a type.
 pub fn layout<'c>(module: &Module<'c>, r#type: Type<'c>) -> Vec<(u64, Type<'c>)> {
     if !is_aggregate(r#type) {
         return vec![(0, r#type)];
@@ -97,7 +99,7 @@ impl<'c> Splitter<'_, 'c> {
         start..start + count(r#type)
     }
 
-    /// None of them is an `extractvalue` that was there before.
+    /// The scalars of a value. None of them is an `extractvalue` that was there before.
     fn scalars(&mut self, value: Value<'c>) -> Vec<Value<'c>> {
         let (module, r#type) = (self.module, value.r#type());
         if let Some(known) = self.known.get(&value) {

@@ -10,7 +10,8 @@ use crate::{
 };
 use rustc_hash::FxHashMap;
 
-/// The prelude's names for what each kernel has its own of.
+/// The prelude only declares these, since each kernel gets its own: the way to end a thread, the
+/// status, the heap, and the thread's private state.
 pub const LEAVE: &str = "macc_leave";
 const STATUS: &str = "macc_status";
 const HEAP: &str = "macc_heap";
@@ -110,7 +111,8 @@ fn leave_by_returning<'c>(module: &Module<'c>, entry: Value<'c>) {
     }
 }
 
-/// Returns the host's globals, and the kernel's flags.
+/// Makes an entry take the address of each global from its block, or build the global itself. Returns
+/// the host's globals that it needs, and the kernel's flags.
 fn bind_globals<'c>(module: &Module<'c>, entry: Value<'c>, first_word: u64) -> (Vec<String>, u32) {
     let instructions = entry.instructions();
     let mut binder = Binder {

@@ -1,4 +1,6 @@
 //! The back end for NVIDIA's GPUs, whose image is PTX.
+//!
+//! It holds only what differs from other GPUs, and sees LLVM IR alone, never the host's module.
 
 mod libdevice;
 

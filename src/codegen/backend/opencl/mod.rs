@@ -1,4 +1,6 @@
 //! The back end for OpenCL devices, whose image is SPIR-V.
+//!
+//! It holds only what differs from other GPUs, and sees LLVM IR alone, never the host's module.
 
 mod atomics;
 mod spirv;

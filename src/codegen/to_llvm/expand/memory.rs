@@ -1,9 +1,10 @@
-//! Loops over memrefs.
+//! Expands operations on memrefs into loops.
 
 use crate::{Builder, Op, Result, Rewriter, Section, Value, ffi::types::MemRef};
 use melior::ir::ValueLike;
 
-/// MLIR calls its run-time library for these, which programs would have to link.
+/// Whether MLIR would leave a `memref.copy` to its own run-time library, which programs would then have
+/// to link.
 pub fn is_strided_copy(copy: Op<'_>) -> bool {
     let types: Option<Vec<_>> = copy.operands().map(|side| MemRef::of(side.r#type())).collect();
     types.is_some_and(|types| !types.into_iter().all(MemRef::has_identity_layout))
@@ -17,7 +18,8 @@ pub fn copy<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     Ok(Vec::new())
 }
 
-/// Subtracts the largest element of each line first, so that no exponential overflows.
+/// Expands `linalg.softmax`. It subtracts the largest element of each line first, so that no
+/// exponential overflows.
 pub fn softmax<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let [input, output] = sides(op);
     let along = op.number("dimension").unwrap_or(0) as usize;
@@ -68,7 +70,8 @@ fn sizes<'a>(builder: &Builder<'a>, array: Value<'a>) -> Result<Vec<Value<'a>>> 
     (0..MemRef::of(array.r#type()).map_or(0, MemRef::rank)).map(size).collect()
 }
 
-/// Sizes and subscripts are outermost first, and a section's innermost first.
+/// Builds a nest of loops. Its sizes and subscripts are outermost first, whereas a section's are
+/// innermost first.
 fn for_each_index<'a>(
     builder: &Builder<'a>,
     sizes: &[Value<'a>],

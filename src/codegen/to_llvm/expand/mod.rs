@@ -1,4 +1,6 @@
 //! Rewrites the operations that MLIR's passes do not take to LLVM into ones that they do.
+//!
+//! An expansion builds only operations of MLIR's own dialects, and may not change a result.
 
 mod memory;
 mod numbers;

@@ -1,4 +1,4 @@
-//! Operations of `math` and `complex`.
+//! Expands the operations of `math` and `complex` that MLIR cannot convert.
 
 use super::vectors::{flat_type, flatten, reshape};
 use crate::{Op, Result, Rewriter, Value, element_of};
@@ -11,7 +11,7 @@ fn signature(op: Op<'_>) -> (Value<'_>, Type<'_>) {
 }
 
 pub fn classify<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
-    // The bits of LLVM's classes: two of NaN, then from minus infinity up to plus infinity.
+    // LLVM's classes have two bits for NaN, and then one each from minus infinity up to plus infinity.
     let classes = match op.name() {
         "math.isnan" => 0b00_0000_0011,
         "math.isinf" => 0b10_0000_0100,
@@ -36,7 +36,7 @@ pub fn is_wide_float(r#type: Type<'_>) -> bool {
     r#type.is_float() && r#type.float_width() > 64
 }
 
-/// MLIR knows libm's functions of `float` and `double` alone.
+/// Calls libm for a float of more than 64 bits. MLIR knows only its functions of `float` and `double`.
 pub fn call_wide_libm<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let (number, result) = signature(op);
     let suffix = if result.float_width() == 128 { "f128" } else { "l" };
@@ -44,7 +44,8 @@ pub fn call_wide_libm<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'
     Ok(with.call_external(&name, &[number], &[result])?.results().collect())
 }
 
-/// Goes through vectors, whose elements lie in memory as the parts of a complex number do.
+/// Expands `complex.bitcast` through a vector, whose elements lie in memory as the parts of a complex
+/// number do.
 pub fn bitcast<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let (value, result) = signature(op);
     let parts_of = |r#type: Type<'a>| element_of(r#type).map_or((r#type, 1), |part| (part, 2));

@@ -1,4 +1,4 @@
-//! Operations on vectors of several dimensions, which LLVM holds as arrays of rows.
+//! Expands operations on vectors of several dimensions, which LLVM holds as arrays of rows.
 
 use crate::{
     Builder, Op, Result, Rewriter, Value, element_of,
@@ -6,10 +6,10 @@ use crate::{
 };
 use melior::ir::{Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute};
 
-/// What stands for an operand in a position.
+/// In a static position, this stands for the next operand.
 const DYNAMIC: i64 = i64::MIN;
 
-/// Empty for a number.
+/// The shape of a vector type, which is empty for a number.
 fn shape_of(r#type: Type<'_>) -> Vec<i64> {
     vector_shape(r#type).unwrap_or_default()
 }
@@ -34,7 +34,7 @@ pub fn flatten<'a>(builder: &Builder<'a>, value: Value<'a>) -> Result<Value<'a>>
     reshape(builder, value, flat_type(value.r#type()))
 }
 
-/// In row-major order. A number is its own only element.
+/// Extracts the elements of a vector in row-major order. A number is its own only element.
 pub fn elements<'a>(builder: &Builder<'a>, value: Value<'a>) -> Result<Vec<Value<'a>>> {
     let (Some(shape), Some(element)) = (vector_shape(value.r#type()), element_of(value.r#type()))
     else {
@@ -75,7 +75,7 @@ fn repeat<'a>(
     attributes.fold(new, |new, (name, value)| new.attribute(name, value)).build()
 }
 
-/// For an operation that treats each element alike.
+/// Expands an operation that treats each element alike into one on vectors of one dimension.
 pub fn flattened<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let operands: Vec<_> =
         op.operands().map(|operand| flatten(with, operand)).collect::<Result<_>>()?;
@@ -84,13 +84,13 @@ pub fn flattened<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> 
     new.results().zip(op.results()).map(|(new, old)| reshape(with, new, old.r#type())).collect()
 }
 
-/// False for a memref of vectors, of which an access takes one whole.
+/// Whether a load or a store is of a memref of numbers. From a memref of vectors, it takes one whole.
 pub fn accesses_numbers(op: Op<'_>) -> bool {
     let memory = op.operands().map(|operand| operand.r#type()).find(TypeLike::is_mem_ref);
     memory.and_then(element_of).is_some_and(|element| !element.is_vector())
 }
 
-/// For a load or a store, whose last subscripts say where the first row is.
+/// Expands a load or a store into one for each row. Its last subscripts say where the first row is.
 pub fn by_rows<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let mut shapes =
         op.operands().chain(op.results()).filter_map(|value| vector_shape(value.r#type()));
@@ -141,13 +141,13 @@ fn place_of(op: Op<'_>) -> (usize, Value<'_>, Vec<i64>) {
     (number, op.operand(number).expect("the operation was verified"), position)
 }
 
-/// LLVM takes a row of an array by a constant alone.
+/// Whether `op` picks a row by an operand. LLVM takes a row of an array only by a constant.
 pub fn picks_row_at_run_time(op: Op<'_>) -> bool {
     let (_, vector, position) = place_of(op);
     position.iter().take(shape_of(vector.r#type()).len().saturating_sub(1)).any(|&at| at == DYNAMIC)
 }
 
-/// For `vector.extract` and `vector.insert`.
+/// Expands `vector.extract` or `vector.insert` into one for each element.
 pub fn by_elements<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let (number, vector, position) = place_of(op);
     let (shape, mut dynamic) = (shape_of(vector.r#type()), op.operands().skip(number + 1));
@@ -174,8 +174,8 @@ pub fn by_elements<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>
     Ok(vec![reshape(with, flat, result)?])
 }
 
-/// An inclusive scan starts from its first element, and any other from the initial value. The second
-/// result is the last element of each line.
+/// Expands `vector.scan`. An inclusive scan starts from its first element, and any other from the
+/// initial value. The second result is the last element of each line.
 pub fn scan<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let [source, initial] = [0, 1].map(|index| op.operand(index).expect("it was verified"));
     let kind = op.attribute("kind").expect("it was verified");

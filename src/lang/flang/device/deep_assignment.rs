@@ -60,7 +60,8 @@ fn is_deep_assignment(op: &Op<'_>) -> bool {
     parts.kind == Kind::Class || leads_to_allocatable(parts.fields)
 }
 
-/// A derived type may point to itself, so this looks at each type once.
+/// Whether a component of one of these types is allocatable, or has such a component in turn. An
+/// assignment copies only the address in a pointer component, so its target does not count.
 fn leads_to_allocatable(mut pending: Vec<Type<'_>>) -> bool {
     let mut seen = FxHashSet::default();
     while let Some(r#type) = pending.pop() {
@@ -68,7 +69,7 @@ fn leads_to_allocatable(mut pending: Vec<Type<'_>>) -> bool {
         if parts.kind == Kind::Heap {
             return true;
         }
-        if seen.insert(r#type) {
+        if parts.kind != Kind::Pointer && seen.insert(r#type) {
             pending.extend(parts.element.into_iter().chain(parts.fields));
         }
     }

@@ -194,8 +194,7 @@ fn private_functions_of_fir_stay_in_their_file() {
     let (first, second) = (file("first", 1), file("second", 2));
     let project = Project::new(&[("a.mlir", &first), ("b.mlir", &second), ("main.c", PRINTS_BOTH)]);
     compile_c(&project, "main.c");
-    // Flang warns that the files name no target.
-    project.acc_build("a.mlir b.mlir main.o").pipe("");
+    project.build("a.mlir b.mlir main.o");
     assert_eq!(project.run_on("host"), "1 2\n");
 }
 

@@ -5,7 +5,7 @@ use crate::abi::OPENACC_VERSION;
 use anyhow::{Context, Result, bail};
 use std::{
     error,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fmt,
     fs::{self, File},
     io::{self, IsTerminal, Write},
@@ -182,7 +182,7 @@ impl Job {
     #[must_use]
     pub fn writing(&self, action: &str, file: &Path, flags: &[&str]) -> Self {
         let mut job = self.clone();
-        if let Some(index) = job.output_index() {
+        if let Some(index) = job.index_after("-o") {
             job.arguments.drain(index - 1..=index);
         }
         job.arguments.retain(|word| !CODE_ACTIONS.iter().any(|action| word == action));
@@ -192,12 +192,17 @@ impl Job {
         job
     }
 
-    fn output_index(&self) -> Option<usize> {
-        self.arguments.windows(2).position(|pair| pair[0] == "-o").map(|index| index + 1)
+    /// The word that follows `flag`.
+    pub fn value_of(&self, flag: &str) -> Option<&OsStr> {
+        self.index_after(flag).map(|index| self.arguments[index].as_os_str())
+    }
+
+    fn index_after(&self, flag: &str) -> Option<usize> {
+        self.arguments.windows(2).position(|pair| pair[0] == flag).map(|index| index + 1)
     }
 
     pub(super) fn output(&self) -> Option<&Path> {
-        self.output_index().map(|index| Path::new(&self.arguments[index]))
+        self.value_of("-o").map(Path::new)
     }
 
     pub(super) fn remove_output(&self) {

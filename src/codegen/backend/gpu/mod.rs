@@ -5,6 +5,7 @@
 //! bitcode instead, from which [`device_link`] makes the image. What differs between GPUs is behind
 //! [`Gpu`], and nothing here may name one.
 
+mod address_spaces;
 pub mod aggregates;
 mod atomics;
 mod compile;

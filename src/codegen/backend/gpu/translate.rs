@@ -1,7 +1,7 @@
 //! Translates what one GPU's kernels and the exported routines reach to a module of LLVM IR.
 
 use super::{
-    embed,
+    address_spaces, embed,
     names::{self, Entry},
 };
 use crate::{
@@ -71,6 +71,7 @@ pub fn translate<'a, 'c>(
         translator.finish(copy)?;
     }
 
+    address_spaces::flatten(acc, module);
     module::verify(acc, module, "device code does not verify")?;
     // Debug information is how a place in the source, and a chain of calls, survive inlining.
     native::add_line_tables(acc, &mut owner)?;

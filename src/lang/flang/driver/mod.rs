@@ -12,7 +12,7 @@ use crate::{
     tools::{Driver, FrontEnd, Invocation, Unit},
 };
 use anyhow::Result;
-use melior::ir::Module;
+use melior::ir::{Module, attribute::StringAttribute, operation::OperationMutLike};
 use std::{ffi::OsStr, fs, path::Path};
 
 /// Some of Flang's operations do not parse again in their own syntax.
@@ -74,6 +74,7 @@ fn compile_fir<'u>(unit: &Unit<'u>, mut module: Module<'u>) -> Result<()> {
     if unit.is_for_gpu() {
         device::record_deep_assignments(unit.acc(), &mut module);
     }
+    name_target(unit, &mut module);
     let bytecode = unit.write(&module)?;
     drop(module);
     // Gangs are OpenMP's threads, whether or not the source's own OpenMP was asked for.
@@ -97,6 +98,17 @@ fn compile_fir<'u>(unit: &Unit<'u>, mut module: Module<'u>) -> Result<()> {
         fs::read(&unoptimized)?
     };
     unit.compile_llvm_ir(&name_compile_unit(&text, source))
+}
+
+/// FIR that Flang did not write may name no target, and Flang would warn that it overrides that.
+fn name_target<'u>(unit: &Unit<'u>, module: &mut Module<'u>) {
+    const TRIPLE: &str = "llvm.target_triple";
+    if let Some(triple) = unit.job().value_of("-triple").and_then(OsStr::to_str)
+        && Op::from(&*module).attribute(TRIPLE).is_none()
+    {
+        let triple = StringAttribute::new(unit.acc().context(), triple);
+        module.as_operation_mut().set_attribute(TRIPLE, triple.into());
+    }
 }
 
 /// Flang names the unit of debug information after its input, which was standard input.

@@ -52,6 +52,7 @@ sanitize:
 	PROPTEST_CASES=8 MELIOR_ACC_TEST_RUNNER=$(CURDIR)/scripts/memcheck \
 	  cargo test --all-features --test all --config 'target."cfg(all())".runner = "scripts/memcheck"' \
 	  -- --skip limits:: --skip memory:: --skip gpu::the_jit_runs
+	MELIOR_ACC_TEST_RUNNER=$(CURDIR)/scripts/memcheck cargo test --all-features --test programs ::stock
 	PROPTEST_CASES=32 MELIOR_ACC_TEST_RUNNER=$(CURDIR)/scripts/memcheck \
 	  cargo test -p melior-acc-runtime --test runtime \
 	  --config 'target."cfg(all())".runner = "$(CURDIR)/scripts/memcheck"'

@@ -85,10 +85,15 @@ impl Pipeline {
         })
     }
 
-    /// Decides which symbols the linker sees, and under which names. This is the only step that a
-    /// module without device code needs if its language's own back end compiles it, so it takes
-    /// any dialect.
-    pub fn settle_symbols<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+    /// Runs the steps that take any dialect, ahead of a language's own back end. If the module has no
+    /// device code, it needs no others, and that back end may take it all the way.
+    pub fn prepare_for_own_back_end<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+        stub::allow_inlining(module);
+        self.settle_symbols(acc, module)
+    }
+
+    /// Decides which symbols the linker sees, and under which names.
+    fn settle_symbols<'a>(&self, acc: Acc<'a>, module: Op<'a>) -> Result<()> {
         if self.scope != Scope::Process {
             linkage::hide_private_symbols(acc, module);
         }

@@ -18,11 +18,12 @@ use crate::{
     Acc, Builder, Error, Op, Result,
     ir::device_code::{ROUTINE, bound_name},
 };
-use melior::ir::attribute::FlatSymbolRefAttribute;
+use melior::ir::{Attribute, attribute::FlatSymbolRefAttribute};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
 
 const STANDS_FOR: &str = "melior_acc.stands_for";
+const NO_INLINE: &str = "no_inline";
 
 /// A stub has all other attributes of its function, since a language's ABI may depend on any.
 const OF_DEFINITION: [&str; 9] = [
@@ -84,6 +85,18 @@ pub fn reveal_calls<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     }
     redirect_calls(acc, module, &functions);
     Ok(())
+}
+
+/// Keeps MLIR's inliner from a host's kernel that allocates on the stack. Inlined into a loop, the
+/// kernel would allocate anew in each iteration until the stack is full.
+pub fn keep_own_frame<'a>(acc: Acc<'a>, kernel: Op<'a>) {
+    kernel.set_attribute(NO_INLINE, Attribute::unit(acc.context()));
+}
+
+/// Undoes [`keep_own_frame`] for LLVM, whose inliner keeps the stack bounded.
+pub fn allow_inlining(module: Op<'_>) {
+    let kernels = module.children().filter_map(KernelOp::of).filter(|kernel| kernel.is_for_host());
+    kernels.for_each(|kernel| kernel.op().remove_attribute(NO_INLINE));
 }
 
 fn is_definition(op: Op<'_>) -> bool {

@@ -194,6 +194,13 @@ fn call_kernels<'a>(
         outlined.function.set_attribute("llvm.linkage", internal);
         outlined.call.move_to(construct.before());
         construct.erase();
+        // A team of threads runs its region once, in a frame of its own.
+        if device.is_none()
+            && outlined.call.parent().is_none_or(|parent| parent.name() != "omp.parallel")
+            && outlined.function.descendants().into_iter().any(allocates_on_stack)
+        {
+            stub::keep_own_frame(acc, outlined.function);
+        }
         Ok(Launch { construct, call: outlined.call, kernel: outlined.function })
     };
     constructs.into_iter().map(launch).collect()

@@ -97,6 +97,42 @@ fn a_kernel_stays_a_kernel_under_the_users_passes() {
     }
 }
 
+/// The private copies of all iterations would take 100 MB.
+#[test]
+fn the_inliner_does_not_make_a_hosts_kernel_fill_the_stack() {
+    let source = "func.func @main() {
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %c7 = arith.constant 7 : index
+          %n = arith.constant 100000 : index
+          %t = memref.alloca() : memref<128xindex>
+          %r = memref.alloca() : memref<1xindex>
+          scf.for %i = %c0 to %n step %c1 {
+            %p = acc.private varPtr(%t : memref<128xindex>) -> memref<128xindex>
+            acc.serial private(%p : memref<128xindex>) {
+              %k = arith.andi %i, %c7 : index
+              memref.store %i, %p[%k] : memref<128xindex>
+              %x = memref.load %p[%k] : memref<128xindex>
+              memref.store %x, %r[%c0] : memref<1xindex>
+              acc.yield
+            }
+          }
+          %v = memref.load %r[%c0] : memref<1xindex>
+          vector.print %v : index
+          return
+        }";
+    let lowered = acc_opt().args(["--acc-lower-to-host=threads=true", "--inline"]).pipe(source);
+    let project = Project::new(&[("main.mlir", &lowered)]);
+    project.build(&format!("main.mlir {RUNNER_LIBRARY}"));
+    assert_eq!(project.run_on("host"), "99999\n");
+    // LLVM is free to inline it.
+    let context = Context::new();
+    let acc = Acc::new(&context).unwrap();
+    let mut module = acc.parse(&lowered).unwrap();
+    acc.lower_to_llvm(&mut module).unwrap();
+    assert!(lowered.contains("no_inline") && !text(&module).contains("no_inline"));
+}
+
 #[test]
 fn a_kernel_whose_type_was_changed_is_refused() {
     // The first pass takes away what kept the second from dropping the kernel's queue.

@@ -6,7 +6,11 @@ mod access_groups;
 mod expand;
 
 use super::native;
-use crate::{Acc, Error, Op, Result, dialect::module, model::guard};
+use crate::{
+    Acc, Error, Op, Result,
+    dialect::{module, stub},
+    model::guard,
+};
 use access_groups::StowedGroups;
 use expand::Expand;
 use melior::{
@@ -107,6 +111,7 @@ pub fn convert(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
     let op = Op::of_module(module);
     register_all_llvm_translations(acc.context());
     acc.lower_languages_to_llvm(op)?;
+    stub::allow_inlining(op);
     if first_unconverted(op).is_none() {
         return Ok(());
     }

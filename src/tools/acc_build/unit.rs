@@ -91,7 +91,7 @@ impl Compiler<'_> {
         if !unit.job.generates_code() {
             return Ok(());
         }
-        unit.pipeline.settle_symbols(unit.acc, op)?;
+        unit.pipeline.prepare_for_own_back_end(unit.acc, op)?;
         self.front_end.compile(unit, module)
     }
 

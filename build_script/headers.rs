@@ -59,7 +59,8 @@ fn conditions_on_function(function: Runtime) -> [String; 2] {
     let (parameters, result) = (parameters.join(", "), function.result().map_or("void", c_type));
     [
         format!("std::is_same_v<decltype(passed({name})), {result} (*)({parameters})>"),
-        format!("&{name} == &{symbol}"),
+        // The header declares the symbol only if it renames the function to that.
+        format!("std::is_same_v<decltype({name}), decltype({symbol})>"),
     ]
 }
 

@@ -15,7 +15,8 @@ struct Global {
     flags: Flags,
 }
 
-/// Numbered from 1 in order of arrival. It is locked before any table.
+/// The registered globals, numbered from 1 in order of registration. This is locked before any
+/// table.
 static GLOBALS: Mutex<BTreeMap<u64, Global>> = Mutex::new(BTreeMap::new());
 static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
 

@@ -59,7 +59,8 @@ pub const OPENACC_HEADER: &str = include_str!("../include/openacc.h");
 /// The source of Fortran's `openacc` module, for Flang. It needs no object file.
 pub const FORTRAN_MODULE: &str = include_str!("../fortran/openacc.f90");
 
-/// No user's code runs under a lock, so a poisoned one still guards consistent data.
+/// Locks a mutex even if it is poisoned. No user's code runs under a lock, so the data is still
+/// consistent.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

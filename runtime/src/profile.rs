@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 /// [`Event`]s summed for each source line. It prints as the table of `MELIOR_ACC_PROFILE`.
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
-    /// By file and line, so that line 9 comes before line 10.
+    /// The rows, keyed by file and by line as a number, so that line 9 comes before line 10.
     rows: BTreeMap<(String, Option<u64>), Row>,
 }
 

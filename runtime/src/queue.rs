@@ -1,4 +1,4 @@
-//! Async queues: ordered work on a thread that lives while there is some.
+//! Async queues. Each does its work in order, on a thread that lives while there is work.
 
 use crate::{device::QueuedLaunch, fatal, lock};
 use std::{
@@ -11,7 +11,8 @@ use std::{
     time::Duration,
 };
 
-/// Kernels keep private arrays on the stack. Pages that they do not touch cost nothing.
+/// The stack of a queue's thread, on which kernels keep their private arrays. Pages that they do
+/// not touch cost nothing.
 const STACK_BYTES: usize = 64 << 20;
 const IDLE_LIFETIME: Duration = Duration::from_millis(20);
 /// How many GPU kernels are started before one wait for them all.
@@ -91,7 +92,8 @@ impl Ticket {
 #[derive(Default)]
 struct Stream {
     state: Mutex<State>,
-    /// Changes only under the lock, so that a waiter misses no notice.
+    /// How many tasks are done. It changes only under the lock, so that a waiter misses no
+    /// notification.
     finished: AtomicU64,
     arrived: Condvar,
     progressed: Condvar,
@@ -124,7 +126,7 @@ impl Stream {
         let stream = self.clone();
         let builder = thread::Builder::new().name("acc-queue".into()).stack_size(STACK_BYTES);
         if builder.spawn(move || stream.work(IDLE_LIFETIME)).is_err() {
-            // Out of threads. Doing the work now keeps its order.
+            // No thread could be started. Doing the work on this one keeps its order.
             self.work(Duration::ZERO);
         }
     }

@@ -14,7 +14,7 @@ use std::{
 const TYPE_VARIABLE: &str = "ACC_DEVICE_TYPE";
 const NUMBER_VARIABLE: &str = "ACC_DEVICE_NUM";
 
-/// By the value of the type.
+/// The process's devices, indexed by the value of their type.
 static DEVICES: [OnceLock<Device>; 8] = [const { OnceLock::new() }; _];
 /// A bit for each type that the program holds code for.
 static TARGETS: AtomicU32 = AtomicU32::new(1 << DeviceType::Host as u32);
@@ -35,7 +35,8 @@ pub fn usable_types() -> impl Iterator<Item = DeviceType> {
     DeviceType::ALL.into_iter().filter(|&candidate| is_usable(candidate))
 }
 
-/// A driver is loaded only if the program has a use for it.
+/// Whether the program holds code for the type and the machine has such a device. A driver is
+/// loaded only if there is code for it.
 pub fn is_usable(device_type: DeviceType) -> bool {
     has_code(device_type) && backend::exists(device_type)
 }
@@ -147,19 +148,20 @@ pub fn current() -> Result<&'static Device> {
     globals::map_new(device).map(|()| device)
 }
 
-/// The same, if that takes no work.
+/// The calling thread's device, if it has been chosen and holds all `declare`d globals already.
 #[inline(always)]
 pub fn ready() -> Option<&'static Device> {
     already_chosen().filter(|device| globals::are_mapped(device))
 }
 
-/// Threads that chose nothing follow, so that a choice before a parallel region holds inside it.
+/// Makes `device` the calling thread's. Threads that chose nothing follow, so that a choice before
+/// a parallel region holds inside it.
 pub fn choose(device: &'static Device) {
     THREAD_CHOICE.set(Some(device));
     PROCESS_CHOICE.store(device.device_type() as usize, Ordering::Release);
 }
 
-/// Rust's kernels are closures, which need no registered target.
+/// Like [`current`], but the device needs no registered target, since Rust's kernels are closures.
 pub fn current_for_rust() -> Result<&'static Device> {
     let default = || open(Site::new(TYPE_VARIABLE, ""), from_environment()?);
     let device = already_chosen().map_or_else(default, Ok)?;

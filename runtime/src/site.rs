@@ -12,7 +12,7 @@ pub struct Site<'a>(Form<'a>);
 
 #[derive(Clone, Copy, Debug)]
 enum Form<'a> {
-    /// Two C strings in a row. Most calls never need them, so they are measured late.
+    /// Two C strings in a row. Most calls never need them, so they are read only for a message.
     Packed(*const c_char),
     Text(&'a str, &'a str),
     Caller(&'static Location<'static>, &'a str),

@@ -23,29 +23,34 @@ pub struct Placement {
     pub host: Range<usize>,
     pub device: usize,
     pub origin: Arc<Origin>,
-    /// The table's clock when it was mapped.
+    /// The table's clock when the range was mapped.
     pub since: u64,
 }
 
 impl Placement {
-    /// `host` may lie outside the range: a section keeps its array's base.
+    /// The device address for `host`, which may lie outside the range, as the base of an array does
+    /// when only a section is mapped.
     pub fn translate(&self, host: usize) -> usize {
         host.wrapping_sub(self.host.start).wrapping_add(self.device)
     }
 }
 
+/// One entry of the present table.
 #[derive(Default)]
 pub struct Mapping {
     pub placement: Placement,
+    /// OpenACC's structured reference counter, which data regions change.
     pub structured: u64,
+    /// OpenACC's dynamic reference counter, which `enter data` and `exit data` change.
     pub dynamic: u64,
-    /// From `acc_map_data`: the device memory is the user's.
+    /// Whether `acc_map_data` made the mapping, so that the device memory is the user's to free.
     pub is_borrowed: bool,
-    /// Whether no clause of the program's asked for it.
+    /// Whether an implicit clause made the mapping.
     pub is_implicit: bool,
-    /// Whether it was made for several clauses, none of which need hold the others' elements.
+    /// Whether the mapping was made for several overlapping clauses, each of which copies out only
+    /// its own elements.
     pub is_cover: bool,
-    /// By the pointer's host address.
+    /// The attached pointers in the range, by their host addresses.
     pub attachments: BTreeMap<usize, Attachment>,
     /// The last queued work of each kind on each queue.
     pub pending: Vec<(Use, Ticket)>,
@@ -60,23 +65,27 @@ pub struct Attachment {
 /// What a step does to a mapping's device memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {
-    /// Nothing itself, but a kernel before it on the queue may use the memory.
+    /// A clause that moves no data. A kernel before it on its queue may use the memory.
     Clause,
-    /// Fills new memory.
-    Arrival,
+    /// The copy or the zeroing that fills new memory.
+    FirstWrite,
+    /// Any later copy to or from the device.
     Transfer,
+    /// An attach or a detach.
     PointerWrite,
+    /// The last copy out, and the free.
     Release,
 }
 
 impl Use {
-    /// Queues are otherwise independent. But data that is found present must have arrived, memory
-    /// must outlive its users, and a transfer that overtook a detach would carry a device address
-    /// to the host.
+    /// Whether this work must wait for `earlier` work on another queue, although queues are
+    /// otherwise independent. Data that is found present must have been written, memory must
+    /// outlive its users, and a transfer that overtook a detach would carry a device address to the
+    /// host.
     fn must_follow(self, earlier: Self) -> bool {
         matches!(
             (self, earlier),
-            (_, Self::Arrival)
+            (_, Self::FirstWrite)
                 | (Self::Release, _)
                 | (Self::Transfer, Self::PointerWrite)
                 | (Self::PointerWrite, Self::Transfer)
@@ -133,13 +142,13 @@ pub enum Lookup {
 }
 
 pub struct Table {
-    /// A vacant one has an empty range.
+    /// The mappings, by slot. That of a vacant slot has an empty range.
     slots: Vec<Mapping>,
     vacant: Vec<Slot>,
     by_end: BTreeMap<usize, Slot>,
     borrowed: BTreeSet<Slot>,
-    /// The slot that a hashed address last led to. Programs enter the same regions over and over,
-    /// and this keeps the cost of that apart from the table's size.
+    /// A cache from the hash of an address to the slot that its last lookup found. Programs enter
+    /// the same regions over and over, and a hit costs the same however large the table is.
     hints: Box<[Slot; 1 << HINT_BITS]>,
     retired: VecDeque<Retired>,
     /// The last kernel on each queue, with the clock at its launch.
@@ -170,7 +179,7 @@ impl Table {
         (!span.is_empty() && covers(&mapping.placement.host, span)).then_some(mapping)
     }
 
-    /// `span` is not empty.
+    /// Looks up a range, which must not be empty.
     pub fn find(&mut self, span: &Range<usize>) -> Lookup {
         if self.hinted(span).is_some() {
             return Lookup::Present(self.hints[hash(span.start)]);
@@ -197,7 +206,7 @@ impl Table {
             .take_while(|&slot| self[slot].placement.host.start < span.end)
     }
 
-    /// Ticks whenever a mapping comes or goes.
+    /// A number that goes up whenever a mapping is added or removed.
     pub fn clock(&self) -> u64 {
         self.clock
     }
@@ -207,15 +216,15 @@ impl Table {
         self.launches.push((self.clock, ticket));
     }
 
-    /// Counts as a mapping's users all the kernels queued since it came, since a kernel can reach
-    /// data through pointers that no clause of its own names.
-    pub fn suspect_launches(&mut self, slot: Slot) {
+    /// Counts all the kernels that were queued since a mapping was made as its users. A kernel can
+    /// reach data through pointers that no clause of its own names.
+    pub fn add_launches_as_users(&mut self, slot: Slot) {
         let mapping = &mut self.slots[slot.0 as usize];
         let launches = self.launches.iter().filter(|(time, _)| *time >= mapping.placement.since);
         mapping.pending.extend(launches.map(|(_, ticket)| (Use::Clause, ticket.clone())));
     }
 
-    /// As `find_any` would have answered at `time`, for a kernel that was launched then.
+    /// What [`Self::find_any`] would have answered at `time`, for a kernel that was launched then.
     pub fn find_as_of(&mut self, time: u64, start: usize, bytes: usize) -> Option<&Placement> {
         if self.find_any(start, bytes).is_some_and(|placement| placement.since <= time) {
             return self.find_any(start, bytes);
@@ -226,7 +235,7 @@ impl Table {
             .find(|placement| placement.since <= time && overlaps(&placement.host, &span))
     }
 
-    /// The range is absent.
+    /// Adds a mapping for a range of which no part is present.
     pub fn insert(&mut self, host: Range<usize>, device: usize, origin: Arc<Origin>) -> Slot {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(Mapping::default());

@@ -1,4 +1,8 @@
-//! What differs between devices.
+//! The back ends: how each kind of device allocates, copies and runs a kernel.
+//!
+//! A back end knows nothing of clauses, reference counters or the order of queued work. Only
+//! `check` reads the present table, to translate and explain a kernel's addresses, and none changes
+//! it.
 
 pub mod check;
 pub mod gpu;
@@ -27,7 +31,7 @@ pub trait Backend: Send + Sync {
     /// The total and the free bytes.
     fn memory(&self) -> (usize, usize);
 
-    /// Whether the device could take a new total.
+    /// Sets the size of the device's memory, and returns whether the device allows that.
     fn limit_memory(&self, _bytes: usize) -> bool {
         false
     }
@@ -35,7 +39,7 @@ pub trait Backend: Send + Sync {
     /// Memory that starts `offset` bytes past a multiple of [`ALIGNMENT`].
     fn allocate(&self, bytes: usize, offset: usize, owner: Owner) -> Option<usize>;
 
-    /// `address` is from `allocate`. Dropping the backend frees what is left.
+    /// Frees memory from [`Self::allocate`]. Dropping the back end frees what is left.
     fn free(&self, address: usize, site: Site);
 
     /// Gives back what is kept for later allocations.
@@ -80,7 +84,7 @@ pub enum Owner {
 
 /// What a running kernel may ask about.
 pub struct Launch<'a> {
-    /// Its variable is the kernel's name.
+    /// Where the kernel was launched, with the kernel's name as the variable.
     pub site: Site<'a>,
     pub arguments: Range<usize>,
     pub table: &'a Mutex<Table>,
@@ -88,7 +92,7 @@ pub struct Launch<'a> {
     pub time: u64,
 }
 
-/// Loads the type's driver, if it has one.
+/// The name, vendor and size of a type's GPU, if there is one. This loads its driver.
 pub fn identity(device_type: DeviceType) -> Option<&'static Identity> {
     Some(gpu::connect(device_type)?.as_ref().ok()?.identity())
 }

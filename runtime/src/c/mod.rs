@@ -49,7 +49,8 @@ fn on_queue<T>(
     on_device(|device| work(device, queue_from(site, argument.into())?))
 }
 
-/// A routine has no source location, so its messages carry its name.
+/// The site for one of OpenACC's routines, which has no source location, so that its messages carry
+/// its name.
 const fn routine(name: &'static str) -> Site<'static> {
     Site::new(name, "")
 }

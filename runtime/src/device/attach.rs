@@ -1,4 +1,4 @@
-//! Pointers and descriptors inside mapped data.
+//! Attaches and detaches the pointers and descriptors that lie inside mapped data.
 
 use super::{Device, clauses::resolve};
 use crate::{

@@ -45,7 +45,8 @@ impl Device {
         Ok(())
     }
 
-    /// New memory has no earlier work to follow, so the copy is made at once.
+    /// Allocates a temporary that holds the bytes at `host`. No queued work can be using new
+    /// memory, so the copy is made at once.
     ///
     /// # Safety
     /// `host` is null, or `bytes` bytes are readable there.
@@ -110,7 +111,7 @@ impl Device {
     /// Copies between device addresses, or between one and a host address.
     ///
     /// # Safety
-    /// Both ranges stay valid until `queue` has done so.
+    /// Both ranges stay valid until `queue` has made the copy.
     pub(crate) unsafe fn copy(
         &self,
         site: Site,

@@ -17,7 +17,7 @@ impl Device {
     /// Enters a data clause, and returns the device address of the section's first element.
     ///
     /// # Safety
-    /// If the flags copy, the section's span stays readable until `queue` has done so.
+    /// If the flags copy, the section's span stays readable until `queue` has made the copy.
     pub unsafe fn map(
         &self,
         site: Site,
@@ -82,14 +82,14 @@ impl Device {
             let whole = Transfer::new(EventKind::ToDevice, section.filled(), &table[slot]);
             // SAFETY: the caller's promise, and `step` keeps the device memory alive.
             let copy = move |device: &Self, site: Site| unsafe { whole.run(device, site, queue) };
-            self.step(table, slot, Use::Arrival, site, queue, copy);
+            self.step(table, slot, Use::FirstWrite, site, queue, copy);
         } else if flags.contains(Flags::ZERO) {
             let zero = move |device: &Self, site: Site| {
                 // SAFETY: this is the new memory, which `step` keeps alive.
                 let started = unsafe { device.0.backend.zero(queue, start, span.len()) };
                 device.finish_transfer(site, queue, started);
             };
-            self.step(table, slot, Use::Arrival, site, queue, zero);
+            self.step(table, slot, Use::FirstWrite, site, queue, zero);
         } else {
             self.note_clause(&mut table[slot], queue);
         }
@@ -99,7 +99,7 @@ impl Device {
     /// Leaves a data clause. Nothing happens if the data is absent or its counter is zero.
     ///
     /// # Safety
-    /// If the flags copy, the section stays writable and unused until `queue` has done so.
+    /// If the flags copy, the section stays writable and unused until `queue` has made the copy.
     pub unsafe fn unmap(
         &self,
         site: Site,
@@ -146,7 +146,7 @@ impl Device {
         copied: Option<&Section>,
     ) {
         if queue == Queue::Sync {
-            table.suspect_launches(slot);
+            table.add_launches_as_users(slot);
         }
         let mapping = table.remove(slot);
         let transfer =
@@ -262,7 +262,8 @@ impl Device {
     }
 }
 
-/// The mapping that a clause on a section that is not empty counts on.
+/// The mapping whose counter a clause on `section` changes, or none if the data is absent. The
+/// section must not be empty.
 pub(super) fn resolve(
     table: &mut Table,
     site: Site,
@@ -286,9 +287,9 @@ fn resolve_part(
     span: &Range<usize>,
     flags: Flags,
 ) -> Result<Slot> {
-    // No one base address fits two parts.
+    // A kernel has one base address for the variable, which cannot fit two mappings.
     let second = table.overlapping(span).nth(1);
-    // A part stands for the whole only if the program chose it.
+    // A present part stands for the whole variable only if an explicit clause mapped that part.
     if flags.contains(Flags::IMPLICIT) && second.is_none() && !table[first].is_implicit {
         return Ok(first);
     }

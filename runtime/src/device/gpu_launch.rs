@@ -84,7 +84,7 @@ impl Device {
     }
 
     fn start(&self, queue: Queue, launch: &mut Launch) -> Outcome {
-        // SAFETY: `launch_on_gpu` was promised that.
+        // SAFETY: the caller of `launch_on_gpu` promised that the words suit the kernel.
         unsafe { self.gpu().start(queue, launch.kernel, &mut launch.words) }
     }
 
@@ -103,6 +103,8 @@ impl Device {
         }
     }
 
+    /// Records the failure of a launch as the device's fault. The `earlier` launches were started
+    /// with no wait between, so one of them may be the cause.
     #[cold]
     fn blame(&self, site: Site, launch: &Launch, reason: &str, earlier: &[QueuedLaunch]) {
         let (name, device) = (&launch.kernel.name, self.device_type());

@@ -22,7 +22,7 @@ impl Device {
         self.launch_with(site, queue, 0..0, kernel);
     }
 
-    /// `kernel` may access `arguments`.
+    /// Like [`Self::launch`], for a kernel that may also access its argument block at `arguments`.
     pub(crate) fn launch_with(
         &self,
         site: Site,
@@ -101,7 +101,7 @@ impl Device {
         self.0.queues.unfinished(queue).is_none()
     }
 
-    /// Whether every queue has.
+    /// Whether every queue has done all its work.
     pub fn is_all_done(&self) -> bool {
         self.0.queues.all_unfinished().is_empty()
     }

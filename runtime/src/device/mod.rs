@@ -1,4 +1,7 @@
-//! A device, with its present table and queues.
+//! A device, with its present table and queues: what OpenACC's clauses, launches and waits mean.
+//!
+//! The rules here are the same for every device. This folder reaches memory and kernels only
+//! through the [`Backend`] trait, and returns errors rather than ending the program.
 
 mod attach;
 mod buffers;
@@ -36,13 +39,15 @@ struct State {
     device_type: DeviceType,
     has_separate_memory: bool,
     backend: Box<dyn Backend>,
-    /// Locked first, and never while waiting for a queue, whose kernel may need it.
+    /// The present table. It is locked before `buffers` and the back end's own locks, and is never
+    /// held while waiting for a queue, whose kernel may need it.
     table: Mutex<Table>,
-    /// Memory outside the table, from start to end.
+    /// The start and the end of each allocation that is not in the table, such as one from
+    /// `acc_malloc`.
     buffers: Mutex<BTreeMap<usize, usize>>,
     queues: Queues,
     activity: Activity,
-    /// From a queued kernel, for the next wait to return.
+    /// The error of a queued kernel that panicked, which the next wait returns.
     failure: Mutex<Option<Error>>,
     /// A GPU's first failure, after which its memory cannot be trusted.
     fault: OnceLock<Error>,
@@ -87,7 +92,8 @@ impl Device {
         self.0.device_type
     }
 
-    /// If not, data clauses do nothing, and all host data counts as present.
+    /// Whether the device has memory of its own. If it shares the host's, data clauses do nothing,
+    /// and all host data counts as present.
     pub fn has_separate_memory(&self) -> bool {
         self.0.has_separate_memory
     }
@@ -139,6 +145,7 @@ impl Device {
         waited
     }
 
+    /// Fails with the GPU's first fault, if it has had one.
     #[inline]
     pub(crate) fn health(&self) -> Result<()> {
         self.0.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
@@ -160,7 +167,8 @@ impl Device {
         &self.0.last_global
     }
 
-    /// The table is not locked. When memory is short, queued frees may still make room.
+    /// Allocates device memory. If there is too little, this waits for the queues, whose frees may
+    /// make room, so the caller must not hold the table's lock.
     fn reserve(&self, site: Site, bytes: usize, offset: usize, owner: Owner) -> Result<usize> {
         let backend = &self.0.backend;
         let attempt = || backend.allocate(bytes, offset, owner.clone());

@@ -1,11 +1,12 @@
-//! The short way through a synchronous clause that only changes a counter. Most clauses in a
-//! program's inner loops do, so it builds no section and no site.
+//! The fast path for a synchronous clause that only changes a reference counter. Most clauses in a
+//! program's inner loops are such, so this path builds no section and no site.
 
 use super::Device;
 use crate::{Flags, lock};
 
 impl Device {
-    /// Enters a clause and gives the device address of `start`, or changes nothing.
+    /// Enters a clause and gives the device address of `start`. If the clause needs more than a
+    /// count, this changes nothing and gives none.
     #[inline(always)]
     pub(crate) fn count_up(&self, start: usize, end: usize, flags: Flags) -> Option<usize> {
         let mut table = self.has_separate_memory().then(|| lock(&self.0.table))?;
@@ -17,7 +18,7 @@ impl Device {
         Some(mapping.placement.translate(start))
     }
 
-    /// Leaves a clause, or changes nothing.
+    /// Leaves a clause. If that needs more than a count, this changes nothing and gives none.
     #[inline(always)]
     pub(crate) fn count_down(&self, start: usize, end: usize, flags: Flags) -> Option<()> {
         let mut table = self.has_separate_memory().then(|| lock(&self.0.table))?;

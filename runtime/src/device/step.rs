@@ -14,7 +14,8 @@ pub(super) struct Transfer {
     section: Section,
     mapped: Range<usize>,
     device: usize,
-    /// Attached pointers, in order. Each side keeps its own address in them.
+    /// The attached pointers, in order of address. The copy skips them, so that the host and the
+    /// device each keep their own address there.
     holes: Vec<Range<usize>>,
 }
 
@@ -86,7 +87,8 @@ impl Device {
         }
     }
 
-    /// Keeps the lock if it can, so that no other thread finds data present before it has arrived.
+    /// Does `work` on this thread after the `awaited` work. If there is none, the table stays
+    /// locked meanwhile, so that no other thread finds data present before it has been copied.
     pub(super) fn run_now(
         &self,
         table: MutexGuard<Table>,
@@ -101,6 +103,7 @@ impl Device {
         work(self, site);
     }
 
+    /// Puts `work` on the queue with this number, to be done after the `awaited` work.
     pub(super) fn defer(
         &self,
         number: u64,

@@ -11,10 +11,12 @@ use std::{
     ops::Range,
 };
 
-/// A gap is this much and the block's own size. It is never touched, so it costs only addresses.
+/// The gap on each side of a block is this many bytes plus the block's own size. Nothing touches
+/// it, so it costs only addresses.
 const WIDE_GAP: usize = 32 << 10;
 const LARGEST_GAP: usize = 64 << 20;
-/// A wide gap gives each small block pages of its own, which too many blocks cannot afford.
+/// From this many blocks on, new ones get the narrow gap, since a wide one gives each small block
+/// pages of its own.
 const CROWD: usize = 4096;
 const NARROW_GAP: usize = 256;
 /// How many freed blocks keep their addresses, so that a late use is recognized.
@@ -23,7 +25,7 @@ pub const QUARANTINE: usize = 256;
 pub const LARGE: usize = 256 << 10;
 
 pub struct Block {
-    /// With the gaps.
+    /// The block's memory, with the gaps.
     allocation: Allocation,
     pub data: Range<usize>,
     pub owner: Owner,
@@ -31,7 +33,7 @@ pub struct Block {
 }
 
 pub struct Blocks {
-    /// By the start of the lower gap.
+    /// Live and quarantined blocks, by the start of the lower gap.
     blocks: BTreeMap<usize, Block>,
     quarantine: VecDeque<usize>,
     pub capacity: usize,

@@ -3,12 +3,14 @@
 use crate::section::covers;
 use std::{fs, ops::Range};
 
-/// The kernel's list is the only one that also knows a JIT's constants.
+/// The read-only ranges of `/proc/self/maps`, which is the only list that also has a JIT's
+/// constants.
 #[derive(Default)]
 pub struct Constants(Vec<Range<usize>>);
 
 impl Constants {
-    /// A miss reads the list again, since code may have been loaded. It is an error otherwise.
+    /// The read-only range that holds `range`. A miss reads the list again, since code may have
+    /// been loaded meanwhile. That costs little, because any other miss ends the program.
     pub fn around(&mut self, range: &Range<usize>) -> Option<Range<usize>> {
         self.find(range).or_else(|| {
             let maps = fs::read("/proc/self/maps").unwrap_or_default();

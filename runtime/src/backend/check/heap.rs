@@ -23,7 +23,7 @@ const GAP: usize = 32;
 
 #[derive(Default)]
 pub struct Heap {
-    /// From start to end.
+    /// The start and the end of each live allocation.
     live: BTreeMap<usize, usize>,
     quarantine: VecDeque<Allocation>,
 }
@@ -42,7 +42,8 @@ impl Heap {
         self.quarantine.iter().any(|freed| freed.0.start == address || freed.0.contains(&address))
     }
 
-    /// What the new range overlaps was freed by code that does not report here.
+    /// Records an allocation. Any old one that it overlaps was freed by code that is not
+    /// instrumented.
     fn insert(&mut self, range: Range<usize>) {
         while let Some((&start, &end)) = self.live.range(..range.end).next_back()
             && end > range.start
@@ -53,7 +54,7 @@ impl Heap {
     }
 }
 
-/// `alignment` is a power of two.
+/// Allocates on the heap, or gives null. `alignment` must be a power of two.
 pub fn allocate(alignment: usize, bytes: usize, is_zeroed: bool) -> *mut c_void {
     let padded = bytes.checked_add(GAP).and_then(|bytes| bytes.checked_next_multiple_of(alignment));
     let address = padded.map_or(std::ptr::null_mut(), |padded| match alignment {

@@ -4,7 +4,8 @@ use super::Check;
 use crate::{Result, Site, backend::Launch, lock, section::covers};
 use std::{cell::Cell, hint::black_box, ops::Range, ptr};
 
-/// It lives on the stack, where it divides the kernel's frames from its caller's.
+/// A running kernel. This value lives on the stack, where its address divides the kernel's frames
+/// from its caller's.
 pub struct Kernel<'a> {
     pub(super) device: &'a Check,
     pub(super) launch: &'a Launch<'a>,

@@ -1,4 +1,7 @@
 //! The `check` device: the host's processors, with separate memory and each access checked.
+//!
+//! It judges only the accesses that instrumented code reports, and may not change what a right
+//! program computes.
 
 mod blocks;
 mod constants;
@@ -13,8 +16,8 @@ use constants::Constants;
 use heap::Heap;
 use std::{env, ops::Range, sync::Mutex};
 
-/// Huge as an integer or a real of any size, and no valid address. A NaN would slip through
-/// a test such as `abs(error) > limit`.
+/// The byte that fills new memory. It reads as a huge integer or real of any size, and as no valid
+/// address. A NaN would slip through a test such as `abs(error) > limit`.
 const POISON: u8 = 0x7f;
 
 const MEMORY_VARIABLE: &str = "MELIOR_ACC_CHECK_MEMORY";

@@ -68,7 +68,8 @@ pub fn open() -> Outcome<Cuda> {
 }
 
 impl Cuda {
-    /// A context is current on one thread at a time, and the program may have set another.
+    /// Calls the driver with the device's context current. Each thread has its own current context,
+    /// and the program may have set another.
     fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
         // SAFETY: the context is retained for good.
         check(unsafe { sys::cuCtxSetCurrent(self.context as _) })?;
@@ -102,7 +103,7 @@ impl Driver for Cuda {
 
     fn create_stream(&self) -> Outcome<Stream> {
         let mut stream = ptr::null_mut();
-        // With no flag, it keeps order with the default stream, on which libraries work.
+        // A stream with no flags keeps order with the default stream, on which libraries work.
         // SAFETY: the pointer is to a local.
         self.call(|| unsafe { sys::cuStreamCreate(&mut stream, 0) })?;
         Ok(Stream(stream as usize))

@@ -4,7 +4,7 @@
 
 use std::ffi::{CStr, CString};
 
-/// The error is the driver's reason, as part of a sentence.
+/// The result of a driver's call. The error is the driver's reason, as part of a sentence.
 pub type Outcome<T = ()> = Result<T, String>;
 
 /// Handles, which only the driver that made them reads. None is ever destroyed.
@@ -26,7 +26,8 @@ pub struct Identity {
     pub is_gpu: bool,
 }
 
-/// Any thread may call these. Those that take a stream may return before the work is done.
+/// A vendor's driver. Any thread may call its methods, and those that take a stream may return
+/// before the work is done.
 pub trait Driver: Send + Sync {
     fn identity(&self) -> &Identity;
 

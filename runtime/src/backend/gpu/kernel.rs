@@ -18,7 +18,8 @@ use std::{
     },
 };
 
-/// Each thread keeps what it has allocated until the kernel ends, so fewer threads get more each.
+/// The most threads that a kernel with a heap is launched with. Each thread keeps what it has
+/// allocated until the kernel ends, so with fewer threads each gets more.
 const MOST_THREADS_ON_A_HEAP: u32 = 16 << 10;
 
 const HEAP_VARIABLE: &str = "MELIOR_ACC_DEVICE_HEAP";
@@ -64,7 +65,8 @@ assert_layout!(
     Kernel = GpuKernel { loaded, code, name, globals, global_count, device_type, flags }
 );
 
-/// It outlives the [`Kernel`], which a JIT may unload while a launch is queued.
+/// A kernel that the driver has loaded. It outlives the [`Kernel`], which a JIT may unload while a
+/// launch is queued.
 pub struct Loaded {
     pub name: String,
     function: Function,
@@ -141,10 +143,11 @@ impl Gpu {
         Ok(loaded)
     }
 
-    /// `words` are the queue, the gangs, the threads, the other arguments and the globals.
+    /// Starts a kernel. `words` are the queue, the gangs, the threads, the other arguments and the
+    /// globals.
     ///
     /// # Safety
-    /// They suit the kernel, and what they point to is valid until `queue` is finished.
+    /// The words suit the kernel, and what they point to is valid until `queue` is finished.
     pub unsafe fn start(&self, queue: Queue, kernel: &Loaded, words: &mut Vec<u64>) -> Outcome {
         let (gangs, threads) = kernel.size(words[1] as i64, words[2] as i64);
         (words[1], words[2]) = (gangs.into(), threads.into());

@@ -1,4 +1,7 @@
-//! What the `nvidia` and `opencl` devices have in common, above their drivers.
+//! What the `nvidia` and `opencl` devices have in common: streams, a pool of memory, and launches.
+//!
+//! Only `cuda.rs` and `opencl.rs` may name a vendor's API, each behind the [`Driver`] trait and a
+//! feature of its own.
 
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -25,7 +28,7 @@ const ASYNC_STREAMS: usize = 32;
 /// A driver that has found its device. It lasts as long as the process.
 pub struct Connection {
     driver: Box<dyn Driver>,
-    /// The last is for synchronous work.
+    /// The streams, each made on first use. The last is for synchronous work.
     streams: [OnceLock<Outcome<Stream>>; ASYNC_STREAMS + 1],
 }
 

@@ -27,7 +27,8 @@ pub struct OpenCl {
     context: Context,
     identity: Identity,
     most_threads: usize,
-    /// Held for a whole launch too, since a kernel's arguments are set in a shared object.
+    /// The allocations. The lock is also held for a whole launch, since a kernel's arguments are
+    /// set in an object that threads share.
     memory: Mutex<Memory>,
 }
 
@@ -78,7 +79,7 @@ pub fn open() -> Outcome<OpenCl> {
     Ok(OpenCl { device, context, identity, most_threads, memory: Mutex::default() })
 }
 
-/// Queues are in order, so nothing needs a command's event.
+/// Releases a command's event. Queues are in order, so nothing waits for one.
 fn enqueued(result: Result<cl_event, cl_int>) -> Outcome {
     // SAFETY: the event is new, and this is its one reference.
     result.and_then(|event| unsafe { event::release_event(event) }).map_err(reason)

@@ -6,7 +6,8 @@ use crate::section::covers;
 use std::{collections::BTreeMap, ops::Range};
 
 const SMALLEST_BLOCK: usize = 256;
-/// Other programs may need the device too, so idle blocks take at most its memory over this.
+/// Idle blocks take at most the device's memory divided by this, since other programs may need the
+/// device too.
 const IDLE_SHARE: usize = 4;
 
 struct Block {
@@ -17,14 +18,15 @@ struct Block {
 
 pub struct Pool {
     driver: &'static dyn Driver,
-    /// By the address that was handed out.
+    /// The blocks in use, by the address that was handed out.
     live: BTreeMap<usize, Block>,
     /// The starts of the blocks of each size.
     idle: BTreeMap<usize, Vec<usize>>,
     idle_bytes: usize,
 }
 
-/// Eight sizes for each power of two, so that near sizes share blocks and little is wasted.
+/// The size of the block for a request. There are eight sizes for each power of two, so that near
+/// sizes share blocks and little is wasted.
 fn block_size(bytes: usize) -> Option<usize> {
     bytes.max(1).checked_next_multiple_of(SMALLEST_BLOCK.max((1 << bytes.max(1).ilog2()) / 8))
 }
@@ -56,7 +58,7 @@ impl Pool {
         Some(address)
     }
 
-    /// No work uses the memory any more.
+    /// Takes back a block, which no work may be using any more.
     pub fn free(&mut self, address: usize) {
         let Some(block) = self.live.remove(&address) else { return };
         self.idle.entry(block.size).or_default().push(block.start);

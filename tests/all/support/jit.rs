@@ -106,7 +106,11 @@ pub fn run_lowered(acc: Acc, module: Module) -> Run {
 #[track_caller]
 pub fn run_at(acc: Acc, module: Module, optimization_level: u8) -> Run {
     let source = text(&module);
-    assert!(!source.contains("acc.") || source.contains("acc.var_name"), "{source}");
+    // The names of the compiler's own symbols start with `macc.`.
+    assert!(
+        !source.replace("macc.", "").contains("acc.") || source.contains("acc.var_name"),
+        "{source}"
+    );
     let run = match () {
         #[cfg(feature = "flang")]
         () if source.contains("!fir.") => run_with_flang(&source),

@@ -50,7 +50,7 @@ impl<'a> KernelOp<'a> {
         self.0.text("sym_name").unwrap_or_default()
     }
 
-    /// For each argument, whether it is proved to overlap nothing else that the kernel touches.
+    /// For each argument, whether it is proved to overlap nothing else that the kernel accesses.
     /// That is known to a step at [`HostStage::After`](crate::HostStage::After) in a context that
     /// has a [`MemoryModel`](crate::MemoryModel). Elsewhere the list is empty.
     pub fn unaliased_arguments(self) -> Vec<bool> {

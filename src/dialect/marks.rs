@@ -14,7 +14,7 @@ pub const MAY_BE_DECLARED: &str = "acc.may_be_declared";
 /// A unit attribute for a function from another file that may hold a gang loop.
 pub const MAY_HOLD_GANG_LOOP: &str = "acc.may_hold_gang_loop";
 
-/// A unit attribute for a function from another file that touches nothing but its arguments.
+/// A unit attribute for a function from another file that accesses nothing but its arguments.
 pub const KEEPS_TO_ARGUMENTS: &str = "acc.keeps_to_arguments";
 
 /// A unit attribute for an `independent` loop that a compiler made or proved so, and not the program.

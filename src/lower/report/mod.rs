@@ -42,13 +42,13 @@ pub enum Finding {
     /// A construct runs as one gang.
     #[non_exhaustive]
     OneGang {
-        /// Why.
+        /// The reason, in words.
         reason: String,
     },
     /// Each gang of a construct has one thread on a GPU.
     #[non_exhaustive]
     OneThread {
-        /// Why.
+        /// The reason, in words.
         reason: String,
     },
     /// A loop is run in parallel.
@@ -63,13 +63,13 @@ pub enum Finding {
     /// A loop is not divided among gangs, though it may be `Parallel` within one.
     #[non_exhaustive]
     Undivided {
-        /// Why.
+        /// The reason, in words.
         reason: String,
     },
     /// Whoever meets a loop runs it in order.
     #[non_exhaustive]
     Sequential {
-        /// Why.
+        /// The reason, in words.
         reason: String,
     },
     /// A variable that no clause names is taken to be in a data clause.
@@ -77,7 +77,7 @@ pub enum Finding {
     ImplicitData {
         /// `Copy` or `Present`.
         clause: DataClause,
-        /// Its name, or else words for it.
+        /// The variable's name, or a description of it if the IR has no name.
         variable: String,
     },
     /// A variable that no clause names gets private copies.
@@ -85,15 +85,15 @@ pub enum Finding {
     ImplicitPrivate {
         /// `Private` or `Firstprivate`.
         kind: RecipeKind,
-        /// Its name, or else words for it.
+        /// The variable's name, or a description of it if the IR has no name.
         variable: String,
     },
     /// A variable is reduced.
     #[non_exhaustive]
     Reduction {
-        /// None if its recipe names no operator of OpenACC's.
+        /// The operator, or none if the recipe names no operator of OpenACC's.
         operator: Option<ReductionOperator>,
-        /// Its name, or else words for it.
+        /// The variable's name, or a description of it if the IR has no name.
         variable: String,
         /// Whether it was found, and not written in a clause.
         is_implicit: bool,

@@ -27,7 +27,7 @@ pub fn remarks_in<'a>(stage: &mut StageContext<'_, 'a>, detail: Detail) -> Locat
         is_full,
         symbols: Symbols::default(),
         around_gangs: FxHashSet::default(),
-        settled: FxHashSet::default(),
+        reported: FxHashSet::default(),
         remarks: Vec::new(),
     };
     for op in ops.iter().filter(|&&op| has_many_gangs(op)) {
@@ -86,8 +86,9 @@ struct Survey<'a> {
     symbols: Symbols<'a>,
     /// The operations that hold a loop which gangs divide, or a construct of many gangs.
     around_gangs: FxHashSet<Op<'a>>,
-    /// The loops that have gangs or a warning, and those in them.
-    settled: FxHashSet<Op<'a>>,
+    /// The loops that need no further word about gangs: those that have gangs or a warning, and the
+    /// loops in them.
+    reported: FxHashSet<Op<'a>>,
     remarks: Located<'a>,
 }
 
@@ -131,13 +132,13 @@ impl<'a> Survey<'a> {
     fn note_loop(&mut self, r#loop: LoopOp<'a>, target: &dyn Target) {
         let op = r#loop.op();
         let construct = op.ancestors().find_map(ComputeOp::of);
-        let is_in_settled = op.ancestors().find(|&op| is_loop(op));
-        let is_in_settled = is_in_settled.is_some_and(|outer| self.settled.contains(&outer));
+        let is_in_reported = op.ancestors().find(|&op| is_loop(op));
+        let is_in_reported = is_in_reported.is_some_and(|outer| self.reported.contains(&outer));
         let (levels, is_proved) = (levels_of(r#loop), r#loop.is_proved());
         let is_divided = levels.contains(&Level::Gang);
-        let is_in_parallel_nest = is_divided || is_in_settled || self.around_gangs.contains(&op);
+        let is_in_parallel_nest = is_divided || is_in_reported || self.around_gangs.contains(&op);
 
-        let asks_for_gangs = r#loop.has_level(Level::Gang) && !is_divided && !is_in_settled;
+        let asks_for_gangs = r#loop.has_level(Level::Gang) && !is_divided && !is_in_reported;
         let has_own_level = [Level::Worker, Level::Vector].iter().any(|&own| r#loop.has_level(own));
         let asks_for_any = r#loop.mode() == LoopMode::Independent
             && construct.is_some()
@@ -148,8 +149,8 @@ impl<'a> Survey<'a> {
             && construct.is_none_or(|own| !own.is_serial() && !own.is_always_self())
             && !is_proved
             && !r#loop.is_fallback();
-        if is_divided || is_in_settled || is_warning {
-            self.settled.insert(op);
+        if is_divided || is_in_reported || is_warning {
+            self.reported.insert(op);
         }
 
         let reason = || why_no_gangs(r#loop, construct);

@@ -184,7 +184,7 @@ impl<'r, 'a> Updates<'r, 'a> {
     }
 }
 
-/// For a float's sum or product, the name of the attribute that holds its flags.
+/// The name of the attribute that holds the flags of `op`, if that is a sum or product of floats.
 fn flags_of_sum_or_product<'a>(acc: Acc<'a>, op: Op<'a>) -> Option<&'static str> {
     match op.name().split_once('.')? {
         ("llvm", "fadd" | "fsub" | "fmul" | "intr.fmuladd") => Some("fastmathFlags"),

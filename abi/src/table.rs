@@ -16,6 +16,7 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
 
         CurrentDeviceType = macc_device_type() -> I32, State;
         HasSeparateMemory = macc_has_separate_memory() -> I32, State;
+        LacksDeviceCode = macc_lacks_device_code(site: Pointer), State;
         Init = macc_init(site: Pointer, device_type: I32, number: I32), Any;
         Shutdown = macc_shutdown(site: Pointer, device_type: I32, number: I32), Any;
         SetDevice = macc_set_device(site: Pointer, device_type: I32, number: I32), Any;
@@ -23,7 +24,8 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
         Wait = macc_wait(site: Pointer, queue: I64, awaited: I64), Any;
         WaitAll = macc_wait_all(site: Pointer, queue: I64), Any;
 
-        Cover = macc_cover(site: Pointer, queue: I64, spans: Pointer, count: Size), Any;
+        Cover = macc_cover(site: Pointer, queue: I64, rows: Pointer, count: Size) -> Pointer, Any;
+        Uncover = macc_uncover(site: Pointer, queue: I64, covers: Pointer), Any;
         Map = macc_map(
             site: Pointer, queue: I64, host: Pointer, bytes: Size, flags: U32
         ) -> Pointer, Any;
@@ -47,7 +49,9 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
             site: Pointer, queue: I64, pointer: Pointer, bytes: Size, target: Pointer,
             target_bytes: Size
         ), Any;
-        Detach = macc_detach(site: Pointer, queue: I64, pointer: Pointer, flags: U32), Any;
+        Detach = macc_detach(
+            site: Pointer, queue: I64, pointer: Pointer, target: Pointer, flags: U32
+        ), Any;
         DeviceAddress = macc_device_address(
             site: Pointer, host: Pointer, bytes: Size, flags: U32
         ) -> Pointer, Any;
@@ -76,6 +80,7 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
             alignment: Size, bytes: Size
         ) -> Pointer, State;
         CheckFree = macc_check_free(address: Pointer), Any;
+        CheckRefuseToReallocate = macc_check_refuse_to_reallocate(), State;
         CheckAdopt = macc_check_adopt(address: Pointer, bytes: Size), State;
     }
 

@@ -31,6 +31,7 @@ extern "C" {
 #define macc_unregister_global MACC_SYMBOL(macc_unregister_global)
 #define macc_device_type MACC_SYMBOL(macc_device_type)
 #define macc_has_separate_memory MACC_SYMBOL(macc_has_separate_memory)
+#define macc_lacks_device_code MACC_SYMBOL(macc_lacks_device_code)
 #define macc_init MACC_SYMBOL(macc_init)
 #define macc_shutdown MACC_SYMBOL(macc_shutdown)
 #define macc_set_device MACC_SYMBOL(macc_set_device)
@@ -38,6 +39,7 @@ extern "C" {
 #define macc_wait MACC_SYMBOL(macc_wait)
 #define macc_wait_all MACC_SYMBOL(macc_wait_all)
 #define macc_cover MACC_SYMBOL(macc_cover)
+#define macc_uncover MACC_SYMBOL(macc_uncover)
 #define macc_map MACC_SYMBOL(macc_map)
 #define macc_unmap MACC_SYMBOL(macc_unmap)
 #define macc_update MACC_SYMBOL(macc_update)
@@ -58,6 +60,8 @@ extern "C" {
 #define macc_check_realloc MACC_SYMBOL(macc_check_realloc)
 #define macc_check_aligned_alloc MACC_SYMBOL(macc_check_aligned_alloc)
 #define macc_check_free MACC_SYMBOL(macc_check_free)
+#define macc_check_refuse_to_reallocate                                        \
+  MACC_SYMBOL(macc_check_refuse_to_reallocate)
 #define macc_check_adopt MACC_SYMBOL(macc_check_adopt)
 
 // The version that the library was built for.
@@ -113,6 +117,11 @@ int32_t macc_device_type(void);
 // 1 if the current device has its own memory, and 0 if it shares the host's.
 int32_t macc_has_separate_memory(void);
 
+// Comes ahead of a directive that works on the host's data only because its
+// file has no code for the current device. It is an error if that device has a
+// copy of any data, since the host's may then be stale. It opens no device.
+void macc_lacks_device_code(const char *site);
+
 // `init`, `shutdown` and `set`. Without a device_type clause pass
 // MACC_DEVICE_CURRENT, and without a device_num clause -1.
 void macc_init(const char *site, int32_t device_type, int32_t device_num);
@@ -132,11 +141,17 @@ void macc_wait_all(const char *site, int64_t queue);
 // device address is that of `host` if that is present, and else `host`.
 // A range that is only partly present is an error, except under IMPLICIT.
 
-// Comes ahead of the clauses of one directive whose ranges may overlap. Each
-// group that does, and is absent, becomes one mapping until the last of those
-// clauses is left. `spans` holds `count` pairs of an address and its bytes.
-void macc_cover(const char *site, int64_t queue, const size_t *spans,
-                size_t count);
+// Comes ahead of the structured clauses of one directive, whose ranges may
+// overlap. Each group that does shares one mapping, which is filled as their
+// flags say if it is new. `rows` has `count` rows, one after the other: a
+// clause's site, flags, first element, bytes and rank, and then its
+// `dimensions` as for macc_map_strided. A contiguous range has rank 0.
+void *macc_cover(const char *site, int64_t queue, const int64_t *rows,
+                 size_t count);
+
+// Takes what macc_cover returned, after those clauses have been left. If a
+// mapping goes, each of its clauses with COPY_OUT is copied to the host.
+void macc_uncover(const char *site, int64_t queue, void *covers);
 
 // Enters a data clause, and returns the device address of `host`.
 //   DYNAMIC    count on the dynamic counter, not the structured one
@@ -145,7 +160,8 @@ void macc_cover(const char *site, int64_t queue, const size_t *spans,
 //   PRESENT    absent data is an error
 //   NO_CREATE  absent data stays absent, and `host` is returned; IF_PRESENT too
 //   IMPLICIT   if one part of the range is present, that part is counted, and
-//              the address returned is shifted to match it
+//              the address returned is shifted to match it; up to 64 bytes are
+//              read at once, unless a queue has yet to write them
 void *macc_map(const char *site, int64_t queue, void *host, size_t bytes,
                uint32_t flags);
 
@@ -165,8 +181,9 @@ void macc_update(const char *site, int64_t queue, void *host, size_t bytes,
 // The same for a strided section whose first element is at `host`. `dimensions`
 // holds `rank` pairs of a count and a stride in bytes, which may be negative,
 // and is read before the call returns. The span from the lowest element to the
-// highest is mapped, and copied in when new; other transfers move only the
-// elements. A count of 0 or less makes the range empty.
+// highest is allocated, and copied in when new, but only the elements are
+// present, and other transfers move only those. A count of 0 or less makes the
+// range empty.
 void *macc_map_strided(const char *site, int64_t queue, void *host,
                        size_t element_bytes, int32_t rank,
                        const int64_t *dimensions, uint32_t flags);
@@ -188,9 +205,10 @@ void macc_attach(const char *site, int64_t queue, void *pointer, size_t bytes,
                  const void *target, size_t target_bytes);
 
 // Counts an attachment down, or with FINALIZE to zero. At zero the device's
-// copy gets the host's bytes again. Nothing happens if it is not attached.
+// copy gets the host's bytes again. Nothing happens if it is not attached, or
+// with DYNAMIC if `target` is present and its dynamic counter is zero.
 void macc_detach(const char *site, int64_t queue, void *pointer,
-                 uint32_t flags);
+                 const void *target, uint32_t flags);
 
 // The device address of `host`, shifted as the lowest mapping that overlaps the
 // range is. No counter changes. Absent data is an error with PRESENT (for
@@ -306,6 +324,10 @@ void *macc_check_calloc(size_t count, size_t bytes);
 void *macc_check_realloc(void *address, size_t bytes);
 void *macc_check_aligned_alloc(size_t alignment, size_t bytes);
 void macc_check_free(void *address);
+
+// Stops the program, since the running kernel would have to allocate one of the
+// host's variables anew.
+void macc_check_refuse_to_reallocate(void);
 
 // Makes memory that uninstrumented code got from malloc valid until
 // macc_check_free. Null, and memory that is valid already, are ignored.

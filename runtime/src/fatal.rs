@@ -1,6 +1,6 @@
 //! Ending the program where C cannot be handed an error.
 
-use crate::{Error, Result};
+use crate::{Error, Result, queue};
 use std::{
     cell::Cell,
     ffi::c_int,
@@ -13,6 +13,11 @@ unsafe extern "C" {
     safe fn exit(status: c_int) -> !;
     safe fn _exit(status: c_int) -> !;
 }
+
+/// Whether an error has been printed.
+static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
+/// Whether a thread is in `exit` already, where it waits for the queues.
+static IS_EXIT_WAITING: AtomicBool = AtomicBool::new(false);
 
 thread_local!(static IS_EXITING: Cell<bool> = const { Cell::new(false) });
 
@@ -29,13 +34,25 @@ pub fn stop(error: Error) -> ! {
     if IS_EXITING.replace(true) {
         _exit(1);
     }
-    if HAS_FAILED.swap(true, Ordering::Relaxed) {
-        loop {
-            thread::park();
+    if !HAS_FAILED.swap(true, Ordering::Relaxed) {
+        report(&format!("OpenACC error: {error}\n"));
+        HAS_REPORTED.store(true, Ordering::SeqCst);
+        if !(queue::is_worker() && IS_EXIT_WAITING.load(Ordering::SeqCst)) {
+            exit(1);
         }
     }
-    report(&format!("OpenACC error: {error}\n"));
-    exit(1)
+    loop {
+        thread::park();
+    }
+}
+
+/// Lets a thread that waits for the queues in `exit` end the process for one that has failed. A C
+/// library may keep a second thread out of `exit`, and then each would wait for the other.
+pub fn take_over_exit() {
+    IS_EXIT_WAITING.store(true, Ordering::SeqCst);
+    if HAS_REPORTED.load(Ordering::SeqCst) && !IS_EXITING.replace(true) {
+        exit(1);
+    }
 }
 
 #[inline]

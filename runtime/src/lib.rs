@@ -28,6 +28,7 @@ mod backend;
 mod c;
 mod device;
 mod error;
+mod exit;
 mod fatal;
 mod globals;
 mod profile;

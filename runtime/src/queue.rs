@@ -2,6 +2,7 @@
 
 use crate::{device::QueuedLaunch, fatal, lock};
 use std::{
+    cell::Cell,
     collections::{BTreeMap, VecDeque},
     sync::{
         Arc, Condvar, Mutex, PoisonError,
@@ -17,6 +18,13 @@ const STACK_BYTES: usize = 64 << 20;
 const IDLE_LIFETIME: Duration = Duration::from_millis(20);
 /// How many GPU kernels are started before one wait for them all.
 const LAUNCH_BATCH: usize = 64;
+
+thread_local!(static IS_WORKER: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is doing a queue's work.
+pub(crate) fn is_worker() -> bool {
+    IS_WORKER.get()
+}
 
 /// When work is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +140,7 @@ impl Stream {
     }
 
     fn work(&self, idle_lifetime: Duration) {
+        let was_worker = IS_WORKER.replace(true);
         let mut state = lock(&self.state);
         loop {
             (state, _) = (self.arrived)
@@ -162,6 +171,7 @@ impl Stream {
             self.progressed.notify_all();
         }
         state.has_worker = false;
+        IS_WORKER.set(was_worker);
     }
 
     fn unfinished(self: &Arc<Self>) -> Option<Ticket> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// A contiguous range of host memory, or the elements of a strided array section.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Section {
     /// The first element, which a negative stride puts above the span's start.
     pub(crate) first: usize,
@@ -74,16 +74,47 @@ impl Section {
         Self::contiguous(self.span.start as *const u8, self.span.len())
     }
 
+    /// Whether the span may hold bytes that are no element.
+    pub(crate) fn has_gaps(&self) -> bool {
+        !self.dimensions.is_empty()
+    }
+
     pub(crate) fn for_each_run(&self, mut visit: impl FnMut(Range<usize>)) {
-        fn walk(start: usize, dimensions: &[(usize, usize)], visit: &mut impl FnMut(usize)) {
-            match dimensions {
-                [] => visit(start),
-                [inner @ .., (count, step)] => {
-                    (0..*count).for_each(|index| walk(start + index * step, inner, visit));
-                }
-            }
+        self.find_run(&self.span, &mut |run| {
+            visit(run);
+            false
+        });
+    }
+
+    /// Whether an element lies in `range`, wholly or in part.
+    pub(crate) fn meets(&self, range: &Range<usize>) -> bool {
+        self.find_run(range, &mut |_| true).is_some()
+    }
+
+    /// The first of the contiguous runs that overlap `range` for which `is_wanted` holds. It visits
+    /// no other runs, so looking for one address takes a step for each dimension.
+    pub(crate) fn find_run(
+        &self,
+        range: &Range<usize>,
+        is_wanted: &mut impl FnMut(Range<usize>) -> bool,
+    ) -> Option<Range<usize>> {
+        fn search(
+            block: Range<usize>,
+            dimensions: &[(usize, usize)],
+            range: &Range<usize>,
+            is_wanted: &mut impl FnMut(Range<usize>) -> bool,
+        ) -> Option<Range<usize>> {
+            let [inner @ .., (count, step)] = dimensions else {
+                return (overlaps(&block, range) && is_wanted(block.clone())).then_some(block);
+            };
+            let first_end = block.end - step * (count - 1);
+            let skipped = range.start.checked_sub(first_end).map_or(0, |past| past / step + 1);
+            (skipped..*count)
+                .map(|index| block.start + index * step..first_end + index * step)
+                .take_while(|block| block.start < range.end)
+                .find_map(|block| search(block, inner, range, is_wanted))
         }
-        walk(self.span.start, &self.dimensions, &mut |start| visit(start..start + self.run));
+        search(self.span.clone(), &self.dimensions, range, is_wanted)
     }
 }
 

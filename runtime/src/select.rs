@@ -1,6 +1,6 @@
 //! The process's devices, and which one each thread uses.
 
-use crate::{Device, DeviceType, Error, ErrorKind, Result, Site, backend, globals, version};
+use crate::{Device, DeviceType, Error, ErrorKind, Result, Site, backend, exit, globals, version};
 use melior_acc_abi::device::{CURRENT, DEFAULT, NOT_HOST};
 use std::{
     cell::Cell,
@@ -18,13 +18,17 @@ const NUMBER_VARIABLE: &str = "ACC_DEVICE_NUM";
 static DEVICES: [OnceLock<Device>; 8] = [const { OnceLock::new() }; _];
 /// A bit for each type that the program holds code for.
 static TARGETS: AtomicU32 = AtomicU32::new(1 << DeviceType::Host as u32);
-/// The type for threads that chose none, or 0 until the environment has been read.
+/// The type that a thread starts with: the main thread's last choice, or else the default. It is 0
+/// until the environment has been read.
 static PROCESS_CHOICE: AtomicUsize = AtomicUsize::new(0);
 
 thread_local!(static THREAD_CHOICE: Cell<Option<&'static Device>> = const { Cell::new(None) });
 
 pub fn register_target(device_type: DeviceType) {
-    TARGETS.fetch_or(1 << device_type as u32, Ordering::Relaxed);
+    let bit = 1 << device_type as u32;
+    if TARGETS.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
+        exit::arrange();
+    }
 }
 
 fn has_code(device_type: DeviceType) -> bool {
@@ -56,6 +60,10 @@ fn open(site: Site, device_type: DeviceType) -> Result<&'static Device> {
     }
     version::check_process()?;
     let device = Device::open(site, device_type)?;
+    if device.is_gpu() && has_code(device_type) {
+        // Handlers run in reverse, so this one comes ahead of those that the driver has just added.
+        exit::arrange();
+    }
     Ok(cell.get_or_init(|| device))
 }
 
@@ -122,21 +130,29 @@ fn from_environment() -> Result<DeviceType> {
     Ok(device_type)
 }
 
+/// The thread's device or the one that it would start with, unless that is still to be opened.
 #[inline]
-fn already_chosen() -> Option<&'static Device> {
+pub fn already_chosen() -> Option<&'static Device> {
     THREAD_CHOICE.get().or_else(|| DEVICES[PROCESS_CHOICE.load(Ordering::Acquire)].get())
 }
 
 #[inline]
 fn chosen() -> Result<&'static Device> {
-    already_chosen().map_or_else(choose_default, Ok)
+    THREAD_CHOICE.get().map_or_else(start_thread, Ok)
 }
 
+/// A thread keeps the device that it first uses, since its data is there.
 #[cold]
+fn start_thread() -> Result<&'static Device> {
+    let device = already_chosen().map_or_else(choose_default, Ok)?;
+    THREAD_CHOICE.set(Some(device));
+    Ok(device)
+}
+
 fn choose_default() -> Result<&'static Device> {
     let device = usable(Site::new(TYPE_VARIABLE, ""), from_environment()?, 0)?;
     let index = device.device_type() as usize;
-    // Another thread may have chosen meanwhile, and that choice stands.
+    // The main thread may have chosen meanwhile, and that choice stands.
     let _ = PROCESS_CHOICE.compare_exchange(0, index, Ordering::Release, Ordering::Relaxed);
     Ok(device)
 }
@@ -151,14 +167,16 @@ pub fn current() -> Result<&'static Device> {
 /// The calling thread's device, if it has been chosen and holds all `declare`d globals already.
 #[inline(always)]
 pub fn ready() -> Option<&'static Device> {
-    already_chosen().filter(|device| globals::are_mapped(device))
+    THREAD_CHOICE.get().filter(|device| globals::are_mapped(device))
 }
 
-/// Makes `device` the calling thread's. Threads that chose nothing follow, so that a choice before
-/// a parallel region holds inside it.
+/// Makes `device` the calling thread's. Threads that have not used a device yet start with the main
+/// thread's choice, so that one which is made before a parallel region holds inside it.
 pub fn choose(device: &'static Device) {
     THREAD_CHOICE.set(Some(device));
-    PROCESS_CHOICE.store(device.device_type() as usize, Ordering::Release);
+    if exit::is_main_thread() {
+        PROCESS_CHOICE.store(device.device_type() as usize, Ordering::Release);
+    }
 }
 
 /// Like [`current`], but the device needs no registered target, since Rust's kernels are closures.

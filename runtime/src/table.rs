@@ -1,7 +1,7 @@
 //! The present table: which host ranges are on a device, and where.
 
 use crate::{
-    Flags,
+    Flags, Section,
     queue::Ticket,
     section::{covers, overlaps},
     site::Origin,
@@ -16,6 +16,8 @@ use std::{
 };
 
 const HINT_BITS: u32 = 9;
+/// Past this many, the queued writes of one queue to the host are remembered as one range.
+const HOST_WRITE_LIMIT: usize = 64;
 
 /// Where a host range is on the device.
 #[derive(Clone, Default)]
@@ -47,9 +49,8 @@ pub struct Mapping {
     pub is_borrowed: bool,
     /// Whether an implicit clause made the mapping.
     pub is_implicit: bool,
-    /// Whether the mapping was made for several overlapping clauses, each of which copies out only
-    /// its own elements.
-    pub is_cover: bool,
+    /// If the range has gaps, these sections are what is present in it. Otherwise there are none.
+    elements: Vec<Section>,
     /// The attached pointers in the range, by their host addresses.
     pub attachments: BTreeMap<usize, Attachment>,
     /// The last queued work of each kind on each queue.
@@ -97,6 +98,49 @@ impl Mapping {
     #[inline]
     pub fn counter(&mut self, flags: Flags) -> &mut u64 {
         if flags.contains(Flags::DYNAMIC) { &mut self.dynamic } else { &mut self.structured }
+    }
+
+    /// Says that only `sections` are present. Together they reach across the whole range.
+    pub fn set_elements(&mut self, sections: Vec<Section>) {
+        if sections.iter().any(Section::has_gaps) {
+            self.elements = sections;
+        }
+    }
+
+    #[inline]
+    pub fn has_gaps(&self) -> bool {
+        !self.elements.is_empty()
+    }
+
+    /// Whether all of a section that lies in the range is present.
+    #[inline]
+    pub fn holds(&self, section: &Section) -> bool {
+        !self.has_gaps()
+            || self.elements.contains(section)
+            || section.find_run(&section.span, &mut |run| self.has_gap_in(run)).is_none()
+    }
+
+    fn has_gap_in(&self, mut range: Range<usize>) -> bool {
+        while !range.is_empty() {
+            let byte = range.start..range.start + 1;
+            match self.elements.iter().find_map(|it| it.find_run(&byte, &mut |_| true)) {
+                Some(run) => range.start = run.end,
+                None => return true,
+            }
+        }
+        false
+    }
+
+    /// Whether any element of `section` is present here.
+    pub fn meets(&self, section: &Section) -> bool {
+        let mut is_present =
+            |run| !self.has_gaps() || self.elements.iter().any(|it| it.meets(&run));
+        section.find_run(&self.placement.host, &mut is_present).is_some()
+    }
+
+    /// Whether a queue has yet to copy between the mapping and the host.
+    pub fn has_queued_transfer(&self) -> bool {
+        self.pending.iter().any(|(kind, ticket)| *kind == Use::Transfer && !ticket.is_done())
     }
 
     /// The unfinished work that `next` must follow.
@@ -153,6 +197,8 @@ pub struct Table {
     retired: VecDeque<Retired>,
     /// The last kernel on each queue, with the clock at its launch.
     launches: Vec<(u64, Ticket)>,
+    /// The host memory that queued work may still write, apart from that of live mappings.
+    host_writes: Vec<(Range<usize>, Ticket)>,
     clock: u64,
 }
 
@@ -166,6 +212,7 @@ impl Default for Table {
             hints: Box::new([Slot(0); _]),
             retired: VecDeque::new(),
             launches: Vec::new(),
+            host_writes: Vec::new(),
             clock: 0,
         }
     }
@@ -214,6 +261,24 @@ impl Table {
     pub fn note_launch(&mut self, ticket: Ticket) {
         self.launches.retain(|(_, old)| !(old.is_done() || old.shares_queue_with(&ticket)));
         self.launches.push((self.clock, ticket));
+    }
+
+    /// Records that the work of `ticket` copies to `range` of the host.
+    pub fn note_host_write(&mut self, mut range: Range<usize>, ticket: Ticket) {
+        let is_full = self.host_writes.len() >= HOST_WRITE_LIMIT;
+        self.host_writes.retain(|(old, earlier)| {
+            let is_joined = earlier.shares_queue_with(&ticket) && (is_full || *old == range);
+            if is_joined && !earlier.is_done() {
+                range = range.start.min(old.start)..range.end.max(old.end);
+            }
+            !is_joined && !earlier.is_done()
+        });
+        self.host_writes.push((range, ticket));
+    }
+
+    /// Whether queued work may still write to host memory that is absent.
+    pub fn awaits_host_write(&self, span: &Range<usize>) -> bool {
+        self.host_writes.iter().any(|(range, ticket)| overlaps(range, span) && !ticket.is_done())
     }
 
     /// Counts all the kernels that were queued since a mapping was made as its users. A kernel can

@@ -236,7 +236,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Adds `action` on a variable, and also on what the variable points to if it holds an address.
-    fn reach(
+    pub(super) fn reach(
         &mut self,
         action: Action,
         value: Value<'a>,

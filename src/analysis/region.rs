@@ -8,7 +8,7 @@
 use super::{
     Analysis,
     effects::{Callee, Effect},
-    place::{Action, Class, Footprint, Path, Root},
+    place::{Action, Class, Content, Footprint, Path, Root},
 };
 use crate::{
     Meaning, Op, RecipeKind, Result, Value,
@@ -119,6 +119,13 @@ impl<'a> Analysis<'a> {
         Ok(region)
     }
 
+    /// The accesses by which `op` would read all of `variable`, with the data that it leads to.
+    pub fn reads_of(&mut self, variable: Value<'a>, op: Op<'a>) -> Result<Vec<Access<'a>>> {
+        let mut effects = Vec::new();
+        self.reach(Action::Read, variable, &mut effects)?;
+        Ok(effects.into_iter().map(|effect| Access::new(effect, op, 0, None)).collect())
+    }
+
     fn classify(&mut self, region: &mut RegionAccesses<'a>) -> Result<()> {
         let RegionAccesses { accesses, of_clauses, index, origins, .. } = region;
         // Escape analysis is only needed if some address is of unknown origin, since no other can
@@ -209,6 +216,11 @@ impl<'a> Access<'a> {
 
     pub fn action(&self) -> Action {
         self.footprint.action
+    }
+
+    /// Whether the memory is known to hold numbers, and so no address.
+    pub fn is_of_numbers(&self) -> bool {
+        matches!(self.footprint.content, Content::Number(_) | Content::Numbers)
     }
 
     /// The same access, as if it were at another position.

@@ -98,7 +98,7 @@ pub fn refuse_definitions<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 pub fn bind_library<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     let mut imports = symbols_in_table(module);
     imports.retain(|&(function, symbol)| function.is_in_library() && is_declaration(symbol));
-    if !imports.is_empty() {
+    if imports.iter().any(|&(function, _)| function != Runtime::LacksDeviceCode) {
         refuse_definitions(acc, module)?;
     }
     imports.retain(|&(function, _)| function.kind() == Kind::Library);

@@ -119,7 +119,12 @@ fn an_object_calls_the_library_only_by_symbols_that_have_the_version() {
     };
     write(by_hand("i32")).unwrap();
     let listing = llvm_tool("llvm-nm").arg("-uj").arg(project.path("a.o")).pipe("");
-    let called = [Runtime::CurrentDeviceType, Runtime::Launch, Runtime::RegisterTarget];
+    let called = [
+        Runtime::CurrentDeviceType,
+        Runtime::LacksDeviceCode,
+        Runtime::Launch,
+        Runtime::RegisterTarget,
+    ];
     assert_eq!(Vec::from_iter(listing.lines()), called.map(Runtime::symbol));
 
     let error = assert_fails(write(by_hand("i64")), ErrorKind::Unsupported, "differs");

@@ -229,3 +229,32 @@ mod fortran {
         assert_eq!(project.program("check").pipe(""), " 2 4\n");
     }
 }
+
+/// The host's copy of `a` is stale while a device holds it.
+#[test]
+fn a_file_with_no_code_for_the_device_never_works_on_stale_data() {
+    let add = "func.func @add(%a: memref<4xi32>) {
+        acc.serial { acc.yield }
+        return
+      }";
+    let main = "func.func private @add(memref<4xi32>)
+      func.func @main() {
+        %a = memref.alloca() : memref<4xi32>
+        call @add(%a) : (memref<4xi32>) -> ()
+        vector.print str \"unmapped\\n\"
+        %mapped = acc.create varPtr(%a : memref<4xi32>) -> memref<4xi32> {structured = false}
+        acc.enter_data dataOperands(%mapped : memref<4xi32>)
+        call @add(%a) : (memref<4xi32>) -> ()
+        return
+      }";
+    let project = Project::new(&[("add.mlir", add), ("main.mlir", main)]);
+    project.build("-c --acc-targets=check main.mlir");
+    for targets in ["host", "opencl"] {
+        project.build(&format!("-c --acc-targets={targets} add.mlir"));
+        project.build(&format!("--acc-targets=check,{targets} main.o add.o {PRINTING}"));
+        assert_eq!(project.program("host").pipe(""), "unmapped\n");
+        let output = project.program("check").output().unwrap();
+        assert_eq!(output.stdout, b"unmapped\n");
+        assert_says(&Project::message(output), &["add.mlir:2", "no code for the `check` device"]);
+    }
+}

@@ -2,8 +2,9 @@
 
 use super::{exports::assert_layout, generated::PackedSite};
 use crate::{
+    Error, ErrorKind,
     backend::check::{heap, kernel::with_running},
-    fatal::or_stop,
+    fatal::{or_stop, stop},
 };
 use std::{ffi::c_void, ptr};
 
@@ -59,6 +60,16 @@ pub unsafe fn macc_check_realloc(address: *mut c_void, bytes: usize) -> *mut c_v
 pub unsafe fn macc_check_free(address: *mut c_void) {
     // SAFETY: the promise of `free`.
     or_stop(|| unsafe { heap::free(address) });
+}
+
+pub fn macc_check_refuse_to_reallocate() {
+    with_running(|kernel| {
+        stop(Error::new(ErrorKind::Execution, kernel.site(), |name| {
+            format!(
+                "an assignment in the kernel {name} would allocate its variable anew; do that on the host"
+            )
+        }))
+    });
 }
 
 pub fn macc_check_adopt(address: *mut c_void, bytes: usize) {

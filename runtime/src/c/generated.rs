@@ -4,7 +4,12 @@ use super::{
     exports::{FromC, assert_layout},
     init, on_device, on_queue, queue_from, set_default_queue, set_device, shutdown,
 };
-use crate::{DeviceType, Flags, Section, Site, backend::gpu, fatal, globals, select};
+use crate::{
+    DeviceType, Error, ErrorKind, Flags, Section, Site,
+    backend::gpu,
+    device::cover::{self, Cover},
+    fatal, globals, select,
+};
 use melior_acc_abi::{VERSION, queue};
 use std::{
     ffi::{CStr, c_char, c_void},
@@ -86,12 +91,71 @@ pub fn macc_wait_all(site: PackedSite, queue: i64) {
     on_queue(site.get(), queue, |device, queue| device.wait_all(queue));
 }
 
-pub unsafe fn macc_cover(site: PackedSite, queue: i64, spans: *const [usize; 2], count: usize) {
+pub fn macc_lacks_device_code(site: PackedSite) {
+    if let Some(device) = select::already_chosen().filter(|device| device.holds_any()) {
+        let name = device.device_type();
+        fatal::stop(Error::new(ErrorKind::NoCode, site.get(), |_| {
+            format!(
+                "this file holds no code for the `{name}` device, which has the program's data; \
+                 compile it with --acc-targets={name}"
+            )
+        }));
+    }
+}
+
+/// Reads the rows of a table that `macc_cover` is given.
+///
+/// # Safety
+/// The table has `count` rows, as the header describes them, and outlives the clauses.
+#[inline]
+unsafe fn clauses_in<'a>(
+    mut row: *const i64,
+    count: usize,
+) -> impl Iterator<Item = cover::Clause<'a>> {
+    // SAFETY: the caller's promise.
+    (0..count).map(move |_| unsafe {
+        let [site, flags, host, bytes, rank] = row.cast::<[i64; 5]>().read();
+        let pairs = std::slice::from_raw_parts(row.add(5).cast::<[i64; 2]>(), rank as usize);
+        row = pairs.as_ptr_range().end.cast();
+        cover::Clause {
+            site: Site::packed(site as _),
+            section: Section::strided(
+                host as *const u8,
+                bytes as usize,
+                pairs.iter().map(|&it| it.into()),
+            ),
+            flags: Flags::from_bits(flags as u32),
+        }
+    })
+}
+
+pub unsafe fn macc_cover(
+    site: PackedSite,
+    queue: i64,
+    rows: *const i64,
+    count: usize,
+) -> *mut c_void {
     // SAFETY: the header's promise.
-    let spans = unsafe { std::slice::from_raw_parts(spans, count) };
-    let spans = spans.iter().map(|&[start, bytes]| start..start.saturating_add(bytes)).collect();
+    let clauses = || unsafe { clauses_in(rows, count) };
+    if !cover::have_overlap(count, clauses().map(|clause| clause.section.span)) {
+        return ptr::null_mut();
+    }
     // SAFETY: a clause's data is valid until its queue is done with it.
-    on_queue(site.get(), queue, |device, queue| unsafe { device.cover(site.get(), queue, spans) });
+    let covers = on_queue(site.get(), queue, |device, queue| unsafe {
+        device.cover(queue, clauses().collect())
+    });
+    Box::into_raw(Box::new(covers)).cast()
+}
+
+pub unsafe fn macc_uncover(site: PackedSite, queue: i64, covers: *mut Vec<Cover>) {
+    if covers.is_null() {
+        return;
+    }
+    // SAFETY: `macc_cover` made the box, and a clause's data is valid until its queue is done.
+    on_queue(site.get(), queue, |device, queue| unsafe {
+        Box::from_raw(covers).into_iter().for_each(|cover| device.uncover(queue, cover));
+        Ok(())
+    });
 }
 
 /// Defines the function `$method` for a contiguous range, and `$strided` for a strided one.
@@ -213,11 +277,19 @@ pub unsafe fn macc_attach(
     });
 }
 
-pub unsafe fn macc_detach(site: PackedSite, queue: i64, pointer: *mut c_void, flags: Flags) {
+pub unsafe fn macc_detach(
+    site: PackedSite,
+    queue: i64,
+    pointer: *mut c_void,
+    target: *const c_void,
+    flags: Flags,
+) {
     let site = site.get();
     on_queue(site, queue, |device, queue| {
-        // SAFETY: the pointer or descriptor is still there.
-        unsafe { device.detach(site, queue, pointer, flags) };
+        if !(flags.contains(Flags::DYNAMIC) && device.has_no_dynamic_count(target as usize)) {
+            // SAFETY: the pointer or descriptor is still there.
+            unsafe { device.detach(site, queue, pointer, flags) };
+        }
         Ok(())
     });
 }

@@ -1,6 +1,6 @@
 //! Attaches and detaches the pointers and descriptors that lie inside mapped data.
 
-use super::{Device, clauses::resolve};
+use super::{Device, resolve::resolve};
 use crate::{
     Error, EventKind, Flags, Queue, Result, Section, Site, lock,
     table::{Attachment, Lookup, Slot, Table, Use},
@@ -78,6 +78,13 @@ impl Device {
             table[slot].attachments.remove(&key);
             self.write_pointer(table, slot, EventKind::Detach, site, queue, (key, image));
         }
+    }
+
+    /// Whether `host` is present, but no `enter data` has counted on it.
+    pub(crate) fn has_no_dynamic_count(&self, host: usize) -> bool {
+        let mut table = lock(&self.0.table);
+        let found = table.find(&(host..host.saturating_add(1)));
+        matches!(found, Lookup::Present(slot) if table[slot].dynamic == 0)
     }
 
     fn write_pointer(

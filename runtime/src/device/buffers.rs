@@ -1,6 +1,6 @@
 //! Device memory that its user manages: `acc_malloc`, `acc_map_data` and temporaries.
 
-use super::{Device, clauses::resolve};
+use super::{Device, resolve::resolve};
 use crate::{
     Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site, backend::Owner, lock,
     queue::Ticket, table::Use,
@@ -70,8 +70,8 @@ impl Device {
             return Ok(());
         }
         let (mut table, start, bytes) = (lock(&self.0.table), address as usize, host.span.len());
-        if let Some(slot) = resolve(&mut table, site, host, Flags::IMPLICIT)? {
-            let first = table[slot].placement.origin.place();
+        if let Some(placement) = table.find_any(host.span.start, bytes) {
+            let first = placement.origin.place();
             return Err(Error::new(ErrorKind::AlreadyPresent, site, |subject| {
                 format!("{subject} is already present: it was mapped{first}")
             }));
@@ -144,6 +144,10 @@ impl Device {
             let copy = || device.finish_transfer(site, queue, start());
             device.0.activity.observe(kind, site, queue, || bytes, copy);
         });
+        if let Some(ticket) = self.0.queues.unfinished(queue).filter(|_| kind == EventKind::ToHost)
+        {
+            lock(&self.0.table).note_host_write(to..to + bytes, ticket);
+        }
         self.health()
     }
 }

@@ -1,6 +1,10 @@
 //! Data clauses: the rules of OpenACC 3.3, sections 2.6 and 2.7.
 
-use super::{Device, step::Transfer};
+use super::{
+    Device,
+    resolve::{extent, partly_present, resolve},
+    step::Transfer,
+};
 use crate::{
     Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site,
     backend::{ALIGNMENT, Owner},
@@ -10,8 +14,14 @@ use crate::{
 use std::{
     ffi::c_void,
     ops::Range,
+    slice,
     sync::{Arc, MutexGuard},
 };
+
+/// Implicit data of up to this many bytes is read from the host when its clause is entered, and not
+/// when a queue gets to it. A program that never named a loop's counter does not expect a queued
+/// kernel to see the value of a later iteration.
+const SNAPSHOT_LIMIT: usize = 64;
 
 impl Device {
     /// Enters a data clause, and returns the device address of the section's first element.
@@ -62,38 +72,69 @@ impl Device {
             return Ok(section.first as *mut c_void);
         } else if flags.contains(Flags::PRESENT) {
             return Err(self.not_present(site, section));
+        } else if table.overlapping(&section.span).next().is_some() {
+            // The section lies in the gaps of a mapping, which leaves no room for another.
+            return Err(partly_present(&table, site, &section.span));
         }
-        let (span, origin) = (section.span.clone(), Arc::new(site.origin()));
-        let owner = Owner::Mapping(origin.clone());
-        let Some(start) =
-            self.0.backend.allocate(span.len(), span.start % ALIGNMENT, owner.clone())
-        else {
-            // Waiting for room needs the lock released, after which the table may have changed.
-            drop(table);
-            self.0.backend.free(self.reserve(site, span.len(), 0, owner)?, site);
+        let span = &section.span;
+        let Some(slot) = self.create(&mut table, site, span) else {
+            self.make_room(table, site, span.len())?;
             // SAFETY: the caller's promise.
             return unsafe { self.map(site, queue, section, flags) };
         };
-        let slot = table.insert(span.clone(), start, origin);
-        *table[slot].counter(flags) = 1;
-        table[slot].is_implicit = flags.contains(Flags::IMPLICIT);
-        let address = table[slot].placement.translate(section.first);
+        let mapping = &mut table[slot];
+        *mapping.counter(flags) = 1;
+        mapping.is_implicit = flags.contains(Flags::IMPLICIT);
+        if section.has_gaps() {
+            mapping.set_elements(vec![section.clone()]);
+        }
+        let address = mapping.placement.translate(section.first);
         if flags.contains(Flags::COPY_IN) {
-            let whole = Transfer::new(EventKind::ToDevice, section.filled(), &table[slot]);
+            let mut whole = Transfer::new(EventKind::ToDevice, section.filled(), mapping);
+            let is_small = mapping.is_implicit && span.len() <= SNAPSHOT_LIMIT;
+            if queue != Queue::Sync && is_small && !table.awaits_host_write(span) {
+                // SAFETY: the caller's promise.
+                unsafe { whole.read_host_now() };
+            }
             // SAFETY: the caller's promise, and `step` keeps the device memory alive.
             let copy = move |device: &Self, site: Site| unsafe { whole.run(device, site, queue) };
             self.step(table, slot, Use::FirstWrite, site, queue, copy);
         } else if flags.contains(Flags::ZERO) {
-            let zero = move |device: &Self, site: Site| {
-                // SAFETY: this is the new memory, which `step` keeps alive.
-                let started = unsafe { device.0.backend.zero(queue, start, span.len()) };
-                device.finish_transfer(site, queue, started);
-            };
+            let (start, bytes) = (mapping.placement.device, span.len());
+            // SAFETY: this is the new memory, which `step` keeps alive.
+            let zero =
+                move |device: &Self, site: Site| unsafe { device.zero(site, queue, start, bytes) };
             self.step(table, slot, Use::FirstWrite, site, queue, zero);
         } else {
-            self.note_clause(&mut table[slot], queue);
+            self.note_clause(mapping, queue);
         }
         self.health().map(|()| address as *mut c_void)
+    }
+
+    /// Maps a range that is absent, with no count and no copy, unless the device has no room now.
+    pub(super) fn create(
+        &self,
+        table: &mut Table,
+        site: Site,
+        span: &Range<usize>,
+    ) -> Option<Slot> {
+        let origin = Arc::new(site.origin());
+        let owner = Owner::Mapping(origin.clone());
+        let start = self.0.backend.allocate(span.len(), span.start % ALIGNMENT, owner)?;
+        Some(table.insert(span.clone(), start, origin))
+    }
+
+    /// Waits until `bytes` would fit. That needs the lock released, so the caller must start again.
+    pub(super) fn make_room(
+        &self,
+        table: MutexGuard<Table>,
+        site: Site,
+        bytes: usize,
+    ) -> Result<()> {
+        drop(table);
+        let owner = Owner::Mapping(Arc::new(site.origin()));
+        self.0.backend.free(self.reserve(site, bytes, 0, owner)?, site);
+        Ok(())
     }
 
     /// Leaves a data clause. Nothing happens if the data is absent or its counter is zero.
@@ -123,37 +164,39 @@ impl Device {
         *count = if is_final { floor } else { floor.max(*count - 1) };
         self.note_clause(mapping, queue);
         if mapping.structured == 0 && mapping.dynamic == 0 {
-            let copied = flags.contains(Flags::COPY_OUT).then_some(section);
+            let copied =
+                if flags.contains(Flags::COPY_OUT) { slice::from_ref(section) } else { &[] };
             // SAFETY: the caller's promise.
             unsafe { self.release(table, slot, site, queue, copied) };
-        } else if flags.contains(Flags::COPY_OUT)
-            && (flags.contains(Flags::ALWAYS) || mapping.is_cover)
-        {
+        } else if flags.contains(Flags::COPY_OUT | Flags::ALWAYS) {
             // SAFETY: the caller's promise.
             unsafe { self.transfer(table, slot, EventKind::ToHost, site, queue, section) };
         }
         self.health()
     }
 
+    /// Ends a mapping, after copying the sections `copied` to the host.
+    ///
     /// # Safety
     /// As for [`Self::unmap`].
-    unsafe fn release(
+    pub(super) unsafe fn release(
         &self,
         mut table: MutexGuard<Table>,
         slot: Slot,
         site: Site,
         queue: Queue,
-        copied: Option<&Section>,
+        copied: &[Section],
     ) {
         if queue == Queue::Sync {
             table.add_launches_as_users(slot);
         }
         let mapping = table.remove(slot);
-        let transfer =
-            copied.map(|copied| Transfer::new(EventKind::ToHost, copied.clone(), &mapping));
+        let to_host =
+            |section: &Section| Transfer::new(EventKind::ToHost, section.clone(), &mapping);
+        let transfers = Vec::from_iter(copied.iter().map(to_host));
         let address = mapping.placement.device;
         let work = move |device: &Self, site: Site| {
-            if let Some(transfer) = transfer {
+            for transfer in transfers {
                 // SAFETY: the caller's promise, and the device memory is freed only below.
                 unsafe { transfer.run(device, site, queue) };
             }
@@ -162,7 +205,13 @@ impl Device {
         let awaited = mapping.awaited_by(Use::Release);
         match queue {
             Queue::Sync => self.run_now(table, &awaited, site, work),
-            Queue::Async(number) => drop(self.defer(number, awaited, site, work)),
+            Queue::Async(number) => {
+                let writes_host = !copied.is_empty() || mapping.has_queued_transfer();
+                let ticket = self.defer(number, awaited, site, work);
+                if writes_host {
+                    table.note_host_write(mapping.placement.host, ticket);
+                }
+            }
         }
     }
 
@@ -236,8 +285,20 @@ impl Device {
     /// Whether one mapping holds all of the section, or its address if it is empty.
     pub fn holds(&self, section: &Section) -> bool {
         let span = section.span.start..section.span.end.max(section.span.start.saturating_add(1));
-        !self.has_separate_memory()
-            || !span.is_empty() && matches!(lock(&self.0.table).find(&span), Lookup::Present(_))
+        if !self.has_separate_memory() || span.is_empty() {
+            return !self.has_separate_memory();
+        }
+        let mut table = lock(&self.0.table);
+        let Lookup::Present(slot) = table.find(&span) else { return false };
+        match section.is_empty() {
+            true => table[slot].holds(&Section::contiguous(span.start as *const u8, 1)),
+            false => table[slot].holds(section),
+        }
+    }
+
+    /// Whether the device has a copy of any host data.
+    pub(crate) fn holds_any(&self) -> bool {
+        self.has_separate_memory() && lock(&self.0.table).slots().next().is_some()
     }
 
     /// The host address that is mapped to a device address. It takes time linear in the mappings.
@@ -260,52 +321,4 @@ impl Device {
             format!("{subject} is not present on the `{}` device ({extent})", self.device_type())
         })
     }
-}
-
-/// The mapping whose counter a clause on `section` changes, or none if the data is absent. The
-/// section must not be empty.
-pub(super) fn resolve(
-    table: &mut Table,
-    site: Site,
-    section: &Section,
-    flags: Flags,
-) -> Result<Option<Slot>> {
-    match table.find(&section.span) {
-        Lookup::Present(slot) => Ok(Some(slot)),
-        _ if section.overflows() => Err(Error::new(ErrorKind::InvalidArgument, site, |subject| {
-            format!("{subject} is larger than the address space; is a bound negative?")
-        })),
-        Lookup::Absent => Ok(None),
-        Lookup::Partly(slot) => resolve_part(table, slot, site, &section.span, flags).map(Some),
-    }
-}
-
-fn resolve_part(
-    table: &Table,
-    first: Slot,
-    site: Site,
-    span: &Range<usize>,
-    flags: Flags,
-) -> Result<Slot> {
-    // A kernel has one base address for the variable, which cannot fit two mappings.
-    let second = table.overlapping(span).nth(1);
-    // A present part stands for the whole variable only if an explicit clause mapped that part.
-    if flags.contains(Flags::IMPLICIT) && second.is_none() && !table[first].is_implicit {
-        return Ok(first);
-    }
-    let describe = |slot: Slot| {
-        let placement = &table[slot].placement;
-        let offset = placement.host.start.wrapping_sub(span.start) as isize;
-        let (bytes, origin) = (placement.host.len(), &placement.origin);
-        let subject = origin.subject();
-        format!("{bytes} bytes at offset {offset} were mapped as {subject}{}", origin.place())
-    };
-    let parts = [first].into_iter().chain(second).map(describe).collect::<Vec<_>>().join(", and ");
-    Err(Error::new(ErrorKind::PartlyPresent, site, |subject| {
-        format!("{subject} is only partly present ({}): {parts}", extent(span))
-    }))
-}
-
-fn extent(span: &Range<usize>) -> String {
-    format!("{} bytes at {:#x}", span.len(), span.start)
 }

@@ -131,7 +131,7 @@ impl QueuedLaunch {
             else {
                 break;
             };
-            if device.health().is_err() {
+            if device.0.fault.get().is_some() {
                 return;
             } else if device.0.activity.is_observed() {
                 device.run_alone(origin.site(), *queue, launch);

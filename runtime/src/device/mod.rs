@@ -6,10 +6,11 @@
 mod attach;
 mod buffers;
 mod clauses;
-mod cover;
+pub(crate) mod cover;
 mod gpu_launch;
 mod launch;
 mod recount;
+mod resolve;
 mod slices;
 mod step;
 
@@ -28,7 +29,10 @@ use crate::{
 use std::{
     collections::BTreeMap,
     fmt,
-    sync::{Arc, Mutex, OnceLock, atomic::AtomicU64},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
 };
 
 /// A handle to a device. Clones share it, and any thread may use it.
@@ -51,6 +55,8 @@ struct State {
     failure: Mutex<Option<Error>>,
     /// A GPU's first failure, after which its memory cannot be trusted.
     fault: OnceLock<Error>,
+    /// Whether a call has returned that failure, so that the end of the process need not report it.
+    has_returned_fault: AtomicBool,
     /// The number of the last `declare`d global that is mapped.
     last_global: AtomicU64,
 }
@@ -73,6 +79,7 @@ impl Device {
             activity: Activity::new(),
             failure: Mutex::default(),
             fault: OnceLock::new(),
+            has_returned_fault: false.into(),
             last_global: AtomicU64::new(0),
         })))
     }
@@ -148,7 +155,17 @@ impl Device {
     /// Fails with the GPU's first fault, if it has had one.
     #[inline]
     pub(crate) fn health(&self) -> Result<()> {
-        self.0.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+        let Some(fault) = self.0.fault.get() else { return Ok(()) };
+        self.0.has_returned_fault.store(true, Ordering::Relaxed);
+        Err(fault.clone())
+    }
+
+    pub(crate) fn has_returned_fault(&self) -> bool {
+        self.0.has_returned_fault.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.0.backend.as_gpu().is_some()
     }
 
     fn set_fault(&self, site: Site, message: String) {

@@ -11,7 +11,7 @@ impl Device {
     pub(crate) fn count_up(&self, start: usize, end: usize, flags: Flags) -> Option<usize> {
         let mut table = self.has_separate_memory().then(|| lock(&self.0.table))?;
         let mapping = table.hinted(&(start..end))?;
-        if flags.contains(Flags::ALWAYS) || !mapping.pending.is_empty() {
+        if flags.contains(Flags::ALWAYS) || !mapping.pending.is_empty() || mapping.has_gaps() {
             return None;
         }
         *mapping.counter(flags) += 1;
@@ -23,7 +23,8 @@ impl Device {
     pub(crate) fn count_down(&self, start: usize, end: usize, flags: Flags) -> Option<()> {
         let mut table = self.has_separate_memory().then(|| lock(&self.0.table))?;
         let mapping = table.hinted(&(start..end))?;
-        let is_kept = mapping.structured > 1 || mapping.structured == 1 && mapping.dynamic > 0;
+        let is_kept = !mapping.has_gaps()
+            && (mapping.structured > 1 || mapping.structured == 1 && mapping.dynamic > 0);
         (is_kept && !flags.contains(Flags::ALWAYS) && !flags.contains(Flags::DYNAMIC))
             .then(|| mapping.structured -= 1)
     }

@@ -6,7 +6,7 @@ use crate::{
     queue::Ticket,
     table::{Mapping, Slot, Table, Use},
 };
-use std::{ops::Range, sync::MutexGuard};
+use std::{ops::Range, slice, sync::MutexGuard};
 
 /// A copy of a section's elements, between the host and one mapping.
 pub(super) struct Transfer {
@@ -17,13 +17,33 @@ pub(super) struct Transfer {
     /// The attached pointers, in order of address. The copy skips them, so that the host and the
     /// device each keep their own address there.
     holes: Vec<Range<usize>>,
+    /// What a copy to the device takes in place of the host's span.
+    snapshot: Option<Vec<u8>>,
 }
 
 impl Transfer {
     pub fn new(kind: EventKind, section: Section, mapping: &Mapping) -> Self {
         let holes = mapping.attached_within(&section.span);
         let placement = &mapping.placement;
-        Self { kind, section, mapped: placement.host.clone(), device: placement.device, holes }
+        Self {
+            kind,
+            section,
+            mapped: placement.host.clone(),
+            device: placement.device,
+            holes,
+            snapshot: None,
+        }
+    }
+
+    /// Makes a copy to the device take the bytes that the host has now.
+    ///
+    /// # Safety
+    /// The section's span is readable.
+    pub unsafe fn read_host_now(&mut self) {
+        let span = &self.section.span;
+        // SAFETY: the caller's promise.
+        self.snapshot =
+            Some(unsafe { slice::from_raw_parts(span.start as _, span.len()) }.to_vec());
     }
 
     fn for_each_piece(&self, mut visit: impl FnMut(Range<usize>)) {
@@ -52,12 +72,13 @@ impl Transfer {
             bytes
         };
         device.0.activity.observe(self.kind, site, queue, count, || {
-            let mut started = Ok(());
+            let (mut started, span) = (Ok(()), &self.section.span);
+            let source = self.snapshot.as_ref().map_or(span.start, |bytes| bytes.as_ptr() as usize);
             self.for_each_piece(|piece| {
                 let on_device = self.device + (piece.start - self.mapped.start);
                 let (to, from) = match self.kind {
                     EventKind::ToHost => (piece.start, on_device),
-                    _ => (on_device, piece.start),
+                    _ => (on_device, source + (piece.start - span.start)),
                 };
                 if started.is_ok() {
                     // SAFETY: the caller's promise, and each piece is inside the mapping.
@@ -70,6 +91,13 @@ impl Transfer {
 }
 
 impl Device {
+    /// # Safety
+    /// The bytes are live device memory.
+    pub(super) unsafe fn zero(&self, site: Site, queue: Queue, start: usize, bytes: usize) {
+        // SAFETY: the caller's promise.
+        self.finish_transfer(site, queue, unsafe { self.0.backend.zero(queue, start, bytes) });
+    }
+
     /// Does `work` on a mapping. The mapping's memory is not freed before queued work is done.
     pub(super) fn step(
         &self,

@@ -33,7 +33,8 @@ fn a_section_of_rank_two_copies_out_only_its_elements() {
     // SAFETY: the matrix outlives both calls.
     unsafe {
         device.map(SITE, Queue::Sync, &section, Flags::ZERO).unwrap();
-        assert!(device.is_present(&matrix[1]) && !device.is_present(&matrix[0]));
+        assert!(device.is_present(&matrix[0][1..3]) && device.is_present(&matrix[2][1..3]));
+        assert!(!device.is_present(&matrix[1]) && !device.is_present(&matrix[0][2..]));
         device.unmap(SITE, Queue::Sync, &section, Flags::COPY_OUT).unwrap();
     }
     assert_eq!(matrix, [[1, 0, 0, 1], [1; 4], [1, 0, 0, 1]]);

@@ -90,6 +90,8 @@ struct Cell {
     mapping: usize,
     value: usize,
     attachments: u32,
+    /// Whether it lies between the elements of a strided section.
+    is_gap: bool,
 }
 
 #[derive(Default)]
@@ -108,12 +110,18 @@ impl Model {
             .iter()
             .map(|word| self.device.get(word).map(|cell| cell.mapping))
             .collect();
+        let is_present = |word: &usize| self.device.get(word).is_some_and(|cell| !cell.is_gap);
+        let present = words.elements().into_iter().filter(is_present).count();
+        let is_inside = |part| {
+            let mut cells = self.device.iter().filter(|(_, cell)| cell.mapping == part);
+            cells.all(|(word, _)| words.span().contains(word))
+        };
+        let may_stand_for_all =
+            |part| flags.contains(Flags::IMPLICIT) && !self.implicit[&part] && present > 0;
         match Vec::from_iter(owners)[..] {
-            [] => Ok(None),
-            [only] => Ok(only),
-            [None, Some(part)] if flags.contains(Flags::IMPLICIT) && !self.implicit[&part] => {
-                Ok(Some(part))
-            }
+            [] | [_] if present == 0 => Ok(None),
+            [Some(only)] if present == words.count || may_stand_for_all(only) => Ok(Some(only)),
+            [None, Some(part)] if is_inside(part) && may_stand_for_all(part) => Ok(Some(part)),
             _ => Err(ErrorKind::PartlyPresent),
         }
     }
@@ -138,12 +146,14 @@ impl Model {
             }
             None if words.count == 0 || flags.contains(Flags::NO_CREATE) => return Ok(()),
             None if flags.contains(Flags::PRESENT) => return Err(ErrorKind::NotPresent),
+            None if self.device.contains_key(&words.first) => return Err(ErrorKind::PartlyPresent),
             None => {
                 let mapping = words.span()[0];
                 self.implicit.insert(mapping, flags.contains(Flags::IMPLICIT));
                 let value = if flags.contains(Flags::ZERO) { 0 } else { POISON };
                 for word in words.span() {
-                    self.device.insert(word, Cell { mapping, value, attachments: 0 });
+                    let is_gap = !words.elements().contains(&word);
+                    self.device.insert(word, Cell { mapping, value, attachments: 0, is_gap });
                 }
                 if flags.contains(Flags::COPY_IN) {
                     self.copy(words.span(), Flags::COPY_IN);
@@ -175,8 +185,8 @@ impl Model {
 
     fn update(&mut self, words: &Words, flags: Flags) -> Result<(), ErrorKind> {
         let is_absent = self.find(words, flags)?.is_none() && words.count != 0;
-        if is_absent && !flags.contains(Flags::IF_PRESENT) {
-            return Err(ErrorKind::NotPresent);
+        if is_absent {
+            return flags.contains(Flags::IF_PRESENT).then_some(()).ok_or(ErrorKind::NotPresent);
         }
         let direction =
             if flags.contains(Flags::COPY_IN) { Flags::COPY_IN } else { Flags::COPY_OUT };
@@ -185,7 +195,7 @@ impl Model {
     }
 
     fn attach(&mut self, word: usize, device_target: usize) {
-        if let Some(cell) = self.device.get_mut(&word) {
+        if let Some(cell) = self.device.get_mut(&word).filter(|cell| !cell.is_gap) {
             cell.attachments = if cell.value == device_target { cell.attachments + 1 } else { 1 };
             cell.value = device_target;
         }
@@ -268,7 +278,8 @@ impl Run {
                 };
                 let result = result.map_err(|error| error.kind());
                 assert_eq!(result.map(drop), self.model.map(words, flags));
-                for word in words.span().into_iter().filter(|_| result.is_ok()) {
+                let is_found = result.is_ok() && self.model.find(words, flags) != Ok(None);
+                for word in words.span().into_iter().filter(|_| is_found) {
                     let shifted = result
                         .unwrap()
                         .cast::<usize>()

@@ -8,7 +8,7 @@
 use crate::{
     Op, RecipeKind, Result, Value,
     analysis::{Access, Action, Analysis, Code, Root, Transfer, code::Lists},
-    dialect::{DataEntry, PrivateClause, is_compute, is_loop},
+    dialect::{DataEntry, Kind, PrivateClause, is_compute, is_loop},
     ffi::Block,
     ir::{has_many_blocks, is_in_entry_block},
 };
@@ -70,9 +70,11 @@ impl<'a> Flow<'a> {
     fn join_blocks(&mut self, code: &Code<'a>, reads: &[Op<'a>]) {
         let setting = FxHashSet::from_iter(self.setters.iter().filter_map(|setter| setter.block()));
         let owners = self.setters.iter().filter_map(|setter| setter.parent());
-        let owners = owners.filter(|&op| op != code.owner && is_loop(op) && has_many_blocks(op));
-        // For each of those loops, this has the blocks that may start before their iteration has
-        // written the scalar.
+        let owners = owners.filter(|&op| {
+            op != code.owner && (is_loop(op) || is_compute(op)) && has_many_blocks(op)
+        });
+        // For each of those loops and constructs, this has the blocks that may start before its
+        // region has written the scalar.
         let mut unset = FxHashMap::default();
         for owner in FxHashSet::from_iter(owners) {
             let entry = owner.region(0).entry().expect("it has blocks");
@@ -84,7 +86,7 @@ impl<'a> Flow<'a> {
                     pending.extend(block.successors());
                 }
             }
-            self.setters.extend(entry.first().filter(|_| is_always_set));
+            self.setters.extend(entry.first().filter(|_| is_always_set && is_loop(owner)));
             unset.insert(owner, reached);
         }
         for (&read, reach) in reads.iter().zip(&mut self.reaches) {
@@ -124,7 +126,13 @@ fn nested_pairs(op: Op<'_>) -> impl Iterator<Item = (Op<'_>, Op<'_>)> {
     iter::once(op).chain(op.ancestors()).zip(op.ancestors())
 }
 
-fn last_dominated<'a>(code: &Code<'a>, op: Op<'a>) -> usize {
+fn last_dominated<'a>(code: &Code<'a>, mut op: Op<'a>) -> usize {
+    // The start of a data region is certain to run, so it also dominates what follows the region.
+    while let Some(outer) = op.parent().filter(|&it| it != code.owner && is_in_entry_block(op))
+        && Kind::of(outer) == Some(Kind::Data)
+    {
+        op = outer;
+    }
     let block = match is_in_entry_block(op) {
         true => op.block().and_then(|block| block.region()?.blocks().last()),
         false => op.block(),

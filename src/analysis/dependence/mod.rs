@@ -36,7 +36,7 @@ use super::{Access, Action, Analysis, Code, Transfer, code::Lists, place::Conten
 use crate::{
     Op, Result, TypeCategory,
     dialect::{Kind, LoopMode, LoopOp, schedule::Reason},
-    ffi::ValueExt,
+    ffi::{Trait, ValueExt},
 };
 use address::{Located, Step};
 use flow::Liveness;
@@ -44,7 +44,7 @@ use melior::ir::ValueLike;
 use polynomial::Symbol;
 use rustc_hash::{FxHashMap, FxHashSet};
 use solver::Solver;
-use std::mem;
+use std::{collections::hash_map::Entry, mem};
 use terms::Terms;
 
 /// The test gives up on a loop that needs more than this many comparisons for each access.
@@ -66,7 +66,34 @@ pub type Verdict<'a> = Result<Proof<'a>, Reason>;
 #[derive(Default)]
 pub(super) struct Functions<'a>(FxHashMap<Op<'a>, Liveness<'a>>);
 
+impl<'a> Functions<'a> {
+    fn is_live_after(
+        &mut self,
+        analysis: &mut Analysis<'a>,
+        op: Op<'a>,
+        write: &Access<'a>,
+    ) -> Result<bool> {
+        let Some(function) = op.ancestors().find(|op| op.has_trait(Trait::Isolated)) else {
+            return Ok(true);
+        };
+        let liveness = match self.0.entry(function) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => slot.insert(Liveness::of(analysis, function)?),
+        };
+        liveness.is_live_after(analysis, op, write)
+    }
+}
+
 impl<'a> Analysis<'a> {
+    /// Whether other code may read what `op`, a loop or a construct, leaves in the scalar that
+    /// `write` is to.
+    pub fn is_live_after(&mut self, op: Op<'a>, write: &Access<'a>) -> Result<bool> {
+        let mut functions = mem::take(&mut self.liveness);
+        let is_live = functions.is_live_after(self, op, write);
+        self.liveness = functions;
+        is_live
+    }
+
     /// Returns one verdict for each of `loops`, which are in `construct`. A loop that says
     /// `independent` is believed, except about its scalars and, in `parallel`, about the variables
     /// of which each gang has a copy.

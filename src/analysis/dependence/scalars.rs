@@ -7,17 +7,16 @@
 
 use super::{
     Prover,
-    flow::{Flow, Liveness, without_own_reads},
+    flow::{Flow, without_own_reads},
     updates::Updates,
 };
 use crate::{
     Op, Result, Value,
     analysis::{Access, Action, Transfer},
     dialect::{LoopOp, schedule::Reason},
-    ffi::{Trait, Use},
+    ffi::Use,
     ir::is_in_entry_block,
 };
-use std::collections::hash_map::Entry;
 
 pub struct Scalar<'a> {
     /// The operands by which the loop's body names the scalar.
@@ -82,7 +81,7 @@ impl<'a> Prover<'_, 'a> {
         if let Some((read, _)) = reads.find(|(_, reach)| reach.start <= start) {
             return Ok(Err(Reason::Dependence(write.dependence_with(acc, read))));
         }
-        if !self.is_live_after(r#loop, write)? {
+        if !self.functions.is_live_after(self.terms.analysis, r#loop.op(), write)? {
             return Ok(Ok(Scalar { uses, role: Role::Temporary }));
         }
         let mut setting = Vec::new();
@@ -98,18 +97,6 @@ impl<'a> Prover<'_, 'a> {
         }
         let is_always_set = setting.contains(&r#loop.op());
         Ok(Ok(Scalar { uses, role: Role::LastValue { is_always_set } }))
-    }
-
-    fn is_live_after(&mut self, r#loop: LoopOp<'a>, write: &Access<'a>) -> Result<bool> {
-        let Some(function) = r#loop.op().ancestors().find(|op| op.has_trait(Trait::Isolated))
-        else {
-            return Ok(true);
-        };
-        let liveness = match self.functions.0.entry(function) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => slot.insert(Liveness::of(self.terms.analysis, function)?),
-        };
-        liveness.is_live_after(self.terms.analysis, r#loop.op(), write)
     }
 
     /// Whether `op` runs in every iteration of the loop or in none: only loops are around it there,

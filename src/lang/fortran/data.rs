@@ -150,7 +150,11 @@ impl<'a> Data<'a> {
 
 /// The address that a descriptor holds, or an address itself.
 pub fn address_in<'a, D: Dialect>(builder: &Builder<'a>, base: Value<'a>) -> Result<Value<'a>> {
-    let Form::Descriptor(inner) = D::form(base.r#type()) else { return Ok(base) };
+    let form = match D::form(base.r#type()) {
+        Form::Unsized(_, form) => *form,
+        form => form,
+    };
+    let Form::Descriptor(inner) = form else { return Ok(base) };
     let address = match D::form(inner) {
         Form::Address(..) => inner,
         _ => D::address_type(builder.acc(), AddressKind::Reference, inner)?,

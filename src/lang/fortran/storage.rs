@@ -152,6 +152,7 @@ pub fn components<'a, D: Dialect>(
 fn has_descriptors<D: Dialect>(r#type: Type<'_>) -> bool {
     match D::form(r#type) {
         Form::Record(fields) => fields.into_iter().any(has_descriptors::<D>),
+        Form::Unsized(_, form) => matches!(*form, Form::Descriptor(_)),
         form => matches!(form, Form::Descriptor(_)),
     }
 }

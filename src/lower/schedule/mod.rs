@@ -11,6 +11,7 @@
 //! [`LoopSchedule`]: crate::dialect::schedule::LoopSchedule
 
 mod auto;
+mod copy_back;
 mod early_reads;
 mod fission;
 mod gangs;
@@ -27,6 +28,7 @@ use super::{StageContext, vectors};
 use crate::Result;
 
 pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
+    stage.edit(copy_back::drop_needless)?;
     stage.edit(auto::convert_counted_loops)?;
     stage.edit(auto::parallelize_loops)?;
     stage.decide(isolation::isolate_loop_clauses)?;

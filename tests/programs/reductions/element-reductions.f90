@@ -1,5 +1,4 @@
 ! A clause on one element covers each subscript that comes to it, and no other.
-! SKIP: check opencl nvidia: the implied `copy` of `b(-1)` maps no other element
 ! EXPECT: 80
 ! EXPECT: 100002
 ! EXPECT: 7

@@ -38,6 +38,11 @@ pub fn with_running<T>(work: impl FnOnce(&Kernel) -> T) -> Option<T> {
 }
 
 impl Kernel<'_> {
+    /// Where the kernel was launched. The site's variable is its name.
+    pub fn site(&self) -> Site<'_> {
+        self.launch.site
+    }
+
     /// The valid range around an access.
     pub fn check(&self, site: Site, access: Range<usize>, is_store: bool) -> Result<Range<usize>> {
         let valid = self.own_memory_around(&access);

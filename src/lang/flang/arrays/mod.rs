@@ -4,6 +4,7 @@
 //! is the same only if its iterations are independent, so the dependence test sees it first.
 //! This folder only builds loops. The schedule stage decides who runs them.
 
+mod allocation;
 mod assignment;
 mod fusion;
 mod leftovers;
@@ -37,6 +38,7 @@ enum Statement<'a> {
 }
 
 pub fn expand<'a>(rewriter: &Rewriter<'a>, kernels: ComputeOp<'a>) -> Result<()> {
+    allocation::allocate_ahead(rewriter, kernels)?;
     let (acc, mut statements, mut trials) = (rewriter.acc(), Vec::new(), Vec::new());
     let wanted = |holds: fn(Op) -> bool| {
         let ops = kernels.op().descendants().into_iter();

@@ -1,9 +1,12 @@
 //! What the data clauses of one directive do on entry and on exit.
 
-use super::library::{self, Library, Range, only_if};
+use super::{
+    library::{self, Library, Range, only_if},
+    parts::Prelude,
+};
 use crate::{
-    Acc, Builder, Error, Op, Provenance, Result, TypeCategory, Value, Variable,
-    abi::Flags,
+    Acc, Builder, Error, Op, Provenance, Result, Storage, TypeCategory, Value, Variable,
+    abi::{Flags, Runtime},
     dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
     recipe::variable_of,
 };
@@ -22,6 +25,17 @@ pub enum Action {
     Keep,
 }
 
+impl Action {
+    pub fn of(entry: DataEntry<'_>) -> Self {
+        match (entry.kind, entry.clause()) {
+            (Kind::DevicePointer | Kind::Link | Kind::Cache, _) => Self::Keep,
+            (Kind::Attach, _) | (Kind::FindOnDevice, Some(ClauseKind::Detach)) => Self::Attach,
+            _ if entry.exits().any(|exit| exit.kind == Kind::Detach) => Self::Attach,
+            _ => Self::Map,
+        }
+    }
+}
+
 /// A clause, with what was true of its variable where it was read.
 #[derive(Clone)]
 pub struct Clause<'a> {
@@ -35,7 +49,8 @@ pub struct Clause<'a> {
     pub always: [Flags; 2],
     /// How many selections of a field or an element lead from a whole variable to this one.
     pub depth: usize,
-    is_pointer: bool,
+    /// Whether the holder is one of several that may lead to the range.
+    pub is_pointer: bool,
 }
 
 impl<'a> Clause<'a> {
@@ -44,16 +59,17 @@ impl<'a> Clause<'a> {
         library: &mut Library<'a>,
         builder: &Builder<'a>,
         entry: DataEntry<'a>,
+        prelude: &Prelude<'a>,
         condition: Option<Value<'a>>,
     ) -> Result<Self> {
-        let action = match (entry.kind, entry.clause()) {
-            (Kind::DevicePointer | Kind::Link | Kind::Cache, _) => Action::Keep,
-            (Kind::Attach, _) | (Kind::FindOnDevice, Some(ClauseKind::Detach)) => Action::Attach,
-            _ if entry.exits().any(|exit| exit.kind == Kind::Detach) => Action::Attach,
-            _ => Action::Map,
+        let (action, variable) = (Action::of(entry), variable_of(entry));
+        let (storage, condition) = match entry.kind {
+            // Under a false `if`, the region still needs the host's variable.
+            Kind::UseDevice => (storage_of(builder, &variable)?, condition),
+            _ => prelude.storage(builder, &variable, condition)?,
         };
         let mut clause =
-            Self::new(library, builder, &variable_of(entry), flags_of(entry), condition)?;
+            Self::of_storage(library, builder, &variable, storage, flags_of(entry), condition)?;
         clause.action = action;
         clause.always = [Modifier::AlwaysIn, Modifier::AlwaysOut].map(|modifier| {
             let is_given = entry.has_modifier(modifier)
@@ -84,11 +100,28 @@ impl<'a> Clause<'a> {
         library: &mut Library<'a>,
         builder: &Builder<'a>,
         variable: &Variable<'a>,
+        flags: Flags,
+        condition: Option<Value<'a>>,
+    ) -> Result<Self> {
+        Self::of_storage(
+            library,
+            builder,
+            variable,
+            storage_of(builder, variable)?,
+            flags,
+            condition,
+        )
+    }
+
+    fn of_storage(
+        library: &mut Library<'a>,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        storage: Storage<'a>,
         mut flags: Flags,
         condition: Option<Value<'a>>,
     ) -> Result<Self> {
         let (acc, value) = (library.acc, variable.value);
-        let storage = acc.any_mappable(value.r#type())?.storage(builder, variable)?;
         let holder = storage
             .holder
             .map(|(address, bytes)| Result::<_>::Ok((only_if(builder, condition, address)?, bytes)))
@@ -113,6 +146,18 @@ impl<'a> Clause<'a> {
     pub fn attach(&self, builder: &Builder<'a>, queue: Value<'a>) -> Result<()> {
         let holder = self.holder.filter(|_| self.action != Action::Keep);
         holder.map_or(Ok(()), |holder| self.range.attach(builder, queue, holder))
+    }
+
+    pub fn detach(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<()> {
+        let holder = self.holder.filter(|_| self.action != Action::Keep);
+        holder.map_or(Ok(()), |(pointer, _)| self.range.detach(builder, queue, pointer, flags))
+    }
+
+    /// Whether the clause makes a mapping if its data is absent.
+    fn may_create(&self) -> bool {
+        self.action == Action::Map
+            && !self.flags.contains(Flags::PRESENT)
+            && !self.flags.contains(Flags::NO_CREATE)
     }
 
     /// The order in which clauses are entered. One that may hold another's data comes first: a
@@ -149,11 +194,41 @@ pub fn implicit_copy() -> Flags {
     Flags::COPY_IN | Flags::COPY_OUT | Flags::IMPLICIT
 }
 
+fn storage_of<'a>(builder: &Builder<'a>, variable: &Variable<'a>) -> Result<Storage<'a>> {
+    builder.acc().any_mappable(variable.value.r#type())?.storage(builder, variable)
+}
+
+/// Enters the clauses ahead of `region` and leaves them after it. Returns the device address of
+/// each one's first element. Clauses that turn out to overlap share a mapping.
+pub fn surround<'a>(
+    library: &mut Library<'a>,
+    region: Op<'a>,
+    clauses: &[Clause<'a>],
+    queue: Value<'a>,
+) -> Result<Vec<Value<'a>>> {
+    let (before, after) = (library.acc.before(region), library.acc.after(region));
+    let mut records = Vec::new();
+    for clause in clauses.iter().filter(|clause| clause.action == Action::Map) {
+        records.extend(clause.is_new_record(&before)?.map(|is_new| (clause, is_new)));
+    }
+    let creating = clauses.iter().filter(|clause| clause.may_create());
+    let ranges = Vec::from_iter(creating.map(|clause| (&clause.range, clause.flags)));
+    let cover = (ranges.len() > 1).then(|| library::cover(&before, queue, &ranges)).transpose()?;
+    let addresses = enter(&before, clauses, queue)?;
+    for (record, is_new) in records {
+        record.attach_components(library, &before.open_condition(is_new)?, queue)?;
+    }
+    exit(&after, clauses, queue)?;
+    if let Some(cover) = cover {
+        after.call_runtime(Runtime::Uncover, &[ranges[0].0.site, queue, cover])?;
+    }
+    Ok(addresses)
+}
+
 /// Enters the clauses, and returns the device address of each one's first element.
 ///
 /// A record comes ahead of its parts. In `create(a) copyin(a)`, the clause that copies comes first.
 pub fn enter<'a>(
-    library: &mut Library<'a>,
     builder: &Builder<'a>,
     clauses: &[Clause<'a>],
     queue: Value<'a>,
@@ -165,26 +240,8 @@ pub fn enter<'a>(
         .filter(|(clause, _)| clause.action == Action::Map)
         .collect();
     order.sort_by_key(|(clause, _)| (clause.rank(), !clause.flags.contains(Flags::COPY_IN)));
-    let mut arrays = Vec::new();
-    for (clause, _) in &order {
-        let is_array = builder.acc().category(clause.variable)? == TypeCategory::ARRAY;
-        let is_implied = clause.flags.contains(Flags::IMPLICIT | Flags::COPY_IN);
-        if is_array && is_implied {
-            arrays.push(&clause.range);
-        }
-    }
-    if arrays.len() > 1 {
-        library::cover(builder, queue, &arrays)?;
-    }
-    let mut records = Vec::new();
     for (clause, address) in order {
-        if let Some(is_new) = clause.is_new_record(builder)? {
-            records.push((clause, is_new));
-        }
         *address = clause.range.map(builder, queue, clause.flags | clause.always[0])?;
-    }
-    for (record, is_new) in records {
-        record.attach_components(library, &builder.open_condition(is_new)?, queue)?;
     }
     clauses.iter().try_for_each(|clause| clause.attach(builder, queue))?;
     Ok(addresses)
@@ -193,13 +250,16 @@ pub fn enter<'a>(
 /// Leaves the clauses. In `copyin(a) copyout(a)`, the clause that copies out comes last, since only
 /// the last to leave a mapping copies.
 pub fn exit<'a>(builder: &Builder<'a>, clauses: &[Clause<'a>], queue: Value<'a>) -> Result<()> {
-    let mut order: Vec<_> = clauses.iter().filter(|clause| clause.action != Action::Keep).collect();
-    for clause in &order {
-        if let Some((pointer, _)) = clause.holder {
-            clause.range.detach(builder, queue, pointer, clause.flags)?;
-        }
+    for clause in clauses {
+        // A `detach` clause has no data, whose counter could keep it from acting.
+        let flags = if clause.action == Action::Map {
+            clause.flags
+        } else {
+            clause.flags & Flags::FINALIZE
+        };
+        clause.detach(builder, queue, flags)?;
     }
-    order.retain(|clause| clause.action == Action::Map);
+    let mut order = Vec::from_iter(clauses.iter().filter(|clause| clause.action == Action::Map));
     order.sort_by_key(|clause| {
         let is_final = clause.flags.contains(Flags::FINALIZE);
         (Reverse(clause.rank()), clause.flags.contains(Flags::COPY_OUT) != is_final)

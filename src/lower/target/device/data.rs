@@ -2,32 +2,47 @@
 //! directives.
 
 use super::{
-    clauses::{self, Clause, implicit_copy, is_data_clause},
-    control, declare, host_ops,
+    DeviceTarget, check,
+    clauses::{self, Clause, is_data_clause},
+    control, declare,
+    descriptors::Changes,
+    host_ops, implied,
     library::{self, Library, shifted_base},
+    parts::Prelude,
     records,
     translate::{Sections, Translator},
+    versions,
 };
 use crate::{
-    Acc, Builder, Op, RecipeKind, Result, Value,
+    Acc, Builder, Op, Result, Value,
     abi::Flags,
-    dialect::{ComputeOp, ControlOp, DeclareActions, DirectiveOp, Group, Kind, Queues, is_acc_op},
+    dialect::{
+        ComputeOp, ControlOp, DataEntry, DeclareActions, DirectiveOp, Group, Kind, Queues,
+        is_acc_op,
+    },
     ffi::{Use, ValueExt},
     lower::{Frames, allocates_on_stack},
     model::ViewRoots,
-    recipe::variable_of,
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Adds the calls to a module. With no devices, only the directives that choose a device or wait
-/// need any.
+/// act through the library, and the others ask it whether the host's data is the program's.
 pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Result<()> {
-    let mut stage = Stage { library: Library::new(acc), sections: Sections::default() };
+    let mut library = Library::new(acc);
     if !has_devices {
-        let mut directives = host_ops(module, is_acc_op).into_iter().filter_map(ControlOp::of);
-        return directives.try_for_each(|directive| control::lower(&mut stage.library, directive));
+        return host_ops(module, is_acc_op).into_iter().try_for_each(|op| {
+            match ControlOp::of(op) {
+                Some(directive) => control::lower(&mut library, directive),
+                None => {
+                    directive_in_code(op).map_or(Ok(()), |it| versions::lack_all(&mut library, it))
+                }
+            }
+        });
     }
+    let changes = Changes::of(acc, module)?;
+    let mut stage = Stage { library, sections: Sections::new(changes.aimed_on_device.clone()) };
     let old: FxHashSet<Op> = module.descendants_where(|&op| allocates_on_stack(op)).collect();
     let mut constructors = Vec::new();
     for op in host_ops(module, |op| is_acc_op(op) || DeclareActions::on(op).is_some()) {
@@ -36,6 +51,7 @@ pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Resu
             _ => stage.lower(op).map_err(|error| error.at(op.location()))?,
         }
     }
+    changes.follow(&mut stage.library)?;
     for op in constructors {
         declare::register_globals(&mut stage.library, op)
             .map_err(|error| error.at(op.location()))?;
@@ -45,6 +61,13 @@ pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Resu
         module.descendants_where(|op| allocates_on_stack(*op) && !old.contains(op)).collect();
     Frames::default().hoist_all(&new);
     Ok(())
+}
+
+/// The directive, unless it is a loop or belongs to the `declare` of a global.
+fn directive_in_code(op: Op<'_>) -> Option<DirectiveOp<'_>> {
+    let is_global =
+        |op| matches!(Kind::of(op), Some(Kind::GlobalConstructor | Kind::GlobalDestructor));
+    DirectiveOp::of(op).filter(|it| it.kind != Kind::Loop && !op.parent().is_some_and(is_global))
 }
 
 struct Stage<'a> {
@@ -60,21 +83,14 @@ impl<'a> Stage<'a> {
         if let Some(actions) = DeclareActions::on(op) {
             return declare::follow_allocation(&mut self.library, op, actions);
         }
-        let is_global =
-            |op: Op| matches!(Kind::of(op), Some(Kind::GlobalConstructor | Kind::GlobalDestructor));
-        let Some(directive) = DirectiveOp::of(op).filter(|_| !op.parent().is_some_and(is_global))
-        else {
-            return Ok(());
-        };
+        let Some(directive) = directive_in_code(op) else { return Ok(()) };
         let (builder, queues) = (self.library.acc.before(op), Queues::of(op));
-        if directive.kind == Kind::Loop {
-            return Ok(());
-        }
         if ComputeOp::of(op).is_some_and(|construct| construct.device().is_none()) {
             // The host's version of a construct runs at once, so the calling thread does its
             // waiting.
             return self.library.wait(&builder, &queues, library::queue(&builder, None)?);
         }
+        let prelude = Prelude::of(self.library.acc, op)?;
         let (queue, condition) =
             (library::queue(&builder, queues.queue)?, directive.get(Group::Condition).pop());
         if queues.waits.is_some() {
@@ -82,11 +98,9 @@ impl<'a> Stage<'a> {
                 condition.map_or(Ok(builder), |condition| builder.open_condition(condition))?;
             self.library.wait(&inside, &queues, queue)?;
         }
-        let clauses = self.read(&builder, directive, condition)?;
+        let clauses = self.read(&builder, directive, &prelude, condition)?;
         match directive.kind {
-            Kind::EnterData => {
-                clauses::enter(&mut self.library, &builder, &clauses, queue).map(drop)
-            }
+            Kind::EnterData => clauses::enter(&builder, &clauses, queue).map(drop),
             Kind::ExitData | Kind::DeclareExit => clauses::exit(&builder, &clauses, queue),
             Kind::Update => clauses
                 .iter()
@@ -97,10 +111,10 @@ impl<'a> Stage<'a> {
                 if let Some(scope) = op.parent().filter(is_everywhere) {
                     self.sections.record(self.library.acc, scope, &clauses);
                 }
-                clauses::enter(&mut self.library, &builder, &clauses, queue).map(drop)
+                clauses::enter(&builder, &clauses, queue).map(drop)
             }
             _ => match ComputeOp::of(op) {
-                Some(construct) => self.lower_construct(construct, clauses, queue),
+                Some(construct) => self.lower_construct(construct, &prelude, clauses, queue),
                 None => {
                     self.sections.record(self.library.acc, op, &clauses);
                     // The region may be what is left of a `kernels` construct, with that one's
@@ -109,8 +123,7 @@ impl<'a> Stage<'a> {
                         records::copy_for_components(&mut self.library, &builder, &clauses)?;
                     let clauses =
                         [records::span_parts(&builder, op, &clauses)?, clauses, records].concat();
-                    clauses::enter(&mut self.library, &builder, &clauses, queue)?;
-                    clauses::exit(&self.library.acc.after(op), &clauses, queue)
+                    clauses::surround(&mut self.library, op, &clauses, queue).map(drop)
                 }
             },
         }
@@ -120,6 +133,7 @@ impl<'a> Stage<'a> {
         &mut self,
         builder: &Builder<'a>,
         directive: DirectiveOp<'a>,
+        prelude: &Prelude<'a>,
         condition: Option<Value<'a>>,
     ) -> Result<Vec<Clause<'a>>> {
         let mut common = Flags::NONE;
@@ -131,7 +145,7 @@ impl<'a> Stage<'a> {
             common = if holds { common | flag } else { common };
         }
         let read = |entry| {
-            let mut clause = Clause::read(&mut self.library, builder, entry, condition)?;
+            let mut clause = Clause::read(&mut self.library, builder, entry, prelude, condition)?;
             clause.flags = clause.flags | common;
             // An allocatable or a pointer may be allocated anew while a `declare` lasts, and that
             // changes the dynamic counter.
@@ -142,36 +156,29 @@ impl<'a> Stage<'a> {
             }
             Ok(clause)
         };
-        directive.ended().entries().filter(is_data_clause).map(read).collect()
+        let mut entries = Vec::from_iter(directive.ended().entries().filter(is_data_clause));
+        if directive.kind == Kind::Update {
+            sort_as_written(directive.op, &mut entries);
+        }
+        entries.into_iter().map(read).collect()
     }
 
     fn lower_construct(
         &mut self,
         construct: ComputeOp<'a>,
+        prelude: &Prelude<'a>,
         mut clauses: Vec<Clause<'a>>,
         queue: Value<'a>,
     ) -> Result<()> {
         let (acc, directive) = (self.library.acc, construct.directive());
-        let (before, after) = (acc.before(construct.op()), acc.after(construct.op()));
+        let (library, before) = (&mut self.library, acc.before(construct.op()));
         let mut roots = ViewRoots::of_aliases(acc);
-        let named: FxHashSet<_> =
-            clauses.iter().map(|clause| roots.identity(clause.variable)).collect();
-        for clause in construct.private_clauses() {
-            if clause.kind() == RecipeKind::Reduction
-                && !named.contains(&roots.identity(clause.original()))
-            {
-                clauses.push(Clause::new(
-                    &mut self.library,
-                    &before,
-                    &variable_of(clause.entry()),
-                    implicit_copy(),
-                    None,
-                )?);
-            }
-        }
-        clauses.extend(records::copy_for_components(&mut self.library, &before, &clauses)?);
-        let addresses = clauses::enter(&mut self.library, &before, &clauses, queue)?;
-        clauses::exit(&after, &clauses, queue)?;
+        clauses.extend(implied::for_reductions(library, &before, construct, &clauses)?);
+        clauses.extend(records::copy_for_components(library, &before, &clauses)?);
+        // These may do nothing, so their variables are looked for as if they had no clause.
+        let uncertain = implied::for_skipped_regions(library, &before, construct, &clauses)?;
+        let all = [&clauses[..], &uncertain].concat();
+        let addresses = clauses::surround(library, construct.op(), &all, queue)?;
 
         let mut mapped = FxHashMap::default();
         for (clause, device) in clauses.iter().zip(addresses) {
@@ -181,13 +188,36 @@ impl<'a> Stage<'a> {
                     .or_insert([clause.range.first, device]);
             }
         }
-        Translator::new(&mut self.library, &self.sections, construct, roots, mapped, queue)
-            .redirect()?;
+        Translator::new(
+            &mut self.library,
+            &self.sections,
+            prelude,
+            construct,
+            roots,
+            mapped,
+            queue,
+        )
+        .redirect()?;
+        if construct.device() == Some(DeviceTarget::Check) {
+            check::forbid_reallocation(acc, construct)?;
+        }
         // Separate memory gives the region its own copy, whatever the modifiers ask.
         directive.entries().filter(is_data_clause).for_each(|entry| entry.remove_modifiers());
         directive.set_only_queue(acc.context(), queue);
         Ok(())
     }
+}
+
+/// Puts clauses in the order of their operations, which is that of the source. A directive's
+/// operands may be grouped by kind instead.
+fn sort_as_written<'a>(directive: Op<'a>, entries: &mut [DataEntry<'a>]) {
+    let own = FxHashSet::from_iter(entries.iter().map(|entry| entry.op));
+    let earlier = std::iter::successors(directive.previous(), |op| op.previous());
+    let distances =
+        FxHashMap::from_iter(earlier.filter(|op| own.contains(op)).take(own.len()).zip(0..));
+    entries.sort_by_key(|entry| {
+        std::cmp::Reverse(distances.get(&entry.op).copied().unwrap_or(usize::MAX))
+    });
 }
 
 /// Makes the region of `host_data` use its variables, rebuilt around their device addresses.

@@ -2,7 +2,9 @@
 
 use super::{
     clauses::{self, Action, Clause},
+    descriptors::create_if_absent,
     library::{self, Library, bits},
+    parts::Prelude,
 };
 use crate::{
     Builder, Error, Op, Result, Value, Variable,
@@ -76,7 +78,7 @@ fn define<'a>(
     }
     for entry in body.descendants().into_iter().filter_map(DataEntry::of) {
         let builder = acc.before(entry.op);
-        let clause = Clause::read(library, &builder, entry, None)?;
+        let clause = Clause::read(library, &builder, entry, &Prelude::default(), None)?;
         if clause.action == Action::Map {
             act(&builder, &clause)?;
         }
@@ -111,7 +113,8 @@ pub fn follow_allocation<'a>(
     }
     if actions.after_allocation {
         let clause = Clause::new(library, &after, &variable, Flags::DYNAMIC, None)?;
-        clauses::enter(library, &after, &[clause], queue)?;
+        create_if_absent(&after, &clause, queue)?;
+        clause.attach(&after, queue)?;
     } else if actions.after_release {
         Clause::new(library, &after, &variable, Flags::NONE, None)?.attach(&after, queue)?;
     }
@@ -120,31 +123,35 @@ pub fn follow_allocation<'a>(
 
 /// The first allocatable or pointer that `op` takes, or takes the contents of.
 fn holder_in<'a>(builder: &Builder<'a>, op: Op<'a>) -> Result<Variable<'a>> {
-    let acc = builder.acc();
     let source =
         |value: Value<'a>| Op::defining(value).filter(|op| op.operands().len() == 1)?.operand(0);
     for candidate in op.operands().chain(op.operands().filter_map(source)) {
-        // A routine of a language's library takes the variable cast to a type that says nothing of
-        // its data, so casts are passed over.
-        for value in
-            acc.aliases(candidate).into_iter().filter(|value| acc.is_variable_type(value.r#type()))
-        {
-            let is_cast = Op::defining(value).is_some_and(|op| {
-                acc.view(op)
-                    .is_some_and(|view| view.is_whole && view.base.r#type() != value.r#type())
-            });
-            if is_cast {
-                continue;
-            }
-            let (variable, previous) = (Variable::new(value), builder.position().previous());
-            let storage = acc.any_mappable(value.r#type())?.storage(builder, &variable);
-            builder.position().ops_after(previous).into_iter().rev().for_each(Op::erase);
-            if storage.is_ok_and(|storage| storage.holder.is_some()) {
-                return Ok(variable);
-            }
+        if let Some(holder) = holder_behind(builder, candidate)? {
+            return Ok(holder.into());
         }
     }
     Err(Error::unsupported(
         "this has a `declare` action, but takes no allocatable or pointer variable",
     ))
+}
+
+/// The allocatable or pointer that `operand` is. A routine of a language's library takes one cast
+/// to a type that says nothing of its data, so casts are passed over.
+pub fn holder_behind<'a>(builder: &Builder<'a>, operand: Value<'a>) -> Result<Option<Value<'a>>> {
+    let acc = builder.acc();
+    for value in acc.aliases(operand).into_iter().filter(|it| acc.is_variable_type(it.r#type())) {
+        let is_cast = Op::defining(value).is_some_and(|op| {
+            acc.view(op).is_some_and(|view| view.is_whole && view.base.r#type() != value.r#type())
+        });
+        if is_cast {
+            continue;
+        }
+        let previous = builder.position().previous();
+        let storage = acc.any_mappable(value.r#type())?.storage(builder, &value.into());
+        builder.position().ops_after(previous).into_iter().rev().for_each(Op::erase);
+        if storage.is_ok_and(|storage| storage.holder.is_some()) {
+            return Ok(Some(value));
+        }
+    }
+    Ok(None)
 }

@@ -186,9 +186,8 @@ impl<'a> Range<'a> {
         pointer: Value<'a>,
         flags: Flags,
     ) -> Result<()> {
-        builder
-            .call_runtime(Runtime::Detach, &[self.site, queue, pointer, bits(builder, flags)?])
-            .map(drop)
+        let arguments = [self.site, queue, pointer, self.first, bits(builder, flags)?];
+        builder.call_runtime(Runtime::Detach, &arguments).map(drop)
     }
 
     fn is_strided(&self) -> bool {
@@ -216,20 +215,28 @@ impl<'a> Range<'a> {
     }
 }
 
-/// Lets ranges that turn out to overlap share a mapping.
-pub fn cover<'a>(builder: &Builder<'a>, queue: Value<'a>, ranges: &[&Range<'a>]) -> Result<()> {
+/// Lets ranges that turn out to overlap share a mapping. Returns what `macc_uncover` takes.
+pub fn cover<'a>(
+    builder: &Builder<'a>,
+    queue: Value<'a>,
+    ranges: &[(&Range<'a>, Flags)],
+) -> Result<Value<'a>> {
     let mut numbers = Vec::new();
-    for range in ranges {
-        let [start, bytes] = range.span(builder)?;
-        numbers.extend([number_of(builder, start)?, bytes]);
+    for &(Range { site, first, storage }, flags) in ranges {
+        numbers.extend([
+            number_of(builder, *site)?,
+            builder.index(flags.bits().into())?,
+            number_of(builder, *first)?,
+            storage.size.map_or_else(|| builder.index(0), Ok)?,
+            builder.index(storage.dimensions.len() as i64)?,
+        ]);
+        numbers.extend(storage.dimensions.iter().flat_map(|&(count, stride)| [count, stride]));
     }
     let count = builder.integer(queue.r#type(), ranges.len() as i64)?;
-    builder
-        .call_runtime(
-            Runtime::Cover,
-            &[ranges[0].site, queue, table_with(builder, &numbers)?, count],
-        )
-        .map(drop)
+    builder.ask_runtime(
+        Runtime::Cover,
+        &[ranges[0].0.site, queue, table_with(builder, &numbers)?, count],
+    )
 }
 
 /// The address of a new array on the stack that holds `numbers` as `i64`s.

@@ -86,13 +86,6 @@ pub fn span_parts<'a>(
         (span.range, span.flags, span.depth) = (range_around(builder, &parts)?, Flags::COPY_IN, 0);
         let is_new = span.range.is_absent(builder)?;
         added.push(only_where(builder, &span, is_new)?);
-        // The span keeps the mapping alive, so a part is never the last to leave it and has to copy
-        // out with `always`.
-        for part in parts.into_iter().filter(|part| part.flags.contains(Flags::COPY_OUT)) {
-            let mut copy_out = only_where(builder, part, is_new)?;
-            copy_out.always[1] = Flags::ALWAYS;
-            added.push(copy_out);
-        }
     }
     Ok(added)
 }

@@ -3,6 +3,7 @@
 use super::{DeviceTarget, host_ops, library::Library};
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Value,
+    abi::Runtime,
     dialect::{
         ComputeOp, DataEntry, DeviceType, DirectiveOp, Group, Kind, NEEDS_HOST, RoutineOp,
         is_acc_op,
@@ -91,8 +92,39 @@ fn choose<'a>(
         copy_for(&chosen, construct, device);
         builder = otherwise;
     }
+    lack_code(
+        library,
+        &builder.open_condition(builder.compare(current, Comparison::NotEqual, host)?)?,
+    )?;
     construct.op().move_to(builder.position());
     Ok(())
+}
+
+/// Guards a directive of a module that has no devices, unless it asks for the host itself.
+pub fn lack_all<'a>(library: &mut Library<'a>, directive: DirectiveOp<'a>) -> Result<()> {
+    if ComputeOp::of(directive.op).is_some_and(ComputeOp::is_always_self) {
+        return Ok(());
+    }
+    let mut builder = library.acc.before(directive.op);
+    for condition in directive.get(Group::Condition) {
+        builder = builder.open_condition(condition)?;
+    }
+    for is_self in directive.get(Group::SelfCondition) {
+        [_, builder] = builder.open_branches(is_self)?.1;
+    }
+    // A program that has no other use for the library needs none, so the reference is weak.
+    let symbol = Runtime::LacksDeviceCode.symbol();
+    let address = builder.op("llvm.mlir.addressof").symbol("global_name", symbol);
+    let is_missing = builder.is_null(address.value(library.acc.llvm_pointer_type())?)?;
+    lack_code(library, &builder.open_branches(is_missing)?.1[1])?;
+    let declaration = directive.op.lookup_symbol(symbol).expect("the call has declared it");
+    declaration.set_attribute("linkage", library.acc.own_attribute("#llvm.linkage<extern_weak>"));
+    Ok(())
+}
+
+/// Stops the program if the host's data, which the code after this works on, may be stale.
+fn lack_code<'a>(library: &mut Library<'a>, builder: &Builder<'a>) -> Result<()> {
+    builder.call_runtime(Runtime::LacksDeviceCode, &[library.site(builder, "")?]).map(drop)
 }
 
 /// Copies the construct with the operations of its clauses.

@@ -9,9 +9,14 @@ mod sections;
 
 pub use sections::Sections;
 
-use super::library::Library;
+use super::{
+    clauses::Clause,
+    library::Library,
+    parts::{Prelude, whole_of},
+};
 use crate::{
     Builder, Error, Op, Provenance, RecipeKind, Result, TypeCategory, Value, Variable,
+    abi::Flags,
     dialect::{ComputeOp, DataEntry, DirectiveOp, PrivateClause},
     ffi::{Use, ValueExt, ValueKey},
     model::{Identity, ViewRoots, addressed_global},
@@ -25,6 +30,7 @@ use rustc_hash::FxHashMap;
 pub struct Translator<'r, 'a> {
     library: &'r mut Library<'a>,
     sections: &'r Sections<'a>,
+    prelude: &'r Prelude<'a>,
     construct: ComputeOp<'a>,
     builder: Builder<'a>,
     roots: ViewRoots<'a>,
@@ -39,6 +45,7 @@ impl<'r, 'a> Translator<'r, 'a> {
     pub fn new(
         library: &'r mut Library<'a>,
         sections: &'r Sections<'a>,
+        prelude: &'r Prelude<'a>,
         construct: ComputeOp<'a>,
         roots: ViewRoots<'a>,
         mapped: FxHashMap<Identity<'a>, [Value<'a>; 2]>,
@@ -48,6 +55,7 @@ impl<'r, 'a> Translator<'r, 'a> {
         Self {
             library,
             sections,
+            prelude,
             construct,
             builder,
             roots,
@@ -187,17 +195,40 @@ impl<'r, 'a> Translator<'r, 'a> {
         }
         let identity = self.roots.identity(value);
         let is_global = Op::defining(value).and_then(addressed_global).is_some();
-        if is_global
-            && !self.mapped.contains_key(&identity)
-            && self.sections.is_constant(self.construct.op(), identity)
+        let is_mapped = self.mapped.contains_key(&identity);
+        let is_aimed = is_global && self.sections.aimed_on_device.contains(&identity);
+        if is_aimed && !is_mapped {
+            self.attach_again(declared)?;
+        }
+        if is_aimed
+            || is_global && !is_mapped && self.sections.is_constant(self.construct.op(), identity)
         {
-            // Device code has its own copy of a constant, so the kernel takes the address itself.
+            // Device code has its own copy of a constant, and one descriptor for all kernels of a
+            // pointer that they aim. So the kernel takes the address itself.
             let address = Op::defining(value).expect("it is a global's address");
             return self.in_kernel(value, |inside| {
                 Ok(inside.insert(address.copy())?.result(0).unwrap_or(value))
             });
         }
         self.on_device(&Variable::new(declared), is_read)
+    }
+
+    /// The part of a variable that `value` stands for, if one of the construct's own clauses names
+    /// that. Such a part need not exist.
+    fn part_in_clause(&self, value: Value<'a>) -> Result<Option<Value<'a>>> {
+        let is_own = |entry: &DataEntry<'a>| {
+            entry.result().uses().iter().any(|it| it.user == self.construct.op())
+        };
+        let Some(entry) = DataEntry::defining(value).filter(is_own) else { return Ok(None) };
+        Ok(whole_of(self.library.acc, entry.variable())?.map(|_| entry.variable()))
+    }
+
+    /// Attaches a pointer whose target may have come to the device since the host aimed it. That
+    /// writes nothing if it is attached already, so a kernel's own aim stands.
+    fn attach_again(&mut self, pointer: Value<'a>) -> Result<()> {
+        let clause = Clause::new(self.library, &self.builder, &pointer.into(), Flags::NONE, None)?;
+        let is_null = self.builder.is_null(clause.range.storage.base)?;
+        clause.attach(&self.builder.open_branches(is_null)?.1[1], self.queue)
     }
 }
 

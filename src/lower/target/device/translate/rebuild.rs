@@ -31,7 +31,12 @@ impl<'a> Translator<'_, 'a> {
         is_read: bool,
     ) -> Result<Value<'a>> {
         let (acc, builder) = (self.library.acc, self.builder);
-        let storage = acc.any_mappable(variable.value.r#type())?.storage(&builder, variable)?;
+        let storage = match self.part_in_clause(variable.value)? {
+            Some(value) => {
+                self.prelude.storage(&builder, &Variable { value, ..variable.clone() }, None)?.0
+            }
+            None => acc.any_mappable(variable.value.r#type())?.storage(&builder, variable)?,
+        };
         let (identity, name) = (self.roots.identity(variable.value), name_of(acc, variable));
         let base = match self.mapped.get(&identity) {
             Some(&pair) => shifted_base(&builder, &storage, pair)?,

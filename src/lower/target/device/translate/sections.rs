@@ -11,18 +11,23 @@ use crate::{
     ir::symbols::Symbols,
     model::{Identity, ViewRoots},
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 
 /// The ranges that the clauses of each data region name. Without them, the part of an array that is
 /// present could not be found if the array's size is unknown.
-#[derive(Default)]
 pub struct Sections<'a> {
     ranges: FxHashMap<(Op<'a>, Identity<'a>), Range<'a>>,
     symbols: RefCell<Symbols<'a>>,
+    /// The `declare`d pointers that the module's device code may aim elsewhere.
+    pub(super) aimed_on_device: FxHashSet<Identity<'a>>,
 }
 
 impl<'a> Sections<'a> {
+    pub fn new(aimed_on_device: FxHashSet<Identity<'a>>) -> Self {
+        Self { ranges: FxHashMap::default(), symbols: RefCell::default(), aimed_on_device }
+    }
+
     /// Notes the ranges of the clauses of the region `scope`.
     pub fn record(&mut self, acc: Acc<'a>, scope: Op<'a>, clauses: &[Clause<'a>]) {
         let mut roots = ViewRoots::of_aliases(acc);

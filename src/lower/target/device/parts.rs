@@ -1,0 +1,160 @@
+//! Finds the storage of a part of a variable, such as `p%q%v(1:n)`, only where the part exists.
+//!
+//! Reaching a part reads its record, and a front end evaluates that ahead of the directive. But the
+//! record may be absent, or behind a null pointer that the directive's `if` tests. So that code is
+//! repeated in a branch, after which nothing uses the original and it is dropped as dead.
+
+use crate::{
+    Acc, Builder, Op, Provenance, Result, Storage, Value, Variable,
+    abi::Runtime,
+    constant_integer,
+    dialect::DataEntry,
+    ffi::{Trait, ValueExt},
+    ir::{Copies, exits_of},
+};
+use melior::ir::{Type, TypeLike, ValueLike};
+use rustc_hash::FxHashSet;
+use std::iter;
+
+/// A chain of selections is followed no further, which also ends a cycle in unreachable code.
+const LONGEST_CHAIN: usize = 256;
+
+/// The operations just ahead of a directive that give the same results if they are repeated at the
+/// directive, since nothing between writes memory. The last comes first.
+#[derive(Default)]
+pub struct Prelude<'a>(Vec<Op<'a>>);
+
+impl<'a> Prelude<'a> {
+    /// This must come before anything is inserted ahead of `directive`.
+    pub fn of(acc: Acc<'a>, directive: Op<'a>) -> Result<Self> {
+        let (mut ops, mut current) = (Vec::new(), directive);
+        while ops.len() < LONGEST_CHAIN * directive.operand_count() {
+            // A device's version of a construct is in a branch on the current device.
+            let Some(op) = current.previous() else {
+                let Some(branch) = current.parent().filter(|&it| acc.is_branch(it)) else { break };
+                current = branch;
+                continue;
+            };
+            let function = op.text("callee").and_then(|name| Runtime::named(&name));
+            if DataEntry::of(op).is_none() && function != Some(Runtime::CurrentDeviceType) {
+                if !acc.can_repeat(op) {
+                    break;
+                } else if !is_declaration(acc, op)? {
+                    ops.push(op);
+                }
+            }
+            current = op;
+        }
+        Ok(Self(ops))
+    }
+
+    /// The storage of `variable`, and the condition under which a clause on it has any effect. The
+    /// storage of a part is null where `condition` is false or its variable has no data.
+    pub fn storage(
+        &self,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        mut condition: Option<Value<'a>>,
+    ) -> Result<(Storage<'a>, Option<Value<'a>>)> {
+        let (acc, model) = (builder.acc(), builder.acc().any_mappable(variable.value.r#type())?);
+        let Some(whole) = whole_of(acc, variable.value)? else {
+            return Ok((model.storage(builder, variable)?, condition));
+        };
+        if let Some(exists) = has_data(builder, whole)? {
+            let both = |given| builder.binary("arith.andi", given, exists);
+            condition = Some(condition.map_or(Ok(exists), both)?);
+        }
+        let read = |builder: &Builder<'a>| model.storage(builder, &self.repeat(builder, variable));
+        let storage =
+            condition.map_or_else(|| read(builder), |it| null_unless(builder, it, read))?;
+        Ok((storage, condition))
+    }
+
+    /// Evaluates `variable` and its bounds again.
+    fn repeat(&self, builder: &Builder<'a>, variable: &Variable<'a>) -> Variable<'a> {
+        let wanted = iter::once(&variable.value).chain(&variable.bounds);
+        let (mut needed, mut ops) = (FxHashSet::from_iter(wanted.map(|it| it.key())), Vec::new());
+        for &op in &self.0 {
+            if op.results().any(|result| needed.contains(&result.key())) {
+                needed.extend(op.operands().map(ValueExt::key));
+                ops.push(op);
+            }
+        }
+        let mut copies = Copies::default();
+        ops.into_iter().rev().for_each(|op| _ = copies.insert(op, builder.position()));
+        let bounds = variable.bounds.iter().map(|&bounds| copies.value(bounds)).collect();
+        Variable { value: copies.value(variable.value), bounds, ..variable.clone() }
+    }
+}
+
+fn is_declaration<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<bool> {
+    Ok(matches!(acc.provenance(op)?, Some(Provenance::Variable { .. })))
+}
+
+/// The variable that `value` is a part of, through any pointers, or none if it is no part.
+pub fn whole_of<'a>(acc: Acc<'a>, mut value: Value<'a>) -> Result<Option<Value<'a>>> {
+    let mut is_part = false;
+    for _ in 0..LONGEST_CHAIN {
+        let Some(op) = Op::defining(value) else { break };
+        let is_load = op.operand_count() == 1 && acc.can_repeat(op);
+        let holder = op.operand(0).filter(|it| is_load && acc.is_variable_type(it.r#type()));
+        match (acc.view(op), holder) {
+            _ if is_declaration(acc, op)? => break,
+            (Some(view), _) => (value, is_part) = (view.base, is_part || !view.is_whole),
+            (None, Some(holder)) => value = holder,
+            (None, None) => break,
+        }
+    }
+    Ok(is_part.then_some(value))
+}
+
+/// An `i1` that says whether a variable is present and allocated, or none if it always is, or if
+/// its model cannot say.
+fn has_data<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<Option<Value<'a>>> {
+    let model = builder.acc().any_mappable(variable.r#type());
+    let storage = model.and_then(|model| model.storage(builder, &variable.into()));
+    let Some(storage) = storage.ok().filter(|storage| storage.may_be_null) else { return Ok(None) };
+    let yes = builder.integer(builder.integer_type(1), 1)?;
+    builder.binary("arith.xori", builder.is_null(storage.base)?, yes).map(Some)
+}
+
+/// Builds `read` in a branch. Elsewhere all the storage's addresses and numbers are zero.
+fn null_unless<'a>(
+    builder: &Builder<'a>,
+    condition: Value<'a>,
+    read: impl FnOnce(&Builder<'a>) -> Result<Storage<'a>>,
+) -> Result<Storage<'a>> {
+    // The types of the branch's results are known only once its code has been built.
+    let (draft, [inside, otherwise]) = builder.open_branches(condition)?;
+    let mut storage = Storage { may_be_null: true, ..read(&inside)? };
+    let dimensions = storage.dimensions.iter_mut().flat_map(|(count, stride)| [count, stride]);
+    let holder = storage.holder.iter_mut().map(|(address, _)| address);
+    let fields = [&mut storage.base, &mut storage.offset].into_iter().chain(&mut storage.size);
+    let mut fields =
+        Vec::from_iter(fields.chain(holder).chain(dimensions).chain(&mut storage.parameters));
+    // A model may look for a constant among its parameters, so each stays one.
+    for op in fields.iter().filter_map(|field| Op::defining(**field)) {
+        if op.has_trait(Trait::Constant) && op.parent() == Some(draft) {
+            op.move_to(draft.before());
+        }
+    }
+    fields.retain(|field| constant_integer(**field).is_none());
+    let found = Vec::from_iter(fields.iter().map(|field| **field));
+    let types = Vec::from_iter(found.iter().map(ValueLike::r#type));
+    let zero = |&r#type: &Type<'a>| match r#type.is_index() {
+        true => otherwise.index(0),
+        false => otherwise.op("llvm.mlir.zero").value(r#type),
+    };
+    let zeros = types.iter().map(zero).collect::<Result<Vec<_>>>()?;
+    let branch = builder.op("scf.if").operands(&[condition]).regions(2).results(&types).build()?;
+    for (index, values) in [found, zeros].into_iter().enumerate() {
+        branch.region(index).take_body(draft.region(index));
+        for exit in exits_of(branch.region(index)) {
+            builder.acc().before(exit).op("scf.yield").operands(&values).build()?;
+            exit.erase();
+        }
+    }
+    draft.erase();
+    fields.into_iter().zip(branch.results()).for_each(|(field, result)| *field = result);
+    Ok(storage)
+}

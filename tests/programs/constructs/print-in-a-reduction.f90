@@ -1,0 +1,18 @@
+! A loop that may print still runs on threads.
+! SKIP: opencl nvidia: a GPU refuses input and output
+! THREADED: 1
+! EXPECT: 5050
+program p
+  implicit none
+  integer :: a(100), s, i
+  a = [(i, i = 1, 100)]
+  s = 0
+  !$acc kernels
+  !$acc loop independent reduction(+:s)
+  do i = 1, 100
+    if (a(i) < 0) print *, 'negative', i
+    s = s + a(i)
+  end do
+  !$acc end kernels
+  print '(i0)', s
+end

@@ -1,5 +1,5 @@
 ! Everyday regions, whose result must not change on threads.
-! THREADED: 16
+! THREADED: 17
 ! EXPECT: 5050 10100 100 338453 5050 5648 500
 ! EXPECT: 1095 1335
 ! EXPECT: 5150

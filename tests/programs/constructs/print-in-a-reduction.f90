@@ -1,6 +1,6 @@
-! A loop that may print still runs on threads.
+! A reduction that may print keeps to one thread, so that its output stays in order.
 ! SKIP: opencl nvidia: a GPU refuses input and output
-! THREADED: 1
+! THREADED: 0
 ! EXPECT: 5050
 program p
   implicit none

@@ -196,7 +196,13 @@ impl<'a> Analysis<'a> {
             return smallvec![Place { rules, ..Place::new(Root::Local(clause)) }];
         }
         let bases = bases.into_iter().map(|base| part.map_or(base, |part| base.then(part)));
-        let mut places: Places = bases.map(|base| self.apply(base, step.as_ref())).collect();
+        let mut places = Places::new();
+        for base in bases {
+            places.push(self.apply(base, step.as_ref()));
+            if matches!(step, Some(Provenance::TargetOf(_))) && is_private_copy(base) {
+                places.push(base.then(Step::Owned));
+            }
+        }
         let mixed = others.iter().flat_map(|other| &self.places[&other.key()]);
         for place in mixed.map(|&place| Place { path: Path::ANYWHERE, ..place }).chain(own) {
             // A variable that shares a block of storage with others is a view of its own bytes, and
@@ -245,6 +251,13 @@ impl<'a> Analysis<'a> {
         let next = fields.len() as u32;
         Step::Field { record: *record, field: *fields.entry(name.to_owned()).or_insert(next) }
     }
+}
+
+/// Whether `place` is the whole of a clause's copy. If that is a pointer, its recipe has aimed it at
+/// memory that the copy owns, and the region may aim it anywhere else.
+fn is_private_copy(place: Place<'_>) -> bool {
+    matches!(place.root, Root::Local(op) if PrivateClause::of(op).is_some())
+        && place.path.steps().next().is_none()
 }
 
 fn place_of_block_argument(argument: Value<'_>) -> Place<'_> {

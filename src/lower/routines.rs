@@ -1,7 +1,7 @@
 //! Inlines the routines that hold loops which a construct's target can divide. Those loops are then
 //! scheduled as the construct's own are.
 
-use super::StageContext;
+use super::{StageContext, stack};
 use crate::{
     Acc, Op, Result,
     dialect::{DirectiveOp, InlinedRoutine, Kind, Level, LoopMode, LoopOp, RoutineOp},
@@ -72,6 +72,8 @@ fn inline_call<'a>(acc: Acc<'a>, call: Op<'a>, function: Op<'a>) -> Result<Vec<O
     call.results().zip(results).for_each(|(result, value)| result.replace_with(value));
     let ops = call.before().ops_after(previous);
     call.erase();
+    // The routine's variables end with its call.
+    stack::bound_added(acc, &ops)?;
     if let Some((own, caller)) = Subprogram::of(function).zip(caller) {
         ops.iter().for_each(|&op| own.replace_in(op, caller));
     }

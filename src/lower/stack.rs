@@ -2,7 +2,7 @@
 
 use crate::{
     Acc, Builder, Op, Result, Value,
-    dialect::{RebuiltRegion, is_loop},
+    dialect::{RebuiltRegion, is_compute, is_loop},
     ffi::{
         Block, Trait, Use,
         op_interface::{self, EffectKind, Interface},
@@ -68,18 +68,54 @@ impl<'a> Frames<'a> {
     /// Moves an allocation of constant size to the start of its frame, where LLVM can also turn it
     /// into a register.
     fn hoist(&mut self, allocation: Op<'a>) -> bool {
-        let constant = |size| Op::defining(size).filter(|op| op.has_trait(Trait::Constant));
-        let Some(sizes) = allocation.operands().map(constant).collect::<Option<Vec<Op>>>() else {
-            return false;
-        };
-        let Some(entry) = self.entry_of(allocation) else { return false };
-        allocation.move_to(entry.start());
-        for (index, size) in sizes.into_iter().enumerate() {
-            Op::insert(size.copy(), allocation.before())
-                .results()
-                .for_each(|size| Use { user: allocation, index }.set(size));
-        }
-        true
+        let entry = has_constant_size(allocation).then(|| self.entry_of(allocation)).flatten();
+        entry.map(|entry| move_to_start(allocation, entry)).is_some()
+    }
+}
+
+/// Keeps the stack memory of `ops`, which lowering has just added one after another, from piling up
+/// in a loop of another dialect, such as `scf.while`. No code after `ops` may use memory of theirs
+/// whose size is not a constant.
+///
+/// An allocation leaves no `acc.loop`, so it stays private to the iteration that it was in.
+pub fn bound_added<'a>(acc: Acc<'a>, ops: &[Op<'a>]) -> Result<()> {
+    let (Some(&first), Some(&last)) = (ops.first(), ops.last()) else { return Ok(()) };
+    let Some(entry) = iteration_entry(first).filter(|&entry| Some(entry) != first.block()) else {
+        return Ok(());
+    };
+    let nested = ops.iter().flat_map(|&op| iter::once(op).chain(op.descendants()));
+    let (fixed, dynamic): (Vec<_>, Vec<_>) = nested
+        .filter(|&op| allocates_on_stack(op) && iteration_entry(op) == Some(entry))
+        .partition(|&op| has_constant_size(op));
+    if !dynamic.is_empty() {
+        restore(&acc.after(last), save(&acc.before(first))?)?;
+    }
+    fixed.into_iter().for_each(|allocation| move_to_start(allocation, entry));
+    Ok(())
+}
+
+/// The first block of the nearest `acc.loop`, compute construct or frame around `op`.
+fn iteration_entry(op: Op<'_>) -> Option<Block<'_>> {
+    let is_scope = |parent| is_loop(parent) || is_compute(parent) || is_frame(parent);
+    let outer =
+        iter::once(op).chain(op.ancestors()).find(|it| it.parent().is_some_and(is_scope))?;
+    outer.block()?.region()?.entry()
+}
+
+fn has_constant_size(allocation: Op<'_>) -> bool {
+    allocation
+        .operands()
+        .all(|size| Op::defining(size).is_some_and(|it| it.has_trait(Trait::Constant)))
+}
+
+/// Moves an allocation of constant size, with copies of its constants.
+fn move_to_start<'a>(allocation: Op<'a>, entry: Block<'a>) {
+    let sizes = Vec::from_iter(allocation.operands().filter_map(Op::defining));
+    allocation.move_to(entry.start());
+    for (index, size) in sizes.into_iter().enumerate() {
+        Op::insert(size.copy(), allocation.before())
+            .results()
+            .for_each(|size| Use { user: allocation, index }.set(size));
     }
 }
 

@@ -139,7 +139,8 @@ impl<'r, 'a> Updates<'r, 'a> {
     }
 
     /// Gives each iteration a part of its own, if the copy is one float whose loads decide nothing
-    /// but what is stored in it.
+    /// but what is stored in it. Only an independent loop promises that its updates commute: any
+    /// other may compute `s = 2 * s + x`, which needs all of `s`.
     fn partial(&self, copy: Value<'a>, operator: ReductionOperator) -> Option<Partial<'a>> {
         let r#type = self.loads.first()?.result(0)?.r#type();
         let operand_of = |access: &&Access<'a>| {
@@ -155,6 +156,7 @@ impl<'r, 'a> Updates<'r, 'a> {
         };
         let uses = self.accesses.iter().map(operand_of).collect::<Option<_>>()?;
         let is_fit = r#type.is_float()
+            && LoopOp::of(self.r#loop)?.mode() == LoopMode::Independent
             && self.acc.category(copy).ok() == Some(TypeCategory::SCALAR)
             && !self.r#loop.defines_inside(copy)
             && self.stores_reached()? == self.stores;

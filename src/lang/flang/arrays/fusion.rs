@@ -5,7 +5,7 @@ use super::{
     super::designator::key,
     assignment::Assignment,
     builder_for, nests,
-    operands::{self, DESTROY, ELEMENTAL, has_elements},
+    operands::{self, DESTROY, ELEMENTAL, SHAPE_OF, TRANSPOSE, has_elements},
     reductions,
 };
 use crate::{
@@ -82,11 +82,14 @@ impl<'a> Fusion<'a> {
     }
 }
 
-/// Whether `op` changes nothing, and is no reduction.
+/// Whether `op` changes nothing, is no reduction, and evaluates no expression. `maxloc(abs(y), 1)`
+/// has no effects of its own, but it reads `y` where it stands.
 fn is_quiet(op: Op<'_>) -> bool {
     match op.name() {
         DESTROY => true,
         ELEMENTAL => op.results().all(has_elements),
+        SHAPE_OF | TRANSPOSE => is_pure(op),
+        _ if op.operands().any(operands::is_expression) => false,
         _ => is_load(op) || is_pure(op) && !reductions::is_reduction(op),
     }
 }

@@ -5,6 +5,7 @@ use crate::{
     dialect::{ComputeOp, Iterations, Kind, LoopMode, LoopOp, LoopRangeValues},
     ffi::{ValueExt, types::MemRef},
     ir::is_unsigned,
+    lower::stack,
 };
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashSet;
@@ -51,6 +52,7 @@ fn convert<'a>(acc: Acc<'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Resul
                 let cell =
                     builder.alloca(MemRef::contiguous(first.r#type(), &[], None).r#type(), &[])?;
                 cells.extend(Op::defining(cell));
+                stack::bound_added(acc, Op::defining(cell).as_slice())?;
                 builder.store(first, cell, &[])?;
                 result.replace_with(acc.after(op).load(cell, &[])?);
                 cell

@@ -1,6 +1,6 @@
 //! Decides how a gang's threads hold the memory that is the gang's own.
 
-use super::choice;
+use super::{super::launches::writes_descriptor, choice};
 use crate::{
     Acc, Op, Recipe, RecipeKind, Result, TypeCategory, Value,
     analysis::{Access, Action, Code, Index, Root},
@@ -78,6 +78,8 @@ impl<'r, 'a> Memory<'r, 'a> {
                     memory.partial.insert(clause.op());
                 }
             } else if can_share(acc, clause)?
+                // Threads share only the data, and each puts a descriptor of its own around that.
+                && !accesses.iter().any(|access| writes_descriptor(acc, access))
                 && (accesses.iter().any(|access| memory.is_written_in_lanes(access))
                     || known_size(acc, clause).is_none_or(|size| size > MOST_BYTES_TO_REPLICATE))
             {

@@ -19,7 +19,7 @@ use crate::{
 use plan::Plan;
 use rustc_hash::FxHashSet;
 
-pub use plan::changes_descriptor;
+pub use plan::{changes_descriptor, writes_descriptor};
 
 /// A construct that may be split, with the loops that would become launches.
 pub type Candidate<'a> = (ComputeOp<'a>, Vec<LoopOp<'a>>);

@@ -83,9 +83,13 @@ pub fn changes_descriptor<'a>(
     region: &RegionAccesses<'a>,
     access: &Access<'a>,
 ) -> bool {
+    region.origin(access.root()).is_none() && writes_descriptor(acc, access)
+}
+
+/// Whether an access may allocate a variable or aim it elsewhere, and not just change its data.
+pub fn writes_descriptor<'a>(acc: Acc<'a>, access: &Access<'a>) -> bool {
     access.action() == Action::Write
         && access.root().is_identified()
-        && region.origin(access.root()).is_none()
         && access.footprint.place.path.steps().next().is_none()
         && access.value.is_some_and(|value| holds_address(acc, value))
 }

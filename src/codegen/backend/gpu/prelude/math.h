@@ -66,18 +66,44 @@
   }                                                                            \
   _Complex REAL csqrt##F(_Complex REAL z) {                                    \
     REAL x = __real z, y = __imag z;                                           \
-    REAL large = __builtin_sqrt##F(__builtin_fabs##F(x) / 2 + cabs##F(z) / 2); \
+    /* The sum of two large parts could overflow, so it is taken of quarters.  \
+     */                                                                        \
+    REAL root = __builtin_fabs##F(x) + __builtin_fabs##F(y) > 1 ? 2 : 1;       \
+    REAL u = __builtin_fabs##F(x) / (root * root), v = y / (root * root);      \
+    REAL large = root * __builtin_sqrt##F((u + __builtin_hypot##F(u, v)) / 2); \
     REAL small = large == 0 ? 0 : __builtin_fabs##F(y) / (2 * large);          \
     REAL imaginary = __builtin_copysign##F(x < 0 ? large : small, y);          \
     return COMPLEX(REAL, x < 0 ? small : large, imaginary);                    \
   }                                                                            \
+  /* A product with exp(x) may be finite where exp(x) is not. */               \
+  static REAL times_exp##F(REAL factor, REAL x) {                              \
+    REAL scale = __builtin_exp##F(x > 64 ? x / 2 : x);                         \
+    return factor == 0 ? factor : factor * scale * (x > 64 ? scale : 1);       \
+  }                                                                            \
+  static REAL times_cosh##F(REAL factor, REAL x) {                             \
+    REAL size = __builtin_fabs##F(x);                                          \
+    return size > 64 ? times_exp##F(factor / 2, size)                          \
+                     : factor * __builtin_cosh##F(x);                          \
+  }                                                                            \
+  static REAL times_sinh##F(REAL factor, REAL x) {                             \
+    return __builtin_fabs##F(x) > 64                                           \
+               ? times_cosh##F(x < 0 ? -factor : factor, x)                    \
+               : factor * __builtin_sinh##F(x);                                \
+  }                                                                            \
   _Complex REAL cexp##F(_Complex REAL z) {                                     \
-    REAL scale = __builtin_exp##F(__real z), y = __imag z;                     \
-    return COMPLEX(REAL, scale * __builtin_cos##F(y),                          \
-                   y == 0 ? y : scale * __builtin_sin##F(y));                  \
+    REAL x = __real z, y = __imag z;                                           \
+    return COMPLEX(REAL, times_exp##F(__builtin_cos##F(y), x),                 \
+                   times_exp##F(__builtin_sin##F(y), x));                      \
   }                                                                            \
   _Complex REAL clog##F(_Complex REAL z) {                                     \
-    return COMPLEX(REAL, __builtin_log##F(cabs##F(z)), carg##F(z));            \
+    REAL size = cabs##F(z);                                                    \
+    bool is_halved = __builtin_isinf(size);                                    \
+    if (is_halved)                                                             \
+      size = __builtin_hypot##F(__real z / 2, __imag z / 2);                   \
+    REAL log_of_two = (REAL)0.69314718055994530942;                            \
+    return COMPLEX(REAL,                                                       \
+                   __builtin_log##F(size) + (is_halved ? log_of_two : 0),      \
+                   carg##F(z));                                                \
   }                                                                            \
   _Complex REAL cpow##F(_Complex REAL z, _Complex REAL w) {                    \
     return z == 0 ? w == 0 : cexp##F(times##F(w, clog##F(z)));                 \
@@ -85,13 +111,13 @@
                                                                                \
   _Complex REAL csinh##F(_Complex REAL z) {                                    \
     REAL x = __real z, y = __imag z;                                           \
-    return COMPLEX(REAL, __builtin_sinh##F(x) * __builtin_cos##F(y),           \
-                   __builtin_cosh##F(x) * __builtin_sin##F(y));                \
+    return COMPLEX(REAL, times_sinh##F(__builtin_cos##F(y), x),                \
+                   times_cosh##F(__builtin_sin##F(y), x));                     \
   }                                                                            \
   _Complex REAL ccosh##F(_Complex REAL z) {                                    \
     REAL x = __real z, y = __imag z;                                           \
-    return COMPLEX(REAL, __builtin_cosh##F(x) * __builtin_cos##F(y),           \
-                   __builtin_sinh##F(x) * __builtin_sin##F(y));                \
+    return COMPLEX(REAL, times_cosh##F(__builtin_cos##F(y), x),                \
+                   times_sinh##F(__builtin_sin##F(y), x));                     \
   }                                                                            \
   _Complex REAL ctanh##F(_Complex REAL z) {                                    \
     REAL t = __builtin_tanh##F(__real z), u = __builtin_tan##F(__imag z);      \

@@ -179,9 +179,6 @@ impl<'t, 'a> Privatizer<'t, 'a> {
             for copy in copies.of_kind(RecipeKind::Reduction) {
                 let (total, room) = this.fold_lanes(builder, copy)?;
                 let is_once = copy.clause.is_combined_once();
-                if room.is_some() && !is_once {
-                    builder.barrier()?;
-                }
                 let mut combiner = if is_once { builder.on_first_lane()? } else { *builder };
                 if is_locked {
                     combiner = this.target.under_lock(&combiner, None)?;
@@ -209,10 +206,6 @@ impl<'t, 'a> Privatizer<'t, 'a> {
         let (counter, results) =
             GangResults::reserve(self.acc, self.target, construct, patterns.collect())?;
         self.hoisting(builder, |this| {
-            // The gang must have done its work when it is counted. A fold has a barrier for that.
-            if !reductions().any(|copy| copy.clause.placement() == Some(Placement::Partial)) {
-                builder.barrier()?;
-            }
             for (copy, results) in reductions().zip(&results) {
                 let (total, _) = this.fold_lanes(builder, copy)?;
                 results.publish(&builder.on_first_thread()?, total)?;

@@ -130,7 +130,6 @@ impl GroupMemory {
     }
 
     /// Folds the copies of each worker's lanes. Returns the address of the result, and its room.
-    /// Only the first lane may read the result before the next barrier.
     pub fn fold_lanes<'a>(
         &mut self,
         builder: &Builder<'a>,
@@ -193,6 +192,7 @@ impl GroupMemory {
         builder: &Builder<'a>,
         counter: Value<'a>,
     ) -> Result<Builder<'a>> {
+        builder.barrier()?;
         let earlier = self.broadcast(builder, |first| {
             first.fence()?;
             let earlier = super::atomics::count(first, counter)?;
@@ -262,7 +262,6 @@ impl<'a> GangResults<'a> {
         let slot = |builder: &Builder<'a>, gang| self.result_of(builder, gang);
         let slots = Slots { lane: builder.gpu_thread()?, slot: &slot, combine };
         let left = slots.gather(builder, builder.gpu_gang()?.count, slots.lane.count)?;
-        builder.barrier()?;
         slots.fold(builder, left)?;
         slot(builder, builder.index(0)?)
     }
@@ -291,11 +290,9 @@ struct Slots<'s, 'a> {
 }
 
 impl<'a> Slots<'_, 'a> {
-    /// Folds `count` slots, no more than there are threads, into the first. The first thread takes the
-    /// last step alone, and no barrier follows it.
+    /// Folds `count` slots, no more than there are threads, into the first.
     fn fold(&self, builder: &Builder<'a>, count: Value<'a>) -> Result<()> {
         let left = self.gather(builder, count, builder.index(GATHERERS)?)?;
-        builder.barrier()?;
         self.gather(builder, left, builder.index(1)?).map(drop)
     }
 
@@ -310,6 +307,7 @@ impl<'a> Slots<'_, 'a> {
         let gatherer = builder.open_condition(builder.compare(own, Comparison::Less, width)?)?;
         let (later, other) = gatherer.open_strided_loop(gatherer.add(own, width)?, count, width)?;
         (self.combine)(&later, (self.slot)(&later, own)?, (self.slot)(&later, other)?)?;
+        builder.barrier()?;
         builder.binary("arith.minui", count, width)
     }
 }

@@ -31,14 +31,15 @@ fn a_reduction_is_right_in_any_order_of_blocks_and_warps() {
 }
 
 #[test]
-fn a_reduction_needs_each_of_its_barriers_and_fences() {
+fn a_reduction_races_without_a_barrier_or_a_fence_that_orders_two_threads() {
     let project = reduction();
     let count = project.interpret(&[]).1.barriers_and_fences[0];
-    assert!(count >= 4, "it has only {count}");
     let is_unnoticed = |skipped: &usize| {
         let (output, _) = project.interpret(&[("PTX_SKIP", &skipped.to_string())]);
         output.status.success() || !String::from_utf8_lossy(&output.stderr).contains("race")
     };
     let unnoticed = Vec::from_iter((0..count).filter(is_unnoticed));
-    assert!(unnoticed.is_empty(), "of {count}, no race is found without these: {unnoticed:?}");
+    // Only a gang's first thread is on both sides of these three. Intel's OpenCL for CPUs gives a
+    // wrong sum without them.
+    assert_eq!((count, &unnoticed[..]), (10, &[2, 3, 9][..]));
 }

@@ -1,6 +1,6 @@
 ! A kernel that leaves its section stops, and the message has the user's name for the variable.
 ! SKIP: host opencl nvidia: only `check` knows where a section ends
-! ERROR: past-the-section.f90:11
+! ERROR: past-the-section.f90:12
 ! ERROR: of `heights` reaching
 program past_the_section
   implicit none

@@ -6,7 +6,7 @@ use super::{Piped, Project};
 use ptx_interpreter::Log;
 use std::{
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Output},
 };
 
@@ -29,11 +29,20 @@ impl Project {
         if output.status.success() { Ok(self.assemble_all()) } else { Err(output) }
     }
 
+    /// Whether a build has made kernels for `nvidia`.
+    pub fn has_ptx(&self) -> bool {
+        self.ptx_files().next().is_some()
+    }
+
     #[track_caller]
     fn assemble_all(&self) -> String {
+        self.ptx_files().map(|ptx| assemble(&ptx)).collect()
+    }
+
+    fn ptx_files(&self) -> impl Iterator<Item = PathBuf> {
         let kept = fs::read_dir(self.path("kept")).into_iter().flatten().flatten();
         let is_ptx = |path: &Path| path.extension().is_some_and(|extension| extension == "ptx");
-        kept.map(|file| file.path()).filter(|path| is_ptx(path)).map(|ptx| assemble(&ptx)).collect()
+        kept.map(|file| file.path()).filter(move |path| is_ptx(path))
     }
 
     /// Runs `a.out` on the interpreter with more of its variables, and reads what that counted.

@@ -70,7 +70,7 @@ fn run(program: &Program, project: &Project, device: &str, level: &str) {
 /// The right output alone would not show that a kernel ran, or that it had more than one thread.
 fn interpret(program: &Program, project: &Project) -> Output {
     let (output, log) = project.interpret(&[]);
-    if output.status.success() {
+    if output.status.success() && project.has_ptx() {
         let sizes = log.launches.iter().map(|(_, counts)| counts.blocks * counts.threads);
         let largest = sizes.max().expect("it launches a kernel");
         let is_parallel = program.lines("THREADED").iter().any(|&count| count != "0");

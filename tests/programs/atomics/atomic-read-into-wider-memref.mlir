@@ -1,5 +1,4 @@
 // An atomic read converts its value.
-// SKIP: check opencl nvidia: its atomic is in no construct
 // EXPECT: 5
 func.func @main() {
   %x = memref.alloca() : memref<i32>

@@ -54,6 +54,13 @@ impl<'a> Acc<'a> {
         };
         Ok(PointerLike { acc: self, r#type, pointee: None, model, is_trusted })
     }
+
+    /// Whether `value` is the address of another variable, as that of a descriptor is.
+    pub(crate) fn holds_address(self, value: Value<'a>) -> bool {
+        let pointee = || self.pointer_like(value.r#type()).ok()?.element_type().ok()?;
+        self.is_variable_type(value.r#type())
+            && pointee().is_some_and(|it| self.is_variable_type(it))
+    }
 }
 
 impl<'a> PointerLike<'a> {

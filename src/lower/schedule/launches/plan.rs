@@ -91,14 +91,7 @@ pub fn writes_descriptor<'a>(acc: Acc<'a>, access: &Access<'a>) -> bool {
     access.action() == Action::Write
         && access.root().is_identified()
         && access.footprint.place.path.steps().next().is_none()
-        && access.value.is_some_and(|value| holds_address(acc, value))
-}
-
-pub fn holds_address<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
-    let pointer =
-        acc.is_variable_type(variable.r#type()).then(|| acc.pointer_like(variable.r#type()));
-    let element = pointer.and_then(|pointer| pointer.ok()?.element_type().ok()?);
-    element.is_some_and(|element| acc.is_variable_type(element))
+        && access.value.is_some_and(|value| acc.holds_address(value))
 }
 
 struct Planner<'r, 'a> {
@@ -268,7 +261,7 @@ impl<'a> Planner<'_, 'a> {
         };
         let category = self.acc.category(variable)?;
         Ok(matches!(category, TypeCategory::SCALAR | TypeCategory::ARRAY)
-            && !holds_address(self.acc, variable))
+            && !self.acc.holds_address(variable))
     }
 
     /// If `op` allocates heap memory that lasts across a launch, returns the operation that makes a

@@ -3,7 +3,7 @@
 use super::{
     super::hoist,
     cells::{Cell, fits_cell},
-    plan::{Counter, Place, Plan, Steps, holds_address},
+    plan::{Counter, Place, Plan, Steps},
 };
 use crate::{
     Acc, AllocationRequest, Builder, Op, RecipeKind, Result, Value, Variable,
@@ -329,7 +329,7 @@ impl<'a> Splitter<'a> {
             })
         };
         let is_from_host = |Transfer { variable, subscripts, .. }: Transfer<'a>| {
-            let is_descriptor = holds_address(acc, variable)
+            let is_descriptor = acc.holds_address(variable)
                 && subscripts.is_empty()
                 && acc.views(variable).all(|view| view.is_whole);
             is_descriptor || acc.aliases(variable).into_iter().any(is_firstprivate)

@@ -45,14 +45,14 @@ impl<'a> Changes<'a> {
         let (mut roots, mut symbols) = (ViewRoots::of_aliases(acc), Symbols::default());
         let (mut changes, mut device_code) = (Self::default(), None);
         let may_write = |op: &Op<'a>| {
-            op.operands().any(|operand| holds_address(acc, operand))
+            op.operands().any(|operand| acc.holds_address(operand))
                 && op.regions().len() == 0
                 && !(is_acc_op(*op) || op.has_trait(Trait::Terminator) || acc.can_repeat(*op))
                 && DeclareActions::on(*op).is_none()
         };
         for op in Vec::from_iter(module.descendants_where(may_write)) {
             let mut variables = Vec::new();
-            for operand in op.operands().filter(|&operand| holds_address(acc, operand)) {
+            for operand in op.operands().filter(|&operand| acc.holds_address(operand)) {
                 let identity = roots.identity(operand);
                 let global = match identity {
                     Identity::Global(name) => {
@@ -90,12 +90,6 @@ impl<'a> Changes<'a> {
             follow(library, *op, variables).map_err(|error| error.at(op.location()))
         })
     }
-}
-
-/// Whether `value` is the address of another variable, as that of a descriptor is.
-fn holds_address<'a>(acc: Acc<'a>, value: Value<'a>) -> bool {
-    let pointee = || acc.pointer_like(value.r#type()).ok()?.element_type().ok()?;
-    acc.is_variable_type(value.r#type()) && pointee().is_some_and(|it| acc.is_variable_type(it))
 }
 
 /// The constructs and routines of a module, and the functions that those call.

@@ -1,5 +1,5 @@
 ! An inlined routine's automatic array ends with its call, in any kind of loop.
-! SKIP: nvidia: it takes the interpreter minutes
+! SKIP: nvidia: it is too slow on the interpreter
 ! EXPECT: 3000
 module steps
 contains

@@ -172,6 +172,11 @@ impl<'a> LoopOp<'a> {
         self.0.attribute("combined").is_some()
     }
 
+    /// Whether it was made of a structured operation, and not of a directive or a plain loop.
+    pub(crate) fn is_structured(self) -> bool {
+        self.0.attribute(super::marks::STANDS_FOR).is_some()
+    }
+
     /// Whether its iterations are independent and can be counted, so that any can run on its own.
     pub(crate) fn can_be_divided(self) -> bool {
         self.mode() == LoopMode::Independent

@@ -30,6 +30,10 @@ pub const NEEDS_HOST: &str = "acc.needs_host";
 /// A string attribute for an operation of a construct that hides a loop: why that is not divided.
 pub const RUNS_IN_ORDER: &str = "acc.runs_in_order";
 
+/// A string attribute for a loop that lowering made of another operation, such as `linalg.matmul`:
+/// the name of that.
+pub const STANDS_FOR: &str = "acc.stands_for";
+
 /// The dialect's own mark of a variable that a `declare` directive names.
 pub const DECLARE: &str = "acc.declare";
 

@@ -6,6 +6,7 @@
 //! function only through `&mut Module`. What a failed call undoes lives as long as the context.
 #![allow(unsafe_code)]
 
+pub mod affine;
 pub mod attribute;
 #[cfg(feature = "gpu")]
 pub mod bitcode;

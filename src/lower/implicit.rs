@@ -14,6 +14,7 @@ use crate::{
     ffi::{
         Block, Region, ValueExt, attribute,
         op_interface::{self, EffectKind},
+        types::MemRef,
     },
     ir::symbols::Symbols,
     model::{Identity, ViewRoots, addressed_global},
@@ -250,7 +251,8 @@ impl<'a> Scopes<'a> {
                 let is_reduction = kind == Some(RecipeKind::Reduction);
                 usage.is_used |= !is_reduction;
                 usage.is_reduced |= is_reduction;
-                usage.is_result |= is_reduction && parallel_depth.is_none();
+                usage.is_result |=
+                    (is_reduction || is_reduced_by(user, value)) && parallel_depth.is_none();
             }
         });
         survey
@@ -294,6 +296,14 @@ impl<'a> Scopes<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether `op` is a structured operation that folds arrays into `scalar`, as `linalg.dot` does.
+fn is_reduced_by<'a>(op: Op<'a>, scalar: Value<'a>) -> bool {
+    let is_array = |operand: Value| MemRef::of(operand.r#type()).is_some_and(|it| it.rank() > 0);
+    op.name().starts_with("linalg.")
+        && op.operands().any(is_array)
+        && stored_by(op).contains(&scalar)
 }
 
 /// The variables that `op` is certain to write.

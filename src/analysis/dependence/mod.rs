@@ -31,6 +31,7 @@ mod updates;
 
 pub use alias_checks::CheckedVariable;
 pub use scalars::{Role, Scalar};
+pub use updates::reduction_named;
 
 use super::{Access, Action, Analysis, Code, Transfer, code::Lists, place::Content};
 use crate::{

@@ -148,6 +148,12 @@ impl<'r, 'a> Terms<'r, 'a> {
             facts.nonnegative.extend(both.clone().map(gap));
             facts.greater_of = is_greater.then_some(both);
         }
+        if is_new && let Some((dividend, divisor)) = floor_division(op) {
+            let rest =
+                self.of(dividend)? - Polynomial::symbol(symbol) * Polynomial::constant(divisor);
+            let room = Polynomial::constant(divisor - 1) - rest.clone();
+            self.facts[symbol].nonnegative.extend([rest, room]);
+        }
         Ok(Some(Polynomial::symbol(symbol)))
     }
 
@@ -319,6 +325,13 @@ fn extreme(op: Op<'_>) -> Option<(bool, [Value<'_>; 2])> {
         }
     };
     Some((is_greater, [op.operand(0)?, op.operand(1)?]))
+}
+
+/// The operands of a division by a small positive constant that rounds down, as an affine map's does.
+fn floor_division(op: Op<'_>) -> Option<(Value<'_>, i64)> {
+    let dividend =
+        op.operand(0).filter(|it| op.name() == "arith.floordivsi" && is_signed(it.r#type()))?;
+    Some((dividend, constant_integer(op.operand(1)?).filter(|it| (1..1 << 20).contains(it))?))
 }
 
 /// Whether the type's values are taken as signed integers.

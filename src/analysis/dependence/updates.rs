@@ -106,7 +106,9 @@ impl<'a> Terms<'_, 'a> {
                 (_, [true, false] | [false, true], Some(Meaning::Operator(operator))) => {
                     Some(operator.into())
                 }
-                (name, [true, false] | [false, true], _) if let Some(it) = operator(name) => {
+                (name, [true, false] | [false, true], _)
+                    if let Some(it) = reduction_named(name) =>
+                {
                     Some(it)
                 }
                 _ => return Ok(None),
@@ -211,8 +213,9 @@ fn ordering(comparison: Op<'_>, takes_first: bool) -> Option<Reduction> {
     Some(Reduction { operator: if is_greater == takes_first { Max } else { Min }, is_unsigned })
 }
 
-/// `arith.maximumf` is left out, since it keeps a NaN and a reduction does not.
-fn operator(name: &str) -> Option<Reduction> {
+/// The reduction that an operation other than a sum applies. `arith.maximumf` is left out,
+/// since it keeps a NaN and a reduction does not.
+pub fn reduction_named(name: &str) -> Option<Reduction> {
     let operator: ReductionOperator = match name {
         "complex.add" => Add,
         "arith.muli" | "arith.mulf" | "complex.mul" => Mul,

@@ -27,6 +27,8 @@ pub struct Remark {
     pub location: Option<SourceLocation>,
     /// The device that it is about. None is the host, or for a clause every device.
     pub device: Option<DeviceTarget>,
+    /// The structured operation that the loop was made of, such as `linalg.matmul`.
+    pub operation: Option<String>,
     /// Whether a loop asked for gangs, or to be `independent`, and was not divided.
     pub is_warning: bool,
     /// What was decided.
@@ -104,7 +106,8 @@ impl Remark {
     /// The remark's text, without its place and its severity.
     fn message(&self) -> String {
         let device = self.device.map(|device| format!("on `{}`, ", device.name()));
-        format!("{}{}", device.unwrap_or_default(), self.finding)
+        let operation = self.operation.as_ref().map(|name| format!("in `{name}`, "));
+        format!("{}{}{}", device.unwrap_or_default(), operation.unwrap_or_default(), self.finding)
     }
 }
 

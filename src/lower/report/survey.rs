@@ -6,7 +6,7 @@ use crate::{
     dialect::{
         ComputeOp, DataEntry, DirectiveOp, InlinedRoutine, Kind, Level, LoopMode, LoopOp,
         PrivateClause, RUNS_IN_ORDER, Spelled, device_around, is_compute, is_loop,
-        marks::statements_at,
+        marks::{STANDS_FOR, statements_at},
         schedule::{Fission, Gangs, LoopSchedule, ThreadLevel, Threads},
     },
     directive::DataClause,
@@ -49,7 +49,7 @@ pub fn remarks_in<'a>(stage: &mut StageContext<'_, 'a>, detail: Detail) -> Locat
     }
     let (mut remarks, mut seen) = (survey.remarks, FxHashSet::default());
     // The versions of a construct repeat the remarks about its clauses.
-    remarks.retain(|(_, Remark { location, device, is_warning, finding })| {
+    remarks.retain(|(_, Remark { location, device, is_warning, finding, .. })| {
         let Some(SourceLocation { file, line, column }) = location.clone() else { return true };
         seen.insert((
             file,
@@ -104,7 +104,8 @@ impl<'a> Survey<'a> {
         // reduction.
         for &place in &places[if is_clause { places.len() - 1 } else { 0 }..] {
             let (location, finding) = (SourceLocation::of(place), finding.clone());
-            self.remarks.push((place, Remark { location, device, is_warning, finding }));
+            let operation = op.text(STANDS_FOR).map(Into::into);
+            self.remarks.push((place, Remark { location, device, operation, is_warning, finding }));
         }
     }
 

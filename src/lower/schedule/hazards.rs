@@ -40,8 +40,9 @@ pub fn check<'a>(
     let is_beyond_one = |value: &Value| constant_integer(*value) != Some(1);
     let has_dimensions = construct.num_gangs().iter().skip(1).any(is_beyond_one)
         || loops().filter_map(LoopOp::gang_dimension).any(|dimension| is_beyond_one(&dimension));
-    // The nests of `kernels` wait for each other, whatever they say.
-    let is_compilers_choice = has_dimensions || construct.kind() == Kind::Kernels;
+    // The nests of `kernels` wait for each other, whatever they say, and so do structured operations.
+    let is_compilers_choice =
+        has_dimensions || construct.kind() == Kind::Kernels || loops().any(LoopOp::is_structured);
     let is_implied = |&&(r#loop, share): &&(LoopOp, Share)| {
         is_compilers_choice || share != Share::Divided || !r#loop.has_level(Level::Gang)
     };

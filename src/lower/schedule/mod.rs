@@ -23,13 +23,17 @@ mod launches;
 mod reductions;
 mod sequential;
 mod shares;
+mod structured;
+
+pub use structured::is_parallel_operation;
 
 use super::{StageContext, vectors};
 use crate::Result;
 
 pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
     stage.edit(copy_back::drop_needless)?;
-    stage.edit(auto::convert_counted_loops)?;
+    stage.edit(structured::lower_affine)?;
+    stage.edit(structured::convert)?;
     stage.edit(auto::parallelize_loops)?;
     stage.decide(isolation::isolate_loop_clauses)?;
     stage.edit(gangs::assign_to_whole_constructs)?;

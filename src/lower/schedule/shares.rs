@@ -55,7 +55,12 @@ pub fn find(construct: ComputeOp<'_>) -> Vec<(LoopOp<'_>, Share)> {
         let is_gang = r#loop.has_level(Level::Gang);
         let is_parallel = match r#loop.mode() {
             LoopMode::Sequential => false,
-            LoopMode::Auto => is_gang || r#loop.is_combined() || r#loop.is_fallback(),
+            LoopMode::Auto => {
+                is_gang
+                    || r#loop.is_combined()
+                    || r#loop.is_fallback()
+                    || is_undivided_operation(r#loop)
+            }
             LoopMode::Independent => true,
         };
         let is_shared = is_parallel && (is_gang || !around_gang_loops.contains(&r#loop.op()));
@@ -65,6 +70,13 @@ pub fn find(construct: ComputeOp<'_>) -> Vec<(LoopOp<'_>, Share)> {
         is_shared
     });
     shares
+}
+
+/// Whether a loop stands for a structured operation of which no part can be divided. That must still
+/// run once, and not once for each gang.
+fn is_undivided_operation(r#loop: LoopOp<'_>) -> bool {
+    let is_free = |op: &Op| LoopOp::of(*op).is_some_and(LoopOp::can_be_divided);
+    r#loop.is_structured() && r#loop.op().descendants_where(is_free).len() == 0
 }
 
 /// The loops that a construct's gangs are scheduled to divide.

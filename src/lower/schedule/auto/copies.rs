@@ -19,6 +19,13 @@ impl<'a> Copier<'a> {
         Self { acc, tables: FxHashMap::default() }
     }
 
+    /// The recipes of the module that `op` is in.
+    pub fn recipes_around(&mut self, op: Op<'a>) -> Result<&mut Recipes<'a>> {
+        let table = op.symbol_table().and_then(|it| Some((it, it.region(0).entry()?)));
+        let (table, body) = table.ok_or_else(|| Error::invalid("it is in no module"))?;
+        Ok(self.tables.entry(table).or_insert_with(|| Recipes::new(self.acc, body).exclusive()))
+    }
+
     /// Finds a recipe for each scalar. Fails, and leaves the loop as it was, if a model cannot make
     /// such a copy.
     pub fn recipes(
@@ -27,12 +34,7 @@ impl<'a> Copier<'a> {
         scalars: &[Scalar<'a>],
     ) -> Result<Vec<Recipe<'a>>> {
         let recipe = |scalar: &Scalar<'a>| {
-            let table = r#loop.op().symbol_table().and_then(|it| Some((it, it.region(0).entry()?)));
-            let (table, body) = table.ok_or_else(|| Error::invalid("it is in no module"))?;
-            let recipes = self
-                .tables
-                .entry(table)
-                .or_insert_with(|| Recipes::new(self.acc, body).exclusive());
+            let recipes = self.recipes_around(r#loop.op())?;
             match &scalar.role {
                 Role::Reduction(updates) => recipes.reduction(scalar.variable(), updates.reduction),
                 _ => recipes.private(scalar.variable()),
@@ -48,30 +50,44 @@ impl<'a> Copier<'a> {
         recipe: Recipe<'a>,
     ) -> Result<()> {
         let (acc, original) = (self.acc, scalar.variable());
-        let variable = Variable { name: name_of(acc, original), ..Variable::new(original) };
-        let mapping = Mapping { is_implicit: true, ..acc.mapping(&variable)? };
-        let clause = mapping.privatize(&acc.before(r#loop.op()), recipe.kind())?;
-        clause.set_recipe(acc.context(), &recipe.name());
-        r#loop.directive().add_private_clauses(&[clause]);
-        scalar.uses.iter().for_each(|r#use| r#use.set(clause.private()));
+        let copy = add_clause(acc, r#loop, original, recipe)?;
+        scalar.uses.iter().for_each(|r#use| r#use.set(copy));
         match scalar.role {
-            // A partial sum may overflow where the running one does not.
             Role::Reduction(ref updates) => {
-                let flagged = updates.steps.iter().filter(|op| op.attribute(OVERFLOW).is_some());
-                flagged.for_each(|op| {
-                    op.set_attribute(OVERFLOW, acc.own_attribute("#arith.overflow<none>"))
-                });
+                updates.steps.iter().for_each(|&step| allow_overflow(acc, step));
                 Ok(())
             }
             Role::Temporary => Ok(()),
             Role::LastValue { is_always_set } => {
-                keep_last_value(acc, r#loop, [original, clause.private()], is_always_set)
+                keep_last_value(acc, r#loop, [original, copy], is_always_set)
             }
         }
     }
 }
 
-const OVERFLOW: &str = "overflowFlags";
+/// Gives a loop an implicit clause with this recipe, and returns the copy.
+pub fn add_clause<'a>(
+    acc: Acc<'a>,
+    r#loop: LoopOp<'a>,
+    original: Value<'a>,
+    recipe: Recipe<'a>,
+) -> Result<Value<'a>> {
+    let variable = Variable { name: name_of(acc, original), ..Variable::new(original) };
+    let mapping = Mapping { is_implicit: true, ..acc.mapping(&variable)? };
+    let clause = mapping.privatize(&acc.before(r#loop.op()), recipe.kind())?;
+    clause.set_recipe(acc.context(), &recipe.name());
+    r#loop.directive().add_private_clauses(&[clause]);
+    Ok(clause.private())
+}
+
+/// Takes from a step of a reduction its promise not to overflow, since a partial sum may where the
+/// running one does not.
+pub fn allow_overflow<'a>(acc: Acc<'a>, step: Op<'a>) {
+    const OVERFLOW: &str = "overflowFlags";
+    if step.attribute(OVERFLOW).is_some() {
+        step.set_attribute(OVERFLOW, acc.own_attribute("#arith.overflow<none>"));
+    }
+}
 
 pub fn name_of<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<String> {
     acc.source_name(&acc.variable_name(variable)?).map(Into::into)

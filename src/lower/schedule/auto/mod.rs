@@ -5,9 +5,11 @@
 //! and nothing here gives a loop to gangs or threads.
 
 mod copies;
-mod counted;
 mod independence;
 mod versions;
+
+pub(super) use copies::{Copier, add_clause, allow_overflow};
+pub(super) use versions::{are_disjoint, span_of};
 
 use super::StageContext;
 use crate::{
@@ -18,19 +20,8 @@ use crate::{
         schedule::{DependenceTest, Fission, LoopSchedule, Reason},
     },
 };
-use copies::Copier;
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashMap;
-
-/// Turns each `scf.for` in `kernels` into an `auto` loop, so that the dependence test sees it.
-pub fn convert_counted_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
-    let mut kernels = stage.constructs();
-    kernels.retain(|construct| construct.is_kernels());
-    if kernels.is_empty() {
-        return stage.keep_analyses();
-    }
-    kernels.into_iter().try_for_each(|construct| counted::convert_all(stage.acc, construct))
-}
 
 /// Tests the loops that are the compiler's to decide on, and parallelizes those that pass.
 pub fn parallelize_loops(stage: &mut StageContext<'_, '_>) -> Result<()> {
@@ -91,6 +82,7 @@ fn loops_of(construct: ComputeOp<'_>) -> impl Iterator<Item = LoopOp<'_>> {
 fn candidates(construct: ComputeOp<'_>) -> Vec<LoopOp<'_>> {
     let mut loops =
         Vec::from_iter(loops_of(construct).filter(|it| it.mode() != LoopMode::Sequential));
+    loops.retain(|r#loop| !r#loop.is_fallback());
     match construct.kind() {
         Kind::Kernels => {}
         Kind::Parallel => {
@@ -110,6 +102,7 @@ fn candidates(construct: ComputeOp<'_>) -> Vec<LoopOp<'_>> {
 
 fn asks_to_be_shared(r#loop: LoopOp<'_>) -> bool {
     r#loop.is_combined()
+        || r#loop.is_structured()
         || [Level::Gang, Level::Worker, Level::Vector].into_iter().any(|it| r#loop.has_level(it))
 }
 

@@ -1,7 +1,7 @@
 //! Loop versioning: a run-time alias check chooses between a parallel loop and a sequential copy.
 
 use crate::{
-    Acc, Builder, Comparison, Error, Op, Result, Value, Variable,
+    Acc, Builder, Comparison, Error, Op, Result, Storage, Value, Variable,
     analysis::dependence::CheckedVariable,
     dialect::{
         LoopMode, LoopOp,
@@ -62,28 +62,41 @@ pub fn are_apart<'a>(
     }
     for [first, second] in alias_checks {
         let (first, second) = (spans[&first.identity], spans[&second.identity]);
-        let is_below = builder.compare(first[1], Comparison::LessOrEqual, second[0])?;
-        let is_above = builder.compare(second[1], Comparison::LessOrEqual, first[0])?;
-        all =
-            builder.binary("arith.andi", all, builder.binary("arith.ori", is_below, is_above)?)?;
+        all = builder.binary("arith.andi", all, are_disjoint(builder, first, second)?)?;
     }
     Ok(all)
 }
 
-/// The address of a variable's first byte, and the address just past its last.
+/// Builds an `i1` that holds if two results of [`span_of`] have no byte in common.
+pub fn are_disjoint<'a>(
+    builder: &Builder<'a>,
+    first: [Value<'a>; 2],
+    second: [Value<'a>; 2],
+) -> Result<Value<'a>> {
+    let is_below = builder.compare(first[1], Comparison::LessOrEqual, second[0])?;
+    let is_above = builder.compare(second[1], Comparison::LessOrEqual, first[0])?;
+    builder.binary("arith.ori", is_below, is_above)
+}
+
 fn span<'a>(builder: &Builder<'a>, checked: &CheckedVariable<'a>) -> Result<[Value<'a>; 2]> {
-    let acc = builder.acc();
-    let storage = |variable: Value<'a>| {
-        acc.any_mappable(variable.r#type())?.storage(builder, &Variable::new(variable))
-    };
     if let Some(record) = checked.inputs.last().and_then(|op: &Op| op.operand(0))
-        && storage(record)?.may_be_null
+        && storage(builder, record)?.may_be_null
     {
-        return Err(Error::unsupported(format!("{} may be absent", acc.describe(record))));
+        let message = format!("{} may be absent", builder.acc().describe(record));
+        return Err(Error::unsupported(message));
     }
     let mut copies = Copies::default();
     checked.inputs.iter().rev().for_each(|&op| _ = copies.insert(op, builder.position()));
-    let storage = storage(copies.value(checked.variable))?;
+    span_of(builder, copies.value(checked.variable))
+}
+
+fn storage<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<Storage<'a>> {
+    builder.acc().any_mappable(variable.r#type())?.storage(builder, &Variable::new(variable))
+}
+
+/// The address of a variable's first byte, and the address just past its last.
+pub fn span_of<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<[Value<'a>; 2]> {
+    let storage = storage(builder, variable)?;
     let (offset, bytes) = storage.span(builder)?;
     let base =
         builder.op("llvm.ptrtoint").operands(&[storage.base]).value(builder.integer_type(64))?;

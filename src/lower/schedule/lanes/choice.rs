@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// An inner loop that is known to be shorter would leave most threads idle.
-const FEWEST_ITERATIONS: i64 = 16;
+pub const FEWEST_ITERATIONS: i64 = 16;
 
 /// The loops that a gang's threads divide, in order.
 #[derive(Clone, Default)]

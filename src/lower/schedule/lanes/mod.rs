@@ -17,7 +17,7 @@ mod plan;
 mod size;
 mod stale;
 
-pub(super) use choice::known_iterations;
+pub(super) use choice::{FEWEST_ITERATIONS, known_iterations};
 pub(super) use memory::may_be_absent;
 
 use super::StageContext;

@@ -1,22 +1,16 @@
-//! Turns each `scf.for` in `kernels` into an `auto` loop, and what it carries into variables.
+//! Turns an `scf.for` into an `auto` loop, and what it carries into variables.
 
+use super::{Site, exclusive_range, new_cell, strides};
 use crate::{
-    Acc, Op, Result, Value, constant_integer,
-    dialect::{ComputeOp, Iterations, Kind, LoopMode, LoopOp, LoopRangeValues},
-    ffi::{ValueExt, types::MemRef},
+    Op, Result, Value, constant_integer,
+    dialect::{Iterations, Level, LoopMode, LoopOp, marks::STANDS_FOR},
+    ffi::ValueExt,
     ir::is_unsigned,
-    lower::stack,
 };
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashSet;
 
-pub fn convert_all<'a>(acc: Acc<'a>, kernels: ComputeOp<'a>) -> Result<()> {
-    let mut cells = FxHashSet::default();
-    let mut loops = kernels.op().descendants_where(|&op| can_convert(op));
-    loops.try_for_each(|op| convert(acc, op, &mut cells))
-}
-
-fn can_convert(op: Op<'_>) -> bool {
+pub fn can_convert(op: Op<'_>) -> bool {
     let is_number = |value: Value| {
         let r#type = value.r#type();
         r#type.is_index() || r#type.is_float() || r#type.is_integer() && !is_unsigned(r#type)
@@ -28,12 +22,12 @@ fn can_convert(op: Op<'_>) -> bool {
             Iterations::check_type(step.r#type()).is_ok()
                 && constant_integer(step).is_none_or(|it| it > 0)
         })
-        && op.ancestors().all(|outer| !Kind::of(outer).is_some_and(Kind::is_atomic))
 }
 
 /// Replaces one `scf.for`. `cells` are the variables that were made for the values which the loops
 /// around it carry.
-fn convert<'a>(acc: Acc<'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Result<()> {
+pub fn convert<'a>(site: &Site<'_, 'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Result<()> {
+    let acc = site.acc;
     let (builder, operands) = (acc.before(op), Vec::from_iter(op.operands()));
     let body = op.region(0).entry().expect("`scf.for` has a block");
     let (arguments, exit) = (body.arguments(), body.last().expect("it has a terminator"));
@@ -49,10 +43,8 @@ fn convert<'a>(acc: Acc<'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Resul
                 cell
             }
             None => {
-                let cell =
-                    builder.alloca(MemRef::contiguous(first.r#type(), &[], None).r#type(), &[])?;
+                let cell = new_cell(&builder, first.r#type(), &[])?;
                 cells.extend(Op::defining(cell));
-                stack::bound_added(acc, Op::defining(cell).as_slice())?;
                 builder.store(first, cell, &[])?;
                 result.replace_with(acc.after(op).load(cell, &[])?);
                 cell
@@ -62,18 +54,18 @@ fn convert<'a>(acc: Acc<'a>, op: Op<'a>, cells: &mut FxHashSet<Op<'a>>) -> Resul
         let next = exit.operand(index).expect("it yields each value");
         acc.before(exit).store(next, cell, &[])?;
     }
-    exit.erase();
-    let range = LoopRangeValues {
-        start: operands[0],
-        end: operands[1],
-        step: operands[2],
-        is_inclusive: false,
-    };
-    let r#loop = LoopOp::build(&builder, &[range], LoopMode::Auto)?;
-    let (inside, induction) =
-        builder.open_block(r#loop.op(), &[range.start.r#type()], Kind::Loop.terminator().name())?;
-    arguments[0].replace_with(induction[0]);
-    body.ops().for_each(|inner| inner.move_to(inside.position()));
+    let range = exclusive_range([operands[0], operands[1], operands[2]]);
+    let new = site.open_loop(&builder, &[range], LoopMode::Auto)?;
+    super::move_body(op, &new.body, &new.inductions);
+    // The remarks call a plain loop just that.
+    if op.attribute(STANDS_FOR).is_none() {
+        new.r#loop.op().remove_attribute(STANDS_FOR);
+    }
+    let is_in_structured = op.ancestors().find_map(LoopOp::of).is_some_and(LoopOp::is_structured);
+    let is_inner_sum = op.results().len() > 0 && is_in_structured && site.construct.is_kernels();
+    if site.has_lanes && is_inner_sum && strides::suits_lanes(new.r#loop) {
+        new.r#loop.add_level(acc.context(), Level::Vector);
+    }
     op.erase();
     Ok(())
 }

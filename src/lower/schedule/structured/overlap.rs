@@ -1,0 +1,156 @@
+//! Finds whether an output of a structured operation may overlap its other operands.
+//!
+//! An operation whose operands overlap gives the result of its loops in order, as it does outside a
+//! construct. So it is divided only once the analysis of memory, or a check at run time, has found
+//! each output apart from every other array that it uses, or found both to be the same elements at
+//! the same point, as in `x = x + 1`.
+
+use super::linalg::Structured;
+use crate::{
+    Acc, Builder, Comparison, Op, Result, Value,
+    analysis::{Analysis, Index},
+    dialect::{ComputeOp, DataEntry, PrivateClause},
+    ffi::{ValueExt, op_interface, types::MemRef},
+    ir::Copies,
+    lower::schedule::auto::{are_disjoint, span_of},
+    outline::inputs_of,
+};
+use melior::ir::ValueLike;
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
+
+pub enum Overlap<'a> {
+    None,
+    /// Only the dependence test can tell whether the order matters.
+    Certain,
+    Possible(Pairs<'a>),
+}
+
+pub struct Pairs<'a> {
+    acc: Acc<'a>,
+    pairs: Vec<Pair<'a>>,
+}
+
+struct Pair<'a> {
+    both: [Value<'a>; 2],
+    /// Whether the two may also be the very same array.
+    may_coincide: bool,
+}
+
+impl<'a> Overlap<'a> {
+    pub fn of(analysis: &mut Analysis<'a>, op: Op<'a>) -> Result<Self> {
+        let Some(structured) = Structured::of(op) else { return Ok(Self::None) };
+        // The arrays that the body uses by itself follow the operands, and have no map.
+        let arrays = inputs_of(op).into_iter().map(|(_, value)| value).enumerate();
+        let arrays = Vec::from_iter(arrays.filter(|(_, it)| MemRef::of(it.r#type()).is_some()));
+        let mut pairs = Vec::new();
+        for output in structured.outputs() {
+            let (written, mut index) = (structured.operand(output), Index::default());
+            analysis.reads_of(written, op)?.iter().for_each(|access| index.insert(access));
+            let is_pointwise = structured.loops().all(|it| structured.selects(output, it));
+            let is_other = |it: &&(usize, _)| !(structured.first_output..=output).contains(&it.0);
+            for &(position, other) in arrays.iter().filter(is_other) {
+                let is_aligned =
+                    is_pointwise && structured.maps.get(position) == Some(&structured.maps[output]);
+                if other == written && !is_aligned {
+                    return Ok(Self::Certain);
+                }
+                let reads = analysis.reads_of(other, op)?;
+                if other != written
+                    && reads.iter().any(|it| !index.overlapping(it, |_| true).is_empty())
+                {
+                    let both = [written, other];
+                    if !both.iter().all(|&it| is_strided(it)) {
+                        return Ok(Self::Certain);
+                    }
+                    pairs.push(Pair { both, may_coincide: is_aligned && are_laid_out_alike(both) });
+                }
+            }
+        }
+        let acc = analysis.acc();
+        Ok(if pairs.is_empty() { Self::None } else { Self::Possible(Pairs { acc, pairs }) })
+    }
+}
+
+fn is_strided(memref: Value<'_>) -> bool {
+    MemRef::of(memref.r#type()).and_then(MemRef::strides_and_offset).is_some()
+}
+
+/// Whether two arrays of one shape that cover the same bytes have each element in the same place.
+fn are_laid_out_alike(both: [Value<'_>; 2]) -> bool {
+    let [Some(first), Some(second)] = both.map(|it| MemRef::of(it.r#type())) else { return false };
+    first.element() == second.element()
+        && first.has_identity_layout()
+        && second.has_identity_layout()
+}
+
+impl<'a> Pairs<'a> {
+    /// Whether some pair are views of one variable. Those may interleave, as two columns do, which
+    /// the dependence test can see and a comparison of addresses cannot.
+    pub fn are_of_one_variable(&self) -> bool {
+        let whole = |value| self.acc.views(value).last().map_or(value, |view| view.base);
+        self.pairs.iter().any(|Pair { both, .. }| whole(both[0]) == whole(both[1]))
+    }
+
+    /// Builds an `i1` that holds if no pair overlaps. That is ahead of the construct if the arrays
+    /// can be had there, so that the host need not ask a device which version to launch.
+    pub fn build_check(&self, here: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Value<'a>> {
+        let (ahead, mut copies) = (self.acc.before(construct.op()), Copies::default());
+        let arrays = || self.pairs.iter().flat_map(|pair| pair.both);
+        let inputs: Option<Vec<_>> = arrays().map(|it| self.inputs_ahead(it, construct)).collect();
+        let builder = if inputs.is_some() { &ahead } else { here };
+        for op in inputs.into_iter().flatten().flatten() {
+            match DataEntry::of(op) {
+                Some(entry) => copies.set(entry.result(), copies.value(entry.variable())),
+                None => _ = copies.insert(op, ahead.position()),
+            }
+        }
+        let mut spans = FxHashMap::default();
+        for array in arrays() {
+            if let Entry::Vacant(slot) = spans.entry(array.key()) {
+                slot.insert(span_of(builder, copies.value(array))?);
+            }
+        }
+        let mut all = builder.integer(builder.integer_type(1), 1)?;
+        for Pair { both, may_coincide } in &self.pairs {
+            let [first, second] = both.map(|array| spans[&array.key()]);
+            let mut is_safe = are_disjoint(builder, first, second)?;
+            if *may_coincide {
+                let is_same = builder.compare(first[0], Comparison::Equal, second[0])?;
+                is_safe = builder.binary("arith.ori", is_safe, is_same)?;
+            }
+            all = builder.binary("arith.andi", all, is_safe)?;
+        }
+        Ok(all)
+    }
+
+    /// The clauses and the operations of the construct that lead to `array`, each after those that
+    /// it uses. Returns none unless the host can repeat them ahead of the construct.
+    fn inputs_ahead(&self, array: Value<'a>, construct: ComputeOp<'a>) -> Option<Vec<Op<'a>>> {
+        let (mut inputs, mut pending) = (Vec::new(), vec![(array, false)]);
+        while let Some((value, is_ready)) = pending.pop() {
+            let (op, is_inside) = (Op::defining(value), construct.op().defines_inside(value));
+            let entry = op.and_then(DataEntry::of);
+            if is_ready {
+                inputs.extend(op);
+            } else if op.is_some_and(|op| PrivateClause::of(op).is_some()) {
+                return None;
+            } else if let Some(entry) = entry {
+                pending.extend([(value, true), (entry.variable(), false)]);
+            } else if is_inside && !op.is_some_and(|op| inputs.contains(&op)) {
+                let op = op.filter(|&op| self.is_harmless(op, construct))?;
+                pending.push((value, true));
+                pending.extend(op.operands().map(|operand| (operand, false)));
+            }
+        }
+        Some(inputs)
+    }
+
+    /// An operation under a condition may not be safe to run without it, as a division is not.
+    fn is_harmless(&self, op: Op<'a>, construct: ComputeOp<'a>) -> bool {
+        let is_unconditional = op.block() == construct.op().region(0).entry();
+        op.regions().len() == 0
+            && op_interface::is_pure(op)
+            && (is_unconditional || op.operand_count() == 0 || self.acc.view(op).is_some())
+    }
+}

@@ -50,6 +50,7 @@ mod stages;
 mod stock_passes;
 mod stored_formats;
 mod structs;
+mod structured;
 mod support;
 mod synchronization;
 mod targets;

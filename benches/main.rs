@@ -1,10 +1,11 @@
 //! Measures each job beside its peer. `docs/performance.md` gives the method and the results.
 //!
-//! Usage: `make bench [ONLY="calls passes scaling kernels opencl compile build"]`
+//! Usage: `make bench [ONLY="calls passes scaling kernels embedding opencl compile build"]`
 
 mod build_time;
 mod calls;
 mod compile_time;
+mod embedding;
 mod inputs;
 mod kernels;
 mod measure;
@@ -17,11 +18,12 @@ use std::env;
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 7] = [
+const GROUPS: [Group; 8] = [
     ("calls", calls::run),
     ("passes", passes::run),
     ("scaling", scaling::run),
     ("kernels", kernels::run),
+    ("embedding", embedding::run),
     ("opencl", opencl::run),
     ("compile", compile_time::run),
     ("build", build_time::run),
@@ -29,10 +31,10 @@ const GROUPS: [Group; 7] = [
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
-    if let [command, rest @ ..] = &arguments[..]
-        && command == scaling::CHILD
-    {
-        return scaling::run_child(rest);
+    match &arguments[..] {
+        [command, rest @ ..] if command == scaling::CHILD => return scaling::run_child(rest),
+        [command, rest @ ..] if command == embedding::CHILD => return embedding::run_child(rest),
+        _ => {}
     }
     println!("| work | ours | peer | ratio |\n|---|---|---|---|");
     let is_wanted =

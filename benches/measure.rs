@@ -45,3 +45,7 @@ pub fn output_of(command: &mut Command) -> Result<String> {
 pub fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::from_secs_f64(text.trim().parse()?))
 }
+
+pub fn report_counts(work: &str, ours: u64, peer: u64) {
+    println!("| {work} | {ours} | {peer} | {:.3} |", ours as f64 / peer as f64);
+}

@@ -26,7 +26,8 @@ fn source(cases: &[Case], construct: &str) -> String {
     let (common, function) = DRIVER.split_once("// Each case:").unwrap();
     let (mut functions, mut main) = (String::new(), String::new());
     for Case { name, body, .. } in cases {
-        functions += &function.replace("NAME", name).replace("BODY", &construct.replace("BODY", body));
+        functions +=
+            &function.replace("NAME", name).replace("BODY", &construct.replace("BODY", body));
         main += &format!("%{name} = func.constant @{name} : {TYPE}\n");
         main += &format!("func.call @run(%{name}) : ({TYPE}) -> ()\n");
     }
@@ -53,9 +54,7 @@ fn check(construct: &str, devices: &[&str]) {
         let text = source(case, construct) + "func.func private @record(i64)";
         let remarks = acc.report(&acc.parse(&text).unwrap(), &options).unwrap();
         for device in [None, Some(DeviceTarget::Nvidia)] {
-            let has_gangs = |remark: &&Remark| {
-                matches!(&remark.finding, Finding::Parallel { levels, .. } if levels.contains(&Level::Gang))
-            };
+            let has_gangs = |remark: &&Remark| matches!(&remark.finding, Finding::Parallel { levels, .. } if levels.contains(&Level::Gang));
             let count = remarks.iter().filter(has_gangs).filter(|it| it.device == device).count();
             assert_eq!(count, case[0].divided_loops, "{} on {device:?}", case[0].name);
         }
@@ -107,5 +106,8 @@ fn a_remark_names_the_operation_and_its_line() {
     let options = DeviceOptions::new().host(HostOptions::new().threads(true));
     let remarks = acc.report(&acc.parse(source).unwrap(), &options).unwrap();
     let last = remarks.last().unwrap().to_string();
-    assert!(last.ends_with(":3:9: remark: in `linalg.fill`, the loop runs as `gang vector`"), "{last}");
+    assert!(
+        last.ends_with(":3:9: remark: in `linalg.fill`, the loop runs as `gang vector`"),
+        "{last}"
+    );
 }

@@ -1,9 +1,10 @@
 //! Computes ahead of a construct the values that its body would compute, such as a loop's bounds.
 
 use crate::{
-    Acc, Op, RecipeKind, Value,
+    Acc, Builder, Op, RecipeKind, Value,
     analysis::{Access, Action, RegionAccesses, Root},
-    dialect::{ComputeOp, Kind, PrivateClause},
+    dialect::{ComputeOp, DataEntry, Kind, PrivateClause},
+    ffi::{ValueExt, op_interface, types::MemRef},
     ir::Copies,
 };
 use melior::ir::ValueLike;
@@ -88,4 +89,58 @@ pub fn ahead_of(construct: ComputeOp<'_>) -> Copies<'_> {
 /// device's.
 pub fn on_host(construct: ComputeOp<'_>) -> Copies<'_> {
     construct.directive().entries().map(|entry| (entry.result(), entry.variable())).collect()
+}
+
+/// Finds where to compare the addresses of `arrays`, and what stands for them there. That is ahead of
+/// the construct if all are memrefs that the host can name, so that it need not ask a device which
+/// version of a loop to launch. Arrays overlap on a device just if they do on the host.
+pub fn memrefs<'a>(
+    here: &Builder<'a>,
+    construct: ComputeOp<'a>,
+    arrays: impl Iterator<Item = Value<'a>>,
+) -> (Builder<'a>, Copies<'a>) {
+    let (ahead, mut copies) = (here.acc().before(construct.op()), Copies::default());
+    let Some(inputs) = inputs_on_host(here.acc(), construct, arrays.collect()) else {
+        return (*here, copies);
+    };
+    for op in inputs {
+        match DataEntry::of(op) {
+            Some(entry) => copies.set(entry.result(), copies.value(entry.variable())),
+            None => _ = copies.insert(op, ahead.position()),
+        }
+    }
+    (ahead, copies)
+}
+
+/// The data clauses and the construct's operations that lead to `arrays`, each after those that it
+/// uses. Returns none if one reads memory, or may not be safe to run without its condition.
+fn inputs_on_host<'a>(
+    acc: Acc<'a>,
+    construct: ComputeOp<'a>,
+    arrays: Vec<Value<'a>>,
+) -> Option<Vec<Op<'a>>> {
+    let is_harmless = |&op: &Op<'a>| {
+        let is_unconditional = op.block() == construct.op().region(0).entry();
+        op.regions().len() == 0
+            && op_interface::is_pure(op)
+            && (is_unconditional || op.operand_count() == 0 || acc.view(op).is_some())
+    };
+    arrays.iter().try_for_each(|array| MemRef::of(array.r#type()).map(drop))?;
+    let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut pending = Vec::from_iter(arrays.into_iter().map(|array| (array, false)));
+    while let Some((value, is_ready)) = pending.pop() {
+        let op = Op::defining(value);
+        match op.and_then(DataEntry::of) {
+            _ if is_ready => inputs.extend(op),
+            _ if !seen.insert(value.key()) => {}
+            Some(entry) if PrivateClause::of(entry.op).is_some() => return None,
+            Some(entry) => pending.extend([(value, true), (entry.variable(), false)]),
+            None if construct.op().defines_inside(value) => {
+                pending.push((value, true));
+                pending.extend(op.filter(is_harmless)?.operands().map(|input| (input, false)));
+            }
+            None => {}
+        }
+    }
+    Some(inputs)
 }

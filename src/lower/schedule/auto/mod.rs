@@ -157,7 +157,9 @@ impl<'a> Nest<'_, 'a> {
             Err(error) => return Ok(Err(Reason::NoPrivateCopy(error.message().into()))),
         };
         if !alias_checks.is_empty() {
-            if let Err(error) = versions::add_fallback(self.acc, r#loop, &alias_checks) {
+            if let Err(error) =
+                versions::add_fallback(self.acc, self.construct, r#loop, &alias_checks)
+            {
                 return Ok(Err(Reason::NoAliasCheck(error.message().into())));
             }
             let identities = alias_checks.iter().map(|both| both.each_ref().map(|it| it.identity));

@@ -4,10 +4,11 @@ use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Storage, Value, Variable,
     analysis::dependence::CheckedVariable,
     dialect::{
-        LoopMode, LoopOp,
+        ComputeOp, LoopMode, LoopOp,
         schedule::{DependenceTest, LoopSchedule, Reason},
     },
     ir::Copies,
+    lower::schedule::hoist,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
@@ -17,11 +18,19 @@ use std::{collections::hash_map::Entry, iter};
 /// the loop as it was, if the extent of a variable is unknown.
 pub fn add_fallback<'a>(
     acc: Acc<'a>,
+    construct: ComputeOp<'a>,
     r#loop: LoopOp<'a>,
     alias_checks: &[[CheckedVariable<'a>; 2]],
 ) -> Result<()> {
     let builder = acc.before(r#loop.op());
-    let are_apart = builder.or_undo(|| are_apart(&builder, alias_checks))?;
+    let arrays = alias_checks.iter().flatten().map(|checked| checked.variable);
+    let (place, stand_ins) = hoist::memrefs(&builder, construct, arrays);
+    let moved = |checked: &CheckedVariable<'a>| match stand_ins.value(checked.variable) {
+        variable if variable == checked.variable => checked.clone(),
+        variable => CheckedVariable { variable, inputs: Vec::new(), ..*checked },
+    };
+    let alias_checks = Vec::from_iter(alias_checks.iter().map(|both| both.each_ref().map(moved)));
+    let are_apart = place.or_undo(|| are_apart(&place, &alias_checks))?;
 
     let [apart, overlapping] = builder.open_branches(are_apart)?.1.map(|it| it.position());
     let mut copies = Copies::default();

@@ -29,6 +29,8 @@ use melior::ir::ValueLike;
 
 /// So many elements of an output stay in the first cache, and are worth a vector loop.
 const STRIP: i64 = 512;
+/// Where the output has one dimension, its strips are all that the gangs can share.
+const ONLY_STRIP: i64 = 128;
 /// A strip that is known to be shorter fills no vector register.
 const SHORTEST_STRIP: i64 = 4;
 
@@ -129,21 +131,29 @@ impl<'a> Nest<'_, '_, 'a> {
         if let Some(last) = along_memory.filter(|_| is_regular && !self.site.has_lanes) {
             return self.in_strips(builder, &outer, &inner, last);
         }
-        let body = match outer[..] {
-            [] => *builder,
-            _ => self.open(builder, &outer, LoopMode::Independent)?.body,
-        };
-        if !is_regular {
+        let opened = (!outer.is_empty()).then(|| self.open(builder, &outer, LoopMode::Independent));
+        let opened = opened.transpose()?;
+        let body = opened.as_ref().map_or(*builder, |opened| opened.body);
+        if is_regular {
+            self.with_accumulators(&body, &fixed, |nest, accumulators| match along_memory {
+                Some(_) => {
+                    let inside = nest.open_plain(&body, &inner)?;
+                    nest.structured.run_at(&inside, &nest.point, accumulators)
+                }
+                None => nest.reduce(&body, inner, accumulators),
+            })?;
+        } else {
             let body = self.open_each(&body, &inner)?;
-            return self.structured.run_at(&body, &self.point, &[]);
+            self.structured.run_at(&body, &self.point, &[])?;
         }
-        self.with_accumulators(&body, &fixed, |nest, accumulators| match along_memory {
-            Some(_) => {
-                let inside = nest.open_plain(&body, &inner)?;
-                nest.structured.run_at(&inside, &nest.point, accumulators)
-            }
-            None => nest.reduce(&body, inner, accumulators),
-        })
+        if let Some(Opened { r#loop, .. }) = opened
+            && self.site.has_lanes
+            && along_memory.is_some()
+            && strides::suits_lanes(r#loop)
+        {
+            r#loop.add_level(acc.context(), Level::Vector);
+        }
+        Ok(())
     }
 
     /// Gives each iteration a strip of the output, which it sweeps once for each reduced point.
@@ -155,7 +165,8 @@ impl<'a> Nest<'_, '_, 'a> {
         inner: &[usize],
         last: usize,
     ) -> Result<()> {
-        let (whole, length) = (self.ranges[last], builder.index(STRIP)?);
+        let length = builder.index(if outer.len() == 1 { ONLY_STRIP } else { STRIP })?;
+        let whole = self.ranges[last];
         self.ranges[last].step = length;
         let body = self.open(builder, outer, LoopMode::Independent)?.body;
         let start = self.point[last];

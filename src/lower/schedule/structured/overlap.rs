@@ -9,10 +9,12 @@ use super::linalg::Structured;
 use crate::{
     Acc, Builder, Comparison, Op, Result, Value,
     analysis::{Analysis, Index},
-    dialect::{ComputeOp, DataEntry, PrivateClause},
-    ffi::{ValueExt, op_interface, types::MemRef},
-    ir::Copies,
-    lower::schedule::auto::{are_disjoint, span_of},
+    dialect::ComputeOp,
+    ffi::{ValueExt, types::MemRef},
+    lower::schedule::{
+        auto::{are_disjoint, span_of},
+        hoist,
+    },
     outline::inputs_of,
 };
 use melior::ir::ValueLike;
@@ -92,19 +94,10 @@ impl<'a> Pairs<'a> {
         self.pairs.iter().any(|Pair { both, .. }| whole(both[0]) == whole(both[1]))
     }
 
-    /// Builds an `i1` that holds if no pair overlaps. That is ahead of the construct if the arrays
-    /// can be had there, so that the host need not ask a device which version to launch.
+    /// Builds an `i1` that holds if no pair overlaps, ahead of the construct or else `here`.
     pub fn build_check(&self, here: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Value<'a>> {
-        let (ahead, mut copies) = (self.acc.before(construct.op()), Copies::default());
         let arrays = || self.pairs.iter().flat_map(|pair| pair.both);
-        let inputs: Option<Vec<_>> = arrays().map(|it| self.inputs_ahead(it, construct)).collect();
-        let builder = if inputs.is_some() { &ahead } else { here };
-        for op in inputs.into_iter().flatten().flatten() {
-            match DataEntry::of(op) {
-                Some(entry) => copies.set(entry.result(), copies.value(entry.variable())),
-                None => _ = copies.insert(op, ahead.position()),
-            }
-        }
+        let (builder, copies) = &hoist::memrefs(here, construct, arrays());
         let mut spans = FxHashMap::default();
         for array in arrays() {
             if let Entry::Vacant(slot) = spans.entry(array.key()) {
@@ -122,35 +115,5 @@ impl<'a> Pairs<'a> {
             all = builder.binary("arith.andi", all, is_safe)?;
         }
         Ok(all)
-    }
-
-    /// The clauses and the operations of the construct that lead to `array`, each after those that
-    /// it uses. Returns none unless the host can repeat them ahead of the construct.
-    fn inputs_ahead(&self, array: Value<'a>, construct: ComputeOp<'a>) -> Option<Vec<Op<'a>>> {
-        let (mut inputs, mut pending) = (Vec::new(), vec![(array, false)]);
-        while let Some((value, is_ready)) = pending.pop() {
-            let (op, is_inside) = (Op::defining(value), construct.op().defines_inside(value));
-            let entry = op.and_then(DataEntry::of);
-            if is_ready {
-                inputs.extend(op);
-            } else if op.is_some_and(|op| PrivateClause::of(op).is_some()) {
-                return None;
-            } else if let Some(entry) = entry {
-                pending.extend([(value, true), (entry.variable(), false)]);
-            } else if is_inside && !op.is_some_and(|op| inputs.contains(&op)) {
-                let op = op.filter(|&op| self.is_harmless(op, construct))?;
-                pending.push((value, true));
-                pending.extend(op.operands().map(|operand| (operand, false)));
-            }
-        }
-        Some(inputs)
-    }
-
-    /// An operation under a condition may not be safe to run without it, as a division is not.
-    fn is_harmless(&self, op: Op<'a>, construct: ComputeOp<'a>) -> bool {
-        let is_unconditional = op.block() == construct.op().region(0).entry();
-        op.regions().len() == 0
-            && op_interface::is_pure(op)
-            && (is_unconditional || op.operand_count() == 0 || self.acc.view(op).is_some())
     }
 }

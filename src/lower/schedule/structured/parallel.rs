@@ -60,7 +60,7 @@ pub fn convert<'a>(site: &mut Site<'_, 'a>, op: Op<'a>) -> Result<()> {
         reduced.add(&new.body, copy.unwrap_or(Ok(reduced.variable))?, value)?;
         result.replace_with(reduced.result(&builder)?);
     }
-    if site.has_lanes && is_free && !results.is_empty() && strides::suits_lanes(new.r#loop) {
+    if site.has_lanes && is_free && strides::suits_lanes(new.r#loop) {
         new.r#loop.add_level(site.acc.context(), Level::Vector);
     }
     op.erase();

@@ -82,8 +82,8 @@ pub fn along<'a>(op: Op<'a>, induction: Value<'a>) -> Vec<Stride> {
     op.descendants().into_iter().filter_map(stride).collect()
 }
 
-/// Whether a GPU's lanes should divide a loop that reduces, inside a parallel one. Folding their
-/// parts has a cost, which pays if the loop walks along memory, as it does in the sum of a row.
+/// Whether lanes should divide a loop inside a parallel one, because it walks along memory as the sum
+/// of a row does. Otherwise each thread would have a row or a tile, far from its neighbour's.
 pub fn suits_lanes(r#loop: LoopOp<'_>) -> bool {
     let op = r#loop.op();
     let around = op.ancestors().take_while(|&outer| !is_compute(outer)).filter_map(LoopOp::of);

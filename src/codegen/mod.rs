@@ -10,6 +10,7 @@ mod backend;
 mod device;
 mod emit;
 mod host_module;
+mod host_types;
 mod jit;
 #[cfg(feature = "link")]
 pub mod link;

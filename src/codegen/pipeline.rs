@@ -1,6 +1,6 @@
 //! The one way from a lowered module to a module that LLVM can translate.
 
-use super::{device, linkage, native, to_llvm};
+use super::{device, host_types, linkage, native, to_llvm};
 use crate::{
     Acc, DeviceTarget, Error, Op, Result,
     dialect::{module, stub},
@@ -56,6 +56,7 @@ impl Pipeline {
         let op = Op::of_module(module);
         validity::assuming_verified(true, || {
             to_llvm::convert(acc, module)?;
+            host_types::support(acc, op)?;
             if self.adds_line_tables {
                 native::add_line_tables(acc, module)?;
             }

@@ -339,11 +339,11 @@ fn what_cannot_be_checked_is_refused_and_left_alone() {
             "plain call",
         ),
         (
-            "llvm.func @acc_device_kernel_0(%q: i64, %p: !llvm.ptr, %m: vector<2xi1>) MARK {
-               llvm.intr.masked.store %m, %p, %m {alignment = 1 : i32} : vector<2xi1>, vector<2xi1> into !llvm.ptr
+            "llvm.func @acc_device_kernel_0(%q: i64, %p: !llvm.ptr, %m: vector<2xi1>, %n: i32) MARK {
+               \"llvm.intr.vp.store\"(%m, %p, %m, %n) : (vector<2xi1>, !llvm.ptr, vector<2xi1>, i32) -> ()
                llvm.return
              }",
-            "cannot check `llvm.intr.masked.store`",
+            "cannot check `llvm.intr.vp.store`",
         ),
     ] {
         let mut module = acc.parse(&source.replace("MARK", MARK)).unwrap();

@@ -36,6 +36,7 @@ mod manual;
 mod memory;
 mod misuse;
 mod objects;
+mod operations;
 mod outlining;
 mod own_types;
 mod pipeline;

@@ -8,6 +8,7 @@ pub mod debug_info;
 mod extract;
 pub mod launch;
 mod library;
+pub mod masked;
 mod primitives;
 
 pub use extract::{DeviceCode, Kernel, Symbol};

@@ -4,8 +4,8 @@ use super::{Kind, Module, NO_NAME, Shape, Type, Value, sys};
 use mlir_sys::*;
 
 pub struct Emitter<'m, 'c> {
-    raw: LLVMBuilderRef,
-    module: &'m Module<'c>,
+    pub(super) raw: LLVMBuilderRef,
+    pub(super) module: &'m Module<'c>,
 }
 
 fn raw_values(values: &[Value<'_>]) -> Vec<LLVMValueRef> {
@@ -68,6 +68,22 @@ impl<'c> Emitter<'_, 'c> {
     pub fn store(&self, value: Value<'c>, address: Value<'c>) {
         // SAFETY: the handles are live.
         unsafe { LLVMBuildStore(self.raw, value.raw, address.raw) };
+    }
+
+    pub fn load_unaligned(&self, address: Value<'c>, r#type: Type<'c>) -> Value<'c> {
+        let load = self.load(address, r#type);
+        // SAFETY: it is a load.
+        unsafe { LLVMSetAlignment(load.raw, 1) };
+        load
+    }
+
+    pub fn store_unaligned(&self, value: Value<'c>, address: Value<'c>) -> Value<'c> {
+        // SAFETY: the handles are live, and the result is a store.
+        unsafe {
+            let store = LLVMBuildStore(self.raw, value.raw, address.raw);
+            LLVMSetAlignment(store, 1);
+            Value::new(store)
+        }
     }
 
     pub fn offset(&self, address: Value<'c>, bytes: u64) -> Value<'c> {

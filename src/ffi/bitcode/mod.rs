@@ -4,10 +4,12 @@
 //! module's when they link it or run passes on it. Builders check no types, so a module is verified
 //! before any pass sees it.
 
+mod arithmetic;
 mod emit;
 mod types;
 mod value;
 
+pub use arithmetic::Opcode;
 pub use emit::Emitter;
 pub use types::{Shape, Type};
 pub use value::{Frame, Kind, Value};

@@ -34,6 +34,19 @@ impl Context {
         Type::new(unsafe { LLVMIntTypeInContext(self.raw, bits) })
     }
 
+    pub fn single(&self) -> Type<'_> {
+        // SAFETY: the context is live.
+        Type::new(unsafe { LLVMFloatTypeInContext(self.raw) })
+    }
+
+    pub fn record<'c>(&'c self, fields: &[Type<'c>]) -> Type<'c> {
+        let mut raw = Vec::from_iter(fields.iter().map(|field| field.raw));
+        // SAFETY: the types are live, and their number is given.
+        Type::new(unsafe {
+            LLVMStructTypeInContext(self.raw, raw.as_mut_ptr(), raw.len() as u32, 0)
+        })
+    }
+
     pub fn pointer(&self, address_space: u32) -> Type<'_> {
         // SAFETY: the context is live.
         Type::new(unsafe { LLVMPointerTypeInContext(self.raw, address_space) })

@@ -19,8 +19,7 @@ use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
 /// Operations that touch memory in ways that are not checked.
-const UNCHECKABLE: [&str; 7] = [
-    "llvm.intr.masked.",
+const UNCHECKABLE: [&str; 6] = [
     "llvm.intr.vp.load",
     "llvm.intr.vp.store",
     "llvm.intr.experimental.vp.strided.",

@@ -6,7 +6,7 @@ use crate::{
     abi::Runtime,
     codegen::{
         Scope,
-        device::{Kernel, Symbol, debug_info},
+        device::{Kernel, Symbol, debug_info, masked},
         emit::{self, Field::Address, INTERNAL, Llvm},
     },
     ffi::ValueExt,
@@ -77,6 +77,7 @@ impl<'a> Versions<'a> {
     pub fn finish(mut self, checker: &mut Checker<'_, 'a>) -> Result<()> {
         while let Some((function, keeps_debug_information)) = self.unfinished.pop() {
             PROMISES.into_iter().for_each(|promise| function.remove_attribute(promise));
+            masked::expand_all(checker.host.acc, function)?;
             // The checks name symbols of their own, and erase the addresses of variables.
             let names_function = |&op: &Op<'a>| match emit::reference(op) {
                 Some((_, name)) => {

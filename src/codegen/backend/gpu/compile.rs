@@ -23,8 +23,8 @@ const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device_library.
 
 /// These passes leave each kernel as one function, without the code that it cannot reach. None of
 /// them makes a call, a wider type or a copy of a barrier.
-const SIMPLIFY: &CStr = c"globaldce,always-inline,globaldce,function(sroa,scalarizer<load-store>,\
-    sroa,early-cse,sccp,instsimplify,simplifycfg,sroa,early-cse,instsimplify,adce),globaldce";
+const SIMPLIFY: &CStr = c"globaldce,always-inline,globaldce,function(sroa,lower-constant-intrinsics,\
+    scalarizer<load-store>,sroa,early-cse,sccp,instsimplify,simplifycfg,sroa,early-cse,instsimplify,adce),globaldce";
 
 /// These attributes are about the host's processor, or would keep a function from being inlined.
 const HOST_ATTRIBUTES: [&str; 11] = [
@@ -116,7 +116,7 @@ impl Compiler<'_, '_> {
         for round in 0.. {
             inline_once(module, prelude, entries)?;
             let functions = functions_of(module, entries).into_iter();
-            let changed = functions.filter(|&it| rewrite::rewrite(machine, module, prelude, it));
+            let changed = functions.filter(|&it| rewrite::rewrite(self.gpu, module, prelude, it));
             if changed.count() == 0 && round > 0 {
                 break;
             }

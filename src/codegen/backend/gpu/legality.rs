@@ -2,7 +2,7 @@
 //!
 //! By then, passes have removed the code that `acc_on_device` rules out, so that is no cause.
 
-use super::{GROUP_SPACE, compile::Compiler, entry::LEAVE, names, refusal::Refusal};
+use super::{GROUP_SPACE, compile::Compiler, entry::LEAVE, intrinsics, names, refusal::Refusal};
 use crate::{
     codegen::emit,
     ffi::bitcode::{Kind, Module, Shape, Value},
@@ -66,6 +66,10 @@ impl Legality<'_, '_, '_> {
             format!("a call of `{}` with other types than it has", self.name_of(callee))
         } else if callee.is_defined() {
             format!("the recursion of `{}`", self.name_of(callee))
+        } else if let Some(operation) = intrinsics::operation(&symbol) {
+            let is_taken = self.built_ins.contains(&symbol)
+                || intrinsics::is_native(self.compiler.gpu.machine(), operation);
+            return (!is_taken).then(|| format!("the intrinsic `{symbol}`"));
         } else if self.is_built_in(callee) {
             return None;
         } else if libraries.has_function(&symbol) {

@@ -1,6 +1,6 @@
 //! Sends libm's functions and LLVM's math intrinsics to the target's own library.
 
-use super::Gpu;
+use super::{Gpu, short_floats};
 use crate::ffi::bitcode::{Kind, Module, Shape, Value};
 
 /// The functions that are instructions on any device, each with its intrinsic.
@@ -39,6 +39,12 @@ pub fn use_target_library<'c>(
     function: Value<'c>,
 ) -> Vec<String> {
     let mut used = Vec::new();
+    for remainder in
+        function.instructions().into_iter().filter(|it| it.kind() == Kind::FloatRemainder)
+    {
+        short_floats::widen_arithmetic(module, remainder)
+            .inspect(|&wide| remainder.replace_with(wide));
+    }
     for call in function.instructions() {
         let (name, arguments) = match call.callee() {
             Some(callee) if !callee.is_defined() => (callee.name(), call.arguments()),

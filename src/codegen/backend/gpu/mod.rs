@@ -13,13 +13,16 @@ pub mod device_link;
 mod embed;
 mod entry;
 mod failure;
+mod intrinsics;
 mod legality;
 pub mod math;
 mod names;
 mod refusal;
 pub mod rewrite;
+pub mod short_floats;
 mod translate;
 mod unit;
+mod vectors;
 
 use super::{Backend, Compiled};
 use crate::{
@@ -58,6 +61,11 @@ pub trait Gpu {
         None
     }
 
+    /// What to use in place of an instruction that only this target lacks, if it is one.
+    fn replacement<'c>(&self, _module: &Module<'c>, _instruction: Value<'c>) -> Option<Value<'c>> {
+        None
+    }
+
     /// Makes an atomic access of global or group memory one that the target has. Returns whether
     /// that added a call of the prelude.
     fn legalize_atomic<'c>(&self, module: &Module<'c>, atomic: Value<'c>) -> bool;
@@ -89,8 +97,8 @@ pub struct Machine {
     pub most_group_bytes: Option<u64>,
     /// Whether an address is passed as a pointer, or else as an integer.
     pub takes_pointers: bool,
-    /// Whether LLVM's back end expands `llvm.memcpy` and its like better than the prelude does.
-    pub expands_copies: bool,
+    /// The intrinsics that LLVM's back end takes beside those that all do, without `llvm.` and types.
+    pub intrinsics: &'static str,
 }
 
 impl<G: Gpu> Backend for G {
@@ -126,7 +134,7 @@ impl<G: Gpu> Backend for G {
             }
             Some(Err(refusal)) => {
                 let Some(file) = file.filter(|_| !refusal.missing.is_empty()) else {
-                    return Err(refusal.into_error(host.acc));
+                    return Err(refusal.into_error(host.acc).at(kernels[0].function.location()));
                 };
                 let descriptions = embed::declare(host, &entries)?;
                 embed::require_link(host, machine, file, &refusal.missing)?;

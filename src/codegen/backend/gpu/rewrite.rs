@@ -1,6 +1,6 @@
 //! Replaces what a device lacks, or does another way, by calls of the prelude.
 
-use super::{GROUP_SPACE, Machine, refusal::Refusal};
+use super::{GROUP_SPACE, Gpu, intrinsics, refusal::Refusal, vectors};
 use crate::{
     abi::Runtime,
     ffi::bitcode::{Kind, Module, Value},
@@ -13,8 +13,16 @@ const GROUP_MEMORY: &str = Runtime::GroupMemory.symbol();
 const STACK_LIMIT: u64 = 16 << 10;
 
 /// Intrinsics that only tell the optimizer something, and that not every back end takes.
-const HINTS: [&str; 4] =
-    ["llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.", "llvm.prefetch"];
+const HINTS: [&str; 8] = [
+    "llvm.donothing",
+    "llvm.invariant.end",
+    "llvm.sideeffect",
+    "llvm.var.annotation",
+    "llvm.lifetime.",
+    "llvm.assume",
+    "llvm.experimental.noalias.",
+    "llvm.prefetch",
+];
 
 /// Gives each call of the primitive an array in group memory. This comes before any pass, since a
 /// pass could merge two calls.
@@ -42,12 +50,14 @@ fn calls_of<'c>(function: Value<'c>, prefixes: &[&str]) -> impl Iterator<Item = 
 
 pub fn remove_hints(function: Value<'_>) {
     calls_of(function, &HINTS).for_each(Value::erase);
+    let starts = calls_of(function, &["llvm.invariant.start"]);
+    starts.for_each(|start| start.replace_with(start.r#type().zero()));
 }
 
-/// Moves a kernel's large variables to the heap, and sends intrinsics to the prelude. Returns whether
-/// anything changed that passes should see.
+/// Moves a kernel's large variables to the heap, and replaces the instructions that the GPU lacks.
+/// Returns whether anything changed that passes should see.
 pub fn rewrite<'c>(
-    machine: &Machine,
+    gpu: &dyn Gpu,
     module: &Module<'c>,
     prelude: &Module<'c>,
     entry: Value<'c>,
@@ -86,27 +96,14 @@ pub fn rewrite<'c>(
             .for_each(|save| save.replace_with(save.r#type().zero()));
     }
 
-    for call in entry.instructions().into_iter().filter(|value| value.kind() == Kind::Call) {
-        has_changed |= use_prelude(machine, module, prelude, call);
+    for instruction in entry.instructions() {
+        let replacement = (vectors::replacement(module, instruction))
+            .or_else(|| intrinsics::replacement(gpu.machine(), module, prelude, instruction))
+            .or_else(|| gpu.replacement(module, instruction));
+        if let Some(replacement) = replacement {
+            instruction.replace_with(replacement);
+            has_changed = true;
+        }
     }
     has_changed
-}
-
-/// Calls `macc_llvm_x` in place of the intrinsic `llvm.x`, if there is one.
-fn use_prelude<'c>(
-    machine: &Machine,
-    module: &Module<'c>,
-    prelude: &Module<'c>,
-    call: Value<'c>,
-) -> bool {
-    let name = call.callee().map(Value::name).unwrap_or_default();
-    if !name.starts_with("llvm.") || machine.expands_copies && name.starts_with("llvm.mem") {
-        return false;
-    }
-    let name = format!("macc_{}", name.replace('.', "_"));
-    let exists = prelude.function(&name).is_some();
-    if exists {
-        call.replace_with(module.before(call).call(&name, &call.arguments(), call.r#type()));
-    }
-    exists
 }

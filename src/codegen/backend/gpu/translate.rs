@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Builder, Error, Op, Result,
     codegen::{
-        device::{DeviceCode, Kernel, Symbol, debug_info, launch::ArgumentBlock},
+        device::{DeviceCode, Kernel, Symbol, debug_info, launch::ArgumentBlock, masked},
         emit::{self, EXTERNAL, INTERNAL, Llvm},
         host_module::HostModule,
         native,
@@ -90,6 +90,7 @@ impl<'a> Translator<'_, 'a> {
         for call in copy.descendants_where(|op| op.name() == "llvm.call") {
             self.code.libraries.rewrite_for_gpu(self.host, call)?;
         }
+        masked::expand_all(self.host.acc, copy)?;
         debug_info::keep_only_lines(self.host.acc, copy);
         for op in copy.descendants() {
             // A language's rewrite declares what the host does not have.

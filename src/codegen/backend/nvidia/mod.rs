@@ -17,6 +17,11 @@ const TARGET: [&str; 3] = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_70", "-matt
 /// The functions of libm that libdevice has, besides those that every GPU has.
 const MORE_FUNCTIONS: [&str; 7] = ["j0", "j1", "jn", "scalbn", "y0", "y1", "yn"];
 
+/// LLVM expands these better than the prelude does, and for integers of any width.
+const INTRINSICS: &str = "bitreverse bswap fshl fshr memcpy memcpy.inline memmove memset memset.inline \
+    sadd.sat sadd.with.overflow scmp smul.with.overflow sshl.sat ssub.sat ssub.with.overflow \
+    uadd.sat uadd.with.overflow ucmp umul.with.overflow ushl.sat usub.sat usub.with.overflow";
+
 pub struct Nvidia;
 
 impl Gpu for Nvidia {
@@ -33,7 +38,7 @@ impl Gpu for Nvidia {
             most_group_bytes: Some(48 << 10),
             // LLVM takes a kernel's pointer parameter to be in global memory.
             takes_pointers: true,
-            expands_copies: true,
+            intrinsics: INTRINSICS,
         }
     }
 

@@ -6,6 +6,8 @@ use crate::ffi::bitcode::{Kind, Module, Shape, Value};
 const NAND: u32 = 4;
 const FIRST_OF_FLOATS: u32 = 11;
 const WRAPPING_AND_SATURATING: std::ops::Range<u32> = 15..19;
+/// The prelude tells `bf16` from `f16` by this.
+const ON_BF16: u32 = 32;
 
 /// All OpenCL devices have atomics on integers of 32 bits, and most have them on 64. The rest become
 /// calls that compare and swap. Returns whether `atomic` did.
@@ -27,8 +29,14 @@ pub fn expand<'c>(module: &Module<'c>, atomic: Value<'c>) -> bool {
         }
         (
             Kind::AtomicUpdate(operation),
-            Shape::Integer(..=64) | Shape::Float(32 | 64) | Shape::Pointer(_),
+            Shape::Integer(..=64) | Shape::Float(..=64) | Shape::Pointer(_),
         ) => {
+            let is_bf16 = operand.r#type().short_float_name() == Some("bf16");
+            let operation = if is_bf16 && operation >= FIRST_OF_FLOATS {
+                operation + ON_BF16
+            } else {
+                operation
+            };
             let arguments =
                 [address, bytes, context.word(operation.into()), at.cast(operand, word)];
             Some(at.cast(at.call("macc_update_atomically", &arguments, word), atomic.r#type()))

@@ -3,7 +3,9 @@
 //! It holds only what differs from other GPUs, and sees LLVM IR alone, never the host's module.
 
 mod atomics;
+mod numbers;
 mod spirv;
+mod storage;
 
 use super::gpu::{Gpu, Machine, math};
 use crate::{
@@ -28,7 +30,7 @@ impl Gpu for OpenCl {
             most_group_bytes: None,
             // A driver would insist that a pointer is inside an allocation.
             takes_pointers: false,
-            expands_copies: false,
+            intrinsics: "",
         }
     }
 
@@ -41,6 +43,10 @@ impl Gpu for OpenCl {
     fn missing_type(&self, shape: &Shape<'_>) -> Option<String> {
         let &Shape::Integer(bits) = shape else { return None };
         (![1, 8, 16, 32, 64].contains(&bits)).then(|| format!("an integer of {bits} bits"))
+    }
+
+    fn replacement<'c>(&self, module: &Module<'c>, instruction: Value<'c>) -> Option<Value<'c>> {
+        numbers::replacement(module, instruction)
     }
 
     fn legalize_atomic<'c>(&self, module: &Module<'c>, atomic: Value<'c>) -> bool {

@@ -1,5 +1,6 @@
 //! Takes a finished module to SPIR-V, which the driver optimizes.
 
+use super::storage;
 use crate::{
     codegen::{
         backend::gpu::{aggregates, rewrite},
@@ -12,11 +13,14 @@ const TARGET: &str = "-mtriple=spirv64v1.2-unknown-unknown";
 /// This keeps the promise that subscripts do not wrap, without which a driver cannot see their stride.
 const EXTENSION: &str = "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration";
 
+const FAST_MATH: [&str; 8] = ["afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "reassoc"];
+
 pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
     for function in module.functions() {
         rewrite::remove_hints(function);
         aggregates::split(&module, function);
         aggregates::index_by_bytes(&module, function);
+        storage::keep_in_bytes(&module, function);
     }
     module.run_passes(c"function(instsimplify,adce)")?;
     for function in module.functions() {
@@ -27,7 +31,7 @@ pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
     toolchain::run(
         "llc",
         &[TARGET, EXTENSION, "-O0", "-filetype=obj"],
-        with_generic_pointers(&module.text()).as_bytes(),
+        with_spirv_types(&module.text()).as_bytes(),
     )
 }
 
@@ -52,8 +56,9 @@ fn unname(value: Value<'_>) {
 }
 
 /// A plain pointer may point anywhere, but SPIR-V takes it to be private and has address space 4
-/// for the rest. LLVM cannot change a value's type, so this is done on the printed module.
-fn with_generic_pointers(text: &str) -> String {
+/// for the rest. A float of 16 bits, on which nothing computes by now, becomes its bits. LLVM cannot
+/// change a value's type, so this is done on the printed module.
+fn with_spirv_types(text: &str) -> String {
     let mut result = String::new();
     for line in text.lines() {
         let line = retype(line);
@@ -71,6 +76,7 @@ fn with_generic_pointers(text: &str) -> String {
 
 fn retype(line: &str) -> String {
     let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "-$._%@!#".contains(letter);
+    let is_choice = line.contains(" = select ") || line.contains(" = phi ");
     let (mut result, mut rest) = (String::new(), line);
     while let Some(first) = rest.chars().next() {
         let length = match first {
@@ -80,7 +86,13 @@ fn retype(line: &str) -> String {
             _ => first.len_utf8(),
         };
         let (token, after) = rest.split_at(length);
-        result.push_str(token);
+        match (token, token.strip_prefix("0xH").or(token.strip_prefix("0xR"))) {
+            ("half" | "bfloat", _) => result.push_str("i16"),
+            // Only a choice between floats may have these flags.
+            _ if is_choice && FAST_MATH.contains(&token) => {}
+            (_, Some(digits)) => result.extend(["u0x", digits]),
+            _ => result.push_str(token),
+        }
         if token == "ptr" && !after.starts_with(" addrspace(") {
             result.push_str(" addrspace(4)");
         }

@@ -39,8 +39,9 @@ fn expansion_of(op: Op<'_>) -> Option<Expansion> {
         "math.acosh" | "math.asinh" | "math.atanh" | "math.cbrt" | "math.erf" | "math.erfc"
             if numbers::is_wide_float(first) =>
         {
-            numbers::call_wide_libm
+            numbers::call_libm
         }
+        "math.expm1" | "math.log1p" if !first.is_tensor() => numbers::call_libm,
         "math.absi" | "math.ctlz" | "math.cttz" | "math.sincos" | "vector.scatter"
             if has_rows() =>
         {

@@ -1,6 +1,6 @@
 //! Expands the operations of `math` and `complex` that MLIR cannot convert.
 
-use super::vectors::{flat_type, flatten, reshape};
+use super::vectors::{elements, flat_type, flatten, from_elements, reshape};
 use crate::{Op, Result, Rewriter, Value, element_of};
 use melior::ir::{Type, TypeLike, ValueLike, attribute::IntegerAttribute};
 
@@ -36,12 +36,28 @@ pub fn is_wide_float(r#type: Type<'_>) -> bool {
     r#type.is_float() && r#type.float_width() > 64
 }
 
-/// Calls libm for a float of more than 64 bits. MLIR knows only its functions of `float` and `double`.
-pub fn call_wide_libm<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
-    let (number, result) = signature(op);
-    let suffix = if result.float_width() == 128 { "f128" } else { "l" };
+/// Calls libm's function of the operation's name, for each element. MLIR knows only its functions of
+/// `float` and `double`, and makes `exp(x) - 1` of `expm1`, which loses all the digits of a small `x`.
+pub fn call_libm<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
+    let (numbers, result) = signature(op);
+    let element = element_of(result).unwrap_or(result);
+    let (suffix, computed) = match element.float_width() {
+        ..=32 => ("f", Type::float32(with.context())),
+        64 => ("", element),
+        128 => ("f128", element),
+        _ => ("l", element),
+    };
     let name = [op.name().trim_start_matches("math."), suffix].concat();
-    Ok(with.call_external(&name, &[number], &[result])?.results().collect())
+    let convert = |cast, value: Value<'a>, to| match value.r#type() == to {
+        true => Ok(value),
+        false => with.op(cast).operands(&[value]).value(to),
+    };
+    let results = elements(with, numbers)?.into_iter().map(|number| {
+        let call =
+            with.call_external(&name, &[convert("arith.extf", number, computed)?], &[computed])?;
+        convert("arith.truncf", call.result(0).expect("it was given a result"), element)
+    });
+    Ok(vec![from_elements(with, &results.collect::<Result<Vec<_>>>()?, result)?])
 }
 
 /// Expands `complex.bitcast` through a vector, whose elements lie in memory as the parts of a complex
@@ -56,7 +72,7 @@ pub fn bitcast<'a>(with: &Rewriter<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
     let bits =
         with.op("vector.from_elements").operands(&parts).value(Type::vector(&[count], from))?;
     let bits = with.op("vector.bitcast").operands(&[bits]).value(Type::vector(&[new_count], to))?;
-    let parts = super::vectors::elements(with, bits)?;
+    let parts = elements(with, bits)?;
     if new_count == 1 {
         return Ok(parts);
     }

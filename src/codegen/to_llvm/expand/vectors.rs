@@ -50,7 +50,7 @@ pub fn elements<'a>(builder: &Builder<'a>, value: Value<'a>) -> Result<Vec<Value
         .collect())
 }
 
-fn from_elements<'a>(
+pub fn from_elements<'a>(
     builder: &Builder<'a>,
     elements: &[Value<'a>],
     r#type: Type<'a>,

@@ -36,23 +36,31 @@ enum { FADD = UMIN + 1, FSUB, FMAX, FMIN, FMAXIMUM = 19, FMINIMUM };
 
 #define COMBINE_FLOATS(NAME, REAL, BITS)                                       \
   static BITS NAME(uint64_t operation, BITS left, BITS right) {                \
-    union {                                                                    \
-      BITS bits;                                                               \
-      REAL real;                                                               \
-    } x = {left}, y = {right};                                                 \
-    if (operation == FADD || operation == FSUB) {                              \
-      x.real = operation == FADD ? x.real + y.real : x.real - y.real;          \
-      return x.bits;                                                           \
-    }                                                                          \
-    if (x.real != x.real || y.real != y.real)                                  \
-      return (x.real != x.real) == (operation >= FMAXIMUM) ? left : right;     \
+    REAL x = BITS_AS(REAL, left), y = BITS_AS(REAL, right);                    \
+    if (operation == FADD || operation == FSUB)                                \
+      return BITS_AS(BITS, operation == FADD ? x + y : x - y);                 \
+    if (x != x || y != y)                                                      \
+      return (x != x) == (operation >= FMAXIMUM) ? left : right;               \
     bool wants_larger = operation == FMAX || operation == FMAXIMUM;            \
     /* Of two zeros, the negative one has the larger bits. */                  \
-    bool is_larger = x.real == y.real ? left < right : x.real > y.real;        \
+    bool is_larger = x == y ? left < right : x > y;                            \
     return is_larger == wants_larger ? left : right;                           \
   }
 COMBINE_FLOATS(combine_floats, float, uint32_t)
 COMBINE_FLOATS(combine_doubles, double, uint64_t)
+
+// The compiler adds this to an operation on bf16, which has f16's size.
+enum { ON_BF16 = 32 };
+
+static uint16_t combine_shorts(uint64_t operation, uint16_t x, uint16_t y) {
+  bool is_bf16 = operation & ON_BF16;
+  float left = is_bf16 ? macc_widen_bf16(x) : macc_widen_f16(x);
+  float right = is_bf16 ? macc_widen_bf16(y) : macc_widen_f16(y);
+  uint32_t bits = combine_floats(operation & ~ON_BF16, BITS_AS(uint32_t, left),
+                                 BITS_AS(uint32_t, right));
+  float result = BITS_AS(float, bits);
+  return is_bf16 ? macc_narrow_bf16(result) : macc_narrow_f16(result);
+}
 
 static uint64_t combine(uint64_t operation, uint64_t bytes, uint64_t x,
                         uint64_t y) {
@@ -81,8 +89,9 @@ static uint64_t combine(uint64_t operation, uint64_t bytes, uint64_t x,
   case UMIN:
     return x < y ? x : y;
   default:
-    return bytes == 4 ? combine_floats(operation, x, y)
-                      : combine_doubles(operation, x, y);
+    return bytes == 2   ? combine_shorts(operation, x, y)
+           : bytes == 4 ? combine_floats(operation, x, y)
+                        : combine_doubles(operation, x, y);
   }
 }
 

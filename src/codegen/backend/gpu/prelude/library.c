@@ -40,7 +40,9 @@ _Noreturn void acc_gpu_stop(void) { fail(MACC_GPU_STOPPED); }
 _Noreturn void acc_gpu_refuse_to_reallocate(void) {
   fail(MACC_GPU_REALLOCATION);
 }
-_Noreturn void macc_llvm_trap(void) { fail(MACC_GPU_CHECK_FAILED); }
+_Noreturn void macc_llvm_trap(void) { abort(); }
+_Noreturn void macc_llvm_debugtrap(void) { abort(); }
+_Noreturn void macc_llvm_ubsantrap(int8_t) { abort(); }
 
 // Each GPU's back end defines these.
 int32_t macc_device_type_here(void);
@@ -61,6 +63,11 @@ int32_t acc_on_device(int32_t type) {
   return type == MACC_DEVICE_NOT_HOST || type == macc_device_type_here();
 }
 
+// Each of these may use those above it.
+// clang-format off
+#include "integers.h"
+#include "floats.h"
 #include "atomics.h"
 #include "math.h"
 #include "memory.h"
+// clang-format on

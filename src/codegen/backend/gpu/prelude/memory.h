@@ -118,6 +118,14 @@ void *realloc(void *address, size_t bytes) {
   void macc_llvm_memset_p0_i##BITS(void *to, char value, uint##BITS##_t bytes, \
                                    bool) {                                     \
     memset(to, value, bytes);                                                  \
+  }                                                                            \
+  void macc_llvm_memcpy_inline_p0_p0_i##BITS(void *to, void *from,             \
+                                             uint##BITS##_t bytes, bool) {     \
+    memcpy(to, from, bytes);                                                   \
+  }                                                                            \
+  void macc_llvm_memset_inline_p0_i##BITS(void *to, char value,                \
+                                          uint##BITS##_t bytes, bool) {        \
+    memset(to, value, bytes);                                                  \
   }
 MEMORY_INTRINSICS(32)
 MEMORY_INTRINSICS(64)

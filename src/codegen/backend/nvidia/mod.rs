@@ -14,6 +14,9 @@ use crate::{
 /// These are the oldest GPUs on which a lock is safe. The driver compiles PTX for whatever it finds.
 const TARGET: [&str; 3] = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_70", "-mattr=+ptx70"];
 
+/// LLVM would otherwise convert between a float and an `i128` by a call of a library that GPUs lack.
+const WIDE_CONVERSIONS: &str = "-expand-fp-convert-bits=64";
+
 /// The functions of libm that libdevice has, besides those that every GPU has.
 const MORE_FUNCTIONS: [&str; 7] = ["j0", "j1", "jn", "scalbn", "y0", "y1", "yn"];
 
@@ -69,7 +72,7 @@ impl Gpu for Nvidia {
         module.forget_target();
         // libdevice needs passes to become valid for LLVM's back end.
         let level = format!("-O{}", optimization_level.max(1));
-        let flags = [&TARGET[..], &[&level]].concat();
+        let flags = [&TARGET[..], &[WIDE_CONVERSIONS, &level]].concat();
         toolchain::run("llc", &flags, &toolchain::run("opt", &flags, &module.bitcode())?)
     }
 }

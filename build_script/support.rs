@@ -9,10 +9,11 @@ use std::{
 };
 
 const TARGET_SOURCE: &str = "build_script/target.c";
+const GUARD_SOURCE: &str = "build_script/link_guard.c";
 const TARGETS: [(&str, &[&str]); 3] = [
     ("check", &["-DTARGET=MACC_DEVICE_CHECK"]),
-    ("opencl", &["-DTARGET=MACC_DEVICE_OPENCL", "-DLINKS_DEVICE_CODE"]),
-    ("nvidia", &["-DTARGET=MACC_DEVICE_NVIDIA", "-DLINKS_DEVICE_CODE"]),
+    ("opencl", &["-DTARGET=MACC_DEVICE_OPENCL"]),
+    ("nvidia", &["-DTARGET=MACC_DEVICE_NVIDIA"]),
 ];
 
 pub fn build(include: &Path, llvm_tools: &Path) -> Result<()> {
@@ -21,6 +22,7 @@ pub fn build(include: &Path, llvm_tools: &Path) -> Result<()> {
         println!("cargo::rerun-if-changed={}", runtime.join(part).display());
     }
     println!("cargo::rerun-if-changed={TARGET_SOURCE}");
+    println!("cargo::rerun-if-changed={GUARD_SOURCE}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let support = out.join("support");
     if support.exists() {
@@ -57,6 +59,9 @@ fn fill(support: &Path, runtime: &Path, out: &Path, llvm_tools: &Path) -> Result
         let object = support.join(format!("{name}_target.o"));
         run(compiler.to_command().args(flags).args(["-c", TARGET_SOURCE, "-o"]).arg(object))?;
     }
+    let guard = out.join("link_guard.o");
+    run(compiler.to_command().args(["-c", GUARD_SOURCE, "-o"]).arg(&guard))?;
+    run(tool("llvm-ar").arg("rcsD").args([&support.join("libmelior_acc_guard.a"), &guard]))?;
     if cfg!(feature = "flang") {
         let source = runtime.join("fortran/openacc.f90");
         run(tool("flang").args(["-fsyntax-only", "-J"]).args([support, &source]))?;

@@ -93,6 +93,7 @@ pub const RUNTIME_CONSTANTS: &[(&str, i64)] = &[
     ("MACC_GPU_HAS_HEAP", gpu::HAS_HEAP as i64),
     ("MACC_GPU_TAKES_A_BUFFER", gpu::TAKES_A_BUFFER as i64),
     ("MACC_GPU_ONE_THREAD", gpu::ONE_THREAD as i64),
+    ("MACC_GPU_TAKES_LOCKS", gpu::TAKES_LOCKS as i64),
     ("MACC_GPU_HEAP_OFFSET", gpu::HEAP_OFFSET as i64),
     ("MACC_GPU_HEAP_IS_FULL", Failure::HeapIsFull as i64),
     ("MACC_GPU_STOPPED", Failure::Stopped as i64),

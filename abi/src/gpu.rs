@@ -8,6 +8,8 @@ pub const HAS_HEAP: u32 = 1 << 1;
 pub const TAKES_A_BUFFER: u32 = 1 << 2;
 /// A flag of a kernel: a gang of it must have no more than one thread.
 pub const ONE_THREAD: u32 = 1 << 3;
+/// A flag of a kernel: it takes the locks of its own image, so no other such kernel may run meanwhile.
+pub const TAKES_LOCKS: u32 = 1 << 4;
 
 /// How many bytes past the start of a kernel's status its heap starts.
 pub const HEAP_OFFSET: u64 = 64;

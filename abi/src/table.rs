@@ -329,6 +329,6 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
 
     LinkGuard {
         /// An object calls it if its GPU kernels call routines of other files.
-        RequireDeviceLink = macc_link_with_acc_build_and_acc_targets(), Any;
+        RequireDeviceLink = macc_link_with_acc_build(), Any;
     }
 }}}

@@ -263,6 +263,8 @@ enum {
   MACC_GPU_TAKES_A_BUFFER = 1 << 2,
   // A gang must have no more than one thread.
   MACC_GPU_ONE_THREAD = 1 << 3,
+  // It takes the locks of its own image, so no other such kernel runs with it.
+  MACC_GPU_TAKES_LOCKS = 1 << 4,
 };
 
 enum { MACC_GPU_HEAP_OFFSET = 64 };

@@ -2,7 +2,7 @@
 
 use super::{Gang, cyclic};
 use crate::{
-    Acc, Builder, Comparison, Error, Result, Value, constant_integer,
+    Acc, Builder, Comparison, Error, Result, Value,
     dialect::{Iterations, LoopOp, schedule::LoopSchedule},
     ffi::ValueExt,
     ir::{access_groups::LOOP_ANNOTATION, is_unsigned, types_of},
@@ -50,8 +50,9 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
                 "a loop that iterates cannot have results: use a reduction",
             ));
         }
-        let chunk =
-            r#loop.gang_chunk().filter(|&size| constant_integer(size).is_none_or(|size| size > 0));
+        // Loops with one `static` argument must give each gang the same iterations. So on a GPU even
+        // `*` means chunks: the usual cycle depends on whether threads divide the loop too.
+        let chunk = r#loop.gang_chunk().filter(|_| gang.is_some());
         let (body, inductions) = match (runners, gang) {
             _ if dimensions.is_empty() => (builder, Vec::new()),
             (Runners::Gangs(_), Some(gang)) => open_share(&builder, &dimensions, gang, chunk)?,
@@ -144,7 +145,7 @@ fn even_run<'a>(
 }
 
 /// Adds a loop over one gang's chunks. `gang(static:)` deals chunks of `size` iterations to the
-/// gangs in turn.
+/// gangs in turn. With a `size` that is not positive, as for `*`, each gang has one chunk.
 pub(super) fn open_chunks<'a>(
     builder: &Builder<'a>,
     total: Value<'a>,

@@ -38,6 +38,9 @@ pub enum Meaning<'a> {
     /// It subtracts its second operand from its first. A reduction may then reassociate it, as it may
     /// an [`Operator`](Self::Operator) that adds, by setting a flag in its `fastmath` attribute.
     Difference,
+    /// It is an `arith.select` of the greater or the lesser of two floats, and the language allows
+    /// either result if one of them is a NaN.
+    OpenForNan,
     /// It is integer arithmetic of `arith`'s that no valid program lets overflow.
     NoOverflow,
     /// It declares an argument whose value from the caller is lost, as that of an output parameter is.

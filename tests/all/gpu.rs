@@ -135,7 +135,7 @@ fn routines_and_their_globals_are_linked_from_an_archive() {
             .current_dir(project.path(""))
             .args(["rc", "libr.a", "routine.o", "table.o"])
             .pipe("");
-        let report = project.build_for(device, "main.o libr.a -Wl,--gc-sections");
+        let report = project.build_for("host", "main.o libr.a -Wl,--gc-sections");
         if device == "nvidia" {
             assert!(report.contains("acc_nvidia_kernel_k"), "{report}");
             continue;
@@ -148,7 +148,9 @@ fn routines_and_their_globals_are_linked_from_an_archive() {
             "{message}"
         );
         assert!(!project.path("a.out").exists());
-        assert!(project.refusal("main.o libr.a").contains("link_with_acc_build_and_acc_targets"));
+        let mut other_linker = project.command(format!("{LLVM}/bin/clang"));
+        let message = Project::message(other_linker.args(["main.o", "libr.a"]).feed(""));
+        assert!(message.contains("macc_link_with_acc_build"), "{message}");
     }
 }
 

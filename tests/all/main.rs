@@ -31,6 +31,8 @@ mod lanes;
 mod languages;
 mod layout;
 mod limits;
+#[cfg(feature = "flang")]
+mod linking;
 mod lowering;
 mod manual;
 mod memory;

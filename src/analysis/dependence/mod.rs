@@ -22,6 +22,7 @@
 
 mod address;
 mod alias_checks;
+mod extrema;
 mod flow;
 mod polynomial;
 mod scalars;
@@ -30,6 +31,7 @@ mod terms;
 mod updates;
 
 pub use alias_checks::CheckedVariable;
+pub use extrema::Ties;
 pub use scalars::{Role, Scalar};
 pub use updates::reduction_named;
 

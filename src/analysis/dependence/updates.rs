@@ -4,7 +4,10 @@
 //! nothing else may use a value between the load and the store. No code can then see a partial
 //! result, so the order of the updates changes nothing but rounding.
 
-use super::terms::Terms;
+use super::{
+    extrema::{Choice, Ties},
+    terms::Terms,
+};
 use crate::{
     Meaning, Op, Reduction,
     ReductionOperator::{self, *},
@@ -14,6 +17,7 @@ use crate::{
     ffi::{ValueExt, ValueKey},
     recipe::reduction_of,
 };
+use melior::ir::{Type, ValueLike};
 use rustc_hash::FxHashSet;
 
 /// A longer computation is not followed.
@@ -23,13 +27,22 @@ pub struct Updates<'a> {
     pub reduction: Reduction,
     /// The operations that will give partial results.
     pub steps: Vec<Op<'a>>,
+    /// For an extremum that compares floats, their type and how it treats those with no order.
+    pub ties: Option<(Type<'a>, Ties)>,
+}
+
+/// What the updates of one scalar consist of.
+#[derive(Default)]
+struct Parts<'a> {
+    steps: Vec<Op<'a>>,
+    choices: Vec<Choice<'a>>,
 }
 
 impl<'a> Terms<'_, 'a> {
     /// Returns the reduction that `accesses` make up, if any. They must be all that a loop does to
     /// one scalar, in order.
     pub fn updates(&mut self, mut accesses: &[&Access<'a>]) -> Result<Option<Updates<'a>>> {
-        let (mut steps, mut common) = (Vec::new(), None);
+        let (mut parts, mut common) = (Parts::default(), None);
         while let [first, rest @ ..] = accesses {
             accesses = rest;
             let found = match (first.action(), rest) {
@@ -39,7 +52,7 @@ impl<'a> Terms<'_, 'a> {
                 (Action::Write, _) => self.raised_flag(first.op)?,
                 (Action::Read, [store, rest @ ..]) => {
                     accesses = rest;
-                    self.update(first.op, store.op, &mut steps)?
+                    self.update(first.op, store.op, &mut parts)?
                 }
                 _ => None,
             };
@@ -47,7 +60,11 @@ impl<'a> Terms<'_, 'a> {
                 return Ok(None);
             }
         }
-        Ok(common.map(|reduction| Updates { reduction, steps }))
+        let Parts { steps, mut choices } = parts;
+        choices.retain(Choice::is_of_floats);
+        let Some(ties) = Ties::of(self.analysis.acc(), &choices)? else { return Ok(None) };
+        let ties = choices.first().map(|choice| (choice.other.r#type(), ties));
+        Ok(common.map(|reduction| Updates { reduction, steps, ties }))
     }
 
     /// Recognizes a store of a constant truth value, since `found = true` is `found = found or
@@ -66,7 +83,7 @@ impl<'a> Terms<'_, 'a> {
         &mut self,
         load: Op<'a>,
         store: Op<'a>,
-        steps: &mut Vec<Op<'a>>,
+        parts: &mut Parts<'a>,
     ) -> Result<Option<Reduction>> {
         let acc = self.analysis.acc();
         let old = Transfer::of(acc, load)?.and(load.result(0));
@@ -74,7 +91,7 @@ impl<'a> Terms<'_, 'a> {
             return Ok(None);
         };
         if load.block() != store.block() {
-            return self.guarded_update(old, new, store);
+            return self.guarded_update(old, new, store, &mut parts.choices);
         }
         let Some(ops) = self.computed_from(old, store) else { return Ok(None) };
         // These are the values that hold the old one with more folded in.
@@ -93,8 +110,12 @@ impl<'a> Terms<'_, 'a> {
                     None
                 }
                 ("arith.select", [false, true, false] | [false, false, true], _)
-                    if let Some((reduction, _)) = choice(op) =>
+                    if let Some((reduction, both)) = choice(op)
+                        && let Some(comparison) = op.operand(0).and_then(Op::defining) =>
                 {
+                    let takes_if_true = is_partial[2];
+                    let other = both[usize::from(!takes_if_true)];
+                    parts.choices.push(Choice { comparison, chooser: op, other, takes_if_true });
                     Some(reduction)
                 }
                 ("arith.addi" | "arith.addf", ..)
@@ -118,7 +139,7 @@ impl<'a> Terms<'_, 'a> {
             }
             partial.extend(op.results().map(ValueExt::key));
         }
-        steps.extend(ops);
+        parts.steps.extend(ops);
         Ok(common.filter(|_| partial.contains(&new.key())).and_then(|reduction| {
             match (is_logical, reduction.operator) {
                 (false, _) => Some(reduction),
@@ -154,6 +175,7 @@ impl<'a> Terms<'_, 'a> {
         old: Value<'a>,
         new: Value<'a>,
         store: Op<'a>,
+        choices: &mut Vec<Choice<'a>>,
     ) -> Result<Option<Reduction>> {
         let parts = || {
             let comparison = only_user(old)?;
@@ -167,10 +189,13 @@ impl<'a> Terms<'_, 'a> {
                 && branch.region(0).entry() == store.block();
             let is_old_first = comparison.operand(0)? == old;
             let other = comparison.operand(is_old_first.into())?;
-            Some((ordering(comparison, !is_old_first)?, other)).filter(|_| is_alone)
+            let choice = Choice { comparison, chooser: branch, other, takes_if_true: true };
+            Some((ordering(comparison, !is_old_first)?, choice)).filter(|_| is_alone)
         };
-        let Some((reduction, other)) = parts() else { return Ok(None) };
-        Ok((self.of(other)? == self.of(new)?).then_some(reduction))
+        let Some((reduction, choice)) = parts() else { return Ok(None) };
+        let stores_other = self.of(choice.other)? == self.of(new)?;
+        choices.push(choice);
+        Ok(stores_other.then_some(reduction))
     }
 }
 

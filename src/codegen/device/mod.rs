@@ -14,8 +14,13 @@ mod primitives;
 pub use extract::{DeviceCode, Kernel, Symbol};
 pub use library::{DeviceLibrary, GpuCall, Libraries};
 
-use super::{Image, Pipeline, backend, emit, host_module::HostModule, native};
-use crate::{Acc, DeviceTarget, Error, Op, Result, abi::Runtime, dialect::KernelOp, ir::runtime};
+use super::{Image, Pipeline, Scope, backend, emit, host_module::HostModule, native};
+use crate::{
+    Acc, DeviceTarget, Error, Op, Result,
+    abi::{Kind, Runtime},
+    dialect::KernelOp,
+    ir::runtime,
+};
 
 /// The device that runs `function`, if that is a kernel and not the host's.
 pub fn device_of(function: Op<'_>) -> Option<DeviceTarget> {
@@ -38,6 +43,10 @@ pub fn finish<'a>(acc: Acc<'a>, module: Op<'a>, options: &Pipeline) -> Result<Ve
     let mut host = HostModule::new(acc, module);
     let code = DeviceCode::extract(&mut host, options.scope)?;
     let mut launches = launch::Launches::find(&host, &code)?;
+    // A file with data directives alone may be all that tells the link of its targets.
+    let is_library =
+        |op| Runtime::named(&emit::symbol_name(op)).is_some_and(|it| it.kind() == Kind::Library);
+    let moves_data = options.scope == Scope::Part && emit::functions(module).any(is_library);
     let mut images = Vec::new();
     for device in devices {
         let (backend, kernels) = (backend::of(device)?, code.kernels_for(device));
@@ -47,7 +56,7 @@ pub fn finish<'a>(acc: Acc<'a>, module: Op<'a>, options: &Pipeline) -> Result<Ve
         for (kernel, description) in kernels.iter().zip(&compiled.descriptions) {
             launches.redirect(&mut host, kernel, convention.launch, description)?;
         }
-        if !kernels.is_empty() {
+        if !kernels.is_empty() || moves_data {
             register(&mut host, device)?;
         }
         images.extend(compiled.image);

@@ -48,11 +48,19 @@ pub fn of(op: Op<'_>) -> Option<Meaning<'_>> {
         "fir.mulc" => Meaning::Operator(ReductionOperator::Mul),
         // Programs do count on the narrower kinds to wrap around.
         "arith.addi" | "arith.subi" | "arith.muli" if width(op.result(0)?.r#type()) >= Some(32) => {
-            let module = iter::successors(op.parent(), |op| op.parent()).last()?;
-            module.attribute("fir.kindmap").map(|_| Meaning::NoOverflow)?
+            is_fortran(op).then_some(Meaning::NoOverflow)?
+        }
+        // Only MAX and MIN select by a bare comparison: that of MERGE has been a LOGICAL.
+        "arith.select" if Op::defining(op.operand(0)?)?.name() == "arith.cmpf" => {
+            is_fortran(op).then_some(Meaning::OpenForNan)?
         }
         _ => return None,
     })
+}
+
+fn is_fortran(op: Op<'_>) -> bool {
+    let module = iter::successors(op.parent(), |op| op.parent()).last();
+    module.is_some_and(|module| module.attribute("fir.kindmap").is_some())
 }
 
 /// Whether the type is a number or a logical.

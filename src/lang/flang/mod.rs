@@ -23,6 +23,7 @@ mod memory;
 mod ops;
 mod plain_loops;
 mod strides;
+mod targets;
 
 use crate::{
     Acc, Error, HostStage, KernelPassing, Language, Lowering, Op, Result,
@@ -66,7 +67,11 @@ impl Language for Flang {
         if stage == HostStage::Before {
             vec![Box::new(complete::CompleteClauses)]
         } else if stage == HostStage::After {
-            vec![Box::new(control::FitToFlang), Box::new(strides::VersionByStrides)]
+            vec![
+                Box::new(control::FitToFlang),
+                Box::new(strides::VersionByStrides),
+                Box::new(targets::DeclareTargets),
+            ]
         } else {
             Vec::new()
         }

@@ -44,7 +44,8 @@ pub fn check<'a>(
     let is_compilers_choice =
         has_dimensions || construct.kind() == Kind::Kernels || loops().any(LoopOp::is_structured);
     let is_implied = |&&(r#loop, share): &&(LoopOp, Share)| {
-        is_compilers_choice || share != Share::Divided || !r#loop.has_level(Level::Gang)
+        let is_promised = r#loop.has_level(Level::Gang) && !r#loop.is_proved();
+        is_compilers_choice || share != Share::Divided || !is_promised
     };
     let implied: Vec<LoopOp> =
         shares.iter().filter(is_implied).map(|&(r#loop, _)| r#loop).collect();

@@ -14,7 +14,7 @@ pub const FLAGS: &str = "\
 Usage: acc-build [FLAGS] FILE...
 
   --acc-targets=LIST  The devices to generate code for: host, check, opencl, nvidia.
-                      Host code is always included
+                      Host code is always included. A link takes them from its objects
   --acc-info          Say how each region and loop runs, and why
   --acc-keep=DIR      Leave the intermediate files in DIR
 ";
@@ -185,7 +185,7 @@ impl Arguments {
     }
 }
 
-fn after<'w>(word: &'w OsStr, prefix: &str) -> Option<&'w OsStr> {
+pub fn after<'w>(word: &'w OsStr, prefix: &str) -> Option<&'w OsStr> {
     word.as_bytes().strip_prefix(prefix.as_bytes()).map(OsStr::from_bytes)
 }
 

@@ -1,6 +1,6 @@
 //! One run of one of LLVM's programs, or of the linker.
 
-use super::front_end::FrontEnd;
+use super::{arguments::after, front_end::FrontEnd};
 use crate::abi::OPENACC_VERSION;
 use anyhow::{Context, Result, bail};
 use std::{
@@ -199,6 +199,23 @@ impl Job {
 
     fn index_after(&self, flag: &str) -> Option<usize> {
         self.arguments.windows(2).position(|pair| pair[0] == flag).map(|index| index + 1)
+    }
+
+    /// The files that a link may take as shared libraries: its inputs, and what each `-l` finds.
+    pub(super) fn libraries(&self) -> Vec<PathBuf> {
+        let values = |flag: &'static str| {
+            let joined = self.arguments.iter().filter_map(move |word| after(word, flag));
+            let pairs = self.arguments.windows(2).filter(move |pair| pair[0] == flag);
+            joined.filter(|value| !value.is_empty()).chain(pairs.map(|pair| pair[1].as_os_str()))
+        };
+        let find = |name: &OsStr| {
+            let shared = || OsString::from_iter(["lib".as_ref(), name, ".so".as_ref()]);
+            let file = after(name, ":").map_or_else(shared, OsString::from);
+            values("-L").map(|folder| Path::new(folder).join(&file)).find(|path| path.is_file())
+        };
+        let inputs = self.arguments.iter().map(PathBuf::from);
+        let inputs = inputs.filter(|path| path.is_file() && Some(&**path) != self.output());
+        inputs.chain(values("-l").filter_map(find)).collect()
     }
 
     pub(super) fn output(&self) -> Option<&Path> {

@@ -12,10 +12,7 @@ mod support;
 pub mod unit;
 mod workspace;
 
-use crate::{
-    codegen::{self, native::LLVM_PREFIX},
-    lang::bundled,
-};
+use crate::{codegen::native::LLVM_PREFIX, lang::bundled};
 use anyhow::{Context, Result, ensure};
 use arguments::{Arguments, FLAGS};
 use front_end::{FrontEnd, Invocation};
@@ -91,7 +88,7 @@ fn run(front_end: &dyn FrontEnd, words: Vec<OsString>) -> Result<()> {
     let has_mlir = arguments.mlir_sources().next().is_some();
     let only_reads = arguments.has(&["-E", "-fsyntax-only", "-###"]);
     let needs_lowering = || arguments.sources().any(|it| front_end.needs_lowering(it, &invocation));
-    if !(has_mlir || links_device_code(&arguments) || only_reads || needs_lowering()) {
+    if !(has_mlir || arguments.links() || only_reads || needs_lowering()) {
         return driver.with(has_sources.then(job::define_version)).run();
     }
     let driver = driver.with(has_sources.then_some("-fopenacc"));
@@ -99,10 +96,6 @@ fn run(front_end: &dyn FrontEnd, words: Vec<OsString>) -> Result<()> {
         return driver.run();
     }
     run_jobs(front_end, driver, &arguments, &invocation)
-}
-
-fn links_device_code(arguments: &Arguments) -> bool {
-    arguments.links() && codegen::device_link::concerns(&arguments.targets)
 }
 
 /// Runs the jobs that `driver` stands for, with a replacement for each that compiles OpenACC.
@@ -133,7 +126,7 @@ fn run_jobs(
                 compiler.compile_source(job, source)
             }
             (_, Some(source)) => job.without_openacc().run_on(source),
-            _ if links_device_code(arguments) && index + 1 == jobs.len() => {
+            _ if arguments.links() && index + 1 == jobs.len() => {
                 device_link::link(front_end, job, workspace)
             }
             _ => job.run(),

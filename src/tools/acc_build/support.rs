@@ -43,6 +43,7 @@ impl Support {
         // LLVM has no static libomp.
         let may_use_threads = !arguments.has(&["-static", "-static-pie"]);
         flags.extend(link::arguments(self.directory(), devices, may_use_threads));
+        flags.push("-lmelior_acc_guard".into());
         flags
     }
 }

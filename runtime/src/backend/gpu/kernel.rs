@@ -7,6 +7,7 @@ use super::{
 use crate::{Queue, backend::Backend, c::exports::assert_layout, lock};
 use melior_acc_abi::gpu::{
     self, Failure, HAS_HEAP, HAS_STATUS, MOST_GANGS, MOST_THREADS, ONE_THREAD, TAKES_A_BUFFER,
+    TAKES_LOCKS,
 };
 use std::{
     env,
@@ -103,7 +104,7 @@ impl Kernel {
 impl Loaded {
     /// Whether [`Gpu::start`] returns without waiting for the kernel.
     pub fn only_starts(&self) -> bool {
-        self.flags & (HAS_STATUS | TAKES_A_BUFFER) == 0
+        self.flags & (HAS_STATUS | TAKES_A_BUFFER | TAKES_LOCKS) == 0
     }
 
     /// The gangs and the threads in each, which are at most those that were asked for.
@@ -182,6 +183,9 @@ impl Gpu {
             }
             self.copy(queue, on_host, scratch, size_of::<Status>())
         };
+        // Each image has locks of its own, so the kernels that take any run one at a time.
+        static LOCKING: Mutex<()> = Mutex::new(());
+        let _alone = (kernel.flags & TAKES_LOCKS != 0).then(|| lock(&LOCKING));
         let outcome = run().and(self.finish(queue));
         lock(&self.pool).free(scratch);
         outcome.and(status.outcome())

@@ -14,13 +14,23 @@ use crate::{
     },
 };
 
-/// Embeds an image, and returns the name of each of its kernels' descriptions. At a link, other
-/// objects name those descriptions, and have the records of the globals.
+/// Who can name the descriptions of an image's kernels.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    /// Only the module that holds the image.
+    Local,
+    /// The same, but a link may put another image in its place.
+    Replaceable,
+    /// The objects of a link, which also have the records of the globals.
+    AtLink,
+}
+
+/// Embeds an image, and returns the name of each of its kernels' descriptions.
 pub fn define(
     host: &mut HostModule<'_>,
     machine: &Machine,
     binary: &Binary,
-    is_at_link: bool,
+    naming: Naming,
 ) -> Result<Vec<String>> {
     let (top, bytes) = (host.top(), binary.code.len() as u64);
     let [code, module] = ["macc.gpu_code", "macc.gpu_module"].map(|hint| host.fresh_name(hint));
@@ -29,12 +39,12 @@ pub fn define(
 
     let mut descriptions = Vec::new();
     for kernel in &binary.kernels {
-        for global in kernel.globals.iter().filter(|_| is_at_link) {
-            declare_hidden(host, global, EXTERNAL)?;
+        for global in kernel.globals.iter().filter(|_| naming == Naming::AtLink) {
+            declare(host, global, EXTERNAL)?;
         }
         let list = host.fresh_name("macc.gpu_globals");
         top.define_record(&list, &Vec::from_iter(kernel.globals.iter().map(|it| Address(it))))?;
-        // A link's module has no symbol of the user's, so there the name is free.
+        // Where there is a link, no symbol of the user's has such a name.
         let description = host.fresh_name(&kernel.description);
         let fields = [
             Null,
@@ -46,8 +56,10 @@ pub fn define(
             Half(kernel.flags),
         ];
         let record = top.define_record(&description, &fields)?;
-        if is_at_link {
-            share(host, record, EXTERNAL);
+        match naming {
+            Naming::Local => {}
+            Naming::Replaceable => share(host, record, WEAK),
+            Naming::AtLink => share(host, record, EXTERNAL),
         }
         descriptions.push(description);
     }
@@ -56,9 +68,11 @@ pub fn define(
 
 /// Declares the descriptions that the link defines, and returns their names. They are weak, since
 /// the first of the two links comes before that.
-pub fn declare(host: &mut HostModule<'_>, entries: &[Entry]) -> Result<Vec<String>> {
+pub fn declare_kernels(host: &mut HostModule<'_>, entries: &[Entry]) -> Result<Vec<String>> {
     let names = Vec::from_iter(entries.iter().map(Entry::description));
-    names.iter().try_for_each(|name| declare_hidden(host, name, EXTERN_WEAK))?;
+    for name in &names {
+        declare(host, name, EXTERN_WEAK)?.inspect(|&global| share(host, global, EXTERN_WEAK));
+    }
     Ok(names)
 }
 
@@ -107,8 +121,11 @@ pub fn describe_global<'a>(
         Word(is_constant.into()),
     ];
     let record = host.top().define_record(&name, &fields)?;
-    if file.is_some() {
-        share(host, record, WEAK);
+    // A program's kernels may hold a copy of a shared library's routine, which names the record.
+    match file.and(Some(global.number("visibility_").unwrap_or(0))) {
+        Some(0) => emit::set_linkage(acc, record, WEAK),
+        Some(_) => share(host, record, WEAK),
+        None => {}
     }
     Ok(name)
 }
@@ -119,10 +136,13 @@ fn share<'a>(host: &HostModule<'a>, symbol: Op<'a>, linkage: &'static str) {
     symbol.set_attribute("visibility_", host.acc.own_attribute("1 : i64"));
 }
 
-fn declare_hidden(host: &mut HostModule<'_>, name: &str, linkage: &'static str) -> Result<()> {
-    if host.claim_name(name)? {
-        let top = host.top();
-        share(host, top.global(name, top.pointer()).build()?, linkage);
-    }
-    Ok(())
+/// Declares a record of another object's, unless the module has that name already.
+fn declare<'a>(
+    host: &mut HostModule<'a>,
+    name: &str,
+    linkage: &'static str,
+) -> Result<Option<Op<'a>>> {
+    let top = host.top();
+    let global = host.claim_name(name)?.then(|| top.global(name, top.pointer()).build());
+    Ok(global.transpose()?.inspect(|&global| emit::set_linkage(host.acc, global, linkage)))
 }

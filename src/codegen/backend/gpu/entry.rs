@@ -5,7 +5,7 @@
 
 use super::{GLOBAL_SPACE, Machine, aggregates, names::Entry};
 use crate::{
-    abi::gpu::{HAS_HEAP, HAS_STATUS, HEAP_OFFSET, ONE_THREAD, TAKES_A_BUFFER},
+    abi::gpu::{HAS_HEAP, HAS_STATUS, HEAP_OFFSET, ONE_THREAD, TAKES_A_BUFFER, TAKES_LOCKS},
     ffi::bitcode::{Emitter, Kind, Module, Shape, Type, Value},
 };
 use rustc_hash::FxHashMap;
@@ -16,8 +16,10 @@ pub const LEAVE: &str = "macc_leave";
 const STATUS: &str = "macc_status";
 const HEAP: &str = "macc_heap";
 const THREAD: &str = "macc_thread";
-/// The lock of a GPU whose threads run in lockstep. Linking may add a suffix to its name.
-const LOCKSTEP_LOCK: &str = "macc.lockstep_lock";
+/// The variables that hold locks, with the flags of a kernel that names one. The second is that of a
+/// GPU whose threads run in lockstep. Linking may add a suffix to a name.
+const LOCKS: [(&str, u32); 2] =
+    [("macc.locks", TAKES_LOCKS), ("macc.lockstep_lock", TAKES_LOCKS | ONE_THREAD)];
 
 /// What the host must know of a kernel.
 pub struct Interface {
@@ -52,10 +54,9 @@ pub fn define_kernel<'c>(
     let (globals, mut flags) = bind_globals(module, entry, is_address.len() as u64);
     is_address.resize(is_address.len() + globals.len() + usize::from(flags != 0), true);
     leave_by_returning(module, entry);
-    let is_lock =
-        |value: Value| value.kind() == Kind::Variable && value.name().starts_with(LOCKSTEP_LOCK);
-    if entry.instructions().into_iter().flat_map(Value::operands).any(is_lock) {
-        flags |= ONE_THREAD;
+    let operands = entry.instructions().into_iter().flat_map(Value::operands);
+    for name in operands.filter(|value| value.kind() == Kind::Variable).map(Value::name) {
+        LOCKS.iter().filter(|(lock, _)| name.starts_with(lock)).for_each(|(_, own)| flags |= own);
     }
     if is_address.len() > machine.most_parameters {
         flags |= TAKES_A_BUFFER;

@@ -30,18 +30,35 @@ use crate::{
     abi::Runtime,
     codegen::{
         Image, Pipeline, Scope,
-        device::{DeviceCode, launch::Convention},
+        device::{DeviceCode, Symbol, launch::Convention},
+        emit,
         host_module::HostModule,
     },
     ffi::bitcode::{Context, Module, Outcome, Shape, Value},
 };
 use compile::Compiler;
+use embed::Naming;
 use names::Entry;
 use unit::Unit;
 
 /// The address spaces, which all GPUs number alike.
 const GLOBAL_SPACE: u32 = 1;
 const GROUP_SPACE: u32 = 3;
+
+/// The functions of C's library that a GPU has its own version of, even if the program replaces the
+/// host's, as with another allocator.
+const RESERVED: [&str; 10] = [
+    "abort",
+    "aligned_alloc",
+    "calloc",
+    "free",
+    "malloc",
+    "memcmp",
+    "memcpy",
+    "memmove",
+    "memset",
+    "realloc",
+];
 
 /// What is particular to one kind of GPU. Each such type is a [`Backend`].
 pub trait Gpu {
@@ -125,26 +142,45 @@ impl<G: Gpu> Backend for G {
 
         let compiler = Compiler { gpu: self, acc: host.acc, libraries: &code.libraries, level };
         let result = (!entries.is_empty()).then(|| compiler.compile(module.clone(), &entries));
-        let (compiled, unfinished) = match result {
+        let callees = file.map(|_| open_callees(host, code, &module)).unwrap_or_default();
+        let (compiled, kernels) = match result {
             None => (Compiled::default(), Vec::new()),
             Some(Ok(binary)) => {
-                let descriptions = embed::define(host, machine, &binary, false)?;
-                let image = Image { extension: machine.extension, code: binary.code };
-                (Compiled { descriptions, image: Some(image) }, Vec::new())
+                // Only the link can tell whether a function such as `round` is libm's.
+                let naming = if callees.is_empty() { Naming::Local } else { Naming::Replaceable };
+                let descriptions = embed::define(host, machine, &binary, naming)?;
+                let image = Some(Image { extension: machine.extension, code: binary.code });
+                let open = if callees.is_empty() { Vec::new() } else { entries };
+                (Compiled { descriptions, image }, open)
             }
             Some(Err(refusal)) => {
                 let Some(file) = file.filter(|_| !refusal.missing.is_empty()) else {
                     return Err(refusal.into_error(host.acc).at(kernels[0].function.location()));
                 };
-                let descriptions = embed::declare(host, &entries)?;
+                let descriptions = embed::declare_kernels(host, &entries)?;
                 embed::require_link(host, machine, file, &refusal.missing)?;
                 (Compiled { descriptions, image: None }, entries)
             }
         };
-        if !unfinished.is_empty() || !code.routines.is_empty() {
-            Unit { device: machine.device, level, unfinished, bitcode: module.bitcode() }
-                .embed(host)?;
+        if !kernels.is_empty() || !code.routines.is_empty() {
+            let routines = code.routines.iter().map(|&it| emit::symbol_name(it).into()).collect();
+            let (device, has_image) = (machine.device, compiled.image.is_some());
+            let bitcode = module.bitcode();
+            Unit { device, level, kernels, has_image, callees, routines, bitcode }.embed(host)?;
         }
         Ok(compiled)
     }
+}
+
+/// The functions that `module` calls and that another file may define.
+fn open_callees<'a>(
+    host: &HostModule<'a>,
+    code: &DeviceCode<'a>,
+    module: &Module<'_>,
+) -> Vec<String> {
+    let is_open = |name: &String| {
+        matches!(code.symbol(host, name), Some(Symbol::External(_))) && !RESERVED.contains(&&**name)
+    };
+    let declared = module.functions().into_iter().filter(|function| !function.is_defined());
+    declared.map(Value::name).filter(is_open).collect()
 }

@@ -37,7 +37,12 @@ pub fn is_entry(symbol: &str) -> bool {
 
 /// The name in a GPU's code of one of the user's symbols.
 pub fn escape(symbol: &str) -> Cow<'_, str> {
-    if symbol.starts_with(RESERVED) { format!("{ESCAPE}{symbol}").into() } else { symbol.into() }
+    if symbol.starts_with(RESERVED) { escape_always(symbol).into() } else { symbol.into() }
+}
+
+/// A name for one of the user's symbols that no library of a GPU's has.
+pub fn escape_always(symbol: &str) -> String {
+    format!("{ESCAPE}{symbol}")
 }
 
 /// The host's name for a symbol of a GPU's code.

@@ -14,8 +14,13 @@ const MAGIC: &[u8] = b"MACC";
 pub struct Unit {
     pub device: DeviceTarget,
     pub level: u8,
-    /// The kernels that have no image yet. With none, only the unit's routines are wanted.
-    pub unfinished: Vec<Entry>,
+    /// The kernels that the link may have to compile. With none, only the routines are wanted.
+    pub kernels: Vec<Entry>,
+    /// Whether those have an image already, which takes all the `callees` for libm's.
+    pub has_image: bool,
+    /// The functions that it calls and lacks, and those that it has for other files.
+    pub callees: Vec<String>,
+    pub routines: Vec<String>,
     pub bitcode: Vec<u8>,
 }
 
@@ -32,16 +37,12 @@ impl Unit {
     }
 
     fn to_bytes(&self) -> Vec<u8> {
-        let (version, count) = (abi::VERSION.to_le_bytes(), self.unfinished.len() as u64);
-        let (level, count) = ([self.level], count.to_le_bytes());
-        let header = [&version, self.device.name().as_bytes(), &level, &self.bitcode, &count];
-        let names = self.unfinished.iter().flat_map(|entry| [&entry.symbol, &entry.kernel]);
-        let mut bytes = MAGIC.to_vec();
-        for field in header.into_iter().chain(names.map(String::as_bytes)) {
-            bytes.extend((field.len() as u64).to_le_bytes());
-            bytes.extend(field);
-        }
-        bytes
+        let (version, settings) = (abi::VERSION.to_le_bytes(), [self.level, self.has_image.into()]);
+        let kernels = join(self.kernels.iter().flat_map(|entry| [&entry.symbol, &entry.kernel]));
+        let (callees, routines) = (join(&self.callees), join(&self.routines));
+        let device = self.device.name().as_bytes();
+        let fields = [&version, device, &settings, &self.bitcode, &kernels, &callees, &routines];
+        [MAGIC, &join(fields)].concat()
     }
 
     pub fn parse_all(mut section: &[u8]) -> Result<Vec<Self>> {
@@ -63,12 +64,34 @@ impl Unit {
     fn take(bytes: &mut &[u8]) -> Option<Self> {
         let name = take_field(bytes)?;
         let device = DeviceTarget::ALL.into_iter().find(|it| it.name().as_bytes() == name)?;
-        let (level, bitcode) = (*take_field(bytes)?.first()?, take_field(bytes)?.to_vec());
-        let count = u64::from_le_bytes(take_field(bytes)?.try_into().ok()?);
-        let mut text = || String::from_utf8(take_field(bytes)?.to_vec()).ok();
-        let entries = (0..count).map(|_| Some(Entry { symbol: text()?, kernel: text()? }));
-        Some(Self { device, level, unfinished: entries.collect::<Option<_>>()?, bitcode })
+        let &[level, has_image] = take_field(bytes)? else { return None };
+        let bitcode = take_field(bytes)?.to_vec();
+        let (names, callees, routines) = (take_list(bytes)?, take_list(bytes)?, take_list(bytes)?);
+        let entry = |[symbol, kernel]: &[String; 2]| Entry {
+            symbol: symbol.clone(),
+            kernel: kernel.clone(),
+        };
+        let kernels = names.as_chunks().0.iter().map(entry).collect();
+        Some(Self { device, level, kernels, has_image: has_image != 0, callees, routines, bitcode })
     }
+}
+
+fn join(fields: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for field in fields {
+        bytes.extend((field.as_ref().len() as u64).to_le_bytes());
+        bytes.extend(field.as_ref());
+    }
+    bytes
+}
+
+/// Takes a field that is made of names, each a field itself.
+fn take_list(bytes: &mut &[u8]) -> Option<Vec<String>> {
+    let (mut list, mut names) = (take_field(bytes)?, Vec::new());
+    while !list.is_empty() {
+        names.push(String::from_utf8(take_field(&mut list)?.to_vec()).ok()?);
+    }
+    Some(names)
 }
 
 fn take_field<'b>(bytes: &mut &'b [u8]) -> Option<&'b [u8]> {

@@ -1,9 +1,10 @@
 //! Gives a loop the `private` and `reduction` clauses that its proof needs.
 
+use super::extrema::Extremum;
 use crate::{
-    Acc, Builder, Comparison, Error, Op, Recipe, Recipes, Result, Value, Variable,
+    Acc, Builder, Comparison, Error, Op, Recipe, RecipeKind, Recipes, Result, Value, Variable,
     analysis::dependence::{Role, Scalar},
-    dialect::{Iterations, LoopOp, Mapping},
+    dialect::{Iterations, LoopOp, Mapping, PrivateClause},
     ir::exits_of,
 };
 use melior::ir::ValueLike;
@@ -44,12 +45,20 @@ impl<'a> Copier<'a> {
     }
 
     pub fn give_copy(
-        &self,
+        &mut self,
         r#loop: LoopOp<'a>,
         scalar: &Scalar<'a>,
         recipe: Recipe<'a>,
     ) -> Result<()> {
         let (acc, original) = (self.acc, scalar.variable());
+        if let Role::Reduction(ref updates) = scalar.role
+            && let Some((r#type, ties)) = updates.ties
+            && (ties.keeps_nan || ties.has_signed_zeros)
+            && !is_reduction_copy(acc, original)
+        {
+            let extremum = Extremum { acc, r#loop, reduction: updates.reduction, ties, r#type };
+            return extremum.apply(self, scalar);
+        }
         let copy = add_clause(acc, r#loop, original, recipe)?;
         scalar.uses.iter().for_each(|r#use| r#use.set(copy));
         match scalar.role {
@@ -69,10 +78,11 @@ impl<'a> Copier<'a> {
 pub fn add_clause<'a>(
     acc: Acc<'a>,
     r#loop: LoopOp<'a>,
-    original: Value<'a>,
+    variable: impl Into<Variable<'a>>,
     recipe: Recipe<'a>,
 ) -> Result<Value<'a>> {
-    let variable = Variable { name: name_of(acc, original), ..Variable::new(original) };
+    let mut variable = variable.into();
+    variable.name = variable.name.or_else(|| name_of(acc, variable.value));
     let mapping = Mapping { is_implicit: true, ..acc.mapping(&variable)? };
     let clause = mapping.privatize(&acc.before(r#loop.op()), recipe.kind())?;
     clause.set_recipe(acc.context(), &recipe.name());
@@ -87,6 +97,12 @@ pub fn allow_overflow<'a>(acc: Acc<'a>, step: Op<'a>) {
     if step.attribute(OVERFLOW).is_some() {
         step.set_attribute(OVERFLOW, acc.own_attribute("#arith.overflow<none>"));
     }
+}
+
+/// Whether a variable holds a partial result already, whose updates may then come in any order.
+fn is_reduction_copy<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
+    let mut ops = acc.aliases(variable).into_iter().filter_map(Op::defining);
+    ops.find_map(PrivateClause::of).is_some_and(|it| it.kind() == RecipeKind::Reduction)
 }
 
 pub fn name_of<'a>(acc: Acc<'a>, variable: Value<'a>) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Decides where each operation of a construct runs.
 
-use super::cells::fits_cell;
+use super::cells::{Cell, fits_cell};
 use crate::{
     Acc, Op, Provenance, RecipeKind, Result, TypeCategory, Value,
     analysis::{Access, Action, Analysis, Code, RegionAccesses, Root, Transfer},
@@ -248,9 +248,8 @@ impl<'a> Planner<'_, 'a> {
     }
 
     fn is_stack_variable(&self, op: Op<'a>) -> Result<bool> {
-        Ok(op.operand_count() == 0
-            && allocates(op, EffectKind::AllocateStack)
-            && self.holds_data(op)?)
+        let is_fixed = op.operand_count() == 0 && allocates(op, EffectKind::AllocateStack);
+        Ok(Cell::of(op).is_some() || is_fixed && self.holds_data(op)?)
     }
 
     /// Whether a data clause can name the result of `op`, and maps just that memory.

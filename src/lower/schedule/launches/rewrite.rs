@@ -105,7 +105,14 @@ impl<'a> Splitter<'a> {
                 Place::Repeated => _ = self.repeated.insert(op),
                 Place::Stack => {
                     op.move_to(self.data.op.before());
-                    op.results().try_for_each(|result| self.create(result.into()))?;
+                    if let Some(cell) = Cell::of(op) {
+                        // Its count stays where it was, inside the data region.
+                        let one = self.acc.before(op).integer(cell.r#type(), 1)?;
+                        Use { user: op, index: 0 }.set(one);
+                        self.create(cell.variable())?;
+                    } else {
+                        op.results().try_for_each(|result| self.create(result.into()))?;
+                    }
                 }
                 Place::Between => {
                     let mut launch = self.open_launch(op)?;

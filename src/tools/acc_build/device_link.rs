@@ -17,7 +17,7 @@ use crate::{
         native::{self, LLVM_PREFIX},
     },
 };
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use rustc_hash::FxHashSet;
 use std::{
     ffi::OsString,
@@ -85,7 +85,9 @@ fn is_shared_library(file: &Path) -> bool {
 }
 
 fn defined_symbols(program: &Path) -> Result<FxHashSet<String>> {
-    let flags = ["--just-symbol-name", "--defined-only", "--extern-only", "--"];
-    let output = tool("llvm-nm").args(flags).arg(program).output().context("cannot run llvm-nm")?;
+    let flags = ["--just-symbol-name", "--defined-only", "--extern-only", "-"];
+    let output = tool("llvm-nm").args(flags).stdin(File::open(program)?).output();
+    let output = output.context("cannot run llvm-nm")?;
+    ensure!(output.status.success(), "llvm-nm: {}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8_lossy(&output.stdout).lines().map(String::from).collect())
 }

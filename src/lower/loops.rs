@@ -8,7 +8,9 @@ use crate::{
     ir::{access_groups::LOOP_ANNOTATION, is_unsigned, types_of},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
-use std::ops::Range;
+use std::{iter, ops::Range};
+
+const LEFT_AS_IT_IS: &str = "#llvm.loop_annotation<disableNonforced = true>";
 
 /// Who runs the construct that a loop is in.
 #[derive(Clone, Copy)]
@@ -61,10 +63,14 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
             }
             _ => open_nest(&builder, &dimensions)?,
         };
-        if let Some((annotation, innermost)) = op.attribute(LOOP_ANNOTATION).zip(body.parent())
-            && !dimensions.is_empty()
-        {
-            innermost.set_attribute(LOOP_ANNOTATION, annotation);
+        // The operands of a structured fallback do overlap, so LLVM's work on it would be wasted.
+        let (annotation, depth) = match r#loop.is_fallback() && r#loop.is_structured() {
+            true => (Some(acc.own_attribute(LEFT_AS_IT_IS)), dimensions.len()),
+            false => (op.attribute(LOOP_ANNOTATION), dimensions.len().min(1)),
+        };
+        if let Some(annotation) = annotation {
+            let nest = iter::successors(body.parent(), |inner| inner.parent());
+            nest.take(depth).for_each(|inner| inner.set_attribute(LOOP_ANNOTATION, annotation));
         }
         let results = body.splice_region(op.region(0), &inductions)?;
         if dimensions.is_empty() && op.results().len() > 0 {
@@ -209,8 +215,8 @@ fn open_share<'a>(
         builder.open_loop(builder.binary("arith.divui", run.start, width)?, end_row)?;
 
     let (mut rest, mut inductions) = (row, Vec::new());
-    for (dimension, divisor) in outer.iter().zip(divisors).rev() {
-        let k = rows.binary("arith.remui", rest, divisor)?;
+    for (depth, (dimension, divisor)) in outer.iter().zip(divisors).enumerate().rev() {
+        let k = if depth == 0 { rest } else { rows.binary("arith.remui", rest, divisor)? };
         inductions
             .push(rows.index_cast(dimension.iterations.value_at(&rows, k)?, dimension.r#type)?);
         rest = rows.binary("arith.divui", rest, divisor)?;

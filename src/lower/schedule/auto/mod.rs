@@ -10,7 +10,7 @@ mod independence;
 mod versions;
 
 pub(super) use copies::{Copier, add_clause, allow_overflow};
-pub(super) use versions::{are_disjoint, span_of};
+pub(super) use versions::{address, are_disjoint, storage};
 
 use super::StageContext;
 use crate::{

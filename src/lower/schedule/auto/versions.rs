@@ -76,7 +76,7 @@ pub fn are_apart<'a>(
     Ok(all)
 }
 
-/// Builds an `i1` that holds if two results of [`span_of`] have no byte in common.
+/// Builds an `i1` that holds if two spans of addresses have no byte in common.
 pub fn are_disjoint<'a>(
     builder: &Builder<'a>,
     first: [Value<'a>; 2],
@@ -87,6 +87,7 @@ pub fn are_disjoint<'a>(
     builder.binary("arith.ori", is_below, is_above)
 }
 
+/// The address of a variable's first byte, and the address just past its last.
 fn span<'a>(builder: &Builder<'a>, checked: &CheckedVariable<'a>) -> Result<[Value<'a>; 2]> {
     if let Some(record) = checked.inputs.last().and_then(|op: &Op| op.operand(0))
         && storage(builder, record)?.may_be_null
@@ -96,19 +97,18 @@ fn span<'a>(builder: &Builder<'a>, checked: &CheckedVariable<'a>) -> Result<[Val
     }
     let mut copies = Copies::default();
     checked.inputs.iter().rev().for_each(|&op| _ = copies.insert(op, builder.position()));
-    span_of(builder, copies.value(checked.variable))
+    let storage = storage(builder, copies.value(checked.variable))?;
+    let (offset, bytes) = storage.span(builder)?;
+    let start = builder.add(address(builder, storage.base)?, offset)?;
+    Ok([start, builder.add(start, bytes)?])
 }
 
-fn storage<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<Storage<'a>> {
+pub fn storage<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<Storage<'a>> {
     builder.acc().any_mappable(variable.r#type())?.storage(builder, &Variable::new(variable))
 }
 
-/// The address of a variable's first byte, and the address just past its last.
-pub fn span_of<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<[Value<'a>; 2]> {
-    let storage = storage(builder, variable)?;
-    let (offset, bytes) = storage.span(builder)?;
-    let base =
-        builder.op("llvm.ptrtoint").operands(&[storage.base]).value(builder.integer_type(64))?;
-    let start = builder.add(builder.to_index(base)?, offset)?;
-    Ok([start, builder.add(start, bytes)?])
+/// An `!llvm.ptr` as an `index`.
+pub fn address<'a>(builder: &Builder<'a>, pointer: Value<'a>) -> Result<Value<'a>> {
+    builder
+        .to_index(builder.op("llvm.ptrtoint").operands(&[pointer]).value(builder.integer_type(64))?)
 }

@@ -10,16 +10,17 @@ use crate::{
     Acc, Builder, Comparison, Op, Result, Value,
     analysis::{Analysis, Index},
     dialect::ComputeOp,
+    element_of,
     ffi::{ValueExt, types::MemRef},
     lower::schedule::{
-        auto::{are_disjoint, span_of},
+        auto::{address, are_disjoint, storage},
         hoist,
     },
     outline::inputs_of,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
-use std::collections::hash_map::Entry;
+use std::{collections::hash_map::Entry, iter};
 
 pub enum Overlap<'a> {
     None,
@@ -78,12 +79,10 @@ fn is_strided(memref: Value<'_>) -> bool {
     MemRef::of(memref.r#type()).and_then(MemRef::strides_and_offset).is_some()
 }
 
-/// Whether two arrays of one shape that cover the same bytes have each element in the same place.
+/// Whether the layouts of two arrays of one shape can be compared part by part.
 fn are_laid_out_alike(both: [Value<'_>; 2]) -> bool {
-    let [Some(first), Some(second)] = both.map(|it| MemRef::of(it.r#type())) else { return false };
-    first.element() == second.element()
-        && first.has_identity_layout()
-        && second.has_identity_layout()
+    let kind = |array: Value| MemRef::of(array.r#type()).map(MemRef::has_identity_layout);
+    element_of(both[0].r#type()) == element_of(both[1].r#type()) && kind(both[0]) == kind(both[1])
 }
 
 impl<'a> Pairs<'a> {
@@ -98,21 +97,61 @@ impl<'a> Pairs<'a> {
     pub fn build_check(&self, here: &Builder<'a>, construct: ComputeOp<'a>) -> Result<Value<'a>> {
         let arrays = || self.pairs.iter().flat_map(|pair| pair.both);
         let (builder, copies) = &hoist::memrefs(here, construct, arrays());
-        let mut spans = FxHashMap::default();
+        let mut extents = FxHashMap::default();
         for array in arrays() {
-            if let Entry::Vacant(slot) = spans.entry(array.key()) {
-                slot.insert(span_of(builder, copies.value(array))?);
+            if let Entry::Vacant(slot) = extents.entry(array.key()) {
+                slot.insert(Extent::of(builder, copies.value(array))?);
             }
         }
         let mut all = builder.integer(builder.integer_type(1), 1)?;
         for Pair { both, may_coincide } in &self.pairs {
-            let [first, second] = both.map(|array| spans[&array.key()]);
-            let mut is_safe = are_disjoint(builder, first, second)?;
+            let [first, second] = both.map(|array| &extents[&array.key()]);
+            let mut is_safe = are_disjoint(builder, first.span, second.span)?;
             if *may_coincide {
-                let is_same = builder.compare(first[0], Comparison::Equal, second[0])?;
-                is_safe = builder.binary("arith.ori", is_safe, is_same)?;
+                is_safe =
+                    builder.binary("arith.ori", is_safe, first.coincides(builder, second)?)?;
             }
             all = builder.binary("arith.andi", all, is_safe)?;
+        }
+        Ok(all)
+    }
+}
+
+/// Where an array is. An empty one may get any span, since neither version then accesses it.
+struct Extent<'a> {
+    span: [Value<'a>; 2],
+    /// The address of the first element, and the strides unless the layout is the identity.
+    layout: Vec<Value<'a>>,
+}
+
+impl<'a> Extent<'a> {
+    fn of(builder: &Builder<'a>, array: Value<'a>) -> Result<Self> {
+        let (storage, zero) = (storage(builder, array)?, builder.index(0)?);
+        let first = builder.add(address(builder, storage.base)?, storage.offset)?;
+        let mut span = [first, builder.add(first, storage.size.unwrap_or(zero))?];
+        let known = MemRef::of(array.r#type()).and_then(MemRef::strides_and_offset);
+        let known = known.into_iter().flat_map(|(strides, _)| strides.into_iter().rev());
+        for (&(count, stride), known) in storage.dimensions.iter().zip(known) {
+            let mut reach =
+                builder.multiply(builder.subtract(count, builder.index(1)?)?, stride)?;
+            if known.is_none_or(|stride| stride < 0) {
+                let below = builder.binary("arith.minsi", reach, zero)?;
+                (span[0], reach) = (builder.add(span[0], below)?, builder.subtract(reach, below)?);
+            }
+            span[1] = builder.add(span[1], reach)?;
+        }
+        let strides = storage.dimensions.iter().map(|&(_, stride)| stride);
+        Ok(Self { span, layout: iter::once(first).chain(strides).collect() })
+    }
+
+    fn coincides(&self, builder: &Builder<'a>, other: &Self) -> Result<Value<'a>> {
+        let mut all = builder.integer(builder.integer_type(1), 1)?;
+        for (&own, &others) in self.layout.iter().zip(&other.layout) {
+            all = builder.binary(
+                "arith.andi",
+                all,
+                builder.compare(own, Comparison::Equal, others)?,
+            )?;
         }
         Ok(all)
     }

@@ -23,6 +23,7 @@ pub fn build(include: &Path, llvm_tools: &Path) -> Result<()> {
     }
     println!("cargo::rerun-if-changed={TARGET_SOURCE}");
     println!("cargo::rerun-if-changed={GUARD_SOURCE}");
+    println!("cargo::rerun-if-changed={}", env::var("DEP_MELIOR_ACC_RECOVERY_SOURCE")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let support = out.join("support");
     if support.exists() {

@@ -1,7 +1,11 @@
 //! The crate's error type.
 
-use crate::ffi::diagnostics::{self, Message, Severity};
+use crate::{
+    abi,
+    ffi::diagnostics::{self, Message, Severity},
+};
 use melior::{Context, ir::Location};
+use melior_acc_recovery::Failure;
 use std::{error, fmt};
 
 /// A result with this crate's [`Error`].
@@ -33,6 +37,18 @@ pub enum ErrorKind {
     Other,
     /// A file cannot be written, or a library cannot be loaded.
     Io,
+    /// A `cf.assert` of compiled code failed. The message is the assertion's own.
+    Assertion,
+    /// Compiled code needed data on the device that is absent, or only partly there.
+    NotPresent,
+    /// The device has too little free memory.
+    OutOfMemory,
+    /// A GPU kernel's temporaries do not fit in its heap.
+    HeapIsFull,
+    /// A kernel on the `check` device accessed memory that is not its to use.
+    InvalidAccess,
+    /// A device is missing or has failed, or the run-time library refused anything else.
+    Device,
 }
 
 /// A place in a source file.
@@ -43,7 +59,7 @@ pub struct SourceLocation {
     pub file: String,
     /// The line, counted from 1.
     pub line: usize,
-    /// The column, counted from 1.
+    /// The column, counted from 1, or 0 if it is not known.
     pub column: usize,
 }
 
@@ -52,11 +68,23 @@ impl SourceLocation {
     pub fn of(location: Location<'_>) -> Option<Self> {
         diagnostics::source_of(location).map(|(file, line, column)| Self { file, line, column })
     }
+
+    /// Reads what `Display` wrote.
+    fn parse(text: &str) -> Option<Self> {
+        fn split(text: &str) -> Option<(&str, usize)> {
+            text.rsplit_once(':').and_then(|(start, number)| Some((start, number.parse().ok()?)))
+        }
+        let (start, last) = split(text)?;
+        let (file, line, column) =
+            split(start).map_or((start, last, 0), |(file, line)| (file, line, last));
+        Some(Self { file: file.into(), line, column })
+    }
 }
 
 impl fmt::Display for SourceLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+        write!(formatter, "{}:{}", self.file, self.line)?;
+        if self.column == 0 { Ok(()) } else { write!(formatter, ":{}", self.column) }
     }
 }
 
@@ -219,5 +247,30 @@ impl error::Error for Error {}
 impl From<melior::Error> for Error {
     fn from(error: melior::Error) -> Self {
         Self::invalid(error.to_string())
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let kind = match failure.kind {
+            abi::ErrorKind::Assertion => ErrorKind::Assertion,
+            abi::ErrorKind::NotPresent | abi::ErrorKind::PartlyPresent => ErrorKind::NotPresent,
+            abi::ErrorKind::OutOfMemory => ErrorKind::OutOfMemory,
+            abi::ErrorKind::HeapIsFull => ErrorKind::HeapIsFull,
+            abi::ErrorKind::InvalidAccess => ErrorKind::InvalidAccess,
+            abi::ErrorKind::InvalidArgument => ErrorKind::InvalidArgument,
+            _ => ErrorKind::Device,
+        };
+        // The library's routines have their names in place of a location.
+        let location = SourceLocation::parse(&failure.location);
+        let message = if location.is_some() { failure.message } else { failure.to_string() };
+        Self(Box::new(Details { kind, message, location, diagnostics: Vec::new() }))
+    }
+}
+
+#[cfg(feature = "offload")]
+impl From<melior_acc_runtime::Error> for Error {
+    fn from(error: melior_acc_runtime::Error) -> Self {
+        Failure::from(error).into()
     }
 }

@@ -95,6 +95,8 @@ pub const RUNTIME_CONSTANTS: &[(&str, i64)] = &[
     ("MACC_GPU_ONE_THREAD", gpu::ONE_THREAD as i64),
     ("MACC_GPU_TAKES_LOCKS", gpu::TAKES_LOCKS as i64),
     ("MACC_GPU_HEAP_OFFSET", gpu::HEAP_OFFSET as i64),
+    ("MACC_GPU_FAILURE_BITS", gpu::FAILURE_BITS as i64),
+    ("MACC_GPU_FIRST_ASSERTION", gpu::FIRST_ASSERTION as i64),
     ("MACC_GPU_HEAP_IS_FULL", Failure::HeapIsFull as i64),
     ("MACC_GPU_STOPPED", Failure::Stopped as i64),
     ("MACC_GPU_CHECK_FAILED", Failure::CheckFailed as i64),

@@ -177,7 +177,7 @@ impl Runtime {
     /// Whether each GPU's back end defines it, in place of whatever the host has.
     pub const fn is_on_gpus(self) -> bool {
         matches!(self.kind(), Kind::Primitive)
-            || matches!(self, Self::AccOnDevice | Self::Lock | Self::Unlock)
+            || matches!(self, Self::AccOnDevice | Self::Lock | Self::Unlock | Self::Fail)
     }
 
     /// What takes the place of one of C's heap functions, such as `malloc`, on the `check` device.

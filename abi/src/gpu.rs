@@ -19,7 +19,13 @@ pub const MOST_THREADS: u32 = 1024;
 /// Device code may assume that a launch has no more gangs than this.
 pub const MOST_GANGS: u32 = i32::MAX as u32;
 
-/// Why a kernel ended early. It stores this in its status, where 0 means that nothing failed.
+/// How many low bits of a status say why a kernel ended early. Those above hold the complement of
+/// the failed thread's place in the launch, so that the greatest status is the first thread's.
+pub const FAILURE_BITS: u32 = 23;
+/// The failure that stands for the first of an image's assertions. The others follow.
+pub const FIRST_ASSERTION: u64 = 16;
+
+/// Why a kernel ended early, if not for an assertion. A status of 0 means that nothing failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u64)]
 pub enum Failure {

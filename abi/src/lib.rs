@@ -20,6 +20,7 @@
 
 mod constants;
 mod device_type;
+mod error_kind;
 mod flags;
 mod function;
 pub mod gpu;
@@ -28,6 +29,7 @@ mod table;
 
 pub use constants::{OPENACC_CONSTANTS, RUNTIME_CONSTANTS, device, property, queue};
 pub use device_type::DeviceType;
+pub use error_kind::ErrorKind;
 pub use flags::Flags;
 pub use function::{Effects, Kind, Runtime, Type};
 pub use record::Record;

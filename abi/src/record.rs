@@ -47,7 +47,9 @@ impl Record {
     pub const fn fields(self) -> &'static [(&'static str, Type)] {
         match self {
             Self::Kernel => &[("name", Pointer), ("check", Pointer)],
-            Self::GpuModule => &[("loaded", Pointer), ("code", Pointer), ("bytes", Size)],
+            Self::GpuModule => {
+                &[("loaded", Pointer), ("code", Pointer), ("bytes", Size), ("assertions", Pointer)]
+            }
             Self::GpuGlobal => {
                 &[("name", Pointer), ("host", Pointer), ("bytes", Size), ("is_constant", Size)]
             }

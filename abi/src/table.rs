@@ -67,6 +67,22 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
             site: Pointer, queue: I64, kernel: Pointer, arguments: Pointer, bytes: Size
         ), Any;
 
+        Unload = macc_unload(ranges: Pointer, count: Size), Any;
+
+        Call = macc_call(
+            land: Pointer, body: Pointer, arguments: Pointer, report: Pointer, context: Pointer
+        ), Any;
+        Raise = macc_raise(message: Pointer), Any;
+        Own = macc_own(resource: Pointer, release: Pointer), State;
+        Disown = macc_disown(resource: Pointer), State;
+        EnterCallee = macc_enter_callee(function: Pointer), State;
+        LeaveCallee = macc_leave_callee(), State;
+        BeginTeam = macc_begin_team() -> Pointer, State;
+        JoinTeam = macc_join_team(team: Pointer, thread: I32) -> Pointer, Any;
+        FollowTeam = macc_follow_team(), Any;
+        LeaveTeam = macc_leave_team(team: Pointer), Any;
+        EndTeam = macc_end_team(team: Pointer), Any;
+
         CheckAccess = macc_check_access(
             address: Pointer, bytes: Size, site: Pointer, is_store: I32
         ) -> Range, Any;
@@ -325,6 +341,8 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
         AwaitTurn = acc_support_await_turn(turn: Pointer, gang: I64), Any;
         /// Gives the turn to the next gang.
         PassTurn = acc_support_pass_turn(turn: Pointer, gang: I64), Any;
+        /// Reports a failed assertion, given its `macc_message`, and does not return.
+        Fail = acc_support_fail(message: Pointer), Any;
     }
 
     LinkGuard {

@@ -7,9 +7,10 @@
 //        default queue, or acc_async_sync (-2). The present table changes at
 //        once; transfers, kernels and frees happen in the queue's order.
 //
-// Each function acts on the calling thread's current device. An error prints
-// one message and exits with status 1. Where memory is shared, data functions
-// do nothing and a device address is the host address.
+// Each function acts on the calling thread's current device. An error ends the
+// macc_call that is running, or else prints one message and exits with status
+// 1. Where memory is shared, data functions do nothing and a device address is
+// the host address.
 
 #ifndef MELIOR_ACC_RUNTIME_H
 #define MELIOR_ACC_RUNTIME_H
@@ -53,6 +54,18 @@ extern "C" {
 #define macc_free_temporary MACC_SYMBOL(macc_free_temporary)
 #define macc_launch MACC_SYMBOL(macc_launch)
 #define macc_launch_gpu MACC_SYMBOL(macc_launch_gpu)
+#define macc_unload MACC_SYMBOL(macc_unload)
+#define macc_call MACC_SYMBOL(macc_call)
+#define macc_raise MACC_SYMBOL(macc_raise)
+#define macc_own MACC_SYMBOL(macc_own)
+#define macc_disown MACC_SYMBOL(macc_disown)
+#define macc_enter_callee MACC_SYMBOL(macc_enter_callee)
+#define macc_leave_callee MACC_SYMBOL(macc_leave_callee)
+#define macc_begin_team MACC_SYMBOL(macc_begin_team)
+#define macc_join_team MACC_SYMBOL(macc_join_team)
+#define macc_follow_team MACC_SYMBOL(macc_follow_team)
+#define macc_leave_team MACC_SYMBOL(macc_leave_team)
+#define macc_end_team MACC_SYMBOL(macc_end_team)
 #define macc_check_access MACC_SYMBOL(macc_check_access)
 #define macc_check_global MACC_SYMBOL(macc_check_global)
 #define macc_check_malloc MACC_SYMBOL(macc_check_malloc)
@@ -108,6 +121,11 @@ void macc_register_global(const char *site, void *host, size_t bytes,
 
 // Undoes one macc_register_global, before the global's code is unloaded.
 void macc_unregister_global(void *host);
+
+// Comes ahead of unloading code. `ranges` has `count` pairs of an address and a
+// size, which cover its globals. Waits for its queued kernels, and then frees
+// its images and the devices' copies of its globals.
+void macc_unload(const size_t *ranges, size_t count);
 
 //===--- Devices and queues -----------------------------------------------===//
 
@@ -225,6 +243,46 @@ void *macc_temporary(const char *site, int64_t queue, const void *host,
 // Frees a temporary after the work now on `queue`. Null is ignored.
 void macc_free_temporary(const char *site, int64_t queue, void *device);
 
+//===--- Failures ---------------------------------------------------------===//
+
+// A line of text follows this, with no NUL: a location, ": " and a message, or
+// the message alone. It need not be aligned.
+typedef struct {
+  uint32_t location_bytes, line_bytes;
+} macc_message;
+
+// Runs `void body(void *arguments)`. If that fails, the call's mappings and
+// what it owns are released, and this calls
+//   void report(void *context, int32_t kind, const macc_message *message).
+// `int land(jmp_buf, body, arguments)` calls _setjmp, and unless that returns
+// again, the body. It must stay loaded while the call has queued work.
+void macc_call(void *land, void *body, void *arguments, void *report,
+               void *context);
+
+// Reports a failed assertion, and does not return.
+void macc_raise(const macc_message *message);
+
+// Has a failure call `void release(void *resource)`, until macc_disown. Null is
+// ignored.
+void macc_own(void *resource, void *release);
+void macc_disown(void *resource);
+
+// These come around a call of a function that may be another language's. No
+// failure leaves such a function, unless a JIT compiled it.
+void macc_enter_callee(void *function);
+void macc_leave_callee(void);
+
+// A team of threads with no barriers. Its starter calls macc_begin_team before
+// it, and macc_end_team after, which fails as the lowest failed thread did.
+// Each thread calls _setjmp on what macc_join_team gives, and macc_leave_team
+// once its work is done or that returns again. One that waits for another calls
+// macc_follow_team, which fails if a thread has left with a failure.
+void *macc_begin_team(void);
+void *macc_join_team(void *team, int32_t thread);
+void macc_follow_team(void);
+void macc_leave_team(void *team);
+void macc_end_team(void *team);
+
 //===--- Kernels ----------------------------------------------------------===//
 
 typedef struct {
@@ -243,6 +301,7 @@ typedef struct {
   void *loaded;
   const void *code;
   size_t bytes;
+  const macc_message *const *assertions;
 } macc_gpu_module;
 
 // A global that a kernel names. With a null `name`, no message mentions it.
@@ -276,9 +335,14 @@ enum {
   MACC_GPU_CHECK_FAILED = 3,
   // An assignment would have had to allocate its variable anew.
   MACC_GPU_REALLOCATION = 4,
+  // The first of the module's `assertions`. The others follow.
+  MACC_GPU_FIRST_ASSERTION = 16,
 };
 
-// One of those failures or 0, and the used and the total bytes of the heap.
+enum { MACC_GPU_FAILURE_BITS = 23 };
+
+// 0, or one of those failures in the low MACC_GPU_FAILURE_BITS; then the used
+// and the total bytes of the heap.
 typedef struct {
   size_t failure, used, capacity;
 } macc_gpu_status;
@@ -307,7 +371,7 @@ typedef struct {
   uintptr_t start, end;
 } macc_range;
 
-// Stops the program unless the access lies in live device memory, the running
+// Fails unless the access lies in live device memory, the running
 // kernel's own stack frames or argument block, or (for a load) read-only data.
 // Returns the valid range around it, which holds until the kernel ends or frees
 // memory. An access of 0 bytes is valid, and gives an empty range. Outside a
@@ -327,8 +391,8 @@ void *macc_check_realloc(void *address, size_t bytes);
 void *macc_check_aligned_alloc(size_t alignment, size_t bytes);
 void macc_check_free(void *address);
 
-// Stops the program, since the running kernel would have to allocate one of the
-// host's variables anew.
+// Fails, since the running kernel would have to allocate one of the host's
+// variables anew.
 void macc_check_refuse_to_reallocate(void);
 
 // Makes memory that uninstrumented code got from malloc valid until

@@ -1,6 +1,8 @@
 //! What can go wrong at run time.
 
 use crate::site::{Origin, Site};
+pub use melior_acc_abi::ErrorKind;
+use melior_acc_recovery::Failure;
 use std::fmt;
 
 /// The result of a call to the library.
@@ -17,30 +19,6 @@ struct Details {
     message: String,
 }
 
-/// The class of an [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// Data that must be on the device is not.
-    NotPresent,
-    /// A range crosses the edge of a mapping.
-    PartlyPresent,
-    /// Data that must be absent is on the device.
-    AlreadyPresent,
-    /// The device has too little free memory.
-    OutOfMemory,
-    /// The device that was asked for is missing.
-    NoSuchDevice,
-    /// The program holds no code for the device that was asked for.
-    NoCode,
-    /// An argument or an environment variable makes no sense.
-    InvalidArgument,
-    /// A kernel made an invalid access or panicked, or a GPU's driver failed.
-    Execution,
-    /// A part of the program was compiled for another version of the ABI.
-    WrongVersion,
-}
-
 impl Error {
     /// `message` is given the variable as a sentence names it.
     #[cold]
@@ -52,6 +30,12 @@ impl Error {
     #[cold]
     pub(crate) fn invalid(site: Site, message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::InvalidArgument, site, |_| message.to_string())
+    }
+
+    #[cold]
+    pub(crate) fn raised(Failure { kind, location, message }: Failure) -> Self {
+        let origin = Origin { location, variable: String::new() };
+        Self(Box::new(Details { kind, origin, message }))
     }
 
     /// The class of the error.
@@ -67,6 +51,13 @@ impl Error {
     /// The failing call's variable, or an empty string.
     pub fn variable(&self) -> &str {
         &self.0.origin.variable
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let Details { kind, origin, message } = *error.0;
+        Self { kind, location: origin.location, message }
     }
 }
 

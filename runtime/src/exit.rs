@@ -5,7 +5,7 @@
 //! variables before any handler, so the main thread has one that waits. A handler stands in for it
 //! when another thread ends the process.
 
-use crate::{Queue, fatal, queue, select};
+use crate::{fatal, queue, select};
 use std::{ffi::c_int, process, sync::OnceLock, thread, time::Duration};
 
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
@@ -55,7 +55,7 @@ extern "C" fn finish_queues() {
             thread::sleep(POLL_INTERVAL);
         }
         if !has_failed && !device.has_returned_fault() {
-            fatal::or_stop(|| device.wait_all(Queue::Sync));
+            device.take_any_failure().unwrap_or_else(|error| fatal::stop(error));
         }
     }
 }

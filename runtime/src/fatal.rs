@@ -1,6 +1,6 @@
 //! Ending the program where C cannot be handed an error.
 
-use crate::{Error, Result, queue};
+use crate::{Error, queue};
 use std::{
     cell::Cell,
     ffi::c_int,
@@ -53,11 +53,6 @@ pub fn take_over_exit() {
     if HAS_REPORTED.load(Ordering::SeqCst) && !IS_EXITING.replace(true) {
         exit(1);
     }
-}
-
-#[inline]
-pub fn or_stop<T>(work: impl FnOnce() -> Result<T>) -> T {
-    work().unwrap_or_else(|error| stop(error))
 }
 
 /// Writes to standard error in one piece. Unlike `eprint!`, it survives a closed stream.

@@ -2,7 +2,8 @@
 //! OpenCL devices, and a device that checks each access of a kernel.
 //!
 //! Generated code, C and Fortran call it through [`RUNTIME_HEADER`], [`OPENACC_HEADER`] and
-//! [`FORTRAN_MODULE`], where an error ends the program. Rust calls a [`Device`], which returns it.
+//! [`FORTRAN_MODULE`], where an error ends the JIT's call, or else the program. Rust calls a
+//! [`Device`], which returns it.
 //!
 //! ```
 //! use melior_acc_runtime::{Device, DeviceType, Flags, Profile, Site};
@@ -31,12 +32,14 @@ mod error;
 mod exit;
 mod fatal;
 mod globals;
+mod ledger;
 mod profile;
 mod queue;
 mod section;
 mod select;
 mod site;
 mod table;
+mod unload;
 mod version;
 
 pub use activity::{Event, EventKind};

@@ -1,6 +1,6 @@
 //! Async queues. Each does its work in order, on a thread that lives while there is work.
 
-use crate::{device::QueuedLaunch, fatal, lock};
+use crate::{Error, ErrorKind, Result, Site, device::QueuedLaunch, fatal, ledger::Ledger, lock};
 use std::{
     cell::Cell,
     collections::{BTreeMap, VecDeque},
@@ -26,6 +26,16 @@ pub(crate) fn is_worker() -> bool {
     IS_WORKER.get()
 }
 
+/// Fails on a queue's thread, where a wait for queued work might be one for the waiter itself.
+pub(crate) fn check_may_wait(site: Site) -> Result<()> {
+    if !is_worker() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Deadlock, site, |_| {
+        "queued work cannot wait for a queue, or free memory that one may be using".into()
+    }))
+}
+
 /// When work is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,6 +44,13 @@ pub enum Queue {
     Sync,
     /// After the earlier work on the queue with this number.
     Async(u64),
+}
+
+impl Queue {
+    /// Whether the calling thread is doing the work of some queue, and so must not wait for one.
+    pub fn is_serving() -> bool {
+        is_worker()
+    }
 }
 
 enum Task {
@@ -57,7 +74,9 @@ impl Queues {
     fn push_task(&self, number: u64, task: Task) -> Ticket {
         let stream = lock(&self.0).entry(number).or_default().clone();
         let position = stream.push(task);
-        Ticket { stream, position }
+        let ticket = Ticket { stream, position };
+        Ledger::of_call().inspect(|ledger| ledger.note_queued(&ticket));
+        ticket
     }
 
     /// The end of a queue's unfinished work, if it has any.
@@ -88,6 +107,12 @@ impl Ticket {
 
     pub fn shares_queue_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.stream, &other.stream)
+    }
+
+    /// Adds this to `tickets`, and drops those that it makes needless.
+    pub fn add_to(&self, tickets: &mut Vec<Self>) {
+        tickets.retain(|old| !(old.is_done() || old.shares_queue_with(self)));
+        tickets.push(self.clone());
     }
 
     pub fn wait(&self) {

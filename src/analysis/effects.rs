@@ -82,6 +82,9 @@ impl<'a> Analysis<'a> {
         let Some(behavior) = behavior else {
             match op_interface::effects(op) {
                 _ if op.results().any(|result| self.is_synthetic(result)) => {}
+                _ if op.name() == "cf.assert" => {
+                    effects.push(anywhere_in(Root::Output, Action::Read))
+                }
                 _ if MARKERS.contains(&op.name()) => {}
                 Some(listed) => self.listed_effects(op, &listed, effects)?,
                 None if op.has_trait(Trait::Terminator) || self.acc.view(op).is_some() => {}

@@ -32,7 +32,8 @@ pub enum Root<'a> {
     Unknown,
     /// Too many places to list, some of which no address leads to.
     Anything,
-    /// The world outside memory.
+    /// The world outside memory. Output writes it. An assertion reads it, and so keeps its order with
+    /// output and makes no iteration depend on another.
     Output,
 }
 

@@ -184,6 +184,11 @@ impl<'a> RegionAccesses<'a> {
         &self.accesses[start..end]
     }
 
+    /// The last access, if that comes after `positions`.
+    pub fn last_past(&self, positions: &RangeInclusive<usize>) -> Option<&Access<'a>> {
+        self.accesses.last().filter(|access| access.position > *positions.end())
+    }
+
     pub fn extent(&self, r#loop: Op<'a>) -> &Extent {
         &self.extents[&r#loop]
     }
@@ -216,6 +221,11 @@ impl<'a> Access<'a> {
 
     pub fn action(&self) -> Action {
         self.footprint.action
+    }
+
+    /// Whether this is an assertion, or a call that may make one. No later access may overtake it.
+    pub fn is_assertion(&self) -> bool {
+        self.root() == Root::Output && self.action() == Action::Read
     }
 
     /// Whether the memory is known to hold numbers, and so no address.

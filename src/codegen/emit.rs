@@ -14,7 +14,7 @@ use melior::{
         },
     },
 };
-use std::borrow::Cow;
+use std::{borrow::Cow, vec};
 
 pub const INTERNAL: &str = "#llvm.linkage<internal>";
 pub const EXTERNAL: &str = "#llvm.linkage<external>";
@@ -93,6 +93,27 @@ impl<'a> Llvm<'a> {
         self.0.op("llvm.store").operands(&[value, address]).build().map(drop)
     }
 
+    pub fn equal(self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
+        let comparison = self.0.op("llvm.icmp").operands(&[left, right]).number("predicate", 0);
+        comparison.value(self.0.integer_type(1))
+    }
+
+    /// The block that this inserts into.
+    pub fn block(self) -> Block<'a> {
+        self.0.position().block()
+    }
+
+    /// A builder for a new block at the end of the same region.
+    pub fn new_block(self) -> Self {
+        let region = self.block().region().expect("the block is in a region");
+        Self(self.0.moved_to(region.add_block().end()))
+    }
+
+    pub fn branch(self, condition: Value<'a>, yes: Block<'a>, no: Block<'a>) -> Result<()> {
+        let branch = self.0.op("llvm.cond_br").operand_groups(&[&[condition], &[], &[]]);
+        branch.successors(&[yes, no]).build().map(drop)
+    }
+
     /// `if left == right { equal } else { unequal }`
     pub fn if_equal(
         self,
@@ -100,8 +121,7 @@ impl<'a> Llvm<'a> {
         equal: Value<'a>,
         unequal: Value<'a>,
     ) -> Result<Value<'a>> {
-        let comparison = self.0.op("llvm.icmp").operands(&[left, right]).number("predicate", 0);
-        let condition = comparison.value(self.0.integer_type(1))?;
+        let condition = self.equal(left, right)?;
         self.0.op("llvm.select").operands(&[condition, equal, unequal]).value(equal.r#type())
     }
 
@@ -111,9 +131,23 @@ impl<'a> Llvm<'a> {
     }
 
     pub fn call(self, callee: &str, arguments: &[Value<'a>]) -> OpBuilder<'a, 'static> {
+        self.any_call(arguments).symbol("callee", callee)
+    }
+
+    pub fn call_pointer(
+        self,
+        callee: Value<'a>,
+        arguments: &[Value<'a>],
+    ) -> OpBuilder<'a, 'static> {
+        self.any_call(&[&[callee], arguments].concat())
+    }
+
+    fn any_call(self, operands: &[Value<'a>]) -> OpBuilder<'a, 'static> {
         let bundles = DenseI32ArrayAttribute::new(self.0.context(), &[]);
-        let call = self.0.op("llvm.call").symbol("callee", callee);
-        call.operand_groups(&[arguments, &[]]).attribute("op_bundle_sizes", bundles)
+        self.0
+            .op("llvm.call")
+            .operand_groups(&[operands, &[]])
+            .attribute("op_bundle_sizes", bundles)
     }
 
     /// Calls an `llvm.func`, with its result if it has one.
@@ -215,6 +249,22 @@ pub fn constant<'a>(builder: &Builder<'a>, bits: u16, value: i64) -> Result<Valu
 
 pub fn functions(module: Op<'_>) -> impl Iterator<Item = Op<'_>> {
     module.children().filter(|op| op.name() == "llvm.func")
+}
+
+/// The direct calls of a function in `scope`.
+pub fn calls_of<'a>(scope: Op<'a>, name: &str) -> vec::IntoIter<Op<'a>> {
+    scope.descendants_where(|op| {
+        op.name() == "llvm.call" && op.text("callee").is_some_and(|it| it == name)
+    })
+}
+
+/// Moves the operations after `op` to a new block, and returns that. The old one has no terminator.
+pub fn split_after(op: Op<'_>) -> Block<'_> {
+    let rest = op.block().and_then(Block::region).expect("it is in a region").add_block();
+    while let Some(next) = op.next() {
+        next.move_to(rest.end());
+    }
+    rest
 }
 
 /// The entry block of a function, or none for a declaration.

@@ -12,7 +12,7 @@ use crate::{
 use melior::{
     dialect::llvm::r#type,
     ir::{
-        Location,
+        Location, Type,
         attribute::{ArrayAttribute, FlatSymbolRefAttribute},
     },
 };
@@ -122,9 +122,70 @@ impl<'a> HostModule<'a> {
         at.call_function(self.declare_runtime(function)?, arguments)
     }
 
+    /// Like [`Self::call_runtime`], for a function that has a result, which it returns.
+    pub fn ask_runtime(
+        &mut self,
+        at: Llvm<'a>,
+        function: Runtime,
+        arguments: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        Ok(self.call_runtime(at, function, arguments)?.result(0).expect("it has a result"))
+    }
+
+    /// The declaration of a function of C's or OpenMP's library, which is added if it is new.
+    pub fn declare_external(
+        &mut self,
+        name: &str,
+        parameters: &[Type<'a>],
+        result: Type<'a>,
+    ) -> Result<Op<'a>> {
+        match self.lookup(name) {
+            Some(declaration) => Ok(declaration),
+            None => Ok(self.add(self.top().declare(name, parameters, result)?)),
+        }
+    }
+
+    /// Whether the module declares a function of the run-time library.
+    pub fn uses_library(&self) -> bool {
+        let is_imported =
+            |it: &Runtime| self.lookup(it.symbol()).is_some_and(|op| !emit::is_defined(op));
+        Runtime::ALL.iter().filter(|function| function.is_in_library()).any(is_imported)
+    }
+
+    /// Has the library report failed assertions, in place of the module's own function, which can
+    /// only end the process and knows nothing of queues.
+    pub fn leave_assertions_to_library(&mut self) -> Result<()> {
+        let Some(own) = self.lookup(Runtime::Fail.symbol()) else { return Ok(()) };
+        let raise = self.declare_runtime(Runtime::Raise)?;
+        emit::copy_attributes(own, raise, &["no_unwind", "passthrough"]);
+        for call in emit::calls_of(self.op, Runtime::Fail.symbol()) {
+            emit::redirect(self.acc, call, Runtime::Raise.symbol());
+        }
+        self.erase(own);
+        Ok(())
+    }
+
     /// Adds a constructor that runs ahead of the program's own, which may choose the device.
     pub fn run_first(
         &mut self,
+        hint: &str,
+        build: impl FnOnce(&mut Self, Llvm<'a>) -> Result<()>,
+    ) -> Result<()> {
+        self.add_to_list(["llvm.mlir.global_ctors", "ctors", "[101 : i32]"], hint, build)
+    }
+
+    /// Adds a destructor. The JIT runs it after the program's own.
+    pub fn run_last(
+        &mut self,
+        hint: &str,
+        build: impl FnOnce(&mut Self, Llvm<'a>) -> Result<()>,
+    ) -> Result<()> {
+        self.add_to_list(["llvm.mlir.global_dtors", "dtors", "[65536 : i32]"], hint, build)
+    }
+
+    fn add_to_list(
+        &mut self,
+        [operation, key, priorities]: [&'static str; 3],
         hint: &str,
         build: impl FnOnce(&mut Self, Llvm<'a>) -> Result<()>,
     ) -> Result<()> {
@@ -134,9 +195,9 @@ impl<'a> HostModule<'a> {
         inside.r#return(&[])?;
         let list =
             ArrayAttribute::new(context, &[FlatSymbolRefAttribute::new(context, &name).into()]);
-        let constructors = top.0.op("llvm.mlir.global_ctors").attribute("ctors", list);
-        let constructors = constructors.own_attribute("priorities", "[101 : i32]");
-        constructors.own_attribute("data", "[#llvm.zero]").build().map(drop)
+        let entry =
+            top.0.op(operation).attribute(key, list).own_attribute("priorities", priorities);
+        entry.own_attribute("data", "[#llvm.zero]").build().map(drop)
     }
 
     /// The name of a constant that holds `text` and a NUL.

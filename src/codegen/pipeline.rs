@@ -1,6 +1,6 @@
 //! The one way from a lowered module to a module that LLVM can translate.
 
-use super::{device, host_types, linkage, native, to_llvm};
+use super::{device, host_module::HostModule, host_types, linkage, native, to_llvm};
 use crate::{
     Acc, DeviceTarget, Error, Op, Result,
     dialect::{module, stub},
@@ -66,7 +66,12 @@ impl Pipeline {
                 linkage::give_main_a_status(acc, op)?;
                 native::set_machine(acc, op)?;
             }
-            device::finish(acc, op, self)
+            let images = device::finish(acc, op, self)?;
+            let mut host = HostModule::new(acc, op);
+            if host.uses_library() {
+                host.leave_assertions_to_library()?;
+            }
+            Ok(images)
         })
     }
 

@@ -200,3 +200,17 @@ pub fn new_bytes<'a>(context: &'a melior::Context, bytes: &[u8]) -> Attribute<'a
     // SAFETY: the context is live, and copies the bytes.
     unsafe { Attribute::from_raw(mlir_sys::mlirStringAttrGet(context.to_raw(), bytes)) }
 }
+
+/// The elements of a dense attribute of bytes.
+pub fn bytes(attribute: Attribute<'_>) -> Option<Vec<u8>> {
+    let raw = attribute.to_raw();
+    // SAFETY: each accessor follows a check of the kind and the width, and each index is in range.
+    unsafe {
+        let element = mlirAttributeIsADenseIntElements(raw)
+            .then(|| mlirShapedTypeGetElementType(mlirAttributeGetType(raw)))?;
+        (mlirTypeIsAInteger(element) && mlirIntegerTypeGetWidth(element) == 8).then(|| {
+            let indices = 0..mlirElementsAttrGetNumElements(raw) as isize;
+            indices.map(|index| mlirDenseElementsAttrGetUInt8Value(raw, index)).collect()
+        })
+    }
+}

@@ -13,6 +13,7 @@ mod dependences;
 mod device_library;
 mod devices;
 mod directives;
+mod failures;
 mod faulty_models;
 #[cfg(feature = "firlike")]
 mod firlike_dialect;
@@ -30,6 +31,7 @@ mod lane_properties;
 mod lanes;
 mod languages;
 mod layout;
+mod lifetimes;
 mod limits;
 #[cfg(feature = "flang")]
 mod linking;

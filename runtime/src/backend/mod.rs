@@ -45,6 +45,9 @@ pub trait Backend: Send + Sync {
     /// Gives back what is kept for later allocations.
     fn release_idle_memory(&self) {}
 
+    /// Drops what it remembers of host memory in `ranges`, which held code that is being unloaded.
+    fn forget(&self, _ranges: &[Range<usize>]) {}
+
     /// Whether a kernel could use all of `range`.
     fn holds(&self, range: &Range<usize>) -> bool;
 

@@ -1,7 +1,7 @@
 //! The routines of `openacc.h` for data.
 
-use super::{device_routines::require_number, on_device, on_queue, routine};
-use crate::{Device, ErrorKind, EventKind, Flags, Result, Section, Site};
+use super::{device_routines::require_number, holding, on_device, on_queue, routine};
+use crate::{Device, ErrorKind, EventKind, Flags, Result, Section, Site, ledger::Held};
 use melior_acc_abi::queue;
 use std::{
     ffi::{c_int, c_void},
@@ -29,7 +29,12 @@ impl Action {
     /// # Safety
     /// The section is valid until the queue is done with it.
     #[inline]
-    pub unsafe fn run(self, name: &'static str, section: &Section, queue: c_int) -> *mut c_void {
+    pub unsafe fn run(
+        self,
+        name: &'static str,
+        section: &Section,
+        queue: c_int,
+    ) -> Result<*mut c_void> {
         let site = routine(name);
         let flags = Flags::DYNAMIC
             | match self {
@@ -42,11 +47,13 @@ impl Action {
         // SAFETY: the caller's promise.
         on_queue(site, queue, |device, queue| unsafe {
             match self {
-                Self::Copyin | Self::Create => return device.map(site, queue, section, flags),
+                Self::Copyin | Self::Create => {
+                    return holding::map(device, site, queue, section, flags);
+                }
                 Self::UpdateDevice | Self::UpdateSelf => {
                     device.update(site, queue, section, flags)?
                 }
-                _ => device.unmap(site, queue, section, flags)?,
+                _ => holding::unmap(device, site, queue, section, flags)?,
             }
             Ok(ptr::null_mut())
         })
@@ -55,7 +62,7 @@ impl Action {
 
 macro_rules! mapping_routines {
     ($($name:ident: $action:ident),*) => {$(
-        pub unsafe fn $name(host: *mut c_void, bytes: usize) -> *mut c_void {
+        pub unsafe fn $name(host: *mut c_void, bytes: usize) -> Result<*mut c_void> {
             // SAFETY: the routine's caller promises the data.
             unsafe { Action::$action.run(stringify!($name), &Section::contiguous(host, bytes), SYNC) }
         }
@@ -67,10 +74,10 @@ mapping_routines!(acc_create: Create, acc_pcreate: Create, acc_present_or_create
 /// Defines a routine, with an async argument if one is named.
 macro_rules! clause_routines {
     ($action:ident: $($name:ident($($queue:ident)?)),*) => {$(
-        pub unsafe fn $name(host: *mut c_void, bytes: usize $(, $queue: c_int)?) {
+        pub unsafe fn $name(host: *mut c_void, bytes: usize $(, $queue: c_int)?) -> Result<()> {
             let section = Section::contiguous(host, bytes);
             // SAFETY: the routine's caller promises the data.
-            unsafe { Action::$action.run(stringify!($name), &section, queue_or_sync!($($queue)?)) };
+            unsafe { Action::$action.run(stringify!($name), &section, queue_or_sync!($($queue)?)) }.map(drop)
         }
     )*};
 }
@@ -94,7 +101,7 @@ clause_routines!(DeleteFinalize: acc_delete_finalize(), acc_delete_finalize_asyn
 clause_routines!(UpdateDevice: acc_update_device(), acc_update_device_async(queue));
 clause_routines!(UpdateSelf: acc_update_self(), acc_update_self_async(queue));
 
-pub fn acc_malloc(bytes: usize) -> *mut c_void {
+pub fn acc_malloc(bytes: usize) -> Result<*mut c_void> {
     on_device(|device| match bytes {
         0 => Ok(ptr::null_mut()),
         _ => device.allocate(routine("acc_malloc"), bytes).or_else(|error| match error.kind() {
@@ -104,33 +111,41 @@ pub fn acc_malloc(bytes: usize) -> *mut c_void {
     })
 }
 
-pub fn acc_free(address: *mut c_void) {
-    if !address.is_null() {
-        on_device(|device| device.free(routine("acc_free"), address));
+pub fn acc_free(address: *mut c_void) -> Result<()> {
+    if address.is_null() {
+        return Ok(());
     }
+    on_device(|device| device.free(routine("acc_free"), address))
 }
 
-pub fn acc_map_data(host: *mut c_void, address: *mut c_void, bytes: usize) {
+pub fn acc_map_data(host: *mut c_void, address: *mut c_void, bytes: usize) -> Result<()> {
     let section = Section::contiguous(host, bytes);
-    on_device(|device| device.map_onto(routine("acc_map_data"), &section, address));
+    on_device(|device| {
+        device.map_onto(routine("acc_map_data"), &section, address)?;
+        holding::note(device, || Some(Held::Borrowed(host as usize)));
+        Ok(())
+    })
 }
 
-pub fn acc_unmap_data(host: *mut c_void) {
-    on_device(|device| device.unmap_from(routine("acc_unmap_data"), host));
+pub fn acc_unmap_data(host: *mut c_void) -> Result<()> {
+    on_device(|device| {
+        holding::cancel(device, Flags::NONE, || Some(Held::Borrowed(host as usize)));
+        device.unmap_from(routine("acc_unmap_data"), host)
+    })
 }
 
-pub fn acc_deviceptr(host: *mut c_void) -> *mut c_void {
+pub fn acc_deviceptr(host: *mut c_void) -> Result<*mut c_void> {
     let (site, section) = (routine("acc_deviceptr"), Section::contiguous(host, 1));
     on_device(|device| {
         Ok(device.device_address(site, &section, Flags::PRESENT).unwrap_or(ptr::null_mut()))
     })
 }
 
-pub fn acc_hostptr(address: *mut c_void) -> *mut c_void {
+pub fn acc_hostptr(address: *mut c_void) -> Result<*mut c_void> {
     on_device(|device| Ok(device.host_address(address).unwrap_or(ptr::null_mut())))
 }
 
-pub fn acc_is_present(host: *mut c_void, bytes: usize) -> c_int {
+pub fn acc_is_present(host: *mut c_void, bytes: usize) -> Result<c_int> {
     on_device(|device| Ok(device.holds(&Section::contiguous(host, bytes)).into()))
 }
 
@@ -141,12 +156,12 @@ macro_rules! copy_routines {
             from: *const c_void,
             bytes: usize
             $(, $queue: c_int)?
-        ) {
+        ) -> Result<()> {
             let site = routine(stringify!($name));
             // SAFETY: the routine's caller promises both ranges.
             on_queue(site, queue_or_sync!($($queue)?), |device, queue| unsafe {
                 device.copy(site, queue, EventKind::$kind, to, from, bytes)
-            });
+            })
         }
     )*};
 }
@@ -173,7 +188,7 @@ pub unsafe fn acc_memcpy_d2d(
     bytes: usize,
     to_number: c_int,
     from_number: c_int,
-) {
+) -> Result<()> {
     // SAFETY: the same promise.
     unsafe { acc_memcpy_d2d_async(to, from, bytes, to_number, from_number, SYNC) }
 }
@@ -185,33 +200,38 @@ pub unsafe fn acc_memcpy_d2d_async(
     to_number: c_int,
     from_number: c_int,
     queue: c_int,
-) {
+) -> Result<()> {
     let site = routine("acc_memcpy_d2d");
-    require_number("acc_memcpy_d2d", to_number.max(from_number));
+    require_number("acc_memcpy_d2d", to_number.max(from_number))?;
     on_queue(site, queue, |device, queue| {
         let to = present_address(device, site, to, bytes)?;
         let from = present_address(device, site, from, bytes)?;
         // SAFETY: the routine's caller keeps both present until the copy is done.
         unsafe { device.copy(site, queue, EventKind::WithinDevice, to, from, bytes) }
-    });
+    })
 }
 
 /// # Safety
 /// `bytes` bytes at `pointer` are readable.
-pub unsafe fn attach(pointer: *const c_void, bytes: usize, target: Option<&Section>, queue: c_int) {
+pub unsafe fn attach(
+    pointer: *const c_void,
+    bytes: usize,
+    target: Option<&Section>,
+    queue: c_int,
+) -> Result<()> {
     let site = routine("acc_attach");
     // SAFETY: the caller's promise.
     on_queue(site, queue, |device, queue| unsafe {
-        device.attach(site, queue, pointer, bytes, target)
-    });
+        holding::attach(device, site, queue, (pointer, bytes), target)
+    })
 }
 
-pub unsafe fn acc_attach(pointer: *const c_void) {
+pub unsafe fn acc_attach(pointer: *const c_void) -> Result<()> {
     // SAFETY: the same promise.
     unsafe { acc_attach_async(pointer, SYNC) }
 }
 
-pub unsafe fn acc_attach_async(pointer: *const c_void, queue: c_int) {
+pub unsafe fn acc_attach_async(pointer: *const c_void, queue: c_int) -> Result<()> {
     // SAFETY: the routine's caller passes a pointer's address.
     unsafe { attach(pointer, size_of::<usize>(), None, queue) }
 }
@@ -219,13 +239,13 @@ pub unsafe fn acc_attach_async(pointer: *const c_void, queue: c_int) {
 /// Defines routines that detach a pointer, or a descriptor that starts with one.
 macro_rules! detach_routines {
     ($flags:ident: $($name:ident($($queue:ident)?)),*) => {$(
-        pub unsafe fn $name(pointer: *const c_void $(, $queue: c_int)?) {
+        pub unsafe fn $name(pointer: *const c_void $(, $queue: c_int)?) -> Result<()> {
             let site = routine("acc_detach");
             on_queue(site, queue_or_sync!($($queue)?), |device, queue| {
                 // SAFETY: the routine's caller passes a pointer's address.
-                unsafe { device.detach(site, queue, pointer, Flags::$flags) };
+                unsafe { holding::detach(device, site, queue, pointer, Flags::$flags) };
                 Ok(())
-            });
+            })
         }
     )*};
 }

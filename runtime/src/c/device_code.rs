@@ -2,10 +2,10 @@
 
 use super::{exports::assert_layout, generated::PackedSite};
 use crate::{
-    Error, ErrorKind,
+    Error, ErrorKind, Result,
     backend::check::{heap, kernel::with_running},
-    fatal::{or_stop, stop},
 };
+use melior_acc_recovery::{disown, own};
 use std::{ffi::c_void, ptr};
 
 #[repr(C)]
@@ -21,55 +21,68 @@ pub fn macc_check_access(
     bytes: usize,
     site: PackedSite,
     is_store: i32,
-) -> ValidRange {
+) -> Result<ValidRange> {
     let access = address as usize..(address as usize).saturating_add(bytes);
     let valid = if bytes == 0 {
         access
     } else {
-        with_running(|kernel| or_stop(|| kernel.check(site.get(), access, is_store != 0)))
-            .unwrap_or(0..usize::MAX)
+        with_running(|kernel| kernel.check(site.get(), access, is_store != 0))
+            .unwrap_or(Ok(0..usize::MAX))?
     };
-    ValidRange { start: valid.start, end: valid.end }
+    Ok(ValidRange { start: valid.start, end: valid.end })
 }
 
 pub fn macc_check_global(host: *mut c_void, bytes: usize, _: PackedSite) -> *mut c_void {
     with_running(|kernel| kernel.global(host as usize, bytes) as *mut c_void).unwrap_or(host)
 }
 
+/// Has the kernel's failure free a new allocation, as the end of a GPU's heap would.
+fn owned(address: *mut c_void) -> *mut c_void {
+    unsafe extern "C" fn release(address: *mut c_void) {
+        // SAFETY: the allocation is live, since freeing disowns it.
+        let _ = unsafe { heap::free(address) };
+    }
+    // SAFETY: as above.
+    unsafe { own(address, release) };
+    address
+}
+
 pub fn macc_check_malloc(bytes: usize) -> *mut c_void {
-    heap::allocate(1, bytes, false)
+    owned(heap::allocate(1, bytes, false))
 }
 
 pub fn macc_check_calloc(count: usize, bytes: usize) -> *mut c_void {
-    count.checked_mul(bytes).map_or(ptr::null_mut(), |total| heap::allocate(1, total, true))
+    count.checked_mul(bytes).map_or(ptr::null_mut(), |total| owned(heap::allocate(1, total, true)))
 }
 
 pub fn macc_check_aligned_alloc(alignment: usize, bytes: usize) -> *mut c_void {
     if alignment.is_power_of_two() {
-        heap::allocate(alignment, bytes, false)
+        owned(heap::allocate(alignment, bytes, false))
     } else {
         ptr::null_mut()
     }
 }
 
-pub unsafe fn macc_check_realloc(address: *mut c_void, bytes: usize) -> *mut c_void {
+pub unsafe fn macc_check_realloc(address: *mut c_void, bytes: usize) -> Result<*mut c_void> {
+    disown(address);
     // SAFETY: the promise of `realloc`.
-    or_stop(|| unsafe { heap::reallocate(address, bytes) })
+    unsafe { heap::reallocate(address, bytes) }.map(owned)
 }
 
-pub unsafe fn macc_check_free(address: *mut c_void) {
+pub unsafe fn macc_check_free(address: *mut c_void) -> Result<()> {
+    disown(address);
     // SAFETY: the promise of `free`.
-    or_stop(|| unsafe { heap::free(address) });
+    unsafe { heap::free(address) }
 }
 
-pub fn macc_check_refuse_to_reallocate() {
+pub fn macc_check_refuse_to_reallocate() -> Result<()> {
     with_running(|kernel| {
-        stop(Error::new(ErrorKind::Execution, kernel.site(), |name| {
+        Err(Error::new(ErrorKind::Execution, kernel.site(), |name| {
             format!(
                 "an assignment in the kernel {name} would allocate its variable anew; do that on the host"
             )
         }))
-    });
+    }).unwrap_or(Ok(()))
 }
 
 pub fn macc_check_adopt(address: *mut c_void, bytes: usize) {

@@ -5,7 +5,9 @@
 //! compile, and nothing is exported that the table lacks.
 
 use super::{data_routines::*, device_code::*, device_routines::*, fortran::*, generated::*};
+use crate::{Error, Result, fatal};
 use melior_acc_abi::{Flags, Runtime};
+use melior_acc_recovery::{c::*, raise};
 use std::ffi::c_void;
 
 /// The Rust type for each [`melior_acc_abi::Type`].
@@ -47,6 +49,35 @@ from_c! {
     }
 }
 
+/// What a function returns for a result that C takes as a `Raw`: that, or a [`Result`] of it.
+trait Outcome<Raw> {
+    fn into_result(self) -> Result<Raw>;
+}
+
+impl<Raw> Outcome<Raw> for Raw {
+    #[inline(always)]
+    fn into_result(self) -> Result<Raw> {
+        Ok(self)
+    }
+}
+
+impl<Raw> Outcome<Raw> for Result<Raw> {
+    #[inline(always)]
+    fn into_result(self) -> Self {
+        self
+    }
+}
+
+/// Ends the running call with an error, or else the program.
+///
+/// # Safety
+/// The caller is an export, and owns nothing.
+#[cold]
+unsafe fn fail(error: Error) -> ! {
+    // SAFETY: the caller's promise, and the error has been moved.
+    fatal::stop(Error::raised(unsafe { raise(error.into()) }))
+}
+
 /// Defines the symbol that a function had in version 1 of the ABI, to stop the code that calls it.
 ///
 /// Leaving it undefined would not do: a shared library of that version brings its own copy of the
@@ -74,9 +105,13 @@ macro_rules! export_group {
         [$({
             #[unsafe(export_name = melior_acc_abi::symbol!($kind $name))]
             unsafe extern "C" fn export($($parameter: raw::$type),*) $(-> raw::$result)? {
-                #[allow(unused_unsafe)]
                 // SAFETY: the caller promises what the header or the Fortran module asks for.
-                unsafe { $name($(FromC::from_c($parameter)),*) }
+                unsafe {
+                    match Outcome::into_result($name($(FromC::from_c($parameter)),*)) {
+                        Ok(result) => result,
+                        Err(error) => fail(error),
+                    }
+                }
             }
             refuse_plain_name!($kind $name);
             (Runtime::$variant, export as *const ())

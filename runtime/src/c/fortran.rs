@@ -5,9 +5,9 @@ use super::{
     data_routines::{Action, SYNC, attach, detach_routines, queue_or_sync},
     device_routines::{acc_wait_any, require_number, text_property},
     exports::FromC,
-    on_device, on_queue, routine,
+    holding, on_device, on_queue, routine,
 };
-use crate::{Flags, Section};
+use crate::{Flags, Result, Section};
 use std::{
     ffi::{c_int, c_void},
     slice,
@@ -74,21 +74,21 @@ impl Descriptor {
 /// Defines each routine for an array, and for an address with a length of kind 4 or 8.
 macro_rules! data_routines {
     ($($routine:ident = $action:ident($($queue:ident)?): $array:ident, $short:ident, $long:ident;)*) => {$(
-        pub unsafe fn $array(data: Descriptor $(, $queue: c_int)?) {
+        pub unsafe fn $array(data: Descriptor $(, $queue: c_int)?) -> Result<()> {
             let (name, section) = (stringify!($routine), data.elements());
             // SAFETY: the routine's caller promises the data.
-            unsafe { Action::$action.run(name, &section, queue_or_sync!($($queue)?)) };
+            unsafe { Action::$action.run(name, &section, queue_or_sync!($($queue)?)) }.map(drop)
         }
 
-        pub unsafe fn $short(data: Descriptor, bytes: i32 $(, $queue: c_int)?) {
+        pub unsafe fn $short(data: Descriptor, bytes: i32 $(, $queue: c_int)?) -> Result<()> {
             // SAFETY: as above.
             unsafe { $long(data, bytes.into() $(, $queue)?) }
         }
 
-        pub unsafe fn $long(data: Descriptor, bytes: i64 $(, $queue: c_int)?) {
+        pub unsafe fn $long(data: Descriptor, bytes: i64 $(, $queue: c_int)?) -> Result<()> {
             let (name, section) = (stringify!($routine), data.first_bytes(bytes));
             // SAFETY: as above.
-            unsafe { Action::$action.run(name, &section, queue_or_sync!($($queue)?)) };
+            unsafe { Action::$action.run(name, &section, queue_or_sync!($($queue)?)) }.map(drop)
         }
     )*};
 }
@@ -134,15 +134,15 @@ data_routines! {
         macc_fortran_update_self_async_8;
 }
 
-pub fn macc_fortran_is_present(data: Descriptor) -> c_int {
+pub fn macc_fortran_is_present(data: Descriptor) -> Result<c_int> {
     on_device(|device| Ok(device.holds(&data.elements()).into()))
 }
 
-pub fn macc_fortran_is_present_4(data: Descriptor, bytes: i32) -> c_int {
+pub fn macc_fortran_is_present_4(data: Descriptor, bytes: i32) -> Result<c_int> {
     macc_fortran_is_present_8(data, bytes.into())
 }
 
-pub fn macc_fortran_is_present_8(data: Descriptor, bytes: i64) -> c_int {
+pub fn macc_fortran_is_present_8(data: Descriptor, bytes: i64) -> Result<c_int> {
     on_device(|device| Ok(device.holds(&data.first_bytes(bytes)).into()))
 }
 
@@ -151,29 +151,27 @@ pub unsafe fn macc_fortran_get_property_string(
     code: c_int,
     property: c_int,
     string: Descriptor,
-) {
-    let text = text_property(number, code, property).unwrap_or_default().to_bytes();
+) -> Result<()> {
+    let text = text_property(number, code, property)?.unwrap_or_default().to_bytes();
     let (base, length) = (string.header().base.cast::<u8>(), string.header().element_bytes);
     for index in 0..length {
         // SAFETY: the descriptor is of a variable of that many characters.
         unsafe { base.add(index).write(*text.get(index).unwrap_or(&b' ')) };
     }
+    Ok(())
 }
 
-pub unsafe fn macc_fortran_wait_any(count: c_int, arguments: *const c_int) -> c_int {
+pub unsafe fn macc_fortran_wait_any(count: c_int, arguments: *const c_int) -> Result<c_int> {
     // SAFETY: the same promise.
-    match unsafe { acc_wait_any(count, arguments) } {
-        -1 => -1,
-        index => index + 1,
-    }
+    unsafe { acc_wait_any(count, arguments) }.map(|index| if index < 0 { index } else { index + 1 })
 }
 
 pub unsafe fn macc_fortran_wait_any_device(
     count: c_int,
     arguments: *const c_int,
     number: c_int,
-) -> c_int {
-    require_number("acc_wait_any_device", number);
+) -> Result<c_int> {
+    require_number("acc_wait_any_device", number)?;
     // SAFETY: the same promise.
     unsafe { macc_fortran_wait_any(count, arguments) }
 }
@@ -181,11 +179,11 @@ pub unsafe fn macc_fortran_wait_any_device(
 // Through BIND(C), Flang passes a copy of a pointer's descriptor. These need the descriptor itself,
 // so they are plain external procedures, whose names end in an underscore.
 
-pub fn macc_fortran_attach_(pointer: Descriptor) {
-    macc_fortran_attach_async_(pointer, SYNC);
+pub fn macc_fortran_attach_(pointer: Descriptor) -> Result<()> {
+    macc_fortran_attach_async_(pointer, SYNC)
 }
 
-pub fn macc_fortran_attach_async_(pointer: Descriptor, queue: c_int) {
+pub fn macc_fortran_attach_async_(pointer: Descriptor, queue: c_int) -> Result<()> {
     // SAFETY: that is the size of the descriptor.
     unsafe { attach(pointer.0.cast(), pointer.own_size(), Some(&pointer.elements()), queue) }
 }

@@ -2,18 +2,21 @@
 
 use super::{
     exports::{FromC, assert_layout},
-    init, on_device, on_queue, queue_from, set_default_queue, set_device, shutdown,
+    holding, init, on_device, on_queue, queue_from, set_default_queue, set_device, shutdown,
 };
 use crate::{
-    DeviceType, Error, ErrorKind, Flags, Section, Site,
+    Device, DeviceType, Error, ErrorKind, Flags, Result, Section, Site,
     backend::gpu,
     device::cover::{self, Cover},
-    fatal, globals, select,
+    fatal, globals,
+    ledger::Held,
+    select, unload,
 };
 use melior_acc_abi::{VERSION, queue};
+use melior_acc_recovery::{Body, Failure};
 use std::{
     ffi::{CStr, c_char, c_void},
-    ptr,
+    ptr, slice,
 };
 
 /// A `site` argument. Only C makes one, and promises its form.
@@ -53,54 +56,67 @@ pub unsafe fn macc_register_global(
 
 pub fn macc_unregister_global(host: *mut c_void) {
     if !fatal::is_exiting() {
-        fatal::or_stop(|| globals::unregister(host as usize, select::opened()));
+        // A device that has failed must not keep code from being unloaded.
+        let _ = globals::unregister(host as usize, Device::all().iter());
     }
 }
 
-#[inline]
-pub fn macc_device_type() -> i32 {
-    select::ready().unwrap_or_else(|| on_device(Ok)).device_type() as i32
+pub unsafe fn macc_unload(ranges: *const [usize; 2], count: usize) {
+    // SAFETY: the header's promise.
+    let pairs = unsafe { slice::from_raw_parts(ranges, count) };
+    unload::unload(&Vec::from_iter(pairs.iter().map(|&[start, bytes]| start..start + bytes)));
 }
 
-pub fn macc_has_separate_memory() -> i32 {
+pub unsafe fn macc_raise(message: *const u8) -> Result<()> {
+    // SAFETY: the header's promise.
+    Err(Error::raised(unsafe { Failure::decode(ErrorKind::Assertion, message) }))
+}
+
+#[inline]
+pub fn macc_device_type() -> Result<i32> {
+    Ok(select::ready().map_or_else(|| on_device(Ok), Ok)?.device_type() as i32)
+}
+
+pub fn macc_has_separate_memory() -> Result<i32> {
     on_device(|device| Ok(device.has_separate_memory().into()))
 }
 
-pub fn macc_init(site: PackedSite, device_type: i32, number: i32) {
-    init(site.get(), device_type, number);
+pub fn macc_init(site: PackedSite, device_type: i32, number: i32) -> Result<()> {
+    init(site.get(), device_type, number)
 }
 
-pub fn macc_shutdown(site: PackedSite, device_type: i32, number: i32) {
-    shutdown(site.get(), device_type, number);
+pub fn macc_shutdown(site: PackedSite, device_type: i32, number: i32) -> Result<()> {
+    shutdown(site.get(), device_type, number)
 }
 
-pub fn macc_set_device(site: PackedSite, device_type: i32, number: i32) {
-    set_device(site.get(), device_type, number);
+pub fn macc_set_device(site: PackedSite, device_type: i32, number: i32) -> Result<()> {
+    set_device(site.get(), device_type, number)
 }
 
-pub fn macc_set_default_async(site: PackedSite, queue: i64) {
-    set_default_queue(site.get(), queue);
+pub fn macc_set_default_async(site: PackedSite, queue: i64) -> Result<()> {
+    set_default_queue(site.get(), queue)
 }
 
-pub fn macc_wait(site: PackedSite, queue: i64, awaited: i64) {
+pub fn macc_wait(site: PackedSite, queue: i64, awaited: i64) -> Result<()> {
     let site = site.get();
-    on_queue(site, queue, |device, queue| device.wait(queue, queue_from(site, awaited)?));
+    on_queue(site, queue, |device, queue| device.wait(queue, queue_from(site, awaited)?))
 }
 
-pub fn macc_wait_all(site: PackedSite, queue: i64) {
-    on_queue(site.get(), queue, |device, queue| device.wait_all(queue));
+pub fn macc_wait_all(site: PackedSite, queue: i64) -> Result<()> {
+    on_queue(site.get(), queue, |device, queue| device.wait_all(queue))
 }
 
-pub fn macc_lacks_device_code(site: PackedSite) {
+pub fn macc_lacks_device_code(site: PackedSite) -> Result<()> {
     if let Some(device) = select::already_chosen().filter(|device| device.holds_any()) {
         let name = device.device_type();
-        fatal::stop(Error::new(ErrorKind::NoCode, site.get(), |_| {
+        return Err(Error::new(ErrorKind::NoCode, site.get(), |_| {
             format!(
                 "this file holds no code for the `{name}` device, which has the program's data; \
                  compile it with --acc-targets={name}"
             )
         }));
     }
+    Ok(())
 }
 
 /// Reads the rows of a table that `macc_cover` is given.
@@ -115,7 +131,7 @@ unsafe fn clauses_in<'a>(
     // SAFETY: the caller's promise.
     (0..count).map(move |_| unsafe {
         let [site, flags, host, bytes, rank] = row.cast::<[i64; 5]>().read();
-        let pairs = std::slice::from_raw_parts(row.add(5).cast::<[i64; 2]>(), rank as usize);
+        let pairs = slice::from_raw_parts(row.add(5).cast::<[i64; 2]>(), rank as usize);
         row = pairs.as_ptr_range().end.cast();
         cover::Clause {
             site: Site::packed(site as _),
@@ -134,33 +150,37 @@ pub unsafe fn macc_cover(
     queue: i64,
     rows: *const i64,
     count: usize,
-) -> *mut c_void {
+) -> Result<*mut c_void> {
     // SAFETY: the header's promise.
     let clauses = || unsafe { clauses_in(rows, count) };
     if !cover::have_overlap(count, clauses().map(|clause| clause.section.span)) {
-        return ptr::null_mut();
+        return Ok(ptr::null_mut());
     }
-    // SAFETY: a clause's data is valid until its queue is done with it.
-    let covers = on_queue(site.get(), queue, |device, queue| unsafe {
-        device.cover(queue, clauses().collect())
-    });
-    Box::into_raw(Box::new(covers)).cast()
+    on_queue(site.get(), queue, |device, queue| {
+        let mut covers = Box::<Vec<Cover>>::default();
+        // SAFETY: a clause's data is valid until its queue is done with it.
+        let outcome = unsafe { device.cover(queue, clauses().collect(), &mut covers) };
+        let covers = Box::into_raw(covers);
+        holding::note(device, || Some(Held::Covers(covers as usize)));
+        outcome.map(|()| covers.cast())
+    })
 }
 
-pub unsafe fn macc_uncover(site: PackedSite, queue: i64, covers: *mut Vec<Cover>) {
+pub unsafe fn macc_uncover(site: PackedSite, queue: i64, covers: *mut Vec<Cover>) -> Result<()> {
     if covers.is_null() {
-        return;
+        return Ok(());
     }
     // SAFETY: `macc_cover` made the box, and a clause's data is valid until its queue is done.
     on_queue(site.get(), queue, |device, queue| unsafe {
+        holding::cancel(device, Flags::NONE, || Some(Held::Covers(covers as usize)));
         Box::from_raw(covers).into_iter().for_each(|cover| device.uncover(queue, cover));
         Ok(())
-    });
+    })
 }
 
-/// Defines the function `$method` for a contiguous range, and `$strided` for a strided one.
+/// Defines `$method`, which does `$work` for a contiguous range, and `$strided` for a strided one.
 macro_rules! clause {
-    ($method:ident, $strided:ident $(-> $result:ty)?) => {
+    ($work:path: $method:ident, $strided:ident -> $result:ty) => {
         #[inline(never)]
         unsafe fn $method(
             site: PackedSite,
@@ -168,11 +188,11 @@ macro_rules! clause {
             host: *mut c_void,
             bytes: usize,
             flags: Flags,
-        ) $(-> $result)? {
+        ) -> Result<$result> {
             let (site, section) = (site.get(), Section::contiguous(host, bytes));
             // SAFETY: a clause's data is valid until its queue is done with it.
             on_queue(site, queue, |device, queue| unsafe {
-                device.$method(site, queue, &section, flags)
+                $work(device, site, queue, &section, flags)
             })
         }
 
@@ -184,20 +204,20 @@ macro_rules! clause {
             rank: i32,
             dimensions: *const [i64; 2],
             flags: Flags,
-        ) $(-> $result)? {
+        ) -> Result<$result> {
             // SAFETY: there are `rank` pairs.
             let pairs = (0..rank).map(|index| unsafe { *dimensions.add(index as usize) }.into());
             let (site, section) = (site.get(), Section::strided(host, element_bytes, pairs));
             // SAFETY: as above.
             on_queue(site, queue, |device, queue| unsafe {
-                device.$method(site, queue, &section, flags)
+                $work(device, site, queue, &section, flags)
             })
         }
     };
 }
-clause!(map, macc_map_strided -> *mut c_void);
-clause!(unmap, macc_unmap_strided);
-clause!(update, macc_update_strided);
+clause!(holding::map: map, macc_map_strided -> *mut c_void);
+clause!(holding::unmap: unmap, macc_unmap_strided -> ());
+clause!(Device::update: update, macc_update_strided -> ());
 
 #[inline]
 pub unsafe fn macc_map(
@@ -206,13 +226,14 @@ pub unsafe fn macc_map(
     host: *mut c_void,
     bytes: usize,
     flags: Flags,
-) -> *mut c_void {
+) -> Result<*mut c_void> {
     let (start, end) = (host as usize, (host as usize).wrapping_add(bytes));
     if queue == queue::SYNC
         && let Some(device) = select::ready()
         && let Some(address) = device.count_up(start, end, flags)
     {
-        return address as *mut c_void;
+        holding::note(device, || Held::of_clause(device, &Section::contiguous(host, bytes), flags));
+        return Ok(address as *mut c_void);
     }
     // SAFETY: the same promise.
     unsafe { map(site, queue, host, bytes, flags) }
@@ -225,13 +246,15 @@ pub unsafe fn macc_unmap(
     host: *mut c_void,
     bytes: usize,
     flags: Flags,
-) {
+) -> Result<()> {
     let (start, end) = (host as usize, (host as usize).wrapping_add(bytes));
     if queue == queue::SYNC
         && let Some(device) = select::ready()
         && device.count_down(start, end, flags).is_some()
     {
-        return;
+        let section = || Section::contiguous(host, bytes);
+        holding::cancel(device, Flags::NONE, || Held::of_clause(device, &section(), flags));
+        return Ok(());
     }
     // SAFETY: the same promise.
     unsafe { unmap(site, queue, host, bytes, flags) }
@@ -243,7 +266,7 @@ pub unsafe fn macc_update(
     host: *mut c_void,
     bytes: usize,
     flags: Flags,
-) {
+) -> Result<()> {
     // SAFETY: the same promise.
     unsafe { update(site, queue, host, bytes, flags) }
 }
@@ -255,7 +278,7 @@ pub unsafe fn macc_attach(
     bytes: usize,
     target: *const c_void,
     target_bytes: usize,
-) {
+) -> Result<()> {
     let site = site.get();
     on_queue(site, queue, |device, queue| {
         if pointer.is_null() || bytes < size_of::<usize>() {
@@ -266,15 +289,10 @@ pub unsafe fn macc_attach(
         unsafe {
             let value = pointer.cast::<*const c_void>().read_unaligned();
             let target = if target.is_null() { value } else { target };
-            device.attach(
-                site,
-                queue,
-                pointer,
-                bytes,
-                Some(&Section::contiguous(target, target_bytes)),
-            )
+            let target = Section::contiguous(target, target_bytes);
+            holding::attach(device, site, queue, (pointer, bytes), Some(&target))
         }
-    });
+    })
 }
 
 pub unsafe fn macc_detach(
@@ -283,15 +301,15 @@ pub unsafe fn macc_detach(
     pointer: *mut c_void,
     target: *const c_void,
     flags: Flags,
-) {
+) -> Result<()> {
     let site = site.get();
     on_queue(site, queue, |device, queue| {
         if !(flags.contains(Flags::DYNAMIC) && device.has_no_dynamic_count(target as usize)) {
             // SAFETY: the pointer or descriptor is still there.
-            unsafe { device.detach(site, queue, pointer, flags) };
+            unsafe { holding::detach(device, site, queue, pointer, flags) };
         }
         Ok(())
-    });
+    })
 }
 
 pub fn macc_device_address(
@@ -299,7 +317,7 @@ pub fn macc_device_address(
     host: *const c_void,
     bytes: usize,
     flags: Flags,
-) -> *mut c_void {
+) -> Result<*mut c_void> {
     on_device(|device| device.device_address(site.get(), &Section::contiguous(host, bytes), flags))
 }
 
@@ -308,21 +326,28 @@ pub unsafe fn macc_temporary(
     queue: i64,
     host: *const c_void,
     bytes: usize,
-) -> *mut c_void {
+) -> Result<*mut c_void> {
     let site = site.get();
-    // SAFETY: `host` is null or readable.
-    on_queue(site, queue, |device, _| unsafe { device.temporary(site, host, bytes) })
+    on_queue(site, queue, |device, _| {
+        // SAFETY: `host` is null or readable.
+        let address = unsafe { device.temporary(site, host, bytes) }?;
+        holding::note(device, || Some(Held::Temporary(address as usize)));
+        Ok(address)
+    })
 }
 
-pub fn macc_free_temporary(site: PackedSite, queue: i64, address: *mut c_void) {
+pub fn macc_free_temporary(site: PackedSite, queue: i64, address: *mut c_void) -> Result<()> {
     let site = site.get();
-    on_queue(site, queue, |device, queue| device.free_in_order(site, queue, address));
+    on_queue(site, queue, |device, queue| {
+        holding::cancel(device, Flags::NONE, || Some(Held::Temporary(address as usize)));
+        device.free_in_order(site, queue, address)
+    })
 }
 
 #[repr(C)]
 pub struct Kernel {
     name: *const c_char,
-    check: Option<unsafe extern "C" fn(*const c_void)>,
+    check: Option<Body>,
 }
 assert_layout!(Kernel = Kernel { name, check });
 
@@ -336,7 +361,7 @@ pub unsafe fn macc_launch(
     kernel: &Kernel,
     arguments: *const c_void,
     bytes: usize,
-) {
+) -> Result<()> {
     let mut block = vec![Line([0; _]); bytes.div_ceil(size_of::<Line>())];
     let start = block.as_mut_ptr() as usize;
     if bytes != 0 {
@@ -350,13 +375,11 @@ pub unsafe fn macc_launch(
     let site = Site::new(&location, &name);
     on_queue(site, queue, |device, queue| {
         let entry = kernel.check.ok_or_else(|| select::no_code(site, device.device_type()))?;
-        device.launch_with(site, queue, start..start + bytes, move || {
-            // SAFETY: this is a copy of the block that the kernel was launched with.
-            unsafe { entry(start as *const c_void) };
-            drop(block);
-        });
+        let code = (ptr::from_ref(kernel) as usize, entry);
+        // SAFETY: this is a copy of the block that the kernel was launched with.
+        unsafe { device.launch_compiled(site, queue, code, start..start + bytes, block) };
         Ok(())
-    });
+    })
 }
 
 pub unsafe fn macc_launch_gpu(
@@ -365,7 +388,7 @@ pub unsafe fn macc_launch_gpu(
     kernel: &gpu::kernel::Kernel,
     arguments: *const c_void,
     bytes: usize,
-) {
+) -> Result<()> {
     let site = site.get();
     // The queue and the two counts are always there.
     let mut words = vec![0u64; bytes.div_ceil(8).max(3)];
@@ -374,5 +397,5 @@ pub unsafe fn macc_launch_gpu(
     // SAFETY: the header's promise.
     on_queue(site, queue, |device, queue| unsafe {
         device.launch_on_gpu(site, queue, kernel, words)
-    });
+    })
 }

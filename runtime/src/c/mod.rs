@@ -1,5 +1,6 @@
-//! The functions that C, Fortran and generated code call. They translate arguments for a [`Device`]
-//! and stop the program on an error, and may not touch a device's table, queues or driver.
+//! The functions that C, Fortran and generated code call. They translate arguments for a [`Device`],
+//! and may not touch a device's table, queues or driver. They return their errors to [`exports`],
+//! so that no frame here is skipped when one ends a call.
 //!
 //! The headers and the Fortran module state what callers promise, which is why each call from here
 //! into an `unsafe` function is sound. Only [`exports`] defines symbols.
@@ -10,8 +11,9 @@ mod device_routines;
 pub(crate) mod exports;
 mod fortran;
 mod generated;
+mod holding;
 
-use crate::{Device, Error, Queue, Result, Site, fatal::or_stop, select};
+use crate::{Device, Error, Queue, Result, Site, ledger::Ledger, select};
 use melior_acc_abi::queue;
 use std::cell::Cell;
 
@@ -30,14 +32,13 @@ fn queue_from(site: Site, argument: i64) -> Result<Queue> {
     }
 }
 
-/// Does `work` on the current device, and stops the program if it fails.
+/// Does `work` on the current device. It fails too if the device, or a kernel of this call, has.
 #[inline]
-fn on_device<T>(work: impl FnOnce(&'static Device) -> Result<T>) -> T {
-    or_stop(|| {
-        let device = select::current()?;
-        let result = work(device);
-        device.health().and(result)
-    })
+fn on_device<T>(work: impl FnOnce(&'static Device) -> Result<T>) -> Result<T> {
+    let device = select::current()?;
+    let result = work(device);
+    device.health()?;
+    Ledger::of_call().map_or(Ok(()), |ledger| ledger.health()).and(result)
 }
 
 #[inline]
@@ -45,7 +46,7 @@ fn on_queue<T>(
     site: Site,
     argument: impl Into<i64>,
     work: impl FnOnce(&'static Device, Queue) -> Result<T>,
-) -> T {
+) -> Result<T> {
     on_device(|device| work(device, queue_from(site, argument.into())?))
 }
 
@@ -55,19 +56,19 @@ const fn routine(name: &'static str) -> Site<'static> {
     Site::new(name, "")
 }
 
-fn set_default_queue(site: Site, argument: i64) {
-    DEFAULT_QUEUE.set(or_stop(|| queue_from(site, argument)));
+fn set_default_queue(site: Site, argument: i64) -> Result<()> {
+    queue_from(site, argument).map(|queue| DEFAULT_QUEUE.set(queue))
 }
 
-fn set_device(site: Site, code: i32, number: i32) {
-    select::choose(or_stop(|| select::usable(site, select::resolve(site, code)?, number)));
+fn set_device(site: Site, code: i32, number: i32) -> Result<()> {
+    select::usable(site, select::resolve(site, code)?, number).map(select::choose)
 }
 
-fn init(site: Site, code: i32, number: i32) {
-    set_device(site, code, number);
-    on_device(|_| Ok(()));
+fn init(site: Site, code: i32, number: i32) -> Result<()> {
+    set_device(site, code, number)?;
+    on_device(|_| Ok(()))
 }
 
-fn shutdown(site: Site, code: i32, number: i32) {
-    or_stop(|| select::usable(site, select::resolve(site, code)?, number)?.shutdown(site));
+fn shutdown(site: Site, code: i32, number: i32) -> Result<()> {
+    select::usable(site, select::resolve(site, code)?, number)?.shutdown(site)
 }

@@ -1,9 +1,13 @@
 //! Device memory that its user manages: `acc_malloc`, `acc_map_data` and temporaries.
 
-use super::{Device, resolve::resolve};
+use super::{Device, resolve::resolve, step::check_may_use};
 use crate::{
-    Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site, backend::Owner, lock,
-    queue::Ticket, table::Use,
+    Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site,
+    backend::Owner,
+    ledger::Ledger,
+    lock,
+    queue::{self, Ticket},
+    table::Use,
 };
 use std::{ffi::c_void, sync::Arc};
 
@@ -15,8 +19,10 @@ impl Device {
         Ok(address as *mut c_void)
     }
 
-    /// Frees memory from [`Self::allocate`], after the work now on all queues.
+    /// Frees memory from [`Self::allocate`], after the work now on all queues. Queued work cannot
+    /// wait for that, so there it is an [`ErrorKind::Deadlock`].
     pub fn free(&self, site: Site, address: *mut c_void) -> Result<()> {
+        queue::check_may_wait(site)?;
         self.finish_queued_work();
         let table = lock(&self.0.table);
         let start = address as usize;
@@ -102,6 +108,7 @@ impl Device {
         if table[slot].structured != 0 {
             return Err(Error::invalid(site, format!("a data region still uses {host:p}")));
         }
+        check_may_use(site, Queue::Sync, &table[slot], Use::Release)?;
         let awaited = table.remove(slot).awaited_by(Use::Release);
         drop(table);
         awaited.iter().for_each(Ticket::wait);
@@ -139,6 +146,9 @@ impl Device {
             self.wait(Queue::Sync, std::mem::replace(&mut queue, Queue::Sync))?;
         }
         self.submit(site, queue, move |device, site| {
+            if kind == EventKind::ToHost && Ledger::is_cancelled() {
+                return;
+            }
             // SAFETY: the caller's promise.
             let start = || unsafe { device.0.backend.copy(queue, to, from, bytes) };
             let copy = || device.finish_transfer(site, queue, start());

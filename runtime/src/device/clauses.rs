@@ -3,7 +3,7 @@
 use super::{
     Device,
     resolve::{extent, partly_present, resolve},
-    step::Transfer,
+    step::{Transfer, check_may_use},
 };
 use crate::{
     Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site,
@@ -44,10 +44,12 @@ impl Device {
             return unsafe { self.map_absent(table, site, queue, section, flags) };
         };
         let mapping = &mut table[slot];
+        let copies = flags.contains(Flags::COPY_IN | Flags::ALWAYS);
+        check_may_use(site, queue, mapping, if copies { Use::Transfer } else { Use::Clause })?;
         *mapping.counter(flags) += 1;
         mapping.pending.retain(|(_, ticket)| !ticket.is_done());
         let address = mapping.placement.translate(section.first);
-        if flags.contains(Flags::COPY_IN | Flags::ALWAYS) {
+        if copies {
             // SAFETY: the caller's promise.
             unsafe { self.transfer(table, slot, EventKind::ToDevice, site, queue, section) };
         } else if mapping.awaited_by(Use::Clause).is_empty() {
@@ -153,6 +155,10 @@ impl Device {
         }
         let mut table = lock(&self.0.table);
         let Some(slot) = resolve(&mut table, site, section, flags)? else { return Ok(()) };
+        if Queue::is_serving() && queue == Queue::Sync {
+            table.add_launches_as_users(slot);
+            check_may_use(site, queue, &table[slot], Use::Release)?;
+        }
         let mapping = &mut table[slot];
         // Only `acc_unmap_data` takes away the count that `acc_map_data` gave.
         let floor = u64::from(mapping.is_borrowed && flags.contains(Flags::DYNAMIC));
@@ -236,8 +242,11 @@ impl Device {
         }
         let mut table = lock(&self.0.table);
         match resolve(&mut table, site, section, Flags::NONE)? {
-            // SAFETY: the caller's promise.
-            Some(slot) => unsafe { self.transfer(table, slot, kind, site, queue, section) },
+            Some(slot) => {
+                check_may_use(site, queue, &table[slot], Use::Transfer)?;
+                // SAFETY: the caller's promise.
+                unsafe { self.transfer(table, slot, kind, site, queue, section) }
+            }
             None if flags.contains(Flags::IF_PRESENT) => {}
             None => return Err(self.not_present(site, section)),
         }
@@ -294,6 +303,16 @@ impl Device {
             true => table[slot].holds(&Section::contiguous(span.start as *const u8, 1)),
             false => table[slot].holds(section),
         }
+    }
+
+    /// Where on the host the mapping starts that a clause on `section` counts on.
+    pub(crate) fn start_of_mapping(&self, section: &Section, flags: Flags) -> Option<usize> {
+        if !self.has_separate_memory() || section.is_empty() {
+            return None;
+        }
+        let mut table = lock(&self.0.table);
+        let slot = resolve(&mut table, Site::new("", ""), section, flags).ok()??;
+        Some(table[slot].placement.host.start)
     }
 
     /// Whether the device has a copy of any host data.

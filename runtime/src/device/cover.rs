@@ -27,6 +27,12 @@ pub struct Cover {
     copied_out: Vec<Section>,
 }
 
+impl Cover {
+    pub fn without_copies(self) -> Self {
+        Self { copied_out: Vec::new(), ..self }
+    }
+}
+
 /// Whether any two of the spans overlap. Few directives have such clauses, so this is the only cost
 /// for most, and it allocates nothing for a directive of usual size.
 #[inline]
@@ -45,7 +51,8 @@ pub fn have_overlap(count: usize, spans: impl Iterator<Item = Range<usize>>) -> 
 }
 
 impl Device {
-    /// Covers each group of clauses that overlap, unless it is partly present.
+    /// Covers each group of clauses that overlap, unless it is partly present. Those that are added
+    /// to `covers` are held even if a later one fails.
     ///
     /// # Safety
     /// As for [`Self::map`], for each clause.
@@ -53,11 +60,12 @@ impl Device {
         &self,
         queue: Queue,
         mut clauses: Vec<Clause>,
-    ) -> Result<Vec<Cover>> {
+        covers: &mut Vec<Cover>,
+    ) -> Result<()> {
         // A clause that overflows gives its own error.
         clauses.retain(|clause| !clause.section.is_empty() && !clause.section.overflows());
         clauses.sort_by_key(|clause| (clause.section.span.start, !clause.section.span.end));
-        let (mut rest, mut covers) = (&clauses[..], Vec::new());
+        let mut rest = &clauses[..];
         while let Some(first) = rest.first().filter(|_| self.has_separate_memory()) {
             let (mut union, mut count) = (first.section.span.clone(), 1);
             while let Some(next) = rest.get(count).filter(|it| it.section.span.start < union.end) {
@@ -71,7 +79,7 @@ impl Device {
                 covers.push(Cover { origin: first.site.origin(), union, copied_out });
             }
         }
-        Ok(covers)
+        Ok(())
     }
 
     /// Counts on the mapping of `union`, which is made if it is absent. Returns whether it could.

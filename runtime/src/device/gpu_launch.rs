@@ -5,16 +5,22 @@ use crate::{
     DeviceType, Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site,
     backend::gpu::{
         Gpu, Outcome,
-        kernel::{Kernel, Loaded},
+        kernel::{Ending, Kernel, Loaded},
     },
+    ledger::Ledger,
     lock,
     site::Origin,
+    unload,
 };
-use std::{collections::BTreeSet, ffi::CStr, fmt::Write};
+use std::{collections::BTreeSet, ffi::CStr, fmt::Write, ptr, sync::Arc};
 
 /// A kernel with its arguments.
 struct Launch {
-    kernel: &'static Loaded,
+    kernel: Arc<Loaded>,
+    /// The address of the kernel's description.
+    description: usize,
+    /// The ledger of the call that made the launch.
+    ledger: Option<Arc<Ledger>>,
     words: Vec<u64>,
     /// A global that the kernel names and the device lacks, which would explain a fault.
     absent: Option<String>,
@@ -67,13 +73,17 @@ impl Device {
                 absent = Some(unsafe { CStr::from_ptr(global.name) }.to_string_lossy().into());
             }
         }
-        let mut launch = Launch { kernel: loaded, words, absent };
+        let (description, ledger) = (ptr::from_ref(kernel) as usize, Ledger::of_call());
+        let mut launch = Launch { kernel: loaded, description, ledger, words, absent };
         match queue {
             Queue::Sync => self.run_alone(site, queue, &mut launch),
             Queue::Async(number) => {
                 let (device, origin) = (self.clone(), site.origin());
                 let queued = QueuedLaunch { device, queue, origin, launch };
-                lock(&self.0.table).note_launch(self.0.queues.push_launch(number, queued));
+                let mut table = lock(&self.0.table);
+                let ticket = self.0.queues.push_launch(number, queued);
+                unload::note_launch(description, &ticket);
+                table.note_launch(ticket);
             }
         }
         Ok(())
@@ -83,15 +93,35 @@ impl Device {
         self.0.backend.as_gpu().expect("only a GPU is given a launch")
     }
 
-    fn start(&self, queue: Queue, launch: &mut Launch) -> Outcome {
+    /// The outcome is the driver's. A kernel that ends early fails its call, and leaves the device
+    /// usable. With no call to fail, it fails the device, whose next use then ends the program.
+    fn start(&self, site: Site, queue: Queue, launch: &mut Launch) -> Outcome {
+        if launch.ledger.as_ref().is_some_and(|ledger| ledger.health().is_err()) {
+            return Ok(());
+        }
         // SAFETY: the caller of `launch_on_gpu` promised that the words suit the kernel.
-        unsafe { self.gpu().start(queue, launch.kernel, &mut launch.words) }
+        let error = match unsafe { self.gpu().start(queue, &launch.kernel, &mut launch.words) }? {
+            None => return Ok(()),
+            Some(Ending::Assertion(failure)) => Error::raised(failure),
+            Some(Ending::Other(kind, reason)) => {
+                Error::new(kind, site, |_| self.failure_of(launch, &reason))
+            }
+        };
+        match &launch.ledger {
+            Some(ledger) => ledger.fail(self, queue, launch.description, error),
+            None => _ = self.0.fault.set(error),
+        }
+        Ok(())
+    }
+
+    fn failure_of(&self, launch: &Launch, reason: &str) -> String {
+        format!("the kernel `{}` failed on `{}`: {reason}", launch.kernel.name, self.device_type())
     }
 
     fn run_alone(&self, site: Site, queue: Queue, launch: &mut Launch) {
-        let kernel = launch.kernel;
+        let kernel = launch.kernel.clone();
         let mut run = || {
-            let outcome = self.start(queue, launch).and(self.0.backend.finish(queue));
+            let outcome = self.start(site, queue, launch).and(self.0.backend.finish(queue));
             outcome.unwrap_or_else(|reason| self.blame(site, launch, &reason, &[]));
         };
         if self.0.activity.is_observed() {
@@ -107,8 +137,7 @@ impl Device {
     /// with no wait between, so one of them may be the cause.
     #[cold]
     fn blame(&self, site: Site, launch: &Launch, reason: &str, earlier: &[QueuedLaunch]) {
-        let (name, device) = (&launch.kernel.name, self.device_type());
-        let mut text = format!("the kernel `{name}` failed on `{device}`: {reason}");
+        let mut text = self.failure_of(launch, reason);
         if let Some(global) = &launch.absent {
             let _ = write!(text, "; it names `{global}`, which is not present");
         }
@@ -137,7 +166,7 @@ impl QueuedLaunch {
                 device.run_alone(origin.site(), *queue, launch);
                 continue;
             }
-            let mut outcome = device.start(*queue, launch);
+            let mut outcome = device.start(origin.site(), *queue, launch);
             if later.is_empty() || outcome.is_err() {
                 outcome = outcome.and(device.0.backend.finish(*queue));
             }

@@ -2,11 +2,18 @@
 
 use super::Device;
 use crate::{
-    Error, ErrorKind, EventKind, Queue, Result, Site, backend::Launch, lock, queue::Ticket,
+    Error, ErrorKind, EventKind, Queue, Result, Site,
+    backend::Launch,
+    ledger::Ledger,
+    lock,
+    queue::{self, Ticket},
+    unload,
 };
+use melior_acc_recovery::{Body, catch};
 use std::{
     ops::Range,
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::Weak,
     thread,
     time::Duration,
 };
@@ -22,14 +29,44 @@ impl Device {
         self.launch_with(site, queue, 0..0, kernel);
     }
 
+    /// Launches compiled code, whose description is at `kernel` and whose argument block is at
+    /// `arguments`. The block lives as long as `keep`.
+    ///
+    /// # Safety
+    /// Calling `entry` with the block is sound until the queue has done so.
+    pub(crate) unsafe fn launch_compiled(
+        &self,
+        site: Site,
+        queue: Queue,
+        (kernel, entry): (usize, Body),
+        arguments: Range<usize>,
+        keep: impl Send + 'static,
+    ) {
+        let (device, ledger, block) = (self.clone(), Ledger::of_call(), arguments.start);
+        let ticket = self.launch_with(site, queue, arguments, move || {
+            // SAFETY: the caller's promise, and `land` stays loaded while its call has queued work.
+            match ledger {
+                None => unsafe { entry(block as _) },
+                Some(ledger) if ledger.health().is_err() => {}
+                Some(ledger) => {
+                    unsafe { catch(ledger.land, entry, block as _) }.unwrap_or_else(|failure| {
+                        ledger.fail(&device, queue, kernel, Error::raised(failure))
+                    })
+                }
+            }
+            drop(keep);
+        });
+        ticket.inspect(|ticket| unload::note_launch(kernel, ticket));
+    }
+
     /// Like [`Self::launch`], for a kernel that may also access its argument block at `arguments`.
-    pub(crate) fn launch_with(
+    fn launch_with(
         &self,
         site: Site,
         queue: Queue,
         arguments: Range<usize>,
         kernel: impl FnOnce() + Send + 'static,
-    ) {
+    ) -> Option<Ticket> {
         let mut table = lock(&self.0.table);
         let time = table.clock();
         let work = move |device: &Self, site: Site| {
@@ -43,32 +80,39 @@ impl Device {
                 observed();
             } else if catch_unwind(AssertUnwindSafe(observed)).is_err() {
                 let error = Error::new(ErrorKind::Execution, site, |_| "a kernel panicked".into());
-                lock(&state.failure).get_or_insert(error);
+                device.keep_failure(error, queue, 0, Weak::new());
             }
         };
-        match queue {
-            Queue::Sync => {
-                drop(table);
-                work(self, site);
-            }
-            Queue::Async(number) => table.note_launch(self.defer(number, Vec::new(), site, work)),
-        }
+        let Queue::Async(number) = queue else {
+            drop(table);
+            work(self, site);
+            return None;
+        };
+        let ticket = self.defer(number, Vec::new(), site, work);
+        table.note_launch(ticket.clone());
+        Some(ticket)
     }
 
     /// Makes `waiter` wait for the work now on `awaited`. [`Queue::Sync`] is the calling thread.
+    ///
+    /// Queued work cannot make its own thread wait: that is an [`ErrorKind::Deadlock`].
     pub fn wait(&self, waiter: Queue, awaited: Queue) -> Result<()> {
-        self.wait_for(waiter, Vec::from_iter(self.0.queues.unfinished(awaited)))
+        if awaited == Queue::Sync && Queue::is_serving() {
+            return Ok(());
+        }
+        self.wait_for(waiter, awaited, Vec::from_iter(self.0.queues.unfinished(awaited)))
     }
 
     /// Makes `waiter` wait for the work now on every queue.
     pub fn wait_all(&self, waiter: Queue) -> Result<()> {
-        self.wait_for(waiter, self.0.queues.all_unfinished())
+        self.wait_for(waiter, Queue::Sync, self.0.queues.all_unfinished())
     }
 
-    fn wait_for(&self, waiter: Queue, tickets: Vec<Ticket>) -> Result<()> {
+    fn wait_for(&self, waiter: Queue, awaited: Queue, tickets: Vec<Ticket>) -> Result<()> {
         let Queue::Async(number) = waiter else {
+            queue::check_may_wait(Site::new("", ""))?;
             tickets.iter().for_each(Ticket::wait);
-            return lock(&self.0.failure).take().map_or_else(|| self.health(), Err);
+            return self.take_failure(awaited);
         };
         if !tickets.is_empty() {
             self.0.queues.push(number, move || tickets.iter().for_each(Ticket::wait));
@@ -76,11 +120,15 @@ impl Device {
         Ok(())
     }
 
+    /// Waits for all queues, unless the caller is queued work itself.
     pub(super) fn finish_queued_work(&self) {
-        self.0.queues.all_unfinished().iter().for_each(Ticket::wait);
+        if !Queue::is_serving() {
+            self.0.queues.all_unfinished().iter().for_each(Ticket::wait);
+        }
     }
 
-    /// Waits until one of the async queues has done its present work, and gives its index.
+    /// Waits until one of the async queues has done its present work, and gives its index. Queued
+    /// work does not wait, and gets none if no queue is done.
     pub fn wait_any(&self, queues: &[Queue]) -> Option<usize> {
         let tickets: Vec<_> = (queues.iter().enumerate())
             .filter(|&(_, &queue)| queue != Queue::Sync)
@@ -89,7 +137,7 @@ impl Device {
         loop {
             let done =
                 tickets.iter().find(|(_, ticket)| ticket.as_ref().is_none_or(Ticket::is_done));
-            if done.is_some() || tickets.is_empty() {
+            if done.is_some() || tickets.is_empty() || Queue::is_serving() {
                 return done.map(|&(index, _)| index);
             }
             thread::sleep(POLL_INTERVAL);

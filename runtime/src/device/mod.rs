@@ -7,6 +7,7 @@ mod attach;
 mod buffers;
 mod clauses;
 pub(crate) mod cover;
+mod failures;
 mod gpu_launch;
 mod launch;
 mod recount;
@@ -22,18 +23,21 @@ use crate::{
     activity::Activity,
     backend::{self, Backend, Owner, gpu::Outcome},
     lock,
-    queue::Queues,
+    queue::{self, Queues},
     select,
     table::Table,
 };
 use std::{
     collections::BTreeMap,
     fmt,
+    ops::Range,
     sync::{
-        Arc, Mutex, OnceLock,
+        Arc, Mutex, OnceLock, Weak,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
+
+static ALL: Mutex<Vec<Weak<State>>> = Mutex::new(Vec::new());
 
 /// A handle to a device. Clones share it, and any thread may use it.
 #[derive(Clone)]
@@ -51,8 +55,7 @@ struct State {
     buffers: Mutex<BTreeMap<usize, usize>>,
     queues: Queues,
     activity: Activity,
-    /// The error of a queued kernel that panicked, which the next wait returns.
-    failure: Mutex<Option<Error>>,
+    failures: Mutex<Vec<failures::Unreported>>,
     /// A GPU's first failure, after which its memory cannot be trusted.
     fault: OnceLock<Error>,
     /// Whether a call has returned that failure, so that the end of the process need not report it.
@@ -69,7 +72,7 @@ impl Device {
 
     pub(crate) fn open(site: Site, device_type: DeviceType) -> Result<Self> {
         let backend = backend::open(site, device_type)?;
-        Ok(Self(Arc::new(State {
+        let state = Arc::new(State {
             device_type,
             has_separate_memory: backend.has_separate_memory(),
             backend,
@@ -77,11 +80,40 @@ impl Device {
             buffers: Mutex::default(),
             queues: Queues::default(),
             activity: Activity::new(),
-            failure: Mutex::default(),
+            failures: Mutex::default(),
             fault: OnceLock::new(),
             has_returned_fault: false.into(),
             last_global: AtomicU64::new(0),
-        })))
+        });
+        let mut all = lock(&ALL);
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&state));
+        Ok(Self(state))
+    }
+
+    /// Every device that has a handle, whether it is the process's or not.
+    pub(crate) fn all() -> Vec<Self> {
+        lock(&ALL).iter().filter_map(Weak::upgrade).map(Self).collect()
+    }
+
+    /// A number that all handles to this device share, and no other.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0) as usize
+    }
+
+    /// Ends the mappings in `ranges` with no copy, and drops all else that is kept by such addresses.
+    pub(crate) fn forget(&self, ranges: &[Range<usize>]) {
+        for range in ranges.iter().filter(|range| !range.is_empty()) {
+            lock(&self.0.failures).retain(|failure| !range.contains(&failure.kernel));
+            loop {
+                let table = lock(&self.0.table);
+                let is_own = |&slot: &_| !table[slot].is_borrowed;
+                let Some(slot) = table.overlapping(range).find(is_own) else { break };
+                // SAFETY: nothing is copied.
+                unsafe { self.release(table, slot, Site::new("", ""), Queue::Sync, &[]) };
+            }
+        }
+        self.0.backend.forget(ranges);
     }
 
     /// The device that generated code uses on this thread.
@@ -135,6 +167,7 @@ impl Device {
 
     /// Waits for all queues, and frees all device memory with no copy. The device stays usable.
     pub fn shutdown(&self, site: Site) -> Result<()> {
+        queue::check_may_wait(site)?;
         let waited = self.wait_all(Queue::Sync);
         crate::globals::forget_on(self, || {
             let mut table = lock(&self.0.table);

@@ -2,8 +2,9 @@
 
 use super::Device;
 use crate::{
-    EventKind, Queue, Section, Site,
-    queue::Ticket,
+    EventKind, Queue, Result, Section, Site,
+    ledger::Ledger,
+    queue::{self, Ticket},
     table::{Mapping, Slot, Table, Use},
 };
 use std::{ops::Range, slice, sync::MutexGuard};
@@ -66,6 +67,9 @@ impl Transfer {
     /// # Safety
     /// The mapping's device memory is live, and the section is valid for this direction.
     pub unsafe fn run(&self, device: &Device, site: Site, queue: Queue) {
+        if self.kind == EventKind::ToHost && Ledger::is_cancelled() {
+            return;
+        }
         let count = || {
             let mut bytes = 0;
             self.for_each_piece(|piece| bytes += piece.len());
@@ -88,6 +92,12 @@ impl Transfer {
             device.finish_transfer(site, queue, started);
         });
     }
+}
+
+/// Fails if queued work would have to wait for other queued work, to use a mapping in this way.
+pub(super) fn check_may_use(site: Site, queue: Queue, mapping: &Mapping, kind: Use) -> Result<()> {
+    let waits = queue == Queue::Sync && !mapping.awaited_by(kind).is_empty();
+    if waits { queue::check_may_wait(site) } else { Ok(()) }
 }
 
 impl Device {
@@ -139,10 +149,10 @@ impl Device {
         site: Site,
         work: impl FnOnce(&Self, Site) + Send + 'static,
     ) -> Ticket {
-        let (device, origin) = (self.clone(), site.origin());
+        let (device, origin, ledger) = (self.clone(), site.origin(), Ledger::of_call());
         self.0.queues.push(number, move || {
             awaited.iter().for_each(Ticket::wait);
-            work(&device, origin.site());
+            Ledger::serve(ledger, || work(&device, origin.site()));
         })
     }
 

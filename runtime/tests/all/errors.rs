@@ -95,3 +95,27 @@ fn a_queued_panic_reaches_the_next_wait() {
     device.launch(SITE, Queue::Async(1), || ());
     device.wait_all(Queue::Sync).unwrap();
 }
+
+#[test]
+fn queued_work_cannot_wait_or_free() {
+    static DATA: [u8; 8] = [0; 8];
+    let (device, (send, results)) = (check_device(), std::sync::mpsc::channel());
+    let (inside, memory) = (device.clone(), device.allocate(SITE, 8).unwrap() as usize);
+    device.enter(SITE, &DATA, Flags::NONE).unwrap();
+    device.launch(SITE, Queue::Async(1), move || {
+        let data = Section::contiguous(DATA.as_ptr(), 8);
+        let attempts = [
+            inside.wait(Queue::Sync, Queue::Async(1)),
+            inside.wait_all(Queue::Sync),
+            inside.free(SITE, memory as _),
+            inside.shutdown(SITE),
+            // SAFETY: nothing is copied.
+            unsafe { inside.unmap(SITE, Queue::Sync, &data, Flags::NONE) },
+        ];
+        send.send((attempts, inside.wait_any(&[Queue::Async(1)]))).unwrap();
+    });
+    let (attempts, first_done) = results.recv().unwrap();
+    attempts.into_iter().for_each(|it| assert_fails(it, ErrorKind::Deadlock, "cannot wait"));
+    assert!(first_done.is_none() && device.is_present(&DATA));
+    device.free(SITE, memory as _).unwrap();
+}

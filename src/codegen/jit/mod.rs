@@ -1,8 +1,10 @@
 //! Hands a module to melior's JIT, and finds the symbols that it needs.
 //!
-//! This is only the last step after the [`Pipeline`], so it may not change what the code does.
+//! This is only the last step after the [`Pipeline`], so it may not change what the code computes.
 
+mod recovery;
 mod runtime;
+mod temporaries;
 
 use super::{Pipeline, Scope, toolchain};
 use crate::{
@@ -35,7 +37,7 @@ const DEFINED_BY_ENGINE: [&str; 4] =
 #[must_use]
 pub struct JitOptions {
     optimization_level: u8,
-    symbols: FxHashMap<String, *mut ()>,
+    symbols: FxHashMap<String, usize>,
     libraries: Vec<PathBuf>,
 }
 
@@ -53,7 +55,7 @@ impl JitOptions {
     /// Says where a function or variable is that the module uses and does not define. It takes the
     /// place of one of that name in the process.
     pub fn symbol(mut self, name: &str, address: *mut ()) -> Self {
-        self.symbols.insert(name.to_owned(), address);
+        self.symbols.insert(name.to_owned(), address as usize);
         self
     }
 
@@ -97,7 +99,8 @@ impl Acc<'_> {
         module::check(self, op)?;
         let signature = |(name, function)| Some((name, Signature::of(function)?));
         let signatures = symbols_of(op).filter_map(signature).collect();
-        self.jit_with(module, options).map(|engine| Program::new(engine, signatures))
+        let (engine, landing) = self.make_engine(module, options, &FxHashSet::default(), true)?;
+        Ok(Program::new(engine, signatures, landing))
     }
 
     /// Runs [`Self::lower_to_llvm`] and gives the result to the JIT, at an optimization level of 0
@@ -119,11 +122,8 @@ impl Acc<'_> {
     /// [`ErrorKind::Unsupported`] for a missing symbol or a kernel that cannot run on its device.
     pub fn jit(self, module: &mut Module<'_>, optimization_level: u8) -> Result<ExecutionEngine> {
         let declared = symbols_of(Op::of_module(module)).map(|(name, _)| name).collect();
-        self.make_engine(
-            module,
-            &JitOptions::new().optimization_level(optimization_level),
-            &declared,
-        )
+        let options = JitOptions::new().optimization_level(optimization_level);
+        Ok(self.make_engine(module, &options, &declared, false)?.0)
     }
 
     /// Like [`Self::jit`], but every symbol that neither `options` nor the process has is an error.
@@ -136,15 +136,18 @@ impl Acc<'_> {
         module: &mut Module<'_>,
         options: &JitOptions,
     ) -> Result<ExecutionEngine> {
-        self.make_engine(module, options, &FxHashSet::default())
+        Ok(self.make_engine(module, options, &FxHashSet::default(), false)?.0)
     }
 
+    /// If the engine is for a [`Program`] that can fail, this also returns the name of the function
+    /// that its failures land in.
     fn make_engine(
         self,
         module: &mut Module<'_>,
         options: &JitOptions,
         given_later: &FxHashSet<String>,
-    ) -> Result<ExecutionEngine> {
+        is_program: bool,
+    ) -> Result<(ExecutionEngine, Option<String>)> {
         const FAILURE: &str = "cannot compile the module";
         let pipeline = Pipeline::new(Scope::Process, options.optimization_level)?;
         let libraries = options.libraries.iter().map(|path| {
@@ -155,9 +158,15 @@ impl Acc<'_> {
         let libraries = libraries.collect::<Result<Vec<_>>>()?;
         let op = Op::of_module(module);
         pipeline.run_or_restore(self, module, |module| {
-            let imports = runtime::connect(self, op)?;
+            runtime::connect(self, op, is_program)?;
+            let is_given = |name: &str| options.symbols.contains_key(name);
+            let landing = if is_program { recovery::prepare(self, op, is_given)? } else { None };
+            module::verify(self, op, "the result does not verify")?;
+            let imports = runtime::imports(op);
             let mut given = FxHashMap::from_iter(imports.addresses());
-            given.extend(options.symbols.iter().map(|(name, &address)| (name.as_str(), address)));
+            given.extend(
+                options.symbols.iter().map(|(name, &address)| (name.as_str(), address as *mut ())),
+            );
             let mut needed =
                 Error::forbid_diagnostics(self.context(), FAILURE, || symbols::needed_by(op))?;
             needed.retain(|name| !DEFINED_BY_ENGINE.contains(&name.as_str()));
@@ -177,7 +186,7 @@ impl Acc<'_> {
             for (name, address) in given.into_iter().filter(|&(name, _)| needed.contains(name)) {
                 symbols::define(&engine, name, address);
             }
-            Ok(engine)
+            Ok((engine, landing))
         })
     }
 }

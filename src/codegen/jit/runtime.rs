@@ -7,10 +7,10 @@ use crate::{
         emit::{self, Llvm},
         host_module::HostModule,
     },
-    dialect::module,
-    ffi::attribute,
+    ffi::{attribute, jit},
     ir::symbols::Symbols,
 };
+use melior::dialect::llvm::r#type;
 use rustc_hash::FxHashSet;
 
 /// The library's functions that a module declares.
@@ -18,27 +18,54 @@ pub struct Imports(FxHashSet<String>);
 
 impl Imports {
     pub fn addresses(&self) -> impl Iterator<Item = (&str, *mut ())> {
-        let library: Vec<(&str, *const ())> = cfg_select! {
-            feature = "offload" => melior_acc_runtime::symbols(),
-            _ => Vec::new(),
-        };
-        let library = library.into_iter();
+        let library = jit::library().into_iter();
         library.filter_map(|(name, address)| Some((self.0.get(name)?.as_str(), address.cast_mut())))
     }
 }
 
-/// Finds what a module that has been through the pipeline needs from the library. If that is
-/// anything, the module's constructors are made to run.
-pub fn connect<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<Imports> {
+/// Ties a module that has been through the pipeline to the library, if it calls that: its first call
+/// runs its constructors, and dropping it has the library forget it. `is_program` has the
+/// constructors run in any case.
+pub fn connect<'a>(acc: Acc<'a>, module: Op<'a>, is_program: bool) -> Result<()> {
+    let mut host = HostModule::new(acc, module);
+    let uses_library = host.uses_library();
+    if uses_library && cfg!(feature = "offload") {
+        unload_when_dropped(&mut host)?;
+    }
+    if uses_library || is_program { construct_on_first_call(acc, module) } else { Ok(()) }
+}
+
+pub fn imports(module: Op<'_>) -> Imports {
     let declarations = emit::functions(module).filter(|&op| emit::body(op).is_none());
     let names = declarations.map(|op| emit::symbol_name(op).into_owned());
-    let imports: FxHashSet<_> =
-        names.filter(|name| Runtime::named(name).is_some_and(Runtime::is_in_library)).collect();
-    if !imports.is_empty() {
-        construct_on_first_call(acc, module)?;
-        module::verify(acc, module, "the result does not verify")?;
-    }
-    Ok(Imports(imports))
+    Imports(names.filter(|name| Runtime::named(name).is_some_and(Runtime::is_in_library)).collect())
+}
+
+/// Adds a destructor that tells the library where the module's globals were. The descriptions of
+/// its kernels and images are among them.
+fn unload_when_dropped(host: &mut HostModule<'_>) -> Result<()> {
+    let is_own = |&op: &Op| {
+        op.name() == "llvm.mlir.global"
+            && op.attribute("thread_local_").is_none()
+            && op.number("addr_space").unwrap_or(0) == 0
+            && !emit::is_intrinsic(&emit::symbol_name(op))
+            && (emit::is_defined(op) || emit::is_local(host.acc, op))
+    };
+    let globals = Vec::from_iter(host.op.children().filter(is_own));
+    host.run_last("macc.unload", |host, at| {
+        let words = r#type::array(at.0.integer_type(64), 2 * globals.len() as u32);
+        let table = at.alloca(words)?;
+        for (index, &global) in globals.iter().enumerate() {
+            let bytes = at.integer(64, host.size_of_global(global).max(1) as i64)?;
+            at.store(
+                at.address_of(&emit::symbol_name(global))?,
+                at.member(table, words, 2 * index)?,
+            )?;
+            at.store(bytes, at.member(table, words, 2 * index + 1)?)?;
+        }
+        host.call_runtime(at, Runtime::Unload, &[table, at.integer(64, globals.len() as i64)?])
+            .map(drop)
+    })
 }
 
 /// Makes the first call of any public function run the constructors.

@@ -3,6 +3,7 @@
 //! Host code and device code go through this alike, so nothing here may know of devices.
 
 mod access_groups;
+mod assertions;
 mod expand;
 
 use super::native;
@@ -12,6 +13,7 @@ use crate::{
     model::guard,
 };
 use access_groups::StowedGroups;
+use assertions::Assertions;
 use expand::Expand;
 use melior::{
     ir::{Module, TypeLike, ValueLike, attribute::TypeAttribute},
@@ -112,17 +114,19 @@ pub fn convert(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
     register_all_llvm_translations(acc.context());
     acc.lower_languages_to_llvm(op)?;
     stub::allow_inlining(op);
+    assertions::replace_converted(acc, op)?;
     if first_unconverted(op).is_none() {
         return Ok(());
     }
     acc.context().get_or_load_dialect("vector");
     acc.run_lowering(op, &Expand)?;
     acc.set_allocators_aside(op)?;
+    let assertions = Assertions::set_aside(acc, op)?;
     let groups = StowedGroups::stow(acc, op);
     native::run_passes(acc, module, &pipeline_for(op))?;
     groups.unpack(op);
     // The JIT would fail on what the passes skip, and melior does not report that.
-    let Some(left) = first_unconverted(op) else { return Ok(()) };
+    let Some(left) = first_unconverted(op) else { return assertions.finish(acc, op) };
     let message = format!("`{}` has no conversion to LLVM: lower it first", left.name());
     Err(Error::unsupported(message).at(left.location()))
 }

@@ -26,6 +26,32 @@ impl<'c> Module<'c> {
         emitter
     }
 
+    /// Makes an instruction that is no `phi` start its block. Those before it go to a new block, which
+    /// takes over the branches to the old one, so each `phi` still names the right blocks.
+    pub fn split_before(&self, instruction: Value<'c>) {
+        assert!(instruction.kind() != Kind::Phi);
+        let emitter = self.emitter();
+        // SAFETY: the kind is checked. Only terminators use a block, and each moved instruction goes
+        // straight into the new one.
+        unsafe {
+            let tail = LLVMGetInstructionParent(instruction.checked(LLVMIsAInstruction));
+            let head = LLVMInsertBasicBlockInContext(self.context.raw, tail, NO_NAME);
+            let [old, new] = [tail, head].map(|block| Value::new(LLVMBasicBlockAsValue(block)));
+            while old.is_used() {
+                let user = Value::new(LLVMGetUser(LLVMGetFirstUse(old.raw)));
+                let index = user.operands().iter().position(|&operand| operand == old);
+                user.set_operand(index.expect("it uses the block"), new);
+            }
+            LLVMPositionBuilderAtEnd(emitter.raw, head);
+            while LLVMGetFirstInstruction(tail) != instruction.raw {
+                let first = LLVMGetFirstInstruction(tail);
+                LLVMInstructionRemoveFromParent(first);
+                LLVMInsertIntoBuilder(emitter.raw, first);
+            }
+            LLVMBuildBr(emitter.raw, tail);
+        }
+    }
+
     /// Adds a block to a function. The first starts its body.
     pub fn define(&self, function: Value<'c>) -> Emitter<'_, 'c> {
         let (emitter, function) = (self.emitter(), function.checked(LLVMIsAFunction));
@@ -220,6 +246,17 @@ impl<'c> Emitter<'_, 'c> {
         });
         operands.iter().enumerate().for_each(|(index, &value)| copy.set_operand(index, value));
         copy
+    }
+
+    /// The block that this inserts into, as a branch's operand.
+    pub fn block(&self) -> Value<'c> {
+        // SAFETY: an emitter is always in a block.
+        Value::new(unsafe { LLVMBasicBlockAsValue(LLVMGetInsertBlock(self.raw)) })
+    }
+
+    pub fn jump(&self, block: Value<'c>) {
+        // SAFETY: the kind is checked.
+        unsafe { LLVMBuildBr(self.raw, LLVMValueAsBasicBlock(block.checked(LLVMIsABasicBlock))) };
     }
 
     /// Ends a block that has no terminator. Returns the blocks for a true and a false condition.

@@ -35,6 +35,7 @@ pub enum Kind {
     Extract,
     Select,
     Phi,
+    Return,
     Unreachable,
     Other,
 }
@@ -117,6 +118,7 @@ impl<'c> Value<'c> {
                 (_, LLVMOpcode_LLVMExtractValue) => Kind::Extract,
                 (_, LLVMOpcode_LLVMSelect) => Kind::Select,
                 (_, LLVMOpcode_LLVMPHI) => Kind::Phi,
+                (_, LLVMOpcode_LLVMRet) => Kind::Return,
                 (_, LLVMOpcode_LLVMUnreachable) => Kind::Unreachable,
                 _ => Kind::Other,
             }
@@ -250,6 +252,15 @@ impl<'c> Value<'c> {
         Self::wrap(unsafe { LLVMGetInitializer(self.checked(LLVMIsAGlobalVariable)) })
     }
 
+    /// What a variable holds, if that is an array of bytes.
+    pub fn constant_bytes(self) -> Option<Vec<u8>> {
+        let initial = (self.kind() == Kind::Variable).then(|| self.initializer())??;
+        let Shape::Array(length, _) = initial.r#type().shape() else { return None };
+        (0..length as usize)
+            .map(|index| initial.member(index).as_integer()?.try_into().ok())
+            .collect()
+    }
+
     pub fn make_read_only(self) {
         // SAFETY: the kind is checked.
         unsafe { LLVMSetGlobalConstant(self.checked(LLVMIsAGlobalVariable), 1) }
@@ -337,6 +348,11 @@ impl<'c> Value<'c> {
     pub fn next(self) -> Option<Self> {
         // SAFETY: the kind is checked.
         Self::wrap(unsafe { LLVMGetNextInstruction(self.checked(LLVMIsAInstruction)) })
+    }
+
+    /// The last instruction of its block.
+    pub fn terminator(self) -> Self {
+        iter::successors(Some(self), |instruction| instruction.next()).last().unwrap_or(self)
     }
 
     /// Of an `insertvalue` or an `extractvalue`.

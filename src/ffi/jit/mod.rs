@@ -12,32 +12,42 @@
 //! | `memref<?x3xf64>` | the same of `[f64; 3]`, or any with [`Argument::shape`] |
 
 mod argument;
+mod engine;
 mod scalar;
 mod signature;
 
 pub use argument::{Argument, Arguments, Data, Element};
+pub(crate) use engine::library;
 pub use scalar::{Results, Scalar};
 pub(crate) use signature::Signature;
 
 use crate::{Error, Result};
+use engine::Engine;
 use melior::ExecutionEngine;
 use rustc_hash::FxHashMap;
 use std::fmt;
 
-/// A compiled module. It holds the kernels, so wait for async work before dropping it.
+/// A compiled module, which any number of threads may call at once.
+///
+/// Dropping it waits for its queued kernels, and frees its images and its globals on each device.
 pub struct Program {
-    engine: ExecutionEngine,
+    engine: Engine,
     signatures: FxHashMap<String, Signature>,
 }
 
 impl Program {
-    pub(crate) fn new(engine: ExecutionEngine, signatures: FxHashMap<String, Signature>) -> Self {
-        Self { engine, signatures }
+    pub(crate) fn new(
+        engine: ExecutionEngine,
+        signatures: FxHashMap<String, Signature>,
+        landing: Option<String>,
+    ) -> Self {
+        Self { engine: Engine::new(engine, landing), signatures }
     }
 
-    /// melior's engine, for the calls that [`Self::call`] cannot make.
+    /// melior's engine, for the calls that [`Self::call`] cannot make. A failure in one of
+    /// those ends the process.
     pub fn engine(&self) -> &ExecutionEngine {
-        &self.engine
+        self.engine.get()
     }
 
     /// Calls a function that is [exported](crate::Builder::export) with a tuple of arguments.
@@ -83,7 +93,11 @@ impl Program {
         }
         // SAFETY: the arguments are laid out for the function's C interface and outlive the call. No
         // result is wider than a word, so their struct fits. The rest is the caller's promise.
-        unsafe { self.engine.invoke_packed(name, &mut packed) }.map_err(|_| missing())?;
+        unsafe {
+            let entry = self.engine().lookup(&format!("_mlir__mlir_ciface_{name}"));
+            let entry = std::mem::transmute::<*mut (), Option<engine::Entry>>(entry);
+            self.engine.invoke(entry.ok_or_else(missing)?, &mut packed)?;
+        }
         Ok(R::decode(&Vec::from_iter(results.into_iter().flat_map(u64::to_ne_bytes))))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Take a `parallel loop` whose bound is the size of an array. Each gang would read the array's
 //! descriptor while others already run a body that may, for all that is known, write it. That race
-//! would cost the construct its gangs. A read that comes before the region's first write gives the
+//! would cost the construct its gangs. A read that comes before the region's first write or assertion gives the
 //! same value ahead of the construct, where it races with nothing.
 
 use crate::{
@@ -19,7 +19,8 @@ pub fn hoist<'a>(acc: Acc<'a>, construct: ComputeOp<'a>, region: &RegionAccesses
     let unset = copies.filter(|clause| clause.kind() != RecipeKind::Firstprivate);
     let mut unavailable = FxHashSet::from_iter(unset.map(|clause| clause.private().key()));
     let mut is_shared: FxHashMap<Op, bool> = FxHashMap::default();
-    let reads = region.accesses.iter().take_while(|access| access.action() == Action::Read);
+    let reads =
+        region.accesses.iter().take_while(|it| it.action() == Action::Read && !it.is_assertion());
     for access in reads.clone() {
         *is_shared.entry(access.op).or_insert(true) &= region.origin(access.root()).is_none();
     }

@@ -67,7 +67,8 @@ pub fn check<'a>(
         Err(Reason::LoopRepeats(line_of(r#loop.op())))
     } else if let Some(access) = hazards.repeated_effect() {
         Err(Reason::RepeatedEffect(access.effect(acc)))
-    } else if let Some((inside, outside)) = hazards.race() {
+    } else if let Some((inside, outside)) = hazards.race().or_else(|| hazards.overtaken_assertion())
+    {
         Err(Reason::Race(inside.effect(acc).into(), outside.effect(acc).into()))
     } else {
         Ok(())
@@ -154,6 +155,19 @@ impl<'a> Hazards<'_, 'a> {
             clash(access.action(), other.action()) && !positions.contains(&other.position)
         });
         Some((access, other.unwrap_or(access)))
+    }
+
+    /// Finds an assertion in a shared loop, and an access after the loop, which one gang might make
+    /// before another has failed. In a loop that the program calls independent, an assertion guards
+    /// only its own iteration.
+    fn overtaken_assertion(&self) -> Option<(&Access<'a>, &Access<'a>)> {
+        let is_in_order =
+            |r#loop: LoopOp| r#loop.is_proved() || Share::of(r#loop) != Share::Divided;
+        let mut assertions = self.in_implied_loops().filter(|(access, _)| access.is_assertion());
+        assertions.find_map(|(assertion, r#loop)| {
+            let later = self.region.last_past(&self.region.extent(r#loop).positions)?;
+            LoopOp::of(r#loop).is_some_and(is_in_order).then_some((assertion, later))
+        })
     }
 
     /// Finds a write outside the shared loops that every gang would repeat. A write to a gang's

@@ -15,7 +15,8 @@ pub struct Hoister<'r, 'a> {
     acc: Acc<'a>,
     construct: Op<'a>,
     region: &'r RegionAccesses<'a>,
-    /// The operations that read what the region may write, or what only a device has.
+    /// The operations that read what the region may write, or what only a device has, and those that
+    /// an assertion guards.
     unstable: FxHashSet<Op<'a>>,
 }
 
@@ -36,7 +37,9 @@ impl<'r, 'a> Hoister<'r, 'a> {
         };
         let is_unstable =
             |access: &&Access<'a>| is_written(access) || !shares_memory && !is_on_host(access);
-        let unstable = region.accesses.iter().filter(is_unstable).map(|access| access.op).collect();
+        let mut unstable: FxHashSet<Op> =
+            region.accesses.iter().filter(is_unstable).map(|access| access.op).collect();
+        unstable.extend(guarded_ops(construct.op(), region));
         Self { acc, construct: construct.op(), region, unstable }
     }
 
@@ -75,6 +78,20 @@ impl<'r, 'a> Hoister<'r, 'a> {
             || op.results().any(|result| self.acc.kernel_passing(result.r#type()).is_some());
         self.acc.can_repeat(op) && (is_unconditional || is_harmless)
     }
+}
+
+/// The loads and divisions that follow an assertion, which may be what makes them safe.
+fn guarded_ops<'a>(construct: Op<'a>, region: &RegionAccesses<'a>) -> Vec<Op<'a>> {
+    let Some(first) = region.accesses.iter().position(Access::is_assertion) else {
+        return Vec::new();
+    };
+    let is_of_scalar_copy = |access: &&Access<'a>| {
+        access.op.operand_count() == 1 && region.origin(access.root()) == Some(0)
+    };
+    let loads = region.accesses[first..].iter().filter(|it| !is_of_scalar_copy(it)).map(|it| it.op);
+    let later =
+        construct.descendants().into_iter().skip_while(|&op| op != region.accesses[first].op);
+    loads.chain(later.filter(|op| op.name().contains("div") || op.name().contains("rem"))).collect()
 }
 
 /// The replacements for code that moves ahead of the construct, where a firstprivate copy is still

@@ -5,6 +5,7 @@ mod arrays;
 mod commands;
 mod everywhere;
 mod jit;
+mod process;
 
 pub use arrays::{Array, Storage};
 pub use commands::*;
@@ -18,6 +19,7 @@ pub use melior_acc::{
     },
     *,
 };
+pub use process::{heap_in_use, is_alone};
 
 use melior::{
     pass::PassManager,

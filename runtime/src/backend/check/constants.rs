@@ -10,7 +10,7 @@ pub struct Constants(Vec<Range<usize>>);
 
 impl Constants {
     /// The read-only range that holds `range`. A miss reads the list again, since code may have
-    /// been loaded meanwhile. That costs little, because any other miss ends the program.
+    /// been loaded meanwhile. That costs little, because any other miss is an error.
     pub fn around(&mut self, range: &Range<usize>) -> Option<Range<usize>> {
         self.find(range).or_else(|| {
             let maps = fs::read("/proc/self/maps").unwrap_or_default();

@@ -26,7 +26,7 @@ impl Kernel<'_> {
             name => format!(" of `{name}`"),
         };
         let cause = if is_constant { "in read-only data".into() } else { self.describe(access) };
-        Error::new(ErrorKind::Execution, origin.site(), |_| {
+        Error::new(ErrorKind::InvalidAccess, origin.site(), |_| {
             let bytes = count_bytes(access.len());
             format!("a kernel {verb} {bytes}{variable} {cause} ({})", self.footnote(access.start))
         })
@@ -43,7 +43,7 @@ impl Kernel<'_> {
             None => format!("memory {}", self.describe(&(address..address))),
         };
         let location = self.launch.site.origin().location;
-        Error::new(ErrorKind::Execution, Site::new(&location, ""), |_| {
+        Error::new(ErrorKind::InvalidAccess, Site::new(&location, ""), |_| {
             format!("a kernel frees {cause} ({})", self.footnote(address))
         })
     }

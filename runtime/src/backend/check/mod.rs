@@ -68,6 +68,10 @@ impl Backend for Check {
         lock(&self.blocks).free(address, site);
     }
 
+    fn forget(&self, _: &[Range<usize>]) {
+        *lock(&self.constants) = Constants::default();
+    }
+
     fn holds(&self, range: &Range<usize>) -> bool {
         self.live_memory_around(range).is_some()
     }

@@ -153,6 +153,12 @@ impl Driver for Cuda {
         Ok(Function { handle: function as usize, most_threads: most as u32 })
     }
 
+    unsafe fn unload(&self, module: Module, _: &[&Function]) {
+        // It fails only after a fault, as `free` does.
+        // SAFETY: the caller's promise.
+        let _ = self.call(|| unsafe { sys::cuModuleUnload(module.0 as _) });
+    }
+
     unsafe fn launch(
         &self,
         stream: Stream,

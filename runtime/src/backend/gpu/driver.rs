@@ -7,7 +7,7 @@ use std::ffi::{CStr, CString};
 /// The result of a driver's call. The error is the driver's reason, as part of a sentence.
 pub type Outcome<T = ()> = Result<T, String>;
 
-/// Handles, which only the driver that made them reads. None is ever destroyed.
+/// Handles, which only the driver that made them reads.
 #[derive(Clone, Copy)]
 pub struct Stream(pub(super) usize);
 #[derive(Clone, Copy)]
@@ -55,6 +55,10 @@ pub trait Driver: Send + Sync {
     fn load(&self, code: &[u8]) -> Outcome<Module>;
 
     fn function(&self, module: Module, name: &CStr) -> Outcome<Function>;
+
+    /// # Safety
+    /// `functions` are all that were made from the module, and no work uses either any more.
+    unsafe fn unload(&self, module: Module, functions: &[&Function]);
 
     /// # Safety
     /// `words` are the function's parameters, and what it does with them is valid.

@@ -1,21 +1,18 @@
-//! Loading a compiled kernel, and starting it.
+//! Starting a compiled kernel, and learning how it ended.
 
-use super::{
-    Gpu, Outcome,
-    driver::{Function, Module},
-};
-use crate::{Queue, backend::Backend, c::exports::assert_layout, lock};
+use super::{Gpu, Outcome, driver::Function};
+use crate::{ErrorKind, Queue, backend::Backend, c::exports::assert_layout, lock};
 use melior_acc_abi::gpu::{
-    self, Failure, HAS_HEAP, HAS_STATUS, MOST_GANGS, MOST_THREADS, ONE_THREAD, TAKES_A_BUFFER,
-    TAKES_LOCKS,
+    self, FAILURE_BITS, FIRST_ASSERTION, Failure, HAS_HEAP, HAS_STATUS, MOST_GANGS, MOST_THREADS,
+    ONE_THREAD, TAKES_A_BUFFER, TAKES_LOCKS,
 };
 use std::{
     env,
     ffi::{CStr, c_char},
     slice,
     sync::{
-        LazyLock, Mutex,
-        atomic::{AtomicPtr, AtomicUsize, Ordering},
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicPtr, Ordering},
     },
 };
 
@@ -35,11 +32,12 @@ static HEAP_BYTES: LazyLock<Outcome<usize>> = LazyLock::new(|| {
 /// `macc_gpu_module`.
 #[repr(C)]
 pub struct Code {
-    loaded: AtomicUsize,
+    loaded: usize,
     start: *const u8,
     bytes: usize,
+    assertions: *const *const u8,
 }
-assert_layout!(Code = GpuModule { loaded, start, bytes });
+assert_layout!(Code = GpuModule { loaded, start, bytes, assertions });
 
 /// `macc_gpu_global`.
 #[repr(C)]
@@ -66,12 +64,20 @@ assert_layout!(
     Kernel = GpuKernel { loaded, code, name, globals, global_count, device_type, flags }
 );
 
-/// A kernel that the driver has loaded. It outlives the [`Kernel`], which a JIT may unload while a
-/// launch is queued.
+/// A kernel that the driver has loaded.
 pub struct Loaded {
     pub name: String,
-    function: Function,
+    pub(super) function: Function,
     flags: u32,
+    /// The address of the image's list of messages, which stays until its launches have ended.
+    assertions: usize,
+}
+
+/// Why a kernel ended early. The device has come to no harm.
+pub enum Ending {
+    Assertion(melior_acc_recovery::Failure),
+    /// With the reason, as part of a sentence.
+    Other(ErrorKind, String),
 }
 
 /// `macc_gpu_status`.
@@ -95,9 +101,31 @@ impl Kernel {
         unsafe { CStr::from_ptr(self.name) }
     }
 
-    fn loaded(&self) -> Option<&'static Loaded> {
-        // SAFETY: it is null, or `load` leaked what it points to.
-        unsafe { self.loaded.load(Ordering::Acquire).as_ref() }
+    /// The address of the record of its image, and the image's code.
+    pub(super) fn image(&self) -> (usize, &[u8]) {
+        // SAFETY: the header's promise.
+        (self.code as usize, unsafe {
+            slice::from_raw_parts((*self.code).start, (*self.code).bytes)
+        })
+    }
+
+    pub(super) fn loaded(&self) -> Option<Arc<Loaded>> {
+        let loaded = self.loaded.load(Ordering::Acquire);
+        // SAFETY: the pointer is from `bind`, whose result lives as long as this description.
+        (!loaded.is_null()).then(|| unsafe {
+            Arc::increment_strong_count(loaded);
+            Arc::from_raw(loaded)
+        })
+    }
+
+    /// Makes this stand for `function`. The caller keeps the result until the code is unloaded.
+    pub(super) fn bind(&self, function: Function) -> Arc<Loaded> {
+        // SAFETY: the header's promise.
+        let assertions = unsafe { (*self.code).assertions } as usize;
+        let name = self.name().to_string_lossy().into();
+        let loaded = Arc::new(Loaded { name, function, flags: self.flags, assertions });
+        self.loaded.store(Arc::as_ptr(&loaded).cast_mut(), Ordering::Release);
+        loaded
     }
 }
 
@@ -119,37 +147,17 @@ impl Loaded {
 }
 
 impl Gpu {
-    /// Loads the kernel's module when one of its kernels is first launched.
-    pub fn load(&self, kernel: &Kernel) -> Outcome<&'static Loaded> {
-        static LOADING: Mutex<()> = Mutex::new(());
-        if let Some(loaded) = kernel.loaded() {
-            return Ok(loaded);
-        }
-        let _one_thread = lock(&LOADING);
-        if let Some(loaded) = kernel.loaded() {
-            return Ok(loaded);
-        }
-        // SAFETY: the header's promise.
-        let (driver, code) = (&self.connection.driver, unsafe { &*kernel.code });
-        if code.loaded.load(Ordering::Relaxed) == 0 {
-            // SAFETY: the header's promise.
-            let module = driver.load(unsafe { slice::from_raw_parts(code.start, code.bytes) })?;
-            code.loaded.store(module.0, Ordering::Relaxed);
-        }
-        let module = Module(code.loaded.load(Ordering::Relaxed));
-        let function = driver.function(module, kernel.name())?;
-        let name = kernel.name().to_string_lossy().into();
-        let loaded = Box::leak(Box::new(Loaded { name, function, flags: kernel.flags }));
-        kernel.loaded.store(loaded, Ordering::Release);
-        Ok(loaded)
-    }
-
     /// Starts a kernel. `words` are the queue, the gangs, the threads, the other arguments and the
-    /// globals.
+    /// globals. A kernel that can end early is waited for, and the result says if it did.
     ///
     /// # Safety
     /// The words suit the kernel, and what they point to is valid until `queue` is finished.
-    pub unsafe fn start(&self, queue: Queue, kernel: &Loaded, words: &mut Vec<u64>) -> Outcome {
+    pub unsafe fn start(
+        &self,
+        queue: Queue,
+        kernel: &Loaded,
+        words: &mut Vec<u64>,
+    ) -> Outcome<Option<Ending>> {
         let (gangs, threads) = kernel.size(words[1] as i64, words[2] as i64);
         (words[1], words[2]) = (gangs.into(), threads.into());
         let (driver, stream) = (&self.connection.driver, self.connection.stream(queue)?);
@@ -158,15 +166,17 @@ impl Gpu {
             driver.launch(stream, &kernel.function, gangs, threads, words)
         };
         if kernel.only_starts() {
-            return launch(words);
+            return launch(words).map(|()| None);
         }
 
         let capacity = if kernel.flags & HAS_HEAP == 0 { 0 } else { HEAP_BYTES.clone()? };
         let words_offset = (gpu::HEAP_OFFSET as usize).saturating_add(capacity);
         let bytes = words_offset.saturating_add(size_of_val(&**words) + 16);
-        let scratch = lock(&self.pool).allocate(bytes, 0).ok_or_else(|| {
-            format!("there is no room for its heap of {capacity} bytes; lower {HEAP_VARIABLE}")
-        })?;
+        let Some(scratch) = lock(&self.pool).allocate(bytes, 0) else {
+            let reason =
+                format!("there is no room for its heap of {capacity} bytes; lower {HEAP_VARIABLE}");
+            return Ok(Some(Ending::Other(ErrorKind::OutOfMemory, reason)));
+        };
         let buffer = scratch + words_offset.next_multiple_of(8);
         words.extend((kernel.flags & HAS_STATUS != 0).then_some(scratch as u64));
         let mut status = Status { capacity: capacity as u64, ..Status::default() };
@@ -188,25 +198,34 @@ impl Gpu {
         let _alone = (kernel.flags & TAKES_LOCKS != 0).then(|| lock(&LOCKING));
         let outcome = run().and(self.finish(queue));
         lock(&self.pool).free(scratch);
-        outcome.and(status.outcome())
+        outcome.map(|()| status.ending(kernel))
     }
 }
 
 impl Status {
-    fn outcome(&self) -> Outcome {
-        if self.failure == 0 {
-            return Ok(());
+    fn ending(&self, kernel: &Loaded) -> Option<Ending> {
+        let code = Some(self.failure % (1 << FAILURE_BITS)).filter(|&code| code != 0)?;
+        if let Some(index) = code.checked_sub(FIRST_ASSERTION) {
+            // SAFETY: the kernel gives only the numbers of its image's messages.
+            return Some(Ending::Assertion(unsafe {
+                let message = *(kernel.assertions as *const *const u8).add(index as usize);
+                melior_acc_recovery::Failure::decode(ErrorKind::Assertion, message)
+            }));
         }
-        Err(match Failure::from_code(self.failure) {
-            Some(Failure::HeapIsFull) => format!(
-                "its temporaries need more than the heap's {} bytes; raise {HEAP_VARIABLE}",
-                self.capacity
-            ),
-            Some(Failure::Stopped) => "it executed a STOP".into(),
-            Some(Failure::Reallocation) => {
-                "an assignment in it would allocate its variable anew; do that on the host".into()
+        let reason = match Failure::from_code(code) {
+            Some(Failure::HeapIsFull) => {
+                let capacity = self.capacity;
+                let reason = format!(
+                    "its temporaries need more than the heap's {capacity} bytes; raise {HEAP_VARIABLE}"
+                );
+                return Some(Ending::Other(ErrorKind::HeapIsFull, reason));
             }
-            Some(Failure::CheckFailed) | None => "a check in it failed".into(),
-        })
+            Some(Failure::Stopped) => "it executed a STOP",
+            Some(Failure::Reallocation) => {
+                "an assignment in it would allocate its variable anew; do that on the host"
+            }
+            Some(Failure::CheckFailed) | None => "a check in it failed",
+        };
+        Some(Ending::Other(ErrorKind::Execution, reason.into()))
     }
 }

@@ -6,6 +6,7 @@
 #[cfg(feature = "cuda")]
 mod cuda;
 mod driver;
+pub mod images;
 pub mod kernel;
 #[cfg(feature = "opencl")]
 mod opencl;

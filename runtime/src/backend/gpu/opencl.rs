@@ -11,7 +11,7 @@ use opencl3::{
     kernel::{self, CL_KERNEL_EXEC_INFO_SVM_PTRS, Kernel},
     memory::{self, CL_MEM_READ_WRITE},
     platform,
-    program::Program,
+    program::{self, Program},
     types::{CL_NON_BLOCKING, cl_event, cl_int},
 };
 use std::{
@@ -158,6 +158,16 @@ impl Driver for OpenCl {
         let most = kernel.get_work_group_size(self.device.id()).map_err(reason)?;
         let handle = ManuallyDrop::new(kernel).get() as usize;
         Ok(Function { handle, most_threads: most.min(self.most_threads) as u32 })
+    }
+
+    unsafe fn unload(&self, module: Module, functions: &[&Function]) {
+        // A later kernel may get the handle of one of these.
+        lock(&self.memory).informed.clear();
+        // SAFETY: the caller's promise, and each handle has this one reference.
+        unsafe {
+            functions.iter().for_each(|function| _ = kernel::release_kernel(function.handle as _));
+            let _ = program::release_program(module.0 as _);
+        }
     }
 
     unsafe fn launch(

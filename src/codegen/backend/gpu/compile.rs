@@ -45,6 +45,8 @@ const HOST_ATTRIBUTES: [&str; 11] = [
 pub struct Binary {
     pub code: Vec<u8>,
     pub kernels: Vec<Interface>,
+    /// The `macc_message` of each assertion, by its number.
+    pub assertions: Vec<Vec<u8>>,
 }
 
 pub struct Compiler<'g, 'a> {
@@ -61,6 +63,8 @@ impl Compiler<'_, '_> {
         let blocks =
             Vec::from_iter(entries.iter().map(|it| entry::block_type(&module, &it.symbol)));
         rewrite::allot_group_memory(&module)?;
+        let assertions = failure::number_assertions(&module);
+        failure::mark_locks(&module);
         let primitives = module.context.parse(machine.primitives.as_bytes())?;
         let mut built_ins = FxHashSet::from_iter(names_where(&primitives, |it| !it.is_defined()));
         let prelude = self.prelude(&module, primitives)?;
@@ -82,7 +86,7 @@ impl Compiler<'_, '_> {
             })
             .collect();
         module.run_passes(SIMPLIFY)?;
-        Ok(Binary { code: gpu.assemble(module, vendor_library, self.level)?, kernels })
+        Ok(Binary { code: gpu.assemble(module, vendor_library, self.level)?, kernels, assertions })
     }
 
     /// Joins the device versions of C's library, of the primitives, and of the libraries of the
@@ -123,10 +127,10 @@ impl Compiler<'_, '_> {
         }
         // These two need to see the whole of a kernel: all of its stack, and all of its failures.
         let functions = functions_of(module, entries);
-        let checks =
-            |&&function: &&Value<'c>| failure::check_after_barriers(machine, module, function);
-        let checked = functions.iter().filter(checks).count();
-        if atomics::legalize(self.gpu, module, &functions)? || checked > 0 {
+        if failure::contain(machine, module, &functions)? {
+            inline_once(module, prelude, entries)?;
+        }
+        if atomics::legalize(self.gpu, module, &functions_of(module, entries))? {
             inline_once(module, prelude, entries)?;
         }
         Ok(())

@@ -35,7 +35,15 @@ pub fn define(
     let (top, bytes) = (host.top(), binary.code.len() as u64);
     let [code, module] = ["macc.gpu_code", "macc.gpu_module"].map(|hint| host.fresh_name(hint));
     top.bytes(&code, &binary.code).number("alignment", 8).build()?;
-    top.define_record(&module, &[Null, Address(&code), Word(bytes)])?;
+    let mut messages = Vec::new();
+    for message in &binary.assertions {
+        let name = host.fresh_name("macc.gpu_assertion");
+        top.bytes(&name, message).build()?;
+        messages.push(name);
+    }
+    let assertions = host.fresh_name("macc.gpu_assertions");
+    top.define_record(&assertions, &Vec::from_iter(messages.iter().map(|it| Address(it))))?;
+    top.define_record(&module, &[Null, Address(&code), Word(bytes), Address(&assertions)])?;
 
     let mut descriptions = Vec::new();
     for kernel in &binary.kernels {

@@ -106,6 +106,8 @@ pub struct Machine {
     pub primitives: &'static str,
     /// The function that the barrier in `primitives` calls.
     pub barrier: &'static str,
+    /// Whether a barrier goes on without the threads that have ended. If not, all must come to it.
+    pub barrier_skips_ended_threads: bool,
     /// LLVM's number for the calling convention of a kernel.
     pub calling_convention: u32,
     /// How many parameters of 64 bits a kernel may have.

@@ -34,6 +34,7 @@ impl Gpu for Nvidia {
             extension: "ptx",
             primitives: include_str!("primitives.ll"),
             barrier: "llvm.nvvm.barrier.cta.sync.aligned.all",
+            barrier_skips_ended_threads: true,
             // This is `ptx_kernel`.
             calling_convention: 71,
             // CUDA allows 4,096 bytes of parameters, and 48 KiB of static shared memory.

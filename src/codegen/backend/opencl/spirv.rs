@@ -22,7 +22,8 @@ pub fn assemble(mut module: Module<'_>) -> Result<Vec<u8>, String> {
         aggregates::index_by_bytes(&module, function);
         storage::keep_in_bytes(&module, function);
     }
-    module.run_passes(c"function(instsimplify,adce)")?;
+    // The back end takes only loops that have one way in.
+    module.run_passes(c"function(instsimplify,adce,lower-switch,fix-irreducible)")?;
     for function in module.functions() {
         function.instructions().into_iter().for_each(|value| part_casts(&module, value));
         function.parameters().into_iter().chain(function.instructions()).for_each(unname);

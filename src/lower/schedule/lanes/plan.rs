@@ -246,7 +246,10 @@ impl<'a> Planner<'_, '_, 'a> {
                     || code.region.origin(access.root()).is_some()
                     || code.region.index.overlapping(access, |_| true).leaves(&positions))
         };
-        if accesses.iter().any(is_seen_by_others) {
+        // Another thread's assertion may be what guards a later access.
+        let guards = accesses.iter().any(Access::is_assertion)
+            && code.region.last_past(&positions).is_some();
+        if guards || accesses.iter().any(is_seen_by_others) {
             self.plan.synchronized.push(op);
         }
     }

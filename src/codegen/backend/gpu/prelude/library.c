@@ -17,37 +17,16 @@ extern char macc_heap[];
 // This is private to the thread, and zero at first.
 extern struct {
   struct block *idle, *stack;
-  uint64_t lanes;
+  uint64_t lanes, lock, gatherings;
 } macc_thread;
-
-// Ends the calling thread.
-_Noreturn void macc_leave(void);
-
-// The build defines the ABI's constants, such as MACC_GPU_STOPPED, as macros.
-static _Noreturn void fail(uint64_t failure) {
-  __atomic_store_n(&macc_status.failure, failure, __ATOMIC_RELAXED);
-  macc_leave();
-}
-
-// A thread calls this after a barrier, at which another may be missing.
-void macc_leave_if_failed(void) {
-  if (*(volatile uint64_t *)&macc_status.failure)
-    macc_leave();
-}
-
-_Noreturn void abort(void) { fail(MACC_GPU_CHECK_FAILED); }
-_Noreturn void acc_gpu_stop(void) { fail(MACC_GPU_STOPPED); }
-_Noreturn void acc_gpu_refuse_to_reallocate(void) {
-  fail(MACC_GPU_REALLOCATION);
-}
-_Noreturn void macc_llvm_trap(void) { abort(); }
-_Noreturn void macc_llvm_debugtrap(void) { abort(); }
-_Noreturn void macc_llvm_ubsantrap(int8_t) { abort(); }
 
 // Each GPU's back end defines these.
 int32_t macc_device_type_here(void);
+uint64_t acc_gpu_gang_number(void);
 uint64_t acc_gpu_thread_number(void);
 uint64_t acc_gpu_thread_count(void);
+void acc_gpu_barrier(void);
+void acc_support_unlock(uint64_t token);
 
 void acc_gpu_form_workers(uint64_t lanes) { macc_thread.lanes = lanes; }
 
@@ -65,6 +44,7 @@ int32_t acc_on_device(int32_t type) {
 
 // Each of these may use those above it.
 // clang-format off
+#include "failure.h"
 #include "integers.h"
 #include "floats.h"
 #include "atomics.h"

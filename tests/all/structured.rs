@@ -54,7 +54,7 @@ fn check(construct: &str, devices: &[&str]) {
         let text = source(case, construct) + "func.func private @record(i64)";
         let remarks = acc.report(&acc.parse(&text).unwrap(), &options).unwrap();
         for device in [None, Some(DeviceTarget::Nvidia)] {
-            let has_gangs = |remark: &&Remark| matches!(&remark.finding, Finding::Parallel { levels, .. } if levels.contains(&Level::Gang));
+            let has_gangs = |remark: &&Remark| matches!(&remark.finding, Finding::Parallel { levels, .. } if levels.contains(&dialect::Level::Gang));
             let count = remarks.iter().filter(has_gangs).filter(|it| it.device == device).count();
             assert_eq!(count, case[0].divided_loops, "{} on {device:?}", case[0].name);
         }

@@ -97,8 +97,12 @@ fn allocations_behind<'a>(acc: Acc<'a>, mut pending: Vec<Value<'a>>) -> Vec<Op<'
         } else if matches!(op.name(), "fir.load" | "arith.select") {
             pending.extend(addresses(op));
         } else if acc.is_control(op) {
-            pending
-                .extend(op.children().filter(|it| it.name() == "fir.result").flat_map(addresses));
+            pending.extend(
+                (0..op.region_count())
+                    .flat_map(|region| op.operations_in(region))
+                    .filter(|it| it.name() == "fir.result")
+                    .flat_map(addresses),
+            );
         }
     }
     found

@@ -21,6 +21,8 @@ mod firlike_dialect;
 mod flang;
 #[cfg(feature = "firlike")]
 mod fortran_models;
+#[cfg(feature = "flang")]
+mod fortran_properties;
 mod front_end;
 mod gpu;
 mod interfaces;

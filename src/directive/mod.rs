@@ -26,6 +26,7 @@ mod construct;
 mod control;
 mod declare;
 mod device_type;
+mod implicit;
 mod r#loop;
 mod routine;
 

@@ -134,7 +134,7 @@ impl<'a> Scopes<'a> {
                     privates.push(mapping.privatize(&acc.before(op), RecipeKind::Firstprivate)?);
                 }
                 Some(Implied::Data(clause)) if self.with_data_clauses && !is_constant => {
-                    data.push(self.add_data_clause(construct, clause, value)?);
+                    data.push(acc.implicit_clause(construct, clause, self.outside(op, value)?)?);
                 }
                 _ => {}
             }
@@ -175,28 +175,6 @@ impl<'a> Scopes<'a> {
                 )));
             }
         }))
-    }
-
-    fn add_data_clause(
-        &self,
-        construct: ComputeOp<'a>,
-        clause: DataClause,
-        value: Value<'a>,
-    ) -> Result<Value<'a>> {
-        let (acc, op) = (self.acc, construct.op());
-        let variable =
-            Variable { name: acc.variable_name(value), ..Variable::new(self.outside(op, value)?) };
-        let mapping = Mapping {
-            clause: Some(clause.kind()),
-            queues: construct.directive().queues(),
-            is_implicit: true,
-            ..acc.mapping(&variable)?
-        };
-        let Some((entry, Some(exit))) = clause.operations(construct.kind()) else {
-            unreachable!("a construct takes `copy` and `present`")
-        };
-        let mapped = mapping.enter(&acc.before(op), entry)?.result();
-        mapping.exit(&acc.after(op), exit, mapped).map(|_| mapped)
     }
 
     /// Returns `value` as it can be had ahead of the construct. The address of a global may have

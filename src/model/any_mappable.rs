@@ -78,6 +78,12 @@ pub trait AnyMappableModel: Send + Sync {
         parameters: &[Value<'a>],
     ) -> Result<Value<'a>>;
     fn pointers<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>>;
+    fn for_each_pointer<'a>(
+        &self,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        visit: &mut dyn FnMut(&Builder<'a>, Value<'a>) -> Result<()>,
+    ) -> Result<()>;
     fn rejects_recipe(&self, name: &str) -> bool;
 }
 
@@ -190,6 +196,14 @@ impl<Model: MappableModel> AnyMappableModel for Model {
     }
     fn pointers<'a>(&self, builder: &Builder<'a>, variable: Value<'a>) -> Result<Vec<Value<'a>>> {
         MappableModel::pointers(self, builder, variable)
+    }
+    fn for_each_pointer<'a>(
+        &self,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        visit: &mut dyn FnMut(&Builder<'a>, Value<'a>) -> Result<()>,
+    ) -> Result<()> {
+        MappableModel::for_each_pointer(self, builder, variable, visit)
     }
     fn rejects_recipe(&self, name: &str) -> bool {
         MappableModel::rejects_recipe(self, name)

@@ -339,6 +339,20 @@ impl<'a> Mappable<'a> {
         })
     }
 
+    pub(crate) fn for_each_pointer(
+        self,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        visit: &mut dyn FnMut(&Builder<'a>, Value<'a>) -> Result<()>,
+    ) -> Result<()> {
+        self.build(builder, "MappableModel::for_each_pointer", variable.value, None, || {
+            let mut checked = |builder: &Builder<'a>, pointer: Value<'a>| {
+                visit(builder, expect_value(builder, None, pointer, pointer.r#type())?)
+            };
+            self.model.for_each_pointer(builder, variable, &mut checked)
+        })
+    }
+
     pub(crate) fn rejects_recipe(self, name: &str) -> Result<bool> {
         self.type_guard("MappableModel::rejects_recipe").ask(|| Ok(self.model.rejects_recipe(name)))
     }

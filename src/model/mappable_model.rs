@@ -234,6 +234,18 @@ pub trait MappableModel: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Like [`Self::pointers`], but for each selected element of an array too: `visit` builds code for
+    /// one pointer, inside whatever loops lead to it. A private copy on a device starts from a copy of
+    /// the data that those own.
+    fn for_each_pointer<'a>(
+        &self,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        visit: &mut dyn FnMut(&Builder<'a>, Value<'a>) -> Result<()>,
+    ) -> Result<()> {
+        self.pointers(builder, variable.value)?.into_iter().try_for_each(|it| visit(builder, it))
+    }
+
     /// Whether a recipe of this name comes from a front end that is known to get it wrong, so
     /// that host lowering must build its own.
     fn rejects_recipe(&self, name: &str) -> bool {

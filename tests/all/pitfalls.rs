@@ -5,13 +5,10 @@ use crate::support::*;
 use std::fs;
 
 /// The files that get an error, and words of it. All others must work.
-const REFUSED: [(&str, &str); 16] = [
+const REFUSED: [(&str, &str); 13] = [
     ("fir_exit_alloc_component", "no `fir.type_info`"),
     ("fir_exit_box_none", "assumed-type"),
     ("fir_exit_char_dyn", "length is unknown"),
-    ("fir_exit_class", "polymorphic"),
-    ("fir_exit_class_allocatable", "polymorphic"),
-    ("fir_exit_class_star", "polymorphic"),
     ("fir_invalid_assumed_rank", "assumed-rank"),
     ("fir_invalid_assumed_size", "extents are unknown"),
     ("fir_invalid_heap_dyn", "extents are unknown"),

@@ -1,6 +1,6 @@
 //! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
 
-use super::{arrays, components, counting, elements, host_association, loops, plain_loops};
+use super::{arrays, components, counting, elements, loops, plain_loops};
 use crate::{
     Lowering, Op, Result, Rewriter, Value,
     dialect::{ComputeOp, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP},
@@ -33,7 +33,6 @@ impl Lowering for CompleteClauses {
                 arrays::expand(rewriter, construct)?;
             }
             arrays::explain_all(rewriter, construct)?;
-            host_association::mark_calls(rewriter, construct)?;
             construct.private_clauses()
         } else if let Some(r#loop) = LoopOp::of(op) {
             // The construct around this loop is visited later, but the repair of `collapse` needs

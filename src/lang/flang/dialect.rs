@@ -3,6 +3,7 @@
 use super::{
     designator::{DESIGNATE, SUBSCRIPTS},
     memory::flags_of,
+    records,
 };
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
@@ -195,6 +196,29 @@ impl Dialect for Fir {
             .value(descriptor)
     }
 
+    fn embox_like<'a>(
+        builder: &Builder<'a>,
+        address: Value<'a>,
+        shape: Option<Value<'a>>,
+        model: Value<'a>,
+    ) -> Result<Value<'a>> {
+        let groups: [&[Value]; 5] = [&[address], shape.as_slice(), &[], &[], &[model]];
+        builder.op("fir.embox").operand_groups(&groups).value(model.r#type())
+    }
+
+    fn extensions<'a>(builder: &Builder<'a>, record: Type<'a>) -> Vec<Type<'a>> {
+        let family = builder.parent().into_iter().flat_map(|it| records::family(it, record));
+        family.map(|(r#type, _)| r#type).filter(|&it| it != record).collect()
+    }
+
+    fn has_type<'a>(
+        builder: &Builder<'a>,
+        descriptor: Value<'a>,
+        record: Type<'a>,
+    ) -> Result<Value<'a>> {
+        records::has_type(builder, descriptor, record)
+    }
+
     fn descriptor_address<'a>(
         builder: &Builder<'a>,
         descriptor: Value<'a>,
@@ -276,7 +300,11 @@ impl Dialect for Fir {
         element: Type<'a>,
         length: Option<Value<'a>>,
     ) -> Result<()> {
+        let is_polymorphic = matches!(Self::form(source.r#type()), Form::Unsized(..));
         let variable = |address: Value<'a>| {
+            if is_polymorphic {
+                return Ok(address);
+            }
             let address = Self::convert(builder, address, wrap(Kind::Ref, element, &[])?)?;
             let Some(length) = length else { return Ok(address) };
             let r#type = ranked(builder, "boxchar", flang::describe(element).width as usize)?;
@@ -284,7 +312,7 @@ impl Dialect for Fir {
         };
         let operands = [variable(source)?, variable(destination)?];
         // An assignment to a temporary finalizes nothing.
-        match length.is_some() || owns_memory::<Self>(element) {
+        match is_polymorphic || length.is_some() || owns_memory::<Self>(element) {
             true => builder
                 .op("hlfir.assign")
                 .operands(&operands)
@@ -314,12 +342,15 @@ impl Dialect for Fir {
     }
 
     fn initialize<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<()> {
-        let file =
-            builder.op("fir.zero_bits").value(wrap(Kind::Ref, builder.integer_type(8), &[])?)?;
-        let line = builder.integer(builder.integer_type(32), 0)?;
-        builder
-            .call_external("_FortranAInitialize", &[for_runtime(builder, record)?, file, line], &[])
-            .map(drop)
+        call_with_place(builder, "_FortranAInitialize", &[record])
+    }
+
+    fn allocate_components<'a>(
+        builder: &Builder<'a>,
+        record: Value<'a>,
+        model: Value<'a>,
+    ) -> Result<()> {
+        call_with_place(builder, "_FortranAInitializeClone", &[record, model])
     }
 
     fn release<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<()> {
@@ -344,6 +375,11 @@ impl Dialect for Fir {
 impl Fir {
     pub fn type_info<'a>(user: Op<'a>, record: Type<'a>) -> Option<Op<'a>> {
         user.lookup_symbol(&flang::describe(record).name)
+    }
+
+    /// The type of what is at an address.
+    pub fn pointee(address: Value<'_>) -> Type<'_> {
+        flang::describe(address.r#type()).element.expect("it is an address")
     }
 
     /// An array of any extents.
@@ -383,8 +419,21 @@ fn ranked<'a>(builder: &Builder<'a>, name: &'static str, number: usize) -> Resul
 
 /// The descriptor of any type that Flang's run-time library takes.
 fn for_runtime<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<Value<'a>> {
-    let pointee =
-        flang::describe(record.r#type()).element.expect("a record is given by its address");
-    let typed = Fir::embox(builder, record, None, None, wrap(Kind::Box, pointee, &[])?)?;
+    let typed = match Fir::form(record.r#type()) {
+        Form::Address(_, pointee) => {
+            Fir::embox(builder, record, None, None, wrap(Kind::Box, pointee, &[])?)?
+        }
+        _ => record,
+    };
     Fir::convert(builder, typed, wrap(Kind::Box, Type::none(builder.context()), &[])?)
+}
+
+/// Calls a function of Flang's library that takes records, and then a file and a line.
+fn call_with_place<'a>(builder: &Builder<'a>, name: &str, records: &[Value<'a>]) -> Result<()> {
+    let records = records.iter().map(|&record| for_runtime(builder, record));
+    let mut arguments = records.collect::<Result<Vec<_>>>()?;
+    let file = wrap(Kind::Ref, builder.integer_type(8), &[])?;
+    arguments.push(builder.op("fir.zero_bits").value(file)?);
+    arguments.push(builder.integer(builder.integer_type(32), 0)?);
+    builder.call_external(name, &arguments, &[]).map(drop)
 }

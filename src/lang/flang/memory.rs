@@ -27,6 +27,10 @@ const ONLY_READING: &str = "All Any CharacterCompare CharacterCompareScalar Coun
     PointerIsAssociated PointerIsAssociatedWith Product SameTypeAs Scan Size SizeDim Sum Verify \
     ioOutputAscii ioOutputDescriptor";
 
+/// A unit attribute for the declaration of a host's variable that an internal procedure is passed as
+/// an argument. That may be a private copy, so its name says nothing of its memory.
+pub const IS_PASSED: &str = "acc.is_passed";
+
 pub struct FortranRules;
 
 impl MemoryModel for FortranRules {
@@ -158,7 +162,9 @@ fn declaration(op: Op<'_>) -> Option<Provenance<'_>> {
         return None;
     }
     let is_exclusive = !has("target");
-    let is_shared = is_exclusive && (has("internal_assoc") || has("host_assoc"));
+    let is_shared = is_exclusive
+        && (has("internal_assoc") || has("host_assoc"))
+        && op.attribute(IS_PASSED).is_none();
     Some(Provenance::Variable {
         is_exclusive,
         is_read_only: has("parameter") || has("intent_in"),
@@ -169,7 +175,7 @@ fn declaration(op: Op<'_>) -> Option<Provenance<'_>> {
 /// Whether `variable` is the address of an allocatable's descriptor or of a pointer's.
 fn held_by(variable: Type<'_>) -> Option<AddressKind> {
     let Form::Address(_, held) = Fir::form(variable) else { return None };
-    let Form::Descriptor(inner) = sized(Fir::form(held)) else { return None };
+    let Form::Descriptor(inner) = Fir::form(held).sized() else { return None };
     let Form::Address(kind, _) = Fir::form(inner) else { return None };
     Some(kind)
 }
@@ -182,16 +188,9 @@ fn is_bytes(storage: Type<'_>) -> bool {
 
 fn record_in(mut r#type: Type<'_>) -> Type<'_> {
     while let Form::Address(_, inner) | Form::Descriptor(inner) | Form::Array(inner, _) =
-        sized(Fir::form(r#type))
+        Fir::form(r#type).sized()
     {
         r#type = inner;
     }
     r#type
-}
-
-fn sized(form: Form<'_>) -> Form<'_> {
-    match form {
-        Form::Unsized(_, form) => *form,
-        form => form,
-    }
 }

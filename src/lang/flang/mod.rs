@@ -10,6 +10,7 @@ mod components;
 mod concurrent;
 mod control;
 mod counting;
+mod cray;
 mod designator;
 mod device;
 mod dialect;
@@ -22,15 +23,20 @@ mod meaning;
 mod memory;
 mod ops;
 mod plain_loops;
+mod records;
 mod strides;
 mod targets;
+mod variables;
 
 use crate::{
     Acc, Error, HostStage, KernelPassing, Language, Lowering, Op, Result,
     lang::fortran,
     language::{DeviceLibrary, SourceName, shims::flang::register_dialects},
 };
-use melior::{dialect::DialectRegistry, ir::Type};
+use melior::{
+    dialect::DialectRegistry,
+    ir::{Type, r#type::FunctionType},
+};
 
 /// Fortran, as Flang writes it in FIR and HLFIR.
 ///
@@ -65,12 +71,15 @@ impl Language for Flang {
 
     fn repairs(&self, stage: HostStage) -> Vec<Box<dyn Lowering>> {
         if stage == HostStage::Before {
-            vec![Box::new(complete::CompleteClauses)]
+            vec![Box::new(variables::ExposeVariables), Box::new(complete::CompleteClauses)]
         } else if stage == HostStage::After {
             vec![
                 Box::new(control::FitToFlang),
                 Box::new(strides::VersionByStrides),
                 Box::new(targets::DeclareTargets),
+                Box::new(records::ExpandInKernels),
+                Box::new(control::FitToFlang),
+                Box::new(strides::VersionByStrides),
             ]
         } else {
             Vec::new()
@@ -121,4 +130,13 @@ fn attach_models(acc: Acc<'_>) -> Result<()> {
 fn holds_fir(module: Op<'_>) -> bool {
     let is_fir = |op: &Op| op.name().starts_with("fir.") || op.name().starts_with("hlfir.");
     module.attribute("fir.kindmap").is_some() || module.descendants().iter().any(is_fir)
+}
+
+/// The types of a function's arguments, and of its results.
+fn signature_of(function: Op<'_>) -> Option<(Vec<Type<'_>>, Vec<Type<'_>>)> {
+    let r#type = crate::language::llvm::type_in(function.attribute("function_type")?)?;
+    let r#type = FunctionType::try_from(r#type).ok()?;
+    let inputs = (0..r#type.input_count()).flat_map(|index| r#type.input(index));
+    let results = (0..r#type.result_count()).flat_map(|index| r#type.result(index));
+    Some((inputs.collect(), results.collect()))
 }

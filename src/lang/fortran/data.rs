@@ -128,7 +128,7 @@ impl<'a> Data<'a> {
         if indices.is_empty() {
             return address_in::<D>(builder, self.base);
         }
-        let is_descriptor = matches!(D::form(self.base.r#type()), Form::Descriptor(_));
+        let is_descriptor = matches!(D::form(self.base.r#type()).sized(), Form::Descriptor(_));
         let zero = builder.index(0)?;
         let shape = match is_descriptor {
             true => D::shift(builder, &vec![zero; indices.len()])?,
@@ -150,11 +150,7 @@ impl<'a> Data<'a> {
 
 /// The address that a descriptor holds, or an address itself.
 pub fn address_in<'a, D: Dialect>(builder: &Builder<'a>, base: Value<'a>) -> Result<Value<'a>> {
-    let form = match D::form(base.r#type()) {
-        Form::Unsized(_, form) => *form,
-        form => form,
-    };
-    let Form::Descriptor(inner) = form else { return Ok(base) };
+    let Form::Descriptor(inner) = D::form(base.r#type()).sized() else { return Ok(base) };
     let address = match D::form(inner) {
         Form::Address(..) => inner,
         _ => D::address_type(builder.acc(), AddressKind::Reference, inner)?,

@@ -1,6 +1,6 @@
 //! What a Fortran-like dialect tells the shared models.
 
-use crate::{Acc, Builder, Op, Result, Value};
+use crate::{Acc, Builder, Error, Op, Result, Value};
 use melior::ir::Type;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,13 @@ pub enum Form<'a> {
     Unsized(&'static str, Box<Self>),
     /// A type of another dialect, such as a number.
     Other,
+}
+
+impl Form<'_> {
+    /// What an unsized type stands for, such as the descriptor of a polymorphic variable.
+    pub fn sized(self) -> Self {
+        if let Self::Unsized(_, form) = self { *form } else { self }
+    }
 }
 
 /// The types and operations of a dialect. `length` is that of a character whose type has none.
@@ -107,6 +114,27 @@ pub trait Dialect: 'static {
         length: Option<Value<'a>>,
         descriptor: Type<'a>,
     ) -> Result<Value<'a>>;
+    /// Like [`Self::embox`], for data of the dynamic type that `model` describes.
+    fn embox_like<'a>(
+        builder: &Builder<'a>,
+        address: Value<'a>,
+        shape: Option<Value<'a>>,
+        model: Value<'a>,
+    ) -> Result<Value<'a>> {
+        Err(no_polymorphism())
+    }
+    /// The types that the module knows to extend `record`.
+    fn extensions<'a>(builder: &Builder<'a>, record: Type<'a>) -> Vec<Type<'a>> {
+        Vec::new()
+    }
+    /// An `i1` that says whether `record` is the dynamic type in a descriptor.
+    fn has_type<'a>(
+        builder: &Builder<'a>,
+        descriptor: Value<'a>,
+        record: Type<'a>,
+    ) -> Result<Value<'a>> {
+        Err(no_polymorphism())
+    }
     fn descriptor_address<'a>(
         builder: &Builder<'a>,
         descriptor: Value<'a>,
@@ -137,7 +165,8 @@ pub trait Dialect: 'static {
         Ok(None)
     }
 
-    /// Copies a record, with the memory that it owns, or a character.
+    /// Copies a character, or a record with the memory that it owns to one that owns none. Here and
+    /// below, polymorphic records are given all at once, by their descriptor.
     fn assign<'a>(
         builder: &Builder<'a>,
         source: Value<'a>,
@@ -151,6 +180,14 @@ pub trait Dialect: 'static {
     fn initialize<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<()> {
         Ok(())
     }
+    /// Allocates the components of an initialized record as those of `model` are.
+    fn allocate_components<'a>(
+        builder: &Builder<'a>,
+        record: Value<'a>,
+        model: Value<'a>,
+    ) -> Result<()> {
+        Ok(())
+    }
     /// Frees the memory that a record owns.
     fn release<'a>(builder: &Builder<'a>, record: Value<'a>) -> Result<()> {
         Ok(())
@@ -160,4 +197,8 @@ pub trait Dialect: 'static {
     fn rejects_recipe(name: &str) -> bool {
         false
     }
+}
+
+fn no_polymorphism() -> Error {
+    Error::unsupported("the dialect has no polymorphic variables")
 }

@@ -1,6 +1,6 @@
 //! What is done to each element of a copy.
 
-use super::{Dialect, Form, data::Data};
+use super::{Dialect, Form, data::Data, owns_memory};
 use crate::{Builder, Error, Privatization, Result, Value};
 use melior::ir::{Type, ValueLike};
 
@@ -17,6 +17,9 @@ pub fn copy<'a, D: Dialect>(
         );
         match D::form(source.element) {
             Form::Record(_) | Form::Character(_) => {
+                if owns_memory::<D>(source.element) {
+                    D::release(builder, to)?;
+                }
                 D::assign(builder, from, to, source.element, source.length)
             }
             _ => D::store(builder, D::load(builder, from, source.element)?, to),
@@ -112,7 +115,10 @@ fn for_each_number<'a, D: Dialect, const N: usize>(
     })
 }
 
-fn try_map<T, U, const N: usize>(items: [T; N], map: impl FnMut(T) -> Result<U>) -> Result<[U; N]> {
+pub fn try_map<T, U, const N: usize>(
+    items: [T; N],
+    map: impl FnMut(T) -> Result<U>,
+) -> Result<[U; N]> {
     let mapped: Vec<U> = items.into_iter().map(map).collect::<Result<_>>()?;
     Ok(mapped.try_into().ok().expect("mapping keeps the length"))
 }

@@ -23,10 +23,12 @@ pub struct Layout<'a> {
     pub data: Type<'a>,
     pub element: Type<'a>,
     pub extents: Vec<Option<i64>>,
+    /// Whether `element` is only the declared type, which the dynamic type may extend.
+    pub is_polymorphic: bool,
 }
 
 impl<'a> Layout<'a> {
-    /// The layout of a variable that a private copy can be made of.
+    /// The layout of a variable whose type says what its elements are.
     pub fn of<D: Dialect>(variable: Type<'a>) -> Result<Self> {
         Self::read::<D>(variable, sized::<D>)
     }
@@ -40,6 +42,14 @@ impl<'a> Layout<'a> {
             }
             form => Ok(form),
         })
+    }
+
+    /// The layout of a variable that a private copy can be made of.
+    pub fn of_private<D: Dialect>(variable: Type<'a>) -> Result<Self> {
+        match Self::of_any::<D>(variable) {
+            Ok(layout) if layout.is_polymorphic => Ok(layout),
+            _ => Self::of::<D>(variable),
+        }
     }
 
     fn read<D: Dialect>(
@@ -63,7 +73,10 @@ impl<'a> Layout<'a> {
             _ => (data, Vec::new()),
         };
         sized(element)?;
-        Ok(Self { holder, kind, data, element, extents })
+        let descriptor =
+            if let Holder::Mutable(descriptor) = holder { descriptor } else { variable };
+        let is_polymorphic = matches!(D::form(descriptor), Form::Unsized(..));
+        Ok(Self { holder, kind, data, element, extents, is_polymorphic })
     }
 
     /// The type of the descriptor that a variable of this layout is or holds.
@@ -90,6 +103,9 @@ impl<'a> Layout<'a> {
 
     /// Whether a copy goes on the stack. The type alone decides, so that init and destroy agree.
     pub fn fits_on_stack<D: Dialect>(&self, limit: u64) -> Result<bool> {
+        if self.is_polymorphic {
+            return Ok(false);
+        }
         let size = self.size::<D>(&[], &DataLayout::at(None))?;
         // The region may deallocate an allocatable, so its data must be on the heap.
         Ok(!matches!(self.holder, Holder::Mutable(_)) && size.is_some_and(|size| size <= limit))

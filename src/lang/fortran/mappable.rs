@@ -6,7 +6,7 @@ use super::{
     definitions, elements,
     layout::{self, Holder, Layout},
     private::Plan,
-    storage,
+    records, storage,
 };
 use crate::{
     Acc, Allocation, Builder, DataLayout, Error, MappableModel, Op, Privatization, Result,
@@ -29,7 +29,7 @@ impl<D: Dialect> MappableModel for Model<D> {
     }
 
     fn variable_info<'a>(&self, acc: Acc<'a>, variable: &Variable<'a>) -> Result<Info> {
-        let layout = Layout::of::<D>(variable.value.r#type())?;
+        let layout = Layout::of_private::<D>(variable.value.r#type())?;
         StaticSection::new(&variable.bounds, &layout.extents)?;
         check_extents::<D>(acc, variable, &layout)?;
         Ok(Info { is_optional: definitions(acc, variable.value).any(D::is_optional) })
@@ -139,6 +139,10 @@ impl<D: Dialect> MappableModel for Model<D> {
         _: &Info,
     ) -> Result<()> {
         with_both::<D>(builder, [source, destination], request, |builder, source, destination| {
+            if matches!(D::form(source.base.r#type()), Form::Unsized(..)) {
+                D::release(builder, destination.base)?;
+                return D::assign(builder, source.base, destination.base, source.element, None);
+            }
             elements::copy::<D>(builder, source, destination, &request.bounds)
         })
     }
@@ -175,7 +179,7 @@ impl<D: Dialect> MappableModel for Model<D> {
         private: Value<'a>,
         to: Type<'a>,
     ) -> Result<Value<'a>> {
-        match (D::form(private.r#type()), D::form(to)) {
+        match (D::form(private.r#type()).sized(), D::form(to).sized()) {
             (Form::Address(..), Form::Address(..)) | (Form::Descriptor(_), Form::Descriptor(_)) => {
                 D::convert(builder, private, to)
             }
@@ -216,6 +220,15 @@ impl<D: Dialect> MappableModel for Model<D> {
         storage::components::<D>(builder, variable)
     }
 
+    fn for_each_pointer<'a>(
+        &self,
+        builder: &Builder<'a>,
+        variable: &Variable<'a>,
+        visit: &mut dyn FnMut(&Builder<'a>, Value<'a>) -> Result<()>,
+    ) -> Result<()> {
+        records::for_each_pointer::<D>(builder, variable, visit)
+    }
+
     fn rejects_recipe(&self, name: &str) -> bool {
         D::rejects_recipe(name)
     }
@@ -228,7 +241,7 @@ fn with_both<'a, D: Dialect>(
     request: &Privatization<'a>,
     body: impl FnOnce(&Builder<'a>, &Data<'a>, &Data<'a>) -> Result<()>,
 ) -> Result<()> {
-    let layout = Layout::of::<D>(variables[0].r#type())?;
+    let layout = Layout::of_private::<D>(variables[0].r#type())?;
     let [first, second] =
         variables.map(|variable| Data::of::<D>(builder, variable, &layout, &request.bounds));
     let (first, second) = (first?, second?);

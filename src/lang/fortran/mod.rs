@@ -10,10 +10,17 @@ mod layout;
 mod mappable;
 mod pointer_like;
 mod private;
+mod records;
 mod storage;
 
 pub use dialect::{AddressKind, Dialect, Form};
 pub use layout::{is_number, owns_memory};
+#[cfg(feature = "flang")]
+pub use {
+    data::{Data, address_in},
+    layout::Layout,
+    records::{for_each_field, for_each_record, has_descriptors},
+};
 
 use crate::{Acc, Op, Result, Value};
 use melior::ir::Type;

@@ -6,7 +6,7 @@ use super::{
     elements,
     layout::{Holder, Layout, owns_memory},
 };
-use crate::{Allocation, Builder, Privatization, Result, Value};
+use crate::{Allocation, Builder, Error, Privatization, Result, Value};
 use melior::ir::{Type, ValueLike};
 
 /// How a copy is allocated, on which init and destroy must agree.
@@ -21,10 +21,14 @@ pub struct Plan<'r, 'a> {
 
 impl<'r, 'a> Plan<'r, 'a> {
     pub fn new<D: Dialect>(variable: Type<'a>, request: &'r Privatization<'a>) -> Result<Self> {
-        let layout = Layout::of::<D>(variable)?;
+        let layout = Layout::of_private::<D>(variable)?;
+        if layout.is_polymorphic && request.has_initial_value() {
+            return Err(Error::unsupported("a polymorphic variable cannot be reduced or filled"));
+        }
         let is_on_stack = layout.fits_on_stack::<D>(request.stack_limit)?;
         // The region may pass the address of an allocatable's first element to `free`.
-        let is_whole = is_on_stack || matches!(layout.holder, Holder::Mutable(_));
+        let is_whole =
+            is_on_stack || layout.is_polymorphic || matches!(layout.holder, Holder::Mutable(_));
         Ok(Self {
             variable,
             layout,
@@ -55,7 +59,13 @@ impl<'r, 'a> Plan<'r, 'a> {
             let shape = (!dimensions.is_empty())
                 .then(|| D::shape_shift(builder, &dimensions))
                 .transpose()?;
-            D::embox(builder, address, shape, source.length, descriptor)
+            if !layout.is_polymorphic {
+                return D::embox(builder, address, shape, source.length, descriptor);
+            }
+            let copy = D::embox_like(builder, address, shape, source.base)?;
+            let initialize =
+                |builder: &Builder<'a>| self.initialize::<D>(builder, copy, source.base);
+            source.if_exists::<D>(builder, layout, initialize).map(|()| copy)
         };
         let copy = match layout.holder {
             Holder::Address => D::convert(builder, address, self.variable)?,
@@ -77,11 +87,14 @@ impl<'r, 'a> Plan<'r, 'a> {
         let address = D::convert(builder, self.allocate::<D>(builder, source)?, address_type)?;
         let copy = Data::contiguous(address, source.element, &source.extents, source.length);
         if matches!(D::form(copy.element), Form::Record(_))
+            && !self.layout.is_polymorphic
             && D::needs_initializing(builder, copy.element)?
         {
             let section = copy.section(builder, self.allocated)?;
             section.for_each(builder, |builder, indices| {
-                D::initialize(builder, copy.element_at::<D>(builder, indices)?)
+                let [record, original] =
+                    [&copy, source].map(|it| it.element_at::<D>(builder, indices));
+                self.initialize::<D>(builder, record?, original?)
             })?;
         }
         if self.request.has_initial_value() {
@@ -90,9 +103,35 @@ impl<'r, 'a> Plan<'r, 'a> {
         Ok(address)
     }
 
+    /// A record's components are allocated as the original's are, as an allocatable itself is. The
+    /// target of a pointer is not read, since the pointer may be undefined.
+    fn initialize<D: Dialect>(
+        &self,
+        builder: &Builder<'a>,
+        record: Value<'a>,
+        original: Value<'a>,
+    ) -> Result<()> {
+        D::initialize(builder, record)?;
+        let layout = &self.layout;
+        if layout.kind != AddressKind::Pointer
+            && (layout.is_polymorphic || owns_memory::<D>(layout.element))
+        {
+            D::allocate_components(builder, record, original)?;
+        }
+        Ok(())
+    }
+
     /// Returns where the first element of the whole variable is, or would be.
     fn allocate<D: Dialect>(&self, builder: &Builder<'a>, source: &Data<'a>) -> Result<Value<'a>> {
         let name = self.request.label.as_deref();
+        if self.layout.is_polymorphic {
+            let size = D::element_size(builder, source.base, source.element)?;
+            let size = size.expect("a descriptor has the size of an element");
+            let bytes =
+                source.extents.iter().try_fold(size, |all, &it| builder.multiply(all, it))?;
+            let buffer = D::buffer_type(builder.acc(), builder.integer_type(8))?;
+            return D::allocate(builder, AddressKind::Heap, buffer, &[bytes], None, name);
+        }
         if self.allocated.is_empty() {
             let kind = if self.is_on_stack { AddressKind::Reference } else { AddressKind::Heap };
             let dynamic = source
@@ -153,7 +192,9 @@ impl<'r, 'a> Plan<'r, 'a> {
         let copy = Data::of::<D>(builder, private, layout, &self.request.bounds)?;
         copy.if_exists::<D>(builder, layout, |builder| {
             let section = copy.section(builder, self.allocated)?;
-            if owns_memory::<D>(layout.element) {
+            if layout.is_polymorphic {
+                D::release(builder, copy.base)?;
+            } else if owns_memory::<D>(layout.element) {
                 section.for_each(builder, |builder, indices| {
                     D::release(builder, copy.element_at::<D>(builder, indices)?)
                 })?;

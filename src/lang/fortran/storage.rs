@@ -9,6 +9,7 @@ use super::{
     data::{Data, DeclaredShape, address_in},
     definitions,
     layout::{Holder, Layout},
+    records::has_descriptors,
 };
 use crate::{
     Builder, DataLayout, Error, Op, Result, Storage, Value, Variable, constant_integer,
@@ -136,9 +137,13 @@ pub fn components<'a, D: Dialect>(
     )?;
     let (mut pending, mut found) = (vec![(record, layout.element)], Vec::new());
     while let Some((address, r#type)) = pending.pop() {
-        let Form::Record(fields) = D::form(r#type) else {
-            found.push(address);
-            continue;
+        let fields = match D::form(r#type) {
+            Form::Record(fields) => fields,
+            Form::Array(..) => continue,
+            _ => {
+                found.push(address);
+                continue;
+            }
         };
         for (index, field) in fields.into_iter().enumerate() {
             if has_descriptors::<D>(field) {
@@ -147,14 +152,6 @@ pub fn components<'a, D: Dialect>(
         }
     }
     Ok(found)
-}
-
-fn has_descriptors<D: Dialect>(r#type: Type<'_>) -> bool {
-    match D::form(r#type) {
-        Form::Record(fields) => fields.into_iter().any(has_descriptors::<D>),
-        Form::Unsized(_, form) => matches!(*form, Form::Descriptor(_)),
-        form => matches!(form, Form::Descriptor(_)),
-    }
 }
 
 fn behind_address<'a, D: Dialect>(

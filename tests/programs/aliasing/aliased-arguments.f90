@@ -1,5 +1,4 @@
 ! Variables that overlap reach a kernel under two names, which the optimizer must not tell apart.
-! SKIP: check opencl nvidia: a device refuses an internal procedure that uses its host's variables
 ! EXPECT: 2
 ! EXPECT: 3
 ! EXPECT: 195

@@ -1,5 +1,5 @@
 ! Internal procedures touch their host's variables, called directly or not.
-! SKIP: check opencl nvidia: a device refuses an internal procedure that uses its host's variables
+! SKIP: opencl nvidia: a GPU refuses a call through a pointer
 ! EXPECT: 1000
 ! EXPECT: 1000
 ! EXPECT: 2000

@@ -13,6 +13,7 @@ const INITIALIZE_PART: &str = "_FortranAInitializePart";
 /// Where Flang 22's `DerivedType` and `Component` have what is needed.
 const SIZE: &[i64] = &[2];
 const COMPONENTS: &[i64] = &[6, 0];
+const HAS_PARENT: &[i64] = &[10];
 const GENRE: &[i64] = &[1];
 const RANK: &[i64] = &[4];
 const OFFSET: &[i64] = &[6];
@@ -30,7 +31,7 @@ pub fn is_type_information(symbol: &str) -> bool {
 }
 
 /// Builds a copy of each default value to take the place of a call of `Initialize`. Returns false if
-/// the type is unknown, or has pointer or allocatable components.
+/// the type is unknown. Its descriptors were made null ahead of the call, in FIR.
 pub fn expand(call: &GpuCall<'_, '_>) -> Result<bool> {
     let Some(descriptor) = call.op().operand(0) else { return Ok(false) };
     let stores = uses(descriptor).into_iter().map(|r#use| r#use.user);
@@ -53,8 +54,15 @@ pub fn expand(call: &GpuCall<'_, '_>) -> Result<bool> {
     Ok(true)
 }
 
-fn name_of(global: Op<'_>) -> Cow<'_, str> {
+pub fn name_of(global: Op<'_>) -> Cow<'_, str> {
     global.text("sym_name").unwrap_or_default()
+}
+
+/// The type that a type extends, which is that of its first component.
+pub fn parent_of<'a>(call: &GpuCall<'_, 'a>, r#type: Op<'a>) -> Option<Op<'a>> {
+    let value = value_of(r#type).filter(|&it| number(it, HAS_PARENT).is_some_and(|it| it != 0))?;
+    let components = value_of(global_at(call, member(value, COMPONENTS)?)?)?;
+    global_at(call, member(member(components, &[0])?, COMPONENT_TYPE)?)
 }
 
 /// The offset, the global and the size of each default value.
@@ -64,12 +72,11 @@ fn parts<'a>(call: &GpuCall<'_, 'a>, r#type: Op<'a>) -> Option<Vec<(i64, Op<'a>,
     for component in (0..).map_while(|index| member(list, &[index])) {
         let global = |path| global_at(call, member(component, path)?);
         let offset = number(component, OFFSET)?;
-        if number(component, GENRE)? != DATA {
-            return None;
-        } else if let Some(value) = global(INITIAL_VALUE) {
+        let is_data = number(component, GENRE)? == DATA;
+        if let Some(value) = global(INITIAL_VALUE) {
             let bytes = call.layout().size_of(llvm::type_in(value.attribute("global_type")?)?)?;
             found.push((offset, value, bytes as i64));
-        } else if let Some(inner) = global(COMPONENT_TYPE) {
+        } else if let Some(inner) = global(COMPONENT_TYPE).filter(|_| is_data) {
             let extent = |dimension| {
                 let bound = |side| number(value_of(global(BOUNDS)?)?, &[dimension, side, 2]);
                 Some((bound(1)? - bound(0)? + 1).max(0))
@@ -110,7 +117,7 @@ fn number(aggregate: Value<'_>, path: &[i64]) -> Option<i64> {
     Op::defining(member(aggregate, path)?)?.number("value")
 }
 
-fn global_at<'a>(call: &GpuCall<'_, 'a>, address: Value<'a>) -> Option<Op<'a>> {
+pub fn global_at<'a>(call: &GpuCall<'_, 'a>, address: Value<'a>) -> Option<Op<'a>> {
     let op = Op::defining(address)?;
     match op.name() {
         "llvm.mlir.addressof" => call.lookup(&op.text("global_name")?),

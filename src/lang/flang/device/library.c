@@ -174,7 +174,8 @@ static void set_element(const struct descriptor *array, char *place,
     place[i] = i < bytes ? value[i] : i % kind ? 0 : ' ';
 }
 
-// Copies bits, so the compiler refuses records with allocatable components.
+// Copies bits. The compiler expands or refuses the assignment of a record with
+// allocatable components.
 static void assign(struct descriptor *to, const struct descriptor *from,
                    bool may_change_length) {
   char *old = NULL;
@@ -320,3 +321,4 @@ void _FortranATransfer(struct descriptor *result, struct descriptor *source,
 }
 
 #include "arrays.h"
+#include "pointers.h"

@@ -5,6 +5,7 @@
 //! that it needs from there is recorded beforehand, by [`record_deep_assignments`].
 
 mod deep_assignment;
+mod extension;
 mod guards;
 mod initialize;
 
@@ -17,6 +18,9 @@ use crate::{
 
 /// Flang starts the name of each of its library's functions with this, which C keeps for compilers.
 const PREFIX: &str = "_FortranA";
+
+/// Device code calls this ahead of a binding of a type that its file does not know.
+pub const UNKNOWN_TYPE: &str = "_FortranAUnknownType";
 
 pub struct Library;
 
@@ -32,6 +36,7 @@ impl DeviceLibrary for Library {
 
     fn rewrite_for_gpu<'a>(&self, call: &GpuCall<'_, 'a>) -> Result<Option<Vec<Value<'a>>>> {
         let is_replaced = match short_name(call.callee()) {
+            "ClassIs" => return Ok(extension::class_is(call)?.map(|result| vec![result])),
             "Initialize" => initialize::expand(call)?,
             name if name.starts_with("Assign") => deep_assignment::replace(call)?,
             _ => false,

@@ -2,6 +2,8 @@
 //!
 //! This is only the last step after the [`Pipeline`], so it may not change what the code computes.
 
+mod inlining;
+mod needs;
 mod recovery;
 mod runtime;
 mod temporaries;
@@ -168,7 +170,7 @@ impl Acc<'_> {
                 options.symbols.iter().map(|(name, &address)| (name.as_str(), address as *mut ())),
             );
             let mut needed =
-                Error::forbid_diagnostics(self.context(), FAILURE, || symbols::needed_by(op))?;
+                Error::forbid_diagnostics(self.context(), FAILURE, || needs::of(self, op))?;
             needed.retain(|name| !DEFINED_BY_ENGINE.contains(&name.as_str()));
             let mut wanted = Vec::new();
             for name in needed.iter().map(String::as_str) {
@@ -179,6 +181,7 @@ impl Acc<'_> {
                 }
             }
             find_in_process(op, wanted.into_iter(), given_later)?;
+            inlining::steer(self, op);
             // melior does not say whether it made an engine, but MLIR says why it did not.
             let engine = Error::forbid_diagnostics(self.context(), FAILURE, || {
                 ExecutionEngine::new(module, options.optimization_level.into(), &[], false, false)

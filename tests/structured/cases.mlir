@@ -19,6 +19,14 @@ linalg.broadcast ins(%x : memref<?xi64, strided<[1]>>) outs(%c : !m) dimensions 
 // case matmul: 1
 linalg.matmul ins(%a, %b : !m, !m) outs(%c : !m)
 
+// case reshaped_at_run_time: 1
+%x = memref.collapse_shape %a [[0, 1]] : !m into !v
+%m = arith.subi %all, %c1 : index
+%half = arith.divui %m, %c2 : index
+%part = memref.subview %x[%c1] [%m] [1] : !v to !row
+%pairs = memref.expand_shape %part [[0, 1]] output_shape [%half, %c2] : !row into !tile
+linalg.reduce { arith.addi } ins(%pairs : !tile) outs(%s : memref<i64>) dimensions = [0, 1]
+
 // case convolution_of_subviews: 1
 %m = arith.subi %n, %c2 : index
 %filter = memref.subview %b[%c1, %c1] [3, 3] [2, 2] : !m to memref<3x3xi64, strided<[?, 2], offset: ?>>

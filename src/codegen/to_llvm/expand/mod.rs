@@ -4,6 +4,7 @@
 
 mod memory;
 mod numbers;
+mod reshape;
 mod vectors;
 
 use crate::{Lowering, Op, Result, Rewriter, Value, ffi::types};
@@ -32,6 +33,7 @@ fn expansion_of(op: Op<'_>) -> Option<Expansion> {
     };
     Some(match op.name() {
         "memref.copy" if memory::is_strided_copy(op) => memory::copy,
+        "memref.expand_shape" if reshape::has_two_unknown_sizes(op) => reshape::expand,
         "linalg.softmax" if first.is_mem_ref() => memory::softmax,
         "complex.bitcast" => numbers::bitcast,
         "math.isfinite" | "math.isinf" | "math.isnan" | "math.isnormal" => numbers::classify,

@@ -2,7 +2,7 @@
 
 use super::{
     generator::{Generator, Module, Need},
-    variables::{Holder, Home, Record, Variable},
+    variables::{ELEMENTS, Holder, Home, Record, Variable},
 };
 use fastrand::Rng;
 
@@ -84,26 +84,35 @@ pub fn program(cases: &[Case]) -> [String; 2] {
     [common() + &joined(0), joined(1) + &main].map(|text| indent(&text))
 }
 
+/// The types that all cases share, and how they fill and print a variable of any type and rank.
 fn common() -> String {
-    let fills = ["integer(4)", "integer(8)", "real(8)"].map(|element| {
-        format!(
-            "subroutine fill_{}(a, count, seed)\n{element} :: a(*)\ndo i = 1, count\n\
-             a(i) = mod(i * (37 + 2 * seed) + seed, 1009)\nend do\nend subroutine\n",
-            element.replace(['(', ')'], "")
-        )
-    });
-    format!(
-        "module common\nimplicit integer (a-z)\ntype pair\ninteger :: first = 1, second\nend type\n\
-         type list\ninteger, allocatable :: items(:)\nend type\ncontains\n{}\
-         subroutine show(name, a, count)\ncharacter(*) :: name\ninteger :: a(*)\nhash = 0\n\
-         do i = 1, count\nhash = mod(31 * hash + modulo(a(i), 1000003), 1000003)\nend do\n\
-         print '(a, 2(1x, i0))', name, count, hash\nend subroutine\nend module\n",
-        fills.concat()
-    )
+    let mut text = String::from(
+        "module common\ntype pair\ninteger :: first = 1, second\nend type\n\
+         type list\ninteger, allocatable :: items(:)\nend type\n",
+    );
+    let mut procedures = String::new();
+    let shapes = [("", ""), ("(:)", "(i)"), ("(:, :)", "(i, j)")];
+    for (number, element) in ELEMENTS.iter().enumerate() {
+        for (rank, (shape, at)) in shapes.iter().enumerate() {
+            let loops = ["do j = 1, size(a, 2)\n", "do i = 1, size(a, 1)\n"][2 - rank..].concat();
+            let (id, ends) = (format!("{number}{rank}"), "end do\n".repeat(rank));
+            for generic in ["fill", "show"] {
+                text += &format!("interface {generic}\nprocedure {generic}{id}\nend interface\n");
+            }
+            procedures += &format!(
+                "subroutine fill{id}(a, k)\n{element} :: a{shape}\nl = k\n\
+                 {loops}l = mod(37 * l + 11, 1009)\na{at} = l\n{ends}end subroutine\n\
+                 subroutine show{id}(name, a)\ncharacter(*) :: name\n{element} :: a{shape}\nl = 0\n\
+                 {loops}l = mod(31 * l + modulo(int(a{at}), 1000003), 1000003)\n{ends}\
+                 print '(a, 1x, i0)', name, l\nend subroutine\n"
+            );
+        }
+    }
+    format!("{text}contains\n{procedures}end module\n")
 }
 
 fn indent(text: &str) -> String {
-    const OPENERS: &str = "associate block do module program pure select subroutine";
+    const OPENERS: &str = "associate block do interface module program pure select subroutine";
     let (mut depth, mut indented) = (0, String::new());
     for line in text.lines() {
         let word = line.split([' ', ',']).next().unwrap_or_default();

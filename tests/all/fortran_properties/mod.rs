@@ -166,13 +166,13 @@ impl Failure {
 fn each_device_prints_what_plain_flang_does() {
     let first = setting("FORTRAN_SEED", 1);
     let cases = Vec::from_iter((first..first + setting("FORTRAN_CASES", 20)).map(Case::new));
-    let mut found = Vec::new();
+    let (mut found, level) = (Vec::new(), env::var("FORTRAN_LEVEL").unwrap_or_default());
+    let levels = ["-O0", "-O2"].into_iter().filter(|it| it.ends_with(&level));
+    assert!(levels.clone().next().is_some(), "FORTRAN_LEVEL is 0 or 2");
     for batch in cases.chunks(BATCH) {
         let wanted = without_openacc(batch);
         assert_eq!(wanted.len(), batch.len());
-        found.extend(
-            ["-O0", "-O2"].into_iter().flat_map(|it| failures(batch, &wanted, it, &DEVICES)),
-        );
+        found.extend(levels.clone().flat_map(|it| failures(batch, &wanted, it, &DEVICES)));
     }
     found.sort_by_key(|failure| failure.case.seed);
     found.dedup_by_key(|failure| failure.case.seed);

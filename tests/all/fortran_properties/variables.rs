@@ -2,6 +2,8 @@
 
 use super::generator::Generator;
 
+pub const ELEMENTS: [&str; 3] = ["integer(4)", "integer(8)", "real(8)"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holder {
     Fixed,
@@ -97,7 +99,7 @@ impl Generator {
         let stale = is_declared.then_some(Side::Device);
         Variable {
             name: self.name("v"),
-            element: self.pick(&["integer(4)", "integer(4)", "integer(8)", "real(8)"]),
+            element: self.pick(&ELEMENTS),
             is_target: self.chance(40),
             optional: is_optional.then(|| self.chance(60)),
             first_lower: lower,
@@ -216,11 +218,7 @@ impl Variable {
     }
 
     pub fn fill(&self, seed: usize) -> String {
-        let (path, kind) = (self.path(), self.element.replace(['(', ')'], ""));
-        match self.rank {
-            0 => format!("{path} = {seed}\n"),
-            _ => format!("call fill_{kind}({path}, size({path}), {seed})\n"),
-        }
+        format!("call fill({}, {seed})\n", self.path())
     }
 
     pub fn start(&self, seed: usize) -> String {
@@ -234,11 +232,7 @@ impl Variable {
     }
 
     pub fn show(&self) -> String {
-        let (name, data) = (&self.name, self.path());
-        match self.rank {
-            0 => format!("call show('{name}', [int({data})], 1)\n"),
-            _ => format!("call show('{name}', int({data}), size({data}))\n"),
-        }
+        format!("call show('{}', {})\n", self.name, self.path())
     }
 }
 

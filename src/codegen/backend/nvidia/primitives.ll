@@ -49,11 +49,13 @@ try:
   br i1 %is_ours, label %done, label %try
 done:
   fence syncscope("device") acq_rel
-  ret i64 %index
+  %token = ptrtoint ptr addrspace(1) %lock to i64
+  ret i64 %token
 }
 
-define void @acc_support_unlock(i64 %index) {
-  %lock = getelementptr i32, ptr addrspace(1) @macc.locks, i64 %index
+; A failure links this in later, which would bring a second copy of the locks if it named them.
+define void @acc_support_unlock(i64 %token) {
+  %lock = inttoptr i64 %token to ptr addrspace(1)
   fence syncscope("device") acq_rel
   store atomic i32 0, ptr addrspace(1) %lock syncscope("device") monotonic, align 4
   ret void

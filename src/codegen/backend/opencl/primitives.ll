@@ -65,11 +65,13 @@ try:
   br i1 %is_ours, label %done, label %try
 done:
   call void @acc_gpu_fence()
-  ret i64 0
+  ret i64 ptrtoint (ptr addrspace(1) @macc.lockstep_lock to i64)
 }
 
-define void @acc_support_unlock(i64 %unused) {
+; A failure links this in later, which would bring a second copy of the lock if it named that.
+define void @acc_support_unlock(i64 %token) {
+  %lock = inttoptr i64 %token to ptr addrspace(1)
   call void @acc_gpu_fence()
-  %was_held = atomicrmw xchg ptr addrspace(1) @macc.lockstep_lock, i32 0 monotonic
+  %was_held = atomicrmw xchg ptr addrspace(1) %lock, i32 0 monotonic
   ret void
 }

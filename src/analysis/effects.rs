@@ -13,9 +13,9 @@ use super::{
 use crate::{
     Behavior, Op, RecipeKind, Result, Value,
     abi::{Effects, Runtime},
-    dialect::{AtomicOp, Change, KEEPS_TO_ARGUMENTS, Kind, PrivateClause},
+    dialect::{AtomicOp, Change, KEEPS_TO_ARGUMENTS, Kind, PrivateClause, READ_ONLY_ARGUMENTS},
     ffi::{
-        Block, Region, Trait,
+        Block, Region, Trait, attribute,
         op_interface::{self, EffectKind, EffectOn},
         types::{TypeKey, element_of},
     },
@@ -192,7 +192,12 @@ impl<'a> Analysis<'a> {
             self.opaque_effects(call, &[Action::Read], is_external, effects)?;
             if !matches!(behavior, Behavior::ReadingCall) {
                 let writes_globals = is_external && matches!(behavior, Behavior::Call);
-                self.opaque_effects(call, &[Action::Write], writes_globals, effects)?;
+                let read_only = function.and_then(|it| it.attribute(READ_ONLY_ARGUMENTS));
+                let read_only = read_only.map_or(Vec::new(), attribute::bool_array);
+                let arguments = call.operands().enumerate();
+                let written = arguments.filter(|&(index, _)| read_only.get(index) != Some(&true));
+                let written = Vec::from_iter(written.map(|(_, argument)| argument));
+                self.reach_all(Action::Write, &written, writes_globals, effects)?;
             }
         }
         Ok(if name.is_some() { Callee::Declared } else { Callee::Indirect })
@@ -225,15 +230,23 @@ impl<'a> Analysis<'a> {
     ) -> Result<()> {
         let exits = op.regions().flat_map(Region::blocks).filter_map(Block::last);
         let given: Vec<Value> = op.operands().chain(exits.flat_map(Op::operands)).collect();
-        for &action in actions {
-            for &value in &given {
-                if self.may_hold_address(value) {
-                    self.reach(action, value, effects)?;
-                }
+        actions.iter().try_for_each(|&action| self.reach_all(action, &given, is_external, effects))
+    }
+
+    fn reach_all(
+        &mut self,
+        action: Action,
+        given: &[Value<'a>],
+        is_external: bool,
+        effects: &mut Vec<Effect<'a>>,
+    ) -> Result<()> {
+        for &value in given {
+            if self.may_hold_address(value) {
+                self.reach(action, value, effects)?;
             }
-            if is_external {
-                effects.push(anywhere_in(Root::External, action));
-            }
+        }
+        if is_external {
+            effects.push(anywhere_in(Root::External, action));
         }
         Ok(())
     }

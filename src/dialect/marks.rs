@@ -17,6 +17,10 @@ pub const MAY_HOLD_GANG_LOOP: &str = "acc.may_hold_gang_loop";
 /// A unit attribute for a function from another file that accesses nothing but its arguments.
 pub const KEEPS_TO_ARGUMENTS: &str = "acc.keeps_to_arguments";
 
+/// An array of booleans for a function from another file: for each argument, whether the function
+/// writes nothing through it.
+pub const READ_ONLY_ARGUMENTS: &str = "acc.read_only_arguments";
+
 /// A unit attribute for an `independent` loop that a compiler made or proved so, and not the program.
 pub const PROVED: &str = "acc.proved";
 

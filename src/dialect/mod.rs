@@ -49,7 +49,7 @@ pub use kernel::KernelOp;
 pub use r#loop::{Level, LoopMode, LoopOp, LoopRangeValues};
 pub use marks::{
     ELSE_REALLOCATES, KEEPS_TO_ARGUMENTS, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP, NEEDS_HOST, PROVED,
-    RUNS_IN_ORDER,
+    READ_ONLY_ARGUMENTS, RUNS_IN_ORDER,
 };
 pub(crate) use progress::{Progress, Stage, Targets};
 pub(crate) use recipe::RecipeRegion;

@@ -5,7 +5,8 @@ use crate::{
     Acc, Builder, Error, Op, Recipe, RecipeKind, Recipes, Reduction, Result, Rewriter, Value,
     Variable,
     dialect::{
-        self, ComputeOp, DeviceClauses, DirectiveOp, Group, LoopOp, Mapping, PrivateClause, Queues,
+        self, ComputeOp, DataClauseOp, DataEntry, DeviceClauses, DirectiveOp, Group, LoopOp,
+        Mapping, PrivateClause, Queues,
     },
     ffi::{Block, Position},
     recipe::rebind_body,
@@ -337,6 +338,52 @@ impl<'a> Rewriter<'a> {
         variable: Value<'a>,
     ) -> Result<PrivateClause<'a>> {
         self.add_implicit(r#loop.directive(), variable, RecipeKind::Private)
+    }
+
+    /// Gives `acc.parallel`, `acc.serial` or `acc.loop` a clause that the program wrote and its front
+    /// end left out. Its body may go on using the original.
+    ///
+    /// # Errors
+    /// Those of [`Self::add_firstprivate`], and of [`Recipes::reduction`] for a reduction.
+    pub fn add_clause(
+        &self,
+        owner: Op<'a>,
+        kind: RecipeKind,
+        variable: Variable<'a>,
+        reduction: Option<Reduction>,
+    ) -> Result<PrivateClause<'a>> {
+        self.check_inside(owner)?;
+        let takes_it = |it: &DirectiveOp| it.kind.has(kind.group());
+        let refusal =
+            || Error::invalid(format!("`{}` takes no {} clause", owner.name(), kind.clause_name()));
+        let directive = DirectiveOp::of(owner).filter(takes_it).ok_or_else(refusal)?;
+        let (acc, builder) = (self.acc(), self.acc().builder_before(owner)?);
+        let clause = acc.mapping(&variable)?.privatize(&builder, kind)?;
+        // Only a recipe can say what a reduction's operator is.
+        if kind == RecipeKind::Reduction {
+            let recipe = builder.recipes()?.get(kind, variable, reduction)?;
+            clause.set_recipe(acc.context(), &recipe.name());
+            clause.set_recipe_is_default(acc.context(), true);
+        }
+        directive.add_private_clauses(&[clause]);
+        Ok(clause)
+    }
+
+    /// Makes a data clause name all of another variable, which may have another type. Its region must
+    /// not use the clause's result yet.
+    ///
+    /// # Errors
+    /// Those of [`Self::add_firstprivate`].
+    pub fn rename_clause(&self, clause: DataClauseOp<'a>, variable: Variable<'a>) -> Result<()> {
+        self.check_inside(clause.op())?;
+        let entry = DataEntry::of(clause.op()).expect("a data clause starts with an entry");
+        entry.rename(variable.value, self.acc().mapping(&variable)?.variable_type);
+        variable.name.inspect(|name| entry.set_name(self.context(), name));
+        for exit in Vec::from_iter(entry.exits()) {
+            exit.repeat_for(entry);
+            self.erase(exit.op)?;
+        }
+        Ok(())
     }
 
     fn add_implicit(

@@ -30,7 +30,6 @@ impl FrontEnd for WithoutFlang {
             front_end: "Clang's front end",
             compilation_flag: "-cc1",
             flags_with_value: &[],
-            search_flags: &[],
         }
     }
 

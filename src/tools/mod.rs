@@ -11,8 +11,8 @@ mod acc_opt;
 #[cfg(feature = "tools")]
 pub use acc_build::{
     acc_build, acc_build_main,
-    front_end::{Driver, FrontEnd, Invocation, without_byte_order_mark},
-    job::Job,
+    front_end::{Driver, FrontEnd, without_byte_order_mark},
+    job::{Job, Outcome},
     unit::Unit,
 };
 pub use acc_opt::{acc_opt_main, acc_opt_of_default_build};

@@ -74,6 +74,12 @@ mod fortran {
     const PRIVATE_COPY: &str =
         "k = 3\n!$acc serial firstprivate(k)\nk = 4\n!$acc end serial\nprint '(i0)', k\n";
 
+    fn remarks_of(project: &Project, arguments: &str) -> String {
+        let output = project.acc_build(arguments).arg("--acc-info").output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
     #[test]
     fn make_builds_modules_and_fixed_form_and_preprocessed_files() {
         let makefile = "FFLAGS = -O2 -Jmods -Iinc -DCOUNT=100 -fopenacc\n\
@@ -166,7 +172,8 @@ mod fortran {
     fn errors_point_into_the_source() {
         let polymorphic =
             "subroutine s(p)\nclass(*) :: p(..)\n!$acc serial private(p)\n!$acc end serial\nend\n";
-        let crash = "subroutine s(c)\ncharacter(5) :: c\n!$acc serial private(c)\nc = 'a'\n!$acc end serial\nend\n";
+        let crash =
+            "type t(n)\ninteger, len :: n\nreal a(n)\nend type\ntype(t(2)) x\n!$acc wait\nend\n";
         let project = Project::new(&[
             ("syntax.f90", "!$acc serial\nx = = 1\n!$acc end serial\nend\n"),
             ("lowering.f90", polymorphic),
@@ -182,25 +189,69 @@ mod fortran {
         assert!(!message.contains("Stack dump"), "{message}");
     }
 
+    /// The included loop has a mask, so Flang is given a repaired text in place of each file.
     #[test]
-    fn a_mask_that_flang_would_drop_is_refused() {
-        let source = |directive: &str, header: &str| {
-            let name = "n".repeat(60);
+    fn a_repaired_file_keeps_its_places_names_and_strings() {
+        let source = |last: &str| {
             format!(
-                "integer :: a(4, 4), i, j, {name}\n!$acc kernels\n{directive}\nl: do concurrent ({header})\n\
-                 a(i, 1) = 1\nend do l\n!$acc end kernels\nend\n"
+                "#define N 4\ninteger :: a(N), &\n  i\n!$ integer :: &\n!$ & j\na = 0\ninclude 'loop.inc'\n\
+                 !$acc data copy(a)\nblock\n  integer :: inner\n  {last}\nend block\n!$acc end data\nend\n"
             )
         };
-        let long = format!("!$acc loop independent gang private({})", "n".repeat(60));
         let project = Project::new(&[
-            ("masked.f90", &source("!$acc loop", "i = 1:4, i > 2")),
-            ("long.f90", &source(&long, "integer :: i = 1:4, any(a(i, 2:) > 0)")),
-            ("ranges.f90", &source("!$acc loop", "i = 1:max(2, 4), j = 1:min(1, 2)")),
-            ("plain.f90", &source("", "i = 1:4, i > 2")),
+            ("in c/main.F90", &source(r"inner = sum(a); print '(i0,a)', inner, '\é'")),
+            ("in c/typo.F90", &source("inner = 'a'")),
+            (
+                "in c/loop.inc",
+                "\n  !$acc parallel loop\n  do concurrent (i = 1:4, i > 2)\na(i) = 1\nend do\n",
+            ),
+            ("main", "'in c/main.F90'"),
+            ("typo", "'in c/typo.F90'"),
         ]);
-        assert_says(&project.refusal("-c masked.f90"), &["masked.f90: ", "mask", "i>2"]);
-        assert_says(&project.refusal("-c long.f90"), &["long.f90: ", "mask"]);
-        project.build("-c ranges.f90 plain.f90");
+        let remarks = remarks_of(&project, "-g -fopenmp @main");
+        assert_says(&remarks, &["loop.inc:2:9: remark: the loop runs as `gang"]);
+        assert_eq!(project.program("host").pipe(""), "2\\é\n");
+        let dump = llvm_tool("llvm-dwarfdump").arg(project.path("a.out")).pipe("");
+        assert_says(&dump, &["main.F90\")", "(\"inner\")"]);
+        assert_says(
+            &project.refusal("-c @typo"),
+            &["errors in in c/typo.F90", "typo.F90:11:3: ", "inner = "],
+        );
+        project.build("-fsyntax-only @main");
+    }
+
+    #[test]
+    fn invalid_directives_that_flang_does_not_see_are_errors() {
+        let none = "real a(4), b(4)\n!$acc data default(none) copy(a(1:2))\n!$acc serial\n\
+            a(1) = b(1)\n!$acc end serial\n!$acc end data\nend\n";
+        let branch = "!$acc parallel loop\ndo i = 1, 2\nif (x > 0) goto 1\nend do\n1 end\n";
+        let project = Project::new(&[("none.f90", none), ("branch.f90", branch)]);
+        assert_says(&project.refusal("-c none.f90"), &["none.f90:4:", "`default(none)`", "`b`"]);
+        assert_says(&project.refusal("-c branch.f90"), &["branch.f90:3: ", "cannot leave"]);
+    }
+
+    #[test]
+    fn intent_and_routine_of_other_files_keep_a_region_s_gangs() {
+        let library = "module library\nexternal quiet\n!$acc routine(quiet) seq\ncontains\n\
+            pure subroutine look(n, x)\n!$acc routine seq\ninteger, intent(INTENT) :: n\n\
+            real, intent(out) :: x\nx = n\nend\nend\n";
+        let user = "subroutine s(a, n)\nuse library, peek => look\nreal a(n)\n\
+            !$acc parallel\ncall quiet\n!$acc loop\ndo i = 1, n\na(i) = 0\nend do\n!$acc end parallel\n\
+            !$acc kernels\ndo i = 1, n\ncall peek(n, a(i))\nend do\n!$acc end kernels\nend\n";
+        let remarks = |library: &str| {
+            let project =
+                Project::new(&[("library.f90", library), ("s.f90", user), ("mods/.keep", "")]);
+            project.build("-c -Jmods library.f90");
+            remarks_of(&project, "-c -Imods s.f90")
+        };
+        let facts = [
+            "s.f90:4:7: remark: the region runs as many",
+            "s.f90:12:1: remark: the loop is proved",
+        ];
+        assert_says(&remarks(&library.replace("INTENT", "in")), &facts);
+        let without =
+            remarks(&library.replace("INTENT", "inout").replace("!$acc routine(quiet) seq", ""));
+        assert!(!facts.iter().any(|fact| without.contains(fact)), "{without}");
     }
 
     #[test]

@@ -15,7 +15,6 @@ impl FrontEnd for Commented {
             front_end: "The reader of comments",
             compilation_flag: "-cc1",
             flags_with_value: &[],
-            search_flags: &[],
         }
     }
 

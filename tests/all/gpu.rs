@@ -216,7 +216,7 @@ fn nvidia_has_locks_and_needs_libdevice_only_for_its_functions() {
 #[cfg(feature = "flang")]
 #[test]
 fn fortran_that_needs_flangs_library_is_refused() {
-    let source = "! $acc
+    let source = "!@acc subroutine lowered; end
         subroutine k(queue, gangs, threads, a, b) bind(c, name='acc_nvidia_kernel_k')
           use iso_c_binding
           type list

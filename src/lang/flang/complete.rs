@@ -1,9 +1,11 @@
 //! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
 
-use super::{arrays, components, counting, elements, loops, plain_loops};
+use super::{arrays, associations, components, counting, elements, loops, plain_loops};
 use crate::{
     Lowering, Op, Result, Rewriter, Value,
-    dialect::{ComputeOp, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP},
+    dialect::{
+        ComputeOp, DirectiveView, KEEPS_TO_ARGUMENTS, LoopOp, MAY_BE_DECLARED, MAY_HOLD_GANG_LOOP,
+    },
 };
 use melior::ir::Attribute;
 use std::borrow::Cow;
@@ -11,6 +13,9 @@ use std::borrow::Cow;
 /// Routines of Flang's library that run a procedure of the program's, such as a type's final one.
 const CALLING_BACK: [&str; 6] =
     ["Deallocate", "DerivedType", "Destroy", "Finalize", "Namelist", "Reduce"];
+
+/// A unit attribute for another file's variable that no `declare` names, as its module file shows.
+pub const NOT_DECLARED: &str = "acc.not_declared";
 
 pub struct CompleteClauses;
 
@@ -49,15 +54,18 @@ impl Lowering for CompleteClauses {
             if op.name() == "func.func" {
                 loops::set_final_values(rewriter, op)?;
             }
+            declare_bound_procedures(rewriter, op)?;
             return mark_external(rewriter, op).map(|()| None);
         };
+        associations::separate(rewriter, &clauses)?;
         components::select_from_copies(rewriter, op, &clauses)?;
         elements::narrow_clauses(rewriter, op, &clauses).map(|()| None)
     }
 }
 
 /// Marks a declaration with what may be true of its definition. Flang drops the `routine` of an
-/// EXTERNAL procedure, and the `declare` of a module that is compiled apart.
+/// EXTERNAL procedure, and the `declare` of a module that is compiled apart, unless `acc-build`
+/// has put them back.
 fn mark_external<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
     let is_defined = || op.attribute("initVal").is_some() || !op.descendants().is_empty();
     let has_prefix =
@@ -71,8 +79,33 @@ fn mark_external<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
             KEEPS_TO_ARGUMENTS
         }
         "func.func" if has_prefix("_QP") && !is_defined() => MAY_HOLD_GANG_LOOP,
+        "fir.global"
+            if [NOT_DECLARED, "acc.declare"].iter().any(|it| op.attribute(it).is_some()) =>
+        {
+            return Ok(());
+        }
         "fir.global" if has_prefix("_QM") && !is_defined() => MAY_BE_DECLARED,
         _ => return Ok(()),
     };
     rewriter.set_attribute(op, mark, Attribute::unit(rewriter.context()))
+}
+
+/// Declares what a `routine` is bound to, if Flang has not. It converts no other name to the linker's.
+fn declare_bound_procedures<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
+    let Some(routine) = DirectiveView::of(op).filter(|_| op.name() == "acc.routine") else {
+        return Ok(());
+    };
+    let specific = routine.device_types().into_iter().map(|device| routine.clauses_after(device));
+    for name in specific.chain([routine.clauses()]).filter_map(|clauses| clauses.bind) {
+        let function = || op.lookup_symbol(&routine.function_name()?);
+        if name.starts_with("_Q")
+            && op.lookup_symbol(&name).is_none()
+            && let Some(signature) = function().and_then(|it| it.attribute("function_type"))
+        {
+            let header =
+                rewriter.op("func.func").text("sym_name", &name).text("sym_visibility", "private");
+            header.attribute("function_type", signature).regions(1).build()?;
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,7 @@
-//! Makes an `auto` loop of a DO CONCURRENT. The dependence test then finds its reductions again.
+//! Makes an `acc.loop` of a DO CONCURRENT that reaches the IR as one, as it does for `acc-opt`.
+//!
+//! In `parallel` it is independent, and has a clause for each REDUCE. Elsewhere it is `auto`, and the
+//! dependence test finds its reductions again.
 
 use super::{
     counting::stored_by,
@@ -8,17 +11,33 @@ use super::{
     plain_loops::{give_own_variables, narrow},
 };
 use crate::{
-    Builder, Op, Result, Rewriter, Value,
-    dialect::{LoopMode, LoopRangeValues},
+    Builder, Error, Op, RecipeKind,
+    ReductionOperator::{self, *},
+    Result, Rewriter, Value, Variable,
+    dialect::{LoopMode, LoopOp, LoopRangeValues},
     lang::fortran::{AddressKind, Dialect, Form},
     language::{attribute, uses},
 };
-use melior::ir::{Type, ValueLike};
+use melior::ir::{Attribute, Type, ValueLike};
 
 /// The groups of operands of `fir.do_concurrent.loop`.
 const BOUNDS: [usize; 3] = [0, 1, 2];
 const LOCALS: usize = 3;
 const REDUCED: usize = 4;
+
+const OPERATORS: [(&str, ReductionOperator); 11] = [
+    ("add", Add),
+    ("multiply", Mul),
+    ("max", Max),
+    ("min", Min),
+    ("iand", BitAnd),
+    ("ior", BitOr),
+    ("ieor", BitXor),
+    ("and", LogicalAnd),
+    ("or", LogicalOr),
+    ("eqv", Equivalent),
+    ("neqv", NotEquivalent),
+];
 
 /// Converts the `fir.do_concurrent` `outer`, unless one of its LOCAL variables is more than a number.
 pub fn convert<'a>(rewriter: &Rewriter<'a>, outer: Op<'a>, mode: LoopMode) -> Result<()> {
@@ -48,6 +67,9 @@ pub fn convert<'a>(rewriter: &Rewriter<'a>, outer: Op<'a>, mode: LoopMode) -> Re
         rewriter.replace_uses(value, induction)?;
         Op::defining(value).map_or(Ok(()), |conversion| rewriter.erase(conversion))?;
     }
+    if mode == LoopMode::Independent {
+        add_reductions(rewriter, op, r#loop)?;
+    }
     let originals = [LOCALS, REDUCED].map(|group| op.operand_group(group)).concat();
     for (number, (&variable, original)) in variables.iter().zip(originals).enumerate() {
         match locals.get(number) {
@@ -61,6 +83,50 @@ pub fn convert<'a>(rewriter: &Rewriter<'a>, outer: Op<'a>, mode: LoopMode) -> Re
     inside.op("acc.yield").build()?;
     rewriter.erase(outer)?;
     indices.into_iter().try_for_each(|(_, variable)| give_own_variables(rewriter, r#loop, variable))
+}
+
+/// Refuses a DO CONCURRENT in `parallel` that is still no loop, since each gang would run all of it.
+/// Flang writes one whose body branches as blocks, and only its index's storage shows what it was.
+pub fn check_none_left(construct: Op<'_>) -> Result<()> {
+    let is_index = |op: &Op| {
+        let storage = op.operand(0).and_then(Op::defining).filter(|_| op.name() == DECLARE);
+        storage.is_some_and(|it| {
+            it.name() == "fir.alloca"
+                && it.attribute("bindc_name").is_some()
+                && it.attribute("uniq_name").is_none()
+        })
+    };
+    let is_in_divided_loop = |op: Op<'_>| {
+        op.ancestors().filter_map(LoopOp::of).any(|it| it.mode() == LoopMode::Independent)
+    };
+    let indices = construct.descendants().into_iter().filter(is_index);
+    let mut users = indices.flat_map(Op::results).flat_map(uses).map(|r#use| r#use.user);
+    match users.find(|&user| user.name() == "fir.store" && !is_in_divided_loop(user)) {
+        Some(store) => Err(Error::unsupported(
+            "a DO CONCURRENT in `parallel` whose body branches, or that has an array or a record in \
+             LOCAL, can be divided only by `acc-build`",
+        )
+        .at(store.location())),
+        None => Ok(()),
+    }
+}
+
+fn add_reductions<'a>(rewriter: &Rewriter<'a>, op: Op<'a>, r#loop: LoopOp<'a>) -> Result<()> {
+    for (number, variable) in op.operand_group(REDUCED).into_iter().enumerate() {
+        let given =
+            op.attribute("reduce_attrs").and_then(|it| attribute::array_element(it, number));
+        let spelled =
+            |name| Attribute::parse(rewriter.context(), &format!("#fir.reduce_attr<{name}>"));
+        let operator = OPERATORS.iter().find(|(name, _)| given.is_some() && spelled(name) == given);
+        let &(_, operator) = operator.ok_or_else(|| Error::invalid("REDUCE has no operator"))?;
+        rewriter.add_clause(
+            r#loop.op(),
+            RecipeKind::Reduction,
+            Variable::new(variable),
+            Some(operator.into()),
+        )?;
+    }
+    Ok(())
 }
 
 fn new_local<'a>(

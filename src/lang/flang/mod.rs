@@ -4,6 +4,7 @@
 //! and the device versions of Flang's library. It lowers no OpenACC itself.
 
 mod arrays;
+mod associations;
 mod bounds_ahead;
 mod complete;
 mod components;

@@ -20,19 +20,27 @@ use std::iter;
 pub fn convert_all<'a>(rewriter: &Rewriter<'a>, owner: Op<'a>) -> Result<()> {
     let construct = iter::once(owner).chain(owner.ancestors()).find_map(ComputeOp::of);
     let is_serial = construct.is_some_and(ComputeOp::is_serial);
+    let is_parallel = construct.is_some_and(|it| !it.is_serial() && !it.is_kernels());
     let mode = if is_serial { LoopMode::Sequential } else { LoopMode::Auto };
     let mut owners = owner.post_order_where(|op| op.region_count() > 0);
     owners.push(owner);
     for op in owners {
         match op.name() {
             "fir.do_loop" => convert_structured(rewriter, op, mode)?,
+            "fir.do_concurrent" if is_parallel => {
+                concurrent::convert(rewriter, op, LoopMode::Independent)?
+            }
             "fir.do_concurrent" => concurrent::convert(rewriter, op, mode)?,
             _ if construct.is_some_and(ComputeOp::is_kernels) => (0..op.region_count())
                 .try_for_each(|it| convert_blocks(rewriter, op.blocks_in(it)))?,
             _ => {}
         }
     }
-    Ok(())
+    if is_parallel && ComputeOp::of(owner).is_some() {
+        concurrent::check_none_left(owner)
+    } else {
+        Ok(())
+    }
 }
 
 /// Converts a `fir.do_loop` that is a DO. Such a loop carries its variable, and stores that first

@@ -62,8 +62,6 @@ pub struct Arguments {
     wants_info: bool,
     /// The words for LLVM's driver.
     pub forwarded: Vec<OsString>,
-    /// Where included files and modules are looked for.
-    pub search_path: Vec<PathBuf>,
     /// The places of the flags and of the inputs in `forwarded`.
     flags: Vec<usize>,
     inputs: Vec<(usize, Input)>,
@@ -94,9 +92,6 @@ impl Arguments {
                     next = Some(words.next().with_context(missing)?);
                 }
                 let value_of = |flag| after(&word, flag).map(|own| next.as_deref().unwrap_or(own));
-                let directory =
-                    ["-I"].iter().chain(driver.search_flags).copied().find_map(value_of);
-                parsed.search_path.extend(directory.map(PathBuf::from));
                 if let Some(name) = value_of("-x") {
                     language = (name != "none").then(|| name.into());
                 }

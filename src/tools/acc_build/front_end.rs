@@ -2,17 +2,14 @@
 
 use super::unit::Unit;
 use crate::Acc;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use melior::ir::Module;
-use std::{
-    ffi::{OsStr, OsString},
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsStr, path::Path};
 
 /// A compiler that is built on LLVM's driver, and for which [`acc_build`](super::acc_build) stands in.
 ///
 /// The tool asks the driver for its jobs. In place of each that compiles a source with OpenACC, it
-/// calls [`Self::to_mlir`], lowers the result, and calls [`Self::compile`].
+/// calls [`Self::read`], lowers the result, and calls [`Self::compile`].
 #[allow(unused_variables)]
 pub trait FrontEnd: Sync {
     /// The program that knows what a command line means.
@@ -22,12 +19,6 @@ pub trait FrontEnd: Sync {
     /// holds for it. An error refuses the input.
     fn is_source(&self, path: &Path, language: Option<&OsStr>) -> Result<bool>;
 
-    /// Whether a source may hold OpenACC. One that surely does not is left to the driver alone, which
-    /// is faster.
-    fn needs_lowering(&self, source: &Path, invocation: &Invocation<'_>) -> bool {
-        true
-    }
-
     /// Adds the front end's [`Language`](crate::Language) to a context.
     fn load(&self, acc: Acc<'_>) -> crate::Result<()> {
         Ok(())
@@ -35,6 +26,14 @@ pub trait FrontEnd: Sync {
 
     /// Writes the module of the unit's source, with its directives, to `output` as text or bytecode.
     fn to_mlir(&self, unit: &Unit<'_>, output: &Path) -> Result<()>;
+
+    /// The module of the unit's source, which by default is what [`Self::to_mlir`] writes to `output`.
+    /// A source that surely holds no OpenACC may have none. It is then left to the driver's own job,
+    /// which is faster.
+    fn read<'u>(&self, unit: &Unit<'u>, output: &Path) -> Result<Option<Module<'u>>> {
+        self.to_mlir(unit, output)?;
+        unit.parse(output).map(Some).with_context(|| unit.source().display().to_string())
+    }
 
     /// Takes a lowered module to the output of the unit's job. A front end whose dialects only its
     /// own back end can lower runs that here. This is called for an input of MLIR too.
@@ -56,22 +55,6 @@ pub struct Driver {
     pub compilation_flag: &'static str,
     /// The flags that take the next word as their value, besides those of Clang.
     pub flags_with_value: &'static [&'static str],
-    /// The flags whose value is a directory in which to look for files, besides `-I`.
-    pub search_flags: &'static [&'static str],
-}
-
-/// What a command line says about all of its sources; see [`FrontEnd::needs_lowering`].
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Invocation<'i> {
-    /// The words that go to the driver.
-    pub words: &'i [OsString],
-    /// The directories that flags name for included files, and that of the run-time library's files.
-    pub search_path: Vec<PathBuf>,
-    /// The prefix of the LLVM that the tool runs.
-    pub llvm: &'i Path,
-    /// Whether a device is among the targets.
-    pub has_devices: bool,
 }
 
 /// The text of a file without the mark that some editors put first.

@@ -2,7 +2,7 @@
 
 use super::{arguments::after, front_end::FrontEnd};
 use crate::abi::OPENACC_VERSION;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use std::{
     error,
     ffi::{OsStr, OsString},
@@ -15,7 +15,7 @@ use std::{
 };
 
 /// The flag that defines what `-fopenacc` would, for files that are compiled without that.
-pub fn define_version() -> String {
+fn define_version() -> String {
     format!("-D_OPENACC={OPENACC_VERSION}")
 }
 
@@ -37,6 +37,32 @@ impl fmt::Display for Reported {
 }
 
 impl error::Error for Reported {}
+
+/// How a compilation went; see [`Job::attempt`].
+#[derive(Debug)]
+pub struct Outcome {
+    /// Its errors and warnings, without any stack dump.
+    pub messages: String,
+    result: Result<()>,
+}
+
+impl Outcome {
+    /// Whether it wrote its output.
+    pub fn is_success(&self) -> bool {
+        self.result.is_ok()
+    }
+
+    /// Whether it failed other than by giving errors.
+    pub fn is_crash(&self) -> bool {
+        self.result.as_ref().is_err_and(|error| !error.is::<Reported>())
+    }
+
+    /// Prints the messages, and fails if the compilation did.
+    pub fn report(self) -> Result<()> {
+        io::stderr().write_all(self.messages.as_bytes())?;
+        self.result
+    }
+}
 
 /// One run of a program, most often one that LLVM's driver planned.
 ///
@@ -177,6 +203,14 @@ impl Job {
         }
     }
 
+    /// The same compilation, but of the text in `file`, whose name then shows nowhere.
+    #[must_use]
+    pub fn with_source_from(&self, file: &Path) -> Self {
+        let mut job = self.clone();
+        job.arguments.pop();
+        Self { standard_input: Some(file.into()), ..job.with(["-"]) }
+    }
+
     /// The same compilation, but with more `flags`, and with an `action` such as `-emit-llvm` that
     /// writes to `file`.
     #[must_use]
@@ -185,11 +219,17 @@ impl Job {
         if let Some(index) = job.index_after("-o") {
             job.arguments.drain(index - 1..=index);
         }
-        job.arguments.retain(|word| !CODE_ACTIONS.iter().any(|action| word == action));
+        let actions = || CODE_ACTIONS.iter().chain(&["-fsyntax-only"]);
+        job.arguments.retain(|word| !actions().any(|action| word == action));
         let start = job.arguments.len().saturating_sub(3);
         let words = flags.iter().chain([&action, &"-o"]).map(OsString::from).chain([file.into()]);
         job.arguments.splice(start..start, words);
         job
+    }
+
+    /// The word that follows each `flag`.
+    pub fn values_of(&self, flag: &str) -> impl Iterator<Item = &OsStr> {
+        self.arguments.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &*pair[1])
     }
 
     /// The word that follows `flag`.
@@ -238,18 +278,23 @@ impl Job {
 
     /// Runs a compilation. If that crashes, the error names `source` in place of a stack dump.
     pub fn run_on(&self, source: &Path) -> Result<()> {
+        self.attempt(source)?.report()
+    }
+
+    /// Like [`Self::run_on`], but leaves it to the caller whether anyone hears how that went.
+    pub fn attempt(&self, source: &Path) -> Result<Outcome> {
         let mut command = self.command()?;
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdout(Stdio::inherit());
         let output = command.output().with_context(|| self.cannot_run())?;
-        let text = String::from_utf8_lossy(&output.stderr);
-        let dump = CRASH_MARKERS.iter().filter_map(|marker| text.find(marker)).min();
+        let mut messages = String::from_utf8_lossy(&output.stderr).into_owned();
+        let dump = CRASH_MARKERS.iter().filter_map(|marker| messages.find(marker)).min();
         if output.status.success() || output.status.code().is_some() && dump.is_none() {
-            io::stderr().write_all(&output.stderr)?;
-            return self.check(output.status);
+            return Ok(Outcome { messages, result: self.check(output.status) });
         }
-        eprint!("{}", &text[..dump.unwrap_or(text.len())]);
+        messages.truncate(dump.unwrap_or(messages.len()));
         let part = self.front_end.unwrap_or("LLVM's code generator");
-        bail!("{part} crashed on {} ({})", source.display(), output.status)
+        let error = anyhow!("{part} crashed on {} ({})", source.display(), output.status);
+        Ok(Outcome { messages, result: Err(error) })
     }
 
     fn command(&self) -> Result<Command> {

@@ -15,7 +15,7 @@ mod workspace;
 use crate::{codegen::native::LLVM_PREFIX, lang::bundled};
 use anyhow::{Context, Result, ensure};
 use arguments::{Arguments, FLAGS};
-use front_end::{FrontEnd, Invocation};
+use front_end::FrontEnd;
 use job::{Job, Reported};
 use std::{env, ffi::OsString, path::Path, process::ExitCode, thread};
 use support::Support;
@@ -78,33 +78,21 @@ fn run(front_end: &dyn FrontEnd, words: Vec<OsString>) -> Result<()> {
     if arguments.has_inputs() {
         driver = driver.with(support.flags(&arguments));
     }
-    let invocation = Invocation {
-        words: &arguments.forwarded,
-        search_path: [&arguments.search_path[..], &[support.directory().into()]].concat(),
-        llvm: Path::new(LLVM_PREFIX),
-        has_devices: !arguments.targets.is_empty(),
-    };
     let has_sources = arguments.sources().next().is_some();
     let has_mlir = arguments.mlir_sources().next().is_some();
-    let only_reads = arguments.has(&["-E", "-fsyntax-only", "-###"]);
-    let needs_lowering = || arguments.sources().any(|it| front_end.needs_lowering(it, &invocation));
-    if !(has_mlir || arguments.links() || only_reads || needs_lowering()) {
-        return driver.with(has_sources.then(job::define_version)).run();
+    let only_reads = arguments.has(&["-E", "-###"]);
+    if !(has_mlir || arguments.links() || only_reads || has_sources) {
+        return driver.run();
     }
     let driver = driver.with(has_sources.then_some("-fopenacc"));
     if only_reads && !has_mlir || arguments.has(&["-###"]) {
         return driver.run();
     }
-    run_jobs(front_end, driver, &arguments, &invocation)
+    run_jobs(front_end, driver, &arguments)
 }
 
 /// Runs the jobs that `driver` stands for, with a replacement for each that compiles OpenACC.
-fn run_jobs(
-    front_end: &dyn FrontEnd,
-    mut driver: Job,
-    arguments: &Arguments,
-    invocation: &Invocation<'_>,
-) -> Result<()> {
+fn run_jobs(front_end: &dyn FrontEnd, mut driver: Job, arguments: &Arguments) -> Result<()> {
     let workspace = &Workspace::new(arguments.keep.as_deref())?;
     let (targets, detail) = (&arguments.targets, arguments.detail());
     let compiler = Compiler { front_end, workspace, targets, detail };
@@ -121,11 +109,10 @@ fn run_jobs(
         let stand_in = stand_ins.iter().find(|(name, _)| job.arguments.last() == Some(name));
         let result = match (stand_in, job.source()) {
             (Some((_, source)), _) if job.is_compilation() => compiler.compile_mlir(job, source),
-            (_, Some(source)) if !job.generates_code() => job.run_on(source),
-            (_, Some(source)) if front_end.needs_lowering(source, invocation) => {
-                compiler.compile_source(job, source)
+            (_, Some(source)) if !job.generates_code() && !job.has("-fsyntax-only") => {
+                job.run_on(source)
             }
-            (_, Some(source)) => job.without_openacc().run_on(source),
+            (_, Some(source)) => compiler.compile_source(job, source),
             _ if arguments.links() && index + 1 == jobs.len() => {
                 device_link::link(front_end, job, workspace)
             }

@@ -8,18 +8,27 @@ use super::{
 use crate::{
     Acc, DeviceOptions, DeviceTarget, Error, HostOptions, Op,
     codegen::{Pipeline, Scope, device_link, native},
-    dialect::{DeclareActions, Progress, is_acc_op, module::InputIsVerified},
+    dialect::{DeclareActions, Progress, is_acc_op, marks::DECLARE, module::InputIsVerified},
     ffi::serialize,
     lang::bundled,
     lower::report::{self, Detail},
 };
 use anyhow::{Context as _, Result, ensure};
-use melior::{Context, ir::Module};
+use melior::{
+    Context,
+    ir::{
+        Module,
+        operation::{OperationLike, OperationPrintingFlags},
+    },
+};
 use std::{
     fs,
     path::{Path, PathBuf},
     sync::atomic::Ordering,
 };
+
+/// The extension of the file that holds a source's module, before it is lowered.
+const MODULE: &str = "acc.mlir";
 
 /// What is the same for all the files of one command line.
 pub struct Compiler<'w> {
@@ -45,10 +54,10 @@ impl Compiler<'_> {
     pub fn compile_source(&self, job: &Job, source: &Path) -> Result<()> {
         let context = new_context();
         let unit = self.unit(&context, job, source, false)?;
-        let text = unit.files.kept("acc.mlir");
-        self.front_end.to_mlir(&unit, &text)?;
-        let module = unit.parse(&text).with_context(|| source.display().to_string())?;
-        self.lower_and_compile(&unit, module)
+        match self.front_end.read(&unit, &unit.kept(MODULE))? {
+            Some(module) => self.lower_and_compile(&unit, module),
+            None => job.without_openacc().run_on(source),
+        }
     }
 
     pub fn compile_mlir(&self, job: &Job, source: &Path) -> Result<()> {
@@ -101,7 +110,9 @@ impl Compiler<'_> {
         let targets = self.targets.iter().copied().fold(options, DeviceOptions::device).targets();
         let progress = Progress::for_devices(module, self.targets)?;
         let is_openacc = |&op: &Op| {
-            is_acc_op(op) || !self.targets.is_empty() && DeclareActions::on(op).is_some()
+            let is_declared =
+                || DeclareActions::on(op).is_some() || op.attribute(DECLARE).is_some();
+            is_acc_op(op) || !self.targets.is_empty() && is_declared()
         };
         if progress.is_none_or(|progress| progress.is_complete())
             && module.descendants_where(is_openacc).len() == 0
@@ -142,6 +153,11 @@ impl<'u> Unit<'u> {
         self.acc
     }
 
+    /// Whether a device is among the targets.
+    pub fn has_devices(&self) -> bool {
+        !self.pipeline.devices.is_empty()
+    }
+
     /// Whether a GPU is among the targets.
     pub fn is_for_gpu(&self) -> bool {
         device_link::concerns(&self.pipeline.devices)
@@ -156,6 +172,19 @@ impl<'u> Unit<'u> {
     /// The path for an intermediate file, which is removed when the tool ends.
     pub fn temporary(&self, extension: &str) -> PathBuf {
         self.files.temporary(extension)
+    }
+
+    /// The path for an intermediate file that `--acc-keep` leaves.
+    pub fn kept(&self, extension: &str) -> PathBuf {
+        self.files.kept(extension)
+    }
+
+    /// Has `--acc-keep` leave `module` in place of what [`FrontEnd::to_mlir`] wrote.
+    pub fn keep_module(&self, module: &Module<'u>) -> Result<()> {
+        let flags = || OperationPrintingFlags::new().print_generic_operation_form();
+        let text =
+            || module.as_operation().to_string_with_flags(flags().enable_debug_info(true, false));
+        self.files.show(MODULE, || text().unwrap_or_default())
     }
 
     /// Writes a module to a temporary file as bytecode, and returns its path.

@@ -1,15 +1,20 @@
 //! Flang as the front end of `acc-build`: its flags, its files, and how to run its two halves apart.
 //!
-//! This runs Flang's programs and reads sources. It may not lower anything itself.
+//! This runs Flang's programs, and gets back what its front end drops or refuses. It may not lower
+//! anything itself.
 
-mod masks;
-mod scan;
+mod facts;
+mod modules;
+mod reading;
+mod repairs;
+mod restore;
+mod syntax;
 
 use super::{Flang, device};
 use crate::{
     Acc, Op,
     lang::fortran_files::is_fortran,
-    tools::{Driver, FrontEnd, Invocation, Unit},
+    tools::{Driver, FrontEnd, Unit},
 };
 use anyhow::Result;
 use melior::ir::{Module, attribute::StringAttribute, operation::OperationMutLike};
@@ -18,9 +23,6 @@ use std::{ffi::OsStr, fs, path::Path};
 /// Some of Flang's operations do not parse again in their own syntax.
 const EXACT_TEXT: [&str; 4] =
     ["-mmlir", "-mlir-print-op-generic", "-mmlir", "-mlir-print-debuginfo"];
-
-/// Flang would drop the mask of a DO CONCURRENT, and stop at a DO in `kernels` whose body branches.
-const LEAVE_PLAIN_LOOPS: [&str; 2] = ["-mllvm", "-openacc-do-loop-to-acc-loop=false"];
 
 /// With these flags, FIR's optimizations run at the user's level, and LLVM's do not run.
 const SKIP_LLVM_PASSES: [&str; 4] =
@@ -34,7 +36,6 @@ impl FrontEnd for Flang {
             front_end: "Flang's front end",
             compilation_flag: "-fc1",
             flags_with_value: &["-J", "-module-dir", "-fintrinsic-modules-path", "-Xflang"],
-            search_flags: &["-J", "-module-dir", "-fintrinsic-modules-path"],
         }
     }
 
@@ -44,18 +45,16 @@ impl FrontEnd for Flang {
         Ok(is_fortran(path, language) || language.is_none() && is_implied)
     }
 
-    fn needs_lowering(&self, source: &Path, invocation: &Invocation<'_>) -> bool {
-        scan::Scanner::new(invocation).needs_openacc(source)
-    }
-
     fn load(&self, acc: Acc<'_>) -> crate::Result<()> {
         acc.add_language(Self)
     }
 
     fn to_mlir(&self, unit: &Unit<'_>, output: &Path) -> Result<()> {
-        let flags = [&EXACT_TEXT[..], &LEAVE_PLAIN_LOOPS].concat();
-        unit.job().writing("-emit-hlfir", output, &flags).run_on(unit.source())?;
-        masks::check(unit.job(), unit.source(), &unit.temporary("f90"))
+        reading::to_hlfir(unit.job(), output, &[]).run_on(unit.source())
+    }
+
+    fn read<'u>(&self, unit: &Unit<'u>, output: &Path) -> Result<Option<Module<'u>>> {
+        reading::read(unit, output)
     }
 
     fn compile<'u>(&self, unit: &Unit<'u>, module: Module<'u>) -> Result<()> {

@@ -17,6 +17,7 @@ mod lower;
 #[cfg(doctest)]
 mod manual;
 mod model;
+mod offload;
 mod outline;
 pub mod passes;
 mod recipe;
@@ -40,6 +41,8 @@ pub use lower::{
 };
 pub use melior;
 pub use melior_acc_abi as abi;
+#[cfg(feature = "offload")]
+pub use melior_acc_runtime::{self as runtime, Device, DeviceArray};
 pub use model::{
     Allocation, AllocationRequest, DynamicType, Effect, KernelPassing, Lowering, Mappable,
     MappableModel, OpModel, Parameter, PointerLike, PointerLikeModel, Privatization, Reduction,
@@ -47,6 +50,7 @@ pub use model::{
 };
 pub use model::{Behavior, Meaning, MemoryModel, Provenance, Storage, Subscript};
 pub use model::{Language, StructModel};
+pub use offload::{HostReason, OffloadOptions, Offloaded, Placement};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};
 #[cfg(feature = "tools")]

@@ -4,8 +4,8 @@
 
 use crate::lower::report::{self, Detail};
 use crate::{
-    Acc, DeviceOptions, DeviceTarget, HostOptions, Op, OutlineOptions, RecipeOptions, Result,
-    Value,
+    Acc, DeviceOptions, DeviceTarget, HostOptions, OffloadOptions, Op, OutlineOptions,
+    RecipeOptions, Result, Value,
     dialect::{Stage, Targets, module},
     ffi::{
         Block, Region,
@@ -40,6 +40,11 @@ pub fn outline() -> Pass {
     OUTLINE.create(&[])
 }
 
+/// `--acc-offload`: runs [`Acc::offload`], and emits its report as remarks if `has_remarks`.
+pub fn offload(options: &OffloadOptions, has_remarks: bool) -> Pass {
+    OFFLOAD.create(&[options.sequential_loops.into(), has_remarks.into()])
+}
+
 /// `--acc-lower-to-host`: runs [`Acc::lower_to_host`].
 pub fn lower_to_host(options: &HostOptions) -> Pass {
     LOWER_TO_HOST.create(&[options.threads.into(), options.stack_limit])
@@ -60,10 +65,18 @@ pub fn report(options: &DeviceOptions) -> Pass {
 pub fn register() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        [&REPORT_CATEGORIES, &CREATE_RECIPES, &OUTLINE, &LOWER_TO_HOST, &LOWER_TO_DEVICE, &REPORT]
-            .into_iter()
-            .chain(&STAGES)
-            .for_each(PassDefinition::register);
+        [
+            &REPORT_CATEGORIES,
+            &CREATE_RECIPES,
+            &OUTLINE,
+            &OFFLOAD,
+            &LOWER_TO_HOST,
+            &LOWER_TO_DEVICE,
+            &REPORT,
+        ]
+        .into_iter()
+        .chain(&STAGES)
+        .for_each(PassDefinition::register);
         bundled::PASSES.iter().for_each(|pass| pass.register());
     });
 }
@@ -105,6 +118,30 @@ static OUTLINE: PassDefinition = PassDefinition {
     initialize,
     run: |context, module, _| {
         run(context, module, |acc| acc.outline_in(module, &OutlineOptions::new(), None))
+    },
+};
+
+static OFFLOAD: PassDefinition = PassDefinition {
+    argument: "acc-offload",
+    description: "Make OpenACC compute constructs of parallel operations",
+    options: &[
+        PassOption {
+            default: 1,
+            ..flag("sequential-loops", "Also take the loops that pass the dependence test")
+        },
+        flag("remarks", "Say what is offloaded, and why not"),
+    ],
+    initialize,
+    run: |context, module, values| {
+        let options = OffloadOptions::new().sequential_loops(values[0] != 0);
+        run(context, module, |acc| {
+            for (location, entry) in
+                acc.offload_in(module, &options)?.iter().filter(|_| values[1] != 0)
+            {
+                diagnostics::emit(*location, Severity::Remark, &entry.message());
+            }
+            Ok(())
+        })
     },
 };
 

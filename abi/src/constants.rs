@@ -1,7 +1,7 @@
 //! The numbers that have a special meaning as arguments, and the names that C has for all numbers.
 
 use crate::{
-    DeviceType, Flags, VERSION,
+    DeviceType, Flags, Usage, VERSION,
     gpu::{self, Failure},
 };
 
@@ -89,6 +89,15 @@ pub const RUNTIME_CONSTANTS: &[(&str, i64)] = &[
     ("MACC_FINALIZE", Flags::FINALIZE.bits() as i64),
     ("MACC_IF_PRESENT", Flags::IF_PRESENT.bits() as i64),
     ("MACC_IMPLICIT", Flags::IMPLICIT.bits() as i64),
+    ("MACC_USE_READ", Usage::READ.bits() as i64),
+    ("MACC_USE_WRITE", Usage::WRITE.bits() as i64),
+    ("MACC_USE_ESCAPE", Usage::ESCAPE.bits() as i64),
+    ("MACC_USE_RETURN", Usage::RETURN.bits() as i64),
+    ("MACC_USE_CLAUSE", Usage::CLAUSE.bits() as i64),
+    ("MACC_USE_FREE", Usage::FREE.bits() as i64),
+    ("MACC_USE_NEW", Usage::NEW.bits() as i64),
+    ("MACC_USE_STACK", Usage::STACK.bits() as i64),
+    ("MACC_USE_CONSTANT", Usage::CONSTANT.bits() as i64),
     ("MACC_GPU_HAS_STATUS", gpu::HAS_STATUS as i64),
     ("MACC_GPU_HAS_HEAP", gpu::HAS_HEAP as i64),
     ("MACC_GPU_TAKES_A_BUFFER", gpu::TAKES_A_BUFFER as i64),

@@ -26,6 +26,7 @@ mod function;
 pub mod gpu;
 mod record;
 mod table;
+mod usage;
 
 pub use constants::{OPENACC_CONSTANTS, RUNTIME_CONSTANTS, device, property, queue};
 pub use device_type::DeviceType;
@@ -33,6 +34,7 @@ pub use error_kind::ErrorKind;
 pub use flags::Flags;
 pub use function::{Effects, Kind, Runtime, Type};
 pub use record::Record;
+pub use usage::Usage;
 
 /// [`VERSION`] as a literal, for `concat!`.
 #[doc(hidden)]

@@ -60,6 +60,17 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
         ) -> Pointer, Any;
         FreeTemporary = macc_free_temporary(site: Pointer, queue: I64, device: Pointer), Any;
 
+        BeginFrame = macc_begin_frame(), State;
+        EndFrame = macc_end_frame(site: Pointer), Any;
+        AnnounceCall = macc_announce_call(), State;
+        Manage = macc_manage(site: Pointer, host: Pointer, bytes: Size, usage: U32), Any;
+        UseOnHost = macc_use_on_host(site: Pointer, host: Pointer, bytes: Size, usage: U32), Any;
+        UseOnDevice = macc_use_on_device(
+            site: Pointer, host: Pointer, bytes: Size, usage: U32
+        ) -> Pointer, Any;
+        UseEscaped = macc_use_escaped(site: Pointer), Any;
+        HandOver = macc_hand_over(site: Pointer), Any;
+
         Launch = macc_launch(
             site: Pointer, queue: I64, kernel: Pointer, arguments: Pointer, bytes: Size
         ), Any;

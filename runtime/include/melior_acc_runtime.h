@@ -52,6 +52,14 @@ extern "C" {
 #define macc_device_address MACC_SYMBOL(macc_device_address)
 #define macc_temporary MACC_SYMBOL(macc_temporary)
 #define macc_free_temporary MACC_SYMBOL(macc_free_temporary)
+#define macc_begin_frame MACC_SYMBOL(macc_begin_frame)
+#define macc_end_frame MACC_SYMBOL(macc_end_frame)
+#define macc_announce_call MACC_SYMBOL(macc_announce_call)
+#define macc_manage MACC_SYMBOL(macc_manage)
+#define macc_use_on_host MACC_SYMBOL(macc_use_on_host)
+#define macc_use_on_device MACC_SYMBOL(macc_use_on_device)
+#define macc_use_escaped MACC_SYMBOL(macc_use_escaped)
+#define macc_hand_over MACC_SYMBOL(macc_hand_over)
 #define macc_launch MACC_SYMBOL(macc_launch)
 #define macc_launch_gpu MACC_SYMBOL(macc_launch_gpu)
 #define macc_unload MACC_SYMBOL(macc_unload)
@@ -242,6 +250,61 @@ void *macc_temporary(const char *site, int64_t queue, const void *host,
 
 // Frees a temporary after the work now on `queue`. Null is ignored.
 void macc_free_temporary(const char *site, int64_t queue, void *device);
+
+//===--- Managed memory ---------------------------------------------------===//
+//
+// Host data that moves when it is needed on the other side. Code announces each
+// use, and the library copies the bytes that are stale there. Such data belongs
+// to the calling thread, and is apart from the present table.
+
+enum {
+  MACC_USE_READ = 1 << 0,
+  MACC_USE_WRITE = 1 << 1,
+  MACC_USE_ESCAPE = 1 << 2,
+  MACC_USE_RETURN = 1 << 3,
+  MACC_USE_CLAUSE = 1 << 4,
+  MACC_USE_FREE = 1 << 5,
+  MACC_USE_NEW = 1 << 6,
+  MACC_USE_STACK = 1 << 7,
+  MACC_USE_CONSTANT = 1 << 8,
+};
+
+// These enclose a function that announces its uses. Unless macc_announce_call
+// came just before, its caller is taken to announce nothing, and the end of the
+// frame brings back to the host all that has escaped.
+void macc_begin_frame(void);
+void macc_end_frame(const char *site);
+void macc_announce_call(void);
+
+// Says that a range is one array, so that its parts share device memory.
+//   NEW       it has just been allocated: it has no values, and has not escaped
+//   STACK     the new array ends with the frame
+//   RETURN    the function may return the new array
+//   CONSTANT  nothing is ever copied to it, whatever a clause says
+void macc_manage(const char *site, void *host, size_t bytes, uint32_t usage);
+
+// Comes ahead of host code that uses a range.
+//   READ    it needs the present values
+//   WRITE   it changes the values, and without READ all of them
+//   ESCAPE  code that announces nothing may reach the array from now on
+//   RETURN  the function returns it
+//   CLAUSE  a clause of the next directive names it
+//   FREE    it is freed. With ESCAPE, the range may be only the array's start
+void macc_use_on_host(const char *site, void *host, size_t bytes,
+                      uint32_t usage);
+
+// Comes ahead of a kernel that uses a range, with READ and WRITE as above, and
+// gives the device address of `host`. The ranges of one kernel are all given to
+// macc_manage first, and those that it reads come ahead of the others.
+void *macc_use_on_device(const char *site, void *host, size_t bytes,
+                         uint32_t usage);
+
+// Comes ahead of code that announces nothing, such as an external function.
+void macc_use_escaped(const char *site);
+
+// Comes ahead of a directive, and of the end of a data region. The clauses then
+// find each device array of the JIT's call present.
+void macc_hand_over(const char *site);
 
 //===--- Failures ---------------------------------------------------------===//
 

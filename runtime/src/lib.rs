@@ -33,6 +33,7 @@ mod exit;
 mod fatal;
 mod globals;
 mod ledger;
+mod managed;
 mod profile;
 mod queue;
 mod section;
@@ -44,8 +45,9 @@ mod version;
 
 pub use activity::{Event, EventKind};
 pub use c::exports::symbols;
-pub use device::{Device, Plain};
+pub use device::{Device, DeviceArray, DeviceMemory, Plain, Storable};
 pub use error::{Error, ErrorKind, Result};
+pub use managed::Call;
 pub use melior_acc_abi::{DeviceType, Flags, OPENACC_VERSION};
 pub use profile::Profile;
 pub use queue::Queue;

@@ -179,6 +179,26 @@ pub fn choose(device: &'static Device) {
     }
 }
 
+/// Makes a device the calling thread's for a while. Dropping it restores the thread's own choice.
+pub struct Choice(Option<&'static Device>);
+
+impl Choice {
+    /// # Safety
+    /// The choice is dropped on this thread, while `device` is still borrowed.
+    #[inline]
+    pub unsafe fn of(device: &Device) -> Self {
+        // SAFETY: the caller's promise, and the library keeps a thread's device only during a call.
+        Self(THREAD_CHOICE.replace(Some(unsafe { &*std::ptr::from_ref(device) })))
+    }
+}
+
+impl Drop for Choice {
+    #[inline]
+    fn drop(&mut self) {
+        THREAD_CHOICE.set(self.0);
+    }
+}
+
 /// Like [`current`], but the device needs no registered target, since Rust's kernels are closures.
 pub fn current_for_rust() -> Result<&'static Device> {
     let default = || open(Site::new(TYPE_VARIABLE, ""), from_environment()?);

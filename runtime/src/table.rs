@@ -47,6 +47,8 @@ pub struct Mapping {
     pub dynamic: u64,
     /// Whether `acc_map_data` made the mapping, so that the device memory is the user's to free.
     pub is_borrowed: bool,
+    /// Whether the range only stands for a device array, so that nothing is ever copied for it.
+    pub is_resident: bool,
     /// Whether an implicit clause made the mapping.
     pub is_implicit: bool,
     /// If the range has gaps, these sections are what is present in it. Otherwise there are none.
@@ -312,11 +314,17 @@ impl Table {
         slot
     }
 
-    pub fn insert_borrowed(&mut self, host: Range<usize>, device: usize, origin: Arc<Origin>) {
+    pub fn insert_borrowed(
+        &mut self,
+        host: Range<usize>,
+        device: usize,
+        origin: Arc<Origin>,
+    ) -> Slot {
         let slot = self.insert(host, device, origin);
         self[slot].is_borrowed = true;
         self[slot].dynamic = 1;
         self.borrowed.insert(slot);
+        slot
     }
 
     pub fn borrowed(&self) -> impl Iterator<Item = &Placement> {

@@ -15,6 +15,7 @@
 //! | `effects`, `summaries` | the accesses of one operation, and of a call |
 //! | `escape` | whether an unknown address can lead to a local variable |
 //! | `place` | whether two places may overlap |
+//! | `arrays` | how code uses whole memrefs, for managed memory; it has a model of its own |
 //! | `region`, `code` | all accesses of a region, in order and indexed |
 //!
 //! # Why it is sound
@@ -28,6 +29,7 @@
 //! is alive. During lowering, the stage owns it and drops it after an edit.
 
 mod arguments;
+pub mod arrays;
 mod code;
 pub mod dependence;
 mod describe;

@@ -38,6 +38,13 @@ pub const RUNS_IN_ORDER: &str = "acc.runs_in_order";
 /// the name of that.
 pub const STANDS_FOR: &str = "acc.stands_for";
 
+/// A unit attribute for a data clause whose data may stay on the device until the host needs it.
+pub const MANAGED: &str = "acc.managed";
+
+/// A unit attribute for a function whose host code asks the run-time library for managed memory. It
+/// has no `acc.` prefix because it outlasts lowering, which removes those.
+pub const ANNOUNCES: &str = "melior_acc_announces";
+
 /// The dialect's own mark of a variable that a `declare` directive names.
 pub const DECLARE: &str = "acc.declare";
 

@@ -34,7 +34,7 @@ mod word;
 
 pub use language::HostStage;
 pub use options::{DeviceOptions, HostOptions};
-pub use schedule::is_parallel_operation;
+pub use schedule::{evaluate_affine, is_parallel_operation, lower_affine_in};
 pub use stack::{Frames, allocates_on_stack};
 use stage::StageContext;
 pub use target::{Gang, KernelSignature, Target};

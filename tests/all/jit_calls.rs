@@ -26,7 +26,7 @@ const FUNCTIONS: &str = "
   }
   func.func @every_other(%a: memref<2xf32, strided<[2]>>) EXPORT { return }
   func.func @shifted(%a: memref<2xf32, strided<[1], offset: 1>>) EXPORT { return }
-  func.func @same(%a: memref<2xf32>) -> memref<2xf32> EXPORT { return %a : memref<2xf32> }
+  func.func @same(%a: !llvm.ptr) -> !llvm.ptr EXPORT { return %a : !llvm.ptr }
   func.func @wide(%a: i128) EXPORT { return }
   func.func @hidden() { return }";
 
@@ -96,7 +96,8 @@ fn a_call_that_does_not_fit_is_refused() {
     }
     assert_eq!(to, [0.0; 3]);
     // SAFETY: no call is made.
-    let unsupported = unsafe { [program.call("same", (&two,)), program.call("wide", (1_i64,))] };
+    let unsupported =
+        unsafe { [program.call("same", (two.as_ptr(),)), program.call("wide", (1_i64,))] };
     for result in unsupported {
         assert_fails::<()>(result, ErrorKind::Unsupported, "no Rust value");
     }

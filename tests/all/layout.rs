@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const FOLDERS: [&str; 12] = [
+const FOLDERS: [&str; 13] = [
     "ffi",
     "ir",
     "dialect",
@@ -15,6 +15,7 @@ const FOLDERS: [&str; 12] = [
     "outline",
     "analysis",
     "lower",
+    "offload",
     "codegen",
     "tools",
     "lang",

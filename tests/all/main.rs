@@ -42,6 +42,7 @@ mod manual;
 mod memory;
 mod misuse;
 mod objects;
+mod offload;
 mod operations;
 mod outlining;
 mod own_types;

@@ -7,7 +7,7 @@
 pub mod check;
 pub mod gpu;
 mod host;
-mod system;
+pub mod system;
 
 use crate::{DeviceType, Error, ErrorKind, Queue, Result, Site, site::Origin, table::Table};
 use gpu::{Gpu, Identity, Outcome};

@@ -4,9 +4,11 @@
 //! function that is missing, or whose parameters or result differ from the table's, does not
 //! compile, and nothing is exported that the table lacks.
 
-use super::{data_routines::*, device_code::*, device_routines::*, fortran::*, generated::*};
+use super::{
+    data_routines::*, device_code::*, device_routines::*, fortran::*, generated::*, managed::*,
+};
 use crate::{Error, Result, fatal};
-use melior_acc_abi::{Flags, Runtime};
+use melior_acc_abi::{Flags, Runtime, Usage};
 use melior_acc_recovery::{c::*, raise};
 use std::ffi::c_void;
 
@@ -41,6 +43,7 @@ from_c! {
     |raw: i64| -> i64 { raw }
     |raw: usize| -> usize { raw }
     |raw: u32| -> Flags { Flags::from_bits(raw) }
+    |raw: u32| -> Usage { Usage::from_bits(raw) }
     <T> |raw: *mut c_void| -> *mut T { raw.cast() }
     <T> |raw: *mut c_void| -> *const T { raw.cast() }
     <T> |raw: *mut c_void| -> &T {

@@ -12,6 +12,7 @@ pub(crate) mod exports;
 mod fortran;
 mod generated;
 mod holding;
+mod managed;
 
 use crate::{Device, Error, Queue, Result, Site, ledger::Ledger, select};
 use melior_acc_abi::queue;

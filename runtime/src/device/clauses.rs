@@ -317,7 +317,8 @@ impl Device {
 
     /// Whether the device has a copy of any host data.
     pub(crate) fn holds_any(&self) -> bool {
-        self.has_separate_memory() && lock(&self.0.table).slots().next().is_some()
+        let table = lock(&self.0.table);
+        table.slots().any(|slot| !table[slot].is_resident)
     }
 
     /// The host address that is mapped to a device address. It takes time linear in the mappings.

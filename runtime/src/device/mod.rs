@@ -3,6 +3,7 @@
 //! The rules here are the same for every device. This folder reaches memory and kernels only
 //! through the [`Backend`] trait, and returns errors rather than ending the program.
 
+mod array;
 mod attach;
 mod buffers;
 mod clauses;
@@ -10,12 +11,16 @@ pub(crate) mod cover;
 mod failures;
 mod gpu_launch;
 mod launch;
+mod memory;
 mod recount;
 mod resolve;
 mod slices;
 mod step;
 
+pub use array::{DeviceArray, Storable};
 pub(crate) use gpu_launch::QueuedLaunch;
+pub(crate) use memory::Block;
+pub use memory::DeviceMemory;
 pub use slices::Plain;
 
 use crate::{
@@ -241,6 +246,15 @@ impl Device {
         })
     }
 }
+
+/// Two handles are equal if one is a clone of the other.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
 
 impl fmt::Debug for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

@@ -4,7 +4,9 @@ use super::Device;
 use crate::{
     EventKind, Queue, Result, Section, Site,
     ledger::Ledger,
+    managed,
     queue::{self, Ticket},
+    section::covers,
     table::{Mapping, Slot, Table, Use},
 };
 use std::{ops::Range, slice, sync::MutexGuard};
@@ -16,7 +18,8 @@ pub(super) struct Transfer {
     mapped: Range<usize>,
     device: usize,
     /// The attached pointers, in order of address. The copy skips them, so that the host and the
-    /// device each keep their own address there.
+    /// device each keep their own address there. It also skips all of a device array, which has no
+    /// other copy, and on its way to the host whatever is read-only there.
     holes: Vec<Range<usize>>,
     /// What a copy to the device takes in place of the host's span.
     snapshot: Option<Vec<u8>>,
@@ -24,7 +27,18 @@ pub(super) struct Transfer {
 
 impl Transfer {
     pub fn new(kind: EventKind, section: Section, mapping: &Mapping) -> Self {
-        let holes = mapping.attached_within(&section.span);
+        let mut holes = mapping.attached_within(&section.span);
+        if mapping.is_resident {
+            holes = vec![section.span.clone()];
+        } else if kind == EventKind::ToHost {
+            holes.extend(managed::read_only_within(&section.span));
+            holes.sort_by_key(|hole| hole.start);
+            holes.dedup_by(|next, last| {
+                let is_joined = next.start <= last.end;
+                last.end = if is_joined { last.end.max(next.end) } else { last.end };
+                is_joined
+            });
+        }
         let placement = &mapping.placement;
         Self {
             kind,
@@ -67,7 +81,8 @@ impl Transfer {
     /// # Safety
     /// The mapping's device memory is live, and the section is valid for this direction.
     pub unsafe fn run(&self, device: &Device, site: Site, queue: Queue) {
-        if self.kind == EventKind::ToHost && Ledger::is_cancelled() {
+        let is_skipped = self.holes.iter().any(|hole| covers(hole, &self.section.span));
+        if is_skipped || self.kind == EventKind::ToHost && Ledger::is_cancelled() {
             return;
         }
         let count = || {

@@ -10,12 +10,12 @@ mod temporaries;
 
 use super::{Pipeline, Scope, toolchain};
 use crate::{
-    Acc, Error, ErrorKind, Op, Result,
+    Acc, DeviceTarget, Error, ErrorKind, Op, Result,
     abi::Runtime,
-    dialect::module,
+    dialect::{KernelOp, Progress, marks::ANNOUNCES, module},
     ffi::{
         Block,
-        jit::{Program, Signature},
+        jit::{Exports, Free, Function, Program, Signature},
         symbols::{self, Library},
     },
 };
@@ -99,10 +99,9 @@ impl Acc<'_> {
     pub fn compile(self, module: &mut Module<'_>, options: &JitOptions) -> Result<Program> {
         let op = Op::of_module(module);
         module::check(self, op)?;
-        let signature = |(name, function)| Some((name, Signature::of(function)?));
-        let signatures = symbols_of(op).filter_map(signature).collect();
+        let exports = exports_of(op, options)?;
         let (engine, landing) = self.make_engine(module, options, &FxHashSet::default(), true)?;
-        Ok(Program::new(engine, signatures, landing))
+        Ok(Program::new(engine, exports, landing))
     }
 
     /// Runs [`Self::lower_to_llvm`] and gives the result to the JIT, at an optimization level of 0
@@ -192,6 +191,25 @@ impl Acc<'_> {
             Ok((engine, landing))
         })
     }
+}
+
+fn exports_of(module: Op<'_>, options: &JitOptions) -> Result<Exports> {
+    let function = |(name, op): (String, Op)| {
+        Some((name, Function::new(Signature::of(op)?, op.attribute(ANNOUNCES).is_some())))
+    };
+    let progress = Progress::of(module)?.filter(|_| !KernelOp::all_in(module).is_empty());
+    let is_lacking = |device: &DeviceTarget| {
+        progress.as_ref().is_some_and(|it| !it.targets.devices.contains(device))
+    };
+    Ok(Exports {
+        functions: symbols_of(module).filter_map(function).collect(),
+        lacks: DeviceTarget::ALL
+            .into_iter()
+            .filter(is_lacking)
+            .map(DeviceTarget::runtime_type)
+            .collect(),
+        free: options.symbols.get("free").copied().map(Free),
+    })
 }
 
 fn symbols_of(module: Op<'_>) -> impl Iterator<Item = (String, Op<'_>)> {

@@ -1,31 +1,67 @@
 //! Rust's references and tuples as arguments.
 
 use super::{
-    Results, Scalar,
-    scalar::{Kind, next_field},
+    Output, Results,
+    result::{Form, Returned},
+    scalar::Kind,
+    scope::DeviceMemory,
     sealed::Sealed,
 };
+use crate::Result;
+use smallvec::{SmallVec, smallvec};
 use std::{marker::PhantomData, ptr};
 
-/// One argument, made with `from` of a [`Scalar`], a raw pointer, or a reference to [`Data`].
+/// The extents of an array, outermost first.
+pub type Extents = SmallVec<[usize; 4]>;
+
+/// The arguments of a call. The usual number of them takes no allocation.
+pub type List<'m> = SmallVec<[Argument<'m>; 6]>;
+
+/// One argument, made with `from` of a [`Scalar`], a raw pointer, or a reference to [`Data`] or to a
+/// `DeviceArray`.
 #[derive(Debug)]
 pub struct Argument<'m> {
-    pub(super) given: Given,
+    pub(super) given: Given<'m>,
     /// What [`Self::shape`] asked for.
-    pub(super) shape: Option<Vec<usize>>,
+    pub(super) shape: Option<Box<[usize]>>,
     memory: PhantomData<&'m mut ()>,
 }
 
 #[derive(Debug)]
-pub enum Given {
+pub enum Given<'m> {
     Scalar { kind: Kind, word: u64 },
     Pointer(*const ()),
-    Array { kind: Kind, address: *const (), extents: Vec<usize> },
+    Array(Array<'m>),
 }
 
-impl Argument<'_> {
-    fn new(given: Given) -> Self {
+#[derive(Debug)]
+pub struct Array<'m> {
+    pub kind: Kind,
+    /// The address that the function is given.
+    pub address: usize,
+    pub extents: Extents,
+    pub is_read_only: bool,
+    pub on_device: Option<&'m DeviceMemory>,
+}
+
+impl<'m> Argument<'m> {
+    pub(super) fn new(given: Given<'m>) -> Self {
         Self { given, shape: None, memory: PhantomData }
+    }
+
+    fn on_host<D: Data + ?Sized>(extents: Extents, data: *const D, is_read_only: bool) -> Self {
+        let address = data.expose_provenance();
+        Self::new(Given::Array(Array {
+            kind: D::KIND,
+            address,
+            extents,
+            is_read_only,
+            on_device: None,
+        }))
+    }
+
+    pub(super) fn array(&self) -> Option<&Array<'m>> {
+        if let Given::Array(array) = &self.given { Some(array) } else { None }
     }
 
     pub(super) fn scalar(kind: Kind, word: u64) -> Self {
@@ -36,22 +72,19 @@ impl Argument<'_> {
     /// unless that takes all of them.
     #[must_use]
     pub fn shape(self, extents: &[usize]) -> Self {
-        Self { shape: Some(extents.to_vec()), ..self }
+        Self { shape: Some(extents.into()), ..self }
     }
 }
 
 impl<'m, D: Data + ?Sized> From<&'m D> for Argument<'m> {
     fn from(data: &'m D) -> Self {
-        let address = ptr::from_ref(data).cast();
-        Self::new(Given::Array { kind: D::KIND, address, extents: data.extents() })
+        Self::on_host(data.extents(), data, true)
     }
 }
 
 impl<'m, D: Data + ?Sized> From<&'m mut D> for Argument<'m> {
     fn from(data: &'m mut D) -> Self {
-        let extents = data.extents();
-        let address = ptr::from_mut(data).cast_const().cast();
-        Self::new(Given::Array { kind: D::KIND, address, extents })
+        Self::on_host(data.extents(), ptr::from_mut(data), false)
     }
 }
 
@@ -84,13 +117,13 @@ pub trait Data: Sealed {
     #[doc(hidden)]
     const KIND: Kind;
     #[doc(hidden)]
-    fn extents(&self) -> Vec<usize>;
+    fn extents(&self) -> Extents;
 }
 
 /// A [`Scalar`], or an array of elements, which adds a dimension.
 pub trait Element: Data + Sized {
     #[doc(hidden)]
-    fn fixed_extents() -> Vec<usize>;
+    fn fixed_extents() -> Extents;
 }
 
 impl<E: Element> Sealed for [E] {}
@@ -98,8 +131,8 @@ impl<E: Element> Sealed for [E] {}
 impl<E: Element> Data for [E] {
     const KIND: Kind = E::KIND;
 
-    fn extents(&self) -> Vec<usize> {
-        [vec![self.len()], E::fixed_extents()].concat()
+    fn extents(&self) -> Extents {
+        [self.len()].into_iter().chain(E::fixed_extents()).collect()
     }
 }
 
@@ -108,14 +141,14 @@ impl<E: Element, const N: usize> Sealed for [E; N] {}
 impl<E: Element, const N: usize> Data for [E; N] {
     const KIND: Kind = E::KIND;
 
-    fn extents(&self) -> Vec<usize> {
+    fn extents(&self) -> Extents {
         Self::fixed_extents()
     }
 }
 
 impl<E: Element, const N: usize> Element for [E; N] {
-    fn fixed_extents() -> Vec<usize> {
-        [vec![N], E::fixed_extents()].concat()
+    fn fixed_extents() -> Extents {
+        [N].into_iter().chain(E::fixed_extents()).collect()
     }
 }
 
@@ -123,14 +156,14 @@ impl<E: Element, const N: usize> Element for [E; N] {
 /// those.
 pub trait Arguments<'m>: Sealed {
     #[doc(hidden)]
-    fn into_list(self) -> Vec<Argument<'m>>;
+    fn into_list(self) -> List<'m>;
 }
 
 impl Sealed for Vec<Argument<'_>> {}
 
 impl<'m> Arguments<'m> for Vec<Argument<'m>> {
-    fn into_list(self) -> Self {
-        self
+    fn into_list(self) -> List<'m> {
+        self.into()
     }
 }
 
@@ -141,19 +174,18 @@ macro_rules! tuples {
 
         #[allow(non_snake_case)]
         impl<'m, $($type: Into<Argument<'m>>),*> Arguments<'m> for ($($type,)*) {
-            fn into_list(self) -> Vec<Argument<'m>> {
+            fn into_list(self) -> List<'m> {
                 let ($($type,)*) = self;
-                vec![$($type.into()),*]
+                smallvec![$($type.into()),*]
             }
         }
 
         #[allow(unused, clippy::unused_unit)]
-        impl<$($type: Scalar),*> Results for ($($type,)*) {
-            const KINDS: &[Kind] = &[$($type::KIND),*];
+        impl<$($type: Output),*> Results for ($($type,)*) {
+            const FORMS: &[Form] = &[$($type::FORM),*];
 
-            fn decode(bytes: &[u8]) -> Self {
-                let mut end = 0;
-                ($(next_field::<$type>(bytes, &mut end),)*)
+            fn take_all(returned: &mut Returned<'_, '_>) -> Result<Self> {
+                Ok(($($type::take(returned)?,)*))
             }
         }
     };

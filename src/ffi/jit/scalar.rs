@@ -1,6 +1,6 @@
 //! Rust's numbers as arguments and results.
 
-use super::{Argument, Data, Element, sealed::Sealed};
+use super::{Argument, Data, Element, argument::Extents, sealed::Sealed};
 use melior::ir::{Type, TypeLike, r#type::IntegerType};
 
 /// What a Rust number is to MLIR.
@@ -8,7 +8,7 @@ use melior::ir::{Type, TypeLike, r#type::IntegerType};
 pub struct Kind {
     pub name: &'static str,
     class: Class,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,14 +61,14 @@ macro_rules! scalars {
             const KIND: Kind =
                 Kind { name: stringify!($type), class: Class::$class, bytes: size_of::<Self>() };
 
-            fn extents(&self) -> Vec<usize> {
-                Vec::new()
+            fn extents(&self) -> Extents {
+                Extents::new()
             }
         }
 
         impl Element for $type {
-            fn fixed_extents() -> Vec<usize> {
-                Vec::new()
+            fn fixed_extents() -> Extents {
+                Extents::new()
             }
         }
 
@@ -87,11 +87,13 @@ macro_rules! scalars {
     )*)*};
     // LLVM leaves the other bits of an `i1`'s byte open.
     (@from_bytes Boolean) => {
+        #[inline]
         fn from_bytes(bytes: &[u8]) -> Self {
             bytes[0] & 1 == 1
         }
     };
     (@from_bytes $class:ident) => {
+        #[inline]
         fn from_bytes(bytes: &[u8]) -> Self {
             Self::from_ne_bytes(*bytes.first_chunk().expect("each result has a word"))
         }
@@ -104,28 +106,4 @@ scalars! {
     Unsigned: u8, u16, u32, u64;
     Index: usize, isize;
     Boolean: bool;
-}
-
-/// What a function returns: `()`, a [`Scalar`], or a tuple of up to 16.
-pub trait Results: Sealed {
-    #[doc(hidden)]
-    const KINDS: &[Kind];
-    /// Reads them from C's struct of them.
-    #[doc(hidden)]
-    fn decode(bytes: &[u8]) -> Self;
-}
-
-impl<T: Scalar> Results for T {
-    const KINDS: &[Kind] = &[T::KIND];
-
-    fn decode(bytes: &[u8]) -> Self {
-        T::from_bytes(bytes)
-    }
-}
-
-/// Reads the field that follows the one that ends at `end`.
-pub fn next_field<T: Scalar>(bytes: &[u8], end: &mut usize) -> T {
-    let start = end.next_multiple_of(align_of::<T>());
-    *end = start + size_of::<T>();
-    T::from_bytes(&bytes[start..])
 }

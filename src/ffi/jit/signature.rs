@@ -1,6 +1,11 @@
 //! What an exported function takes and returns, kept apart from its context.
 
-use super::{Argument, argument::Given, scalar::Kind};
+use super::{
+    Argument,
+    argument::{Array, Given},
+    result::{Form, Place},
+    scalar::Kind,
+};
 use crate::{
     Error, Result,
     ffi::{
@@ -9,14 +14,19 @@ use crate::{
     },
 };
 use melior::ir::{Type, TypeLike, r#type::FunctionType};
+use smallvec::SmallVec;
+
+/// The words of a call's arguments, in a row. The usual number of them takes no allocation.
+pub type Words = SmallVec<[u64; 32]>;
 
 pub struct Signature {
     text: String,
     parameters: Vec<(String, Parameter)>,
-    results: Vec<Option<Kind>>,
+    pub(super) results: Vec<Parameter>,
+    is_supported: bool,
 }
 
-enum Parameter {
+pub(super) enum Parameter {
     Scalar(Kind),
     Pointer,
     MemRef { kind: Kind, shape: Dimensions, strides: Dimensions, offset: Option<i64> },
@@ -37,26 +47,30 @@ impl Signature {
         let has_words = DataLayout::at(Some(function)).size_of(index) == Some(8);
         let inputs = (0..signature.input_count()).flat_map(|at| signature.input(at));
         let results = (0..signature.result_count()).flat_map(|at| signature.result(at));
-        let parameter = |input: Type| Parameter::of(input).filter(|_| has_words);
-        Some(Self {
-            text: r#type.to_string(),
-            parameters: inputs
-                .map(|one| (one.to_string(), parameter(one).unwrap_or(Parameter::Unsupported)))
-                .collect(),
-            results: results.map(|one| Kind::of(one).filter(|_| has_words)).collect(),
-        })
+        let parameter =
+            |one: Type| Parameter::of(one).filter(|_| has_words).unwrap_or(Parameter::Unsupported);
+        let parameters = Vec::from_iter(inputs.map(|one| (one.to_string(), parameter(one))));
+        let results = Vec::from_iter(results.map(parameter));
+        let is_supported = !parameters.iter().any(|(_, one)| matches!(one, Parameter::Unsupported))
+            && !results
+                .iter()
+                .any(|one| matches!(one, Parameter::Unsupported | Parameter::Pointer));
+        Some(Self { text: r#type.to_string(), parameters, results, is_supported })
     }
 
-    /// Whether each parameter is a memref.
-    pub(super) fn memrefs(&self) -> impl Iterator<Item = bool> {
-        self.parameters.iter().map(|(_, one)| matches!(one, Parameter::MemRef { .. }))
+    pub(super) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters.iter().map(|(_, parameter)| parameter)
     }
 
-    /// Checks a call, and gives the words of each argument.
-    pub(super) fn encode(&self, arguments: &[Argument], results: &[Kind]) -> Result<Vec<Vec<u64>>> {
+    /// Checks a call, and adds the words of each argument to `words`.
+    pub(super) fn encode(
+        &self,
+        arguments: &[Argument],
+        results: &[Form],
+        words: &mut Words,
+    ) -> Result<()> {
         let Self { text, parameters, .. } = self;
-        let is_unsupported = |(_, one): &(_, Parameter)| matches!(one, Parameter::Unsupported);
-        if parameters.iter().any(is_unsupported) || self.results.iter().any(Option::is_none) {
+        if !self.is_supported {
             let message = format!("`{text}` has a type that no Rust value stands for");
             return Err(Error::unsupported(message));
         }
@@ -64,17 +78,17 @@ impl Signature {
             let (wanted, given) = (parameters.len(), arguments.len());
             return Err(Error::invalid(format!("`{text}` takes {wanted} arguments, not {given}")));
         }
-        let mut pairs = self.results.iter().flatten().zip(results);
-        if results.len() != self.results.len() || !pairs.all(|(own, &given)| own.accepts(given)) {
-            let given = Vec::from_iter(results.iter().map(|kind| kind.name)).join(", ");
+        let mut pairs = self.results.iter().zip(results);
+        if results.len() != self.results.len() || !pairs.all(|(own, &given)| own.returns(given)) {
+            let given = Vec::from_iter(results.iter().map(Form::to_string)).join(", ");
             return Err(Error::invalid(format!("`{text}` does not return `({given})`")));
         }
-        let encode = |(index, ((name, parameter), argument)): (_, (&(_, Parameter), _))| {
-            parameter.encode(argument).map_err(|given| {
+        for (index, ((name, parameter), argument)) in parameters.iter().zip(arguments).enumerate() {
+            parameter.encode(argument, words).map_err(|given| {
                 Error::invalid(format!("argument {index} must be a `{name}`, and is {given}"))
-            })
-        };
-        parameters.iter().zip(arguments).enumerate().map(encode).collect()
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -93,48 +107,67 @@ impl Parameter {
         Some(Self::MemRef { kind, shape: memref.shape(), strides, offset })
     }
 
-    /// The error says what the argument is.
-    fn encode(&self, argument: &Argument) -> Result<Vec<u64>, String> {
-        match (&argument.given, &argument.shape, self) {
-            (Given::Scalar { .. } | Given::Pointer(_), Some(_), _) => {
-                Err("no array, but has a shape".into())
-            }
-            (&Given::Scalar { kind, word }, _, Self::Scalar(own)) if own.accepts(kind) => {
-                Ok(vec![word])
-            }
-            (Given::Scalar { kind, .. }, ..) => Err(format!("`{}`", kind.name)),
-            (Given::Pointer(address), _, Self::Pointer) => {
-                Ok(vec![address.expose_provenance() as u64])
-            }
-            (Given::Pointer(_), ..) => Err("a raw pointer".into()),
-            (Given::Array { kind, address, extents }, shape, _) => {
-                let shape = shape.as_ref().unwrap_or(extents);
-                if count(shape) != count(extents) {
-                    return Err(format!("given the shape {shape:?} for its {extents:?}"));
-                }
-                self.describe(*kind, address.expose_provenance(), shape).ok_or_else(|| {
-                    format!("a contiguous array of `{}` with the shape {shape:?}", kind.name)
-                })
-            }
+    pub fn is_memref(&self) -> bool {
+        matches!(self, Self::MemRef { .. })
+    }
+
+    /// How many words hold it. A memref has two addresses, an offset, its sizes and its strides.
+    pub fn words(&self) -> usize {
+        if let Self::MemRef { shape, .. } = self { 3 + 2 * shape.len() } else { 1 }
+    }
+
+    fn returns(&self, form: Form) -> bool {
+        match self {
+            Self::Scalar(kind) => form.place == Place::Register && kind.accepts(form.kind),
+            Self::MemRef { kind, .. } => form.place != Place::Register && kind.accepts(form.kind),
+            Self::Pointer | Self::Unsupported => false,
         }
     }
 
-    /// MLIR's descriptor of a row-major array, if this is a memref that can be one.
-    fn describe(&self, given: Kind, address: usize, extents: &[usize]) -> Option<Vec<u64>> {
+    /// The error says what the argument is.
+    fn encode(&self, argument: &Argument, words: &mut Words) -> Result<(), String> {
+        match (&argument.given, &argument.shape, self) {
+            (Given::Scalar { .. } | Given::Pointer(_), Some(_), _) => {
+                return Err("no array, but has a shape".into());
+            }
+            (&Given::Scalar { kind, word }, _, Self::Scalar(own)) if own.accepts(kind) => {
+                words.push(word)
+            }
+            (Given::Scalar { kind, .. }, ..) => return Err(format!("`{}`", kind.name)),
+            (Given::Pointer(address), _, Self::Pointer) => {
+                words.push(address.expose_provenance() as u64)
+            }
+            (Given::Pointer(_), ..) => return Err("a raw pointer".into()),
+            (Given::Array(array @ Array { kind, extents, .. }), shape, _) => {
+                if let Some(shape) = shape.as_ref().filter(|shape| count(shape) != count(extents)) {
+                    return Err(format!("given the shape {shape:?} for its {extents:?}"));
+                }
+                let shape = shape.as_deref().unwrap_or(extents);
+                self.describe(array, shape, words).ok_or_else(|| {
+                    format!("a contiguous array of `{}` with the shape {shape:?}", kind.name)
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds MLIR's descriptor of a row-major array, if this is a memref that can be one.
+    fn describe(&self, array: &Array, extents: &[usize], words: &mut Words) -> Option<()> {
         let Self::MemRef { kind, shape, strides, offset } = self else { return None };
-        let sizes = extents.iter().map(|&size| size.try_into().ok()).collect::<Option<Vec<_>>>()?;
-        let step = |dimension: usize| count(&extents[dimension + 1..])?.try_into().ok();
-        let steps = (0..sizes.len()).map(step).collect::<Option<Vec<_>>>()?;
-        let allows = |fixed: &[Option<i64>], actual: &[i64]| {
-            fixed.len() == actual.len()
-                && fixed.iter().zip(actual).all(|(fixed, &one)| fixed.unwrap_or(one) == one)
+        let fits = |fixed: Option<i64>, actual: usize| {
+            i64::try_from(actual).is_ok_and(|actual| fixed.unwrap_or(actual) == actual)
         };
-        let fits = kind.accepts(given)
-            && allows(shape, &sizes)
-            && (allows(strides, &steps) || sizes.contains(&0))
-            && allows(&[*offset], &[0]);
-        let numbers = sizes.into_iter().chain(steps).map(i64::cast_unsigned);
-        fits.then(|| [address as u64, address as u64, 0].into_iter().chain(numbers).collect())
+        (kind.accepts(array.kind) && shape.len() == extents.len() && fits(*offset, 0))
+            .then_some(())?;
+        words.extend([array.address as u64, array.address as u64, 0]);
+        for (&fixed, &extent) in shape.iter().zip(extents) {
+            words.push(fits(fixed, extent).then_some(extent as u64)?);
+        }
+        for (dimension, &fixed) in strides.iter().enumerate() {
+            let step = count(&extents[dimension + 1..])?;
+            words.push((fits(fixed, step) || extents.contains(&0)).then_some(step as u64)?);
+        }
+        Some(())
     }
 }
 

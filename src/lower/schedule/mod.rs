@@ -25,7 +25,7 @@ mod sequential;
 mod shares;
 mod structured;
 
-pub use structured::is_parallel_operation;
+pub use structured::{evaluate_affine, is_parallel_operation, lower_affine_in};
 
 use super::{StageContext, vectors};
 use crate::Result;

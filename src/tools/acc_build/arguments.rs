@@ -15,6 +15,7 @@ Usage: acc-build [FLAGS] FILE...
 
   --acc-targets=LIST  The devices to generate code for: host, check, opencl, nvidia.
                       Host code is always included. A link takes them from its objects
+  --acc-offload       Make compute constructs of the parallel operations of MLIR files
   --acc-info          Say how each region and loop runs, and why
   --acc-keep=DIR      Leave the intermediate files in DIR
 ";
@@ -60,6 +61,7 @@ pub struct Arguments {
     pub targets: Vec<DeviceTarget>,
     pub keep: Option<PathBuf>,
     wants_info: bool,
+    pub offloads: bool,
     /// The words for LLVM's driver.
     pub forwarded: Vec<OsString>,
     /// The places of the flags and of the inputs in `forwarded`.
@@ -76,6 +78,8 @@ impl Arguments {
             let index = parsed.forwarded.len();
             if word == "--acc-info" {
                 parsed.wants_info = true;
+            } else if word == "--acc-offload" {
+                parsed.offloads = true;
             } else if word.as_bytes().starts_with(b"--acc-") {
                 parsed.take_own_flag(&word, &mut words)?;
             } else if word == "-fopenacc" {
@@ -110,10 +114,10 @@ impl Arguments {
         let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
         let name = parts.next().unwrap_or_default().to_string_lossy();
         let is_known = matches!(&*name, "--acc-targets" | "--acc-keep");
-        ensure!(name != "--acc-info", "--acc-info takes no value");
+        ensure!(name != "--acc-info" && name != "--acc-offload", "{name} takes no value");
         ensure!(
             is_known,
-            "unknown flag {name}: there are --acc-targets=LIST, --acc-info and --acc-keep=DIR"
+            "unknown flag {name}: there are --acc-targets=LIST, --acc-offload, --acc-info and --acc-keep=DIR"
         );
         let value = parts.next().map(OsString::from).or_else(|| rest.next());
         let value = value.filter(|value| !value.is_empty());

@@ -95,7 +95,7 @@ fn run(front_end: &dyn FrontEnd, words: Vec<OsString>) -> Result<()> {
 fn run_jobs(front_end: &dyn FrontEnd, mut driver: Job, arguments: &Arguments) -> Result<()> {
     let workspace = &Workspace::new(arguments.keep.as_deref())?;
     let (targets, detail) = (&arguments.targets, arguments.detail());
-    let compiler = Compiler { front_end, workspace, targets, detail };
+    let compiler = Compiler { front_end, workspace, targets, detail, offloads: arguments.offloads };
     // The driver takes no MLIR, so it plans for LLVM IR of the same name.
     let mut stand_ins = Vec::new();
     for (index, source) in arguments.mlir_sources() {

@@ -37,6 +37,8 @@ pub struct Compiler<'w> {
     pub targets: &'w [DeviceTarget],
     /// Which remarks to print.
     pub detail: Option<Detail>,
+    /// Whether MLIR files go through [`Acc::offload`].
+    pub offloads: bool,
 }
 
 /// One source on its way through the job that the driver planned for it; see [`FrontEnd`].
@@ -74,7 +76,13 @@ impl Compiler<'_> {
         let context = new_context();
         let unit = self.unit(&context, job, source, true)?;
         bundled::DIALECTS.iter().try_for_each(|dialect| (dialect.load)(unit.acc))?;
-        self.lower_and_compile(&unit, unit.parse(source)?)
+        let mut module = unit.parse(source)?;
+        if self.offloads {
+            let report = unit.acc.offload(&mut module, &crate::OffloadOptions::new())?;
+            let shown = report.iter().filter(|_| self.detail == Some(Detail::Everything));
+            shown.for_each(|entry| eprintln!("{entry}"));
+        }
+        self.lower_and_compile(&unit, module)
     }
 
     fn unit<'u>(

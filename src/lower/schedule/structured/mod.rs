@@ -14,6 +14,8 @@ mod overlap;
 mod parallel;
 mod strides;
 
+pub use affine::{evaluate as evaluate_affine, lower_all as lower_affine_in};
+
 use super::{StageContext, auto::Copier};
 use crate::{
     Acc, Builder, Op, Result, Value,

@@ -8,6 +8,7 @@ use super::{
     descriptors::Changes,
     host_ops, implied,
     library::{self, Library, shifted_base},
+    managed,
     parts::Prelude,
     records,
     translate::{Sections, Translator},
@@ -41,6 +42,7 @@ pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Resu
             }
         });
     }
+    managed::announce(&mut library, module)?;
     let changes = Changes::of(acc, module)?;
     let mut stage = Stage { library, sections: Sections::new(changes.aimed_on_device.clone()) };
     let old: FxHashSet<Op> = module.descendants_where(|&op| allocates_on_stack(op)).collect();

@@ -29,6 +29,7 @@ pub fn for_reductions<'a>(
     for clause in construct.private_clauses() {
         if clause.kind() == RecipeKind::Reduction
             && !named.contains(&roots.identity(clause.original()))
+            && !is_device_pointer(acc, clause.original())
         {
             variables.push(variable_of(clause.entry()));
         }
@@ -42,6 +43,13 @@ pub fn for_reductions<'a>(
         }
     }
     variables.iter().map(|it| Clause::new(library, builder, it, implicit_copy(), None)).collect()
+}
+
+/// Whether `variable` lies in what a `deviceptr` clause names, and so has no copy on the host.
+fn is_device_pointer<'a>(acc: crate::Acc<'a>, variable: crate::Value<'a>) -> bool {
+    let bases = acc.views(variable).map(|view| view.base);
+    let mut clauses = [variable].into_iter().chain(bases).filter_map(Op::defining);
+    clauses.any(|op| Kind::of(op) == Some(Kind::DevicePointer))
 }
 
 /// A variable that a `data` directive around the construct names has no clause of its own. Where

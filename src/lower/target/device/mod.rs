@@ -17,6 +17,7 @@ mod declare;
 mod descriptors;
 mod implied;
 mod library;
+mod managed;
 mod parts;
 mod records;
 mod translate;

@@ -21,7 +21,8 @@ lint:
 	cargo fmt --all --check
 	$(MLIR_SYS_220_PREFIX)/bin/clang-format --dry-run --Werror cpp/* build_script/*.c benches/programs/*.c* \
 	  runtime/include/* runtime/benches/*.c runtime/tests/programs/*.c \
-	  src/codegen/backend/gpu/prelude/*.[ch] src/lang/flang/device/*.[ch] tests/gpu/*.c benches/programs/gpu/peer*
+	  src/codegen/backend/gpu/prelude/*.[ch] src/lang/flang/device/*.[ch] tests/gpu/*.c benches/programs/gpu/peer* \
+	  benches/programs/gpu/*.cu
 	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps
 	for feature in '' offload gpu link tools firlike flang; do \

@@ -1,6 +1,6 @@
 //! Measures each job beside its peer. `docs/performance.md` gives the method and the results.
 //!
-//! Usage: `make bench [ONLY="calls passes scaling kernels embedding opencl compile build"]`
+//! Usage: `make bench [ONLY="calls passes scaling kernels embedding stencils opencl compile build"]`
 
 mod build_time;
 mod calls;
@@ -12,18 +12,20 @@ mod measure;
 mod opencl;
 mod passes;
 mod scaling;
+mod stencils;
 
 use anyhow::Result;
 use std::env;
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 8] = [
+const GROUPS: [Group; 9] = [
     ("calls", calls::run),
     ("passes", passes::run),
     ("scaling", scaling::run),
     ("kernels", kernels::run),
     ("embedding", embedding::run),
+    ("stencils", stencils::run),
     ("opencl", opencl::run),
     ("compile", compile_time::run),
     ("build", build_time::run),

@@ -4,13 +4,34 @@
 use super::loops::{Dimension, open_chunks};
 use crate::{
     Builder, Comparison, Result, Value, constant_integer,
-    dialect::{ComputeOp, Group, Level, LoopOp, schedule::ThreadLevel},
+    dialect::{
+        ComputeOp, Group, Level, LoopOp,
+        schedule::{Coarsening, ThreadLevel},
+    },
     ir::{gpu::Rank, integer_width, is_unsigned},
 };
 use melior::ir::Type;
 
 /// What `*` stands for in `tile`: a warp along the innermost loop, and a few rows.
 const USUAL_TILE: [i64; 2] = [32, 4];
+
+/// A thread takes at most this many points of a nest at a time, which keeps the shares even.
+const LONGEST_RUN: i64 = 32;
+/// This many threads fill a large GPU, so coarsening leaves no fewer.
+const ENOUGH_THREADS: i64 = 1 << 18;
+/// A cheap point takes less time than finding it does. A thread takes up to this many of them even if
+/// that leaves only an eighth of the threads.
+const CHEAP_RUN: i64 = 8;
+
+/// Builds the number of the shares that threads take one at a time. `counts` are the iterations of
+/// each range, the innermost first.
+pub fn count_shares<'a>(
+    builder: &Builder<'a>,
+    r#loop: LoopOp<'a>,
+    counts: Vec<Value<'a>>,
+) -> Result<Value<'a>> {
+    Space::of(builder, counts, None, r#loop.coarsening())?.size(builder)
+}
 
 /// Builds the loop over one thread's iterations. Returns a builder for its body, and the induction
 /// variables.
@@ -26,7 +47,7 @@ pub fn open<'a>(
     let has_lanes = r#loop.thread_level() == Some(ThreadLevel::Lanes);
     let tile =
         tile_of(r#loop).filter(|tile| has_lanes && chunk.is_none() && tile.len() == counts.len());
-    let space = Space::of(builder, counts, tile)?;
+    let space = Space::of(builder, counts, tile, r#loop.coarsening())?;
     let total = space.size(builder)?;
 
     let (lane, any_gang) =
@@ -95,17 +116,34 @@ struct Space<'a> {
     /// The radix of each digit of a number: the counts, or the sizes of a tile and then how many
     /// tiles cover each loop.
     radices: Vec<Value<'a>>,
+    /// With thread coarsening, a number stands for this many iterations of the outermost loop. The
+    /// divisions that find a point, and the loads of descriptors, then serve for all of them.
+    run: Option<Value<'a>>,
 }
 
 impl<'a> Space<'a> {
-    fn of(builder: &Builder<'a>, counts: Vec<Value<'a>>, tile: Option<Vec<i64>>) -> Result<Self> {
-        let Some(tile) = tile else { return Ok(Self { radices: counts.clone(), counts }) };
-        let sizes = tile.iter().map(|&size| builder.index(size));
-        let tiles = counts.iter().zip(&tile).map(|(&count, &size)| {
-            let rounded = builder.add(count, builder.index(size - 1)?)?;
-            builder.binary("arith.divui", rounded, builder.index(size)?)
-        });
-        Ok(Self { radices: sizes.chain(tiles).collect::<Result<_>>()?, counts })
+    fn of(
+        builder: &Builder<'a>,
+        counts: Vec<Value<'a>>,
+        tile: Option<Vec<i64>>,
+        coarsening: Option<Coarsening>,
+    ) -> Result<Self> {
+        let mut space = Self { radices: counts.clone(), counts, run: None };
+        if let Some(tile) = tile {
+            let sizes: Vec<_> =
+                tile.iter().map(|&size| builder.index(size)).collect::<Result<_>>()?;
+            let tiles = space
+                .counts
+                .iter()
+                .zip(&sizes)
+                .map(|(&count, &size)| divide_up(builder, count, size));
+            space.radices = sizes.iter().copied().map(Ok).chain(tiles).collect::<Result<_>>()?;
+        } else if let Some(coarsening) = coarsening {
+            let run = run_length(builder, space.size(builder)?, coarsening)?;
+            let outermost = space.radices.last_mut().expect("a divided loop has a range");
+            (*outermost, space.run) = (divide_up(builder, *outermost, run)?, Some(run));
+        }
+        Ok(space)
     }
 
     fn size(&self, builder: &Builder<'a>) -> Result<Value<'a>> {
@@ -126,6 +164,12 @@ impl<'a> Space<'a> {
         }
         digits.push(number);
         let (tiles, mut body) = (digits.split_off(self.counts.len()), *builder);
+        if let Some(run) = self.run {
+            let outermost = self.counts.len() - 1;
+            let first = body.multiply(digits[outermost], run)?;
+            let end = body.binary("arith.minui", body.add(first, run)?, self.counts[outermost])?;
+            (body, digits[outermost]) = body.open_strided_loop(first, end, body.index(1)?)?;
+        }
         for (depth, tile) in tiles.into_iter().enumerate() {
             let k = body.add(body.multiply(tile, self.radices[depth])?, digits[depth])?;
             body = body.open_condition(body.compare(k, Comparison::Less, self.counts[depth])?)?;
@@ -133,6 +177,28 @@ impl<'a> Space<'a> {
         }
         Ok((body, digits))
     }
+}
+
+fn run_length<'a>(
+    builder: &Builder<'a>,
+    points: Value<'a>,
+    coarsening: Coarsening,
+) -> Result<Value<'a>> {
+    let leaving = |threads: i64, most: i64| {
+        let each = builder.binary("arith.divui", points, builder.index(threads)?)?;
+        builder.binary("arith.minui", each, builder.index(most)?)
+    };
+    let mut run =
+        builder.binary("arith.maxui", leaving(ENOUGH_THREADS, LONGEST_RUN)?, builder.index(1)?)?;
+    if coarsening == Coarsening::Eager {
+        run = builder.binary("arith.maxui", run, leaving(ENOUGH_THREADS / 8, CHEAP_RUN)?)?;
+    }
+    Ok(run)
+}
+
+fn divide_up<'a>(builder: &Builder<'a>, count: Value<'a>, size: Value<'a>) -> Result<Value<'a>> {
+    let rounded = builder.add(count, builder.subtract(size, builder.index(1)?)?)?;
+    builder.binary("arith.divui", rounded, size)
 }
 
 /// Truncates an induction variable with the promise that it fits, so that LLVM need not extend it

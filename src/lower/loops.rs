@@ -2,8 +2,11 @@
 
 use super::{Gang, cyclic};
 use crate::{
-    Acc, Builder, Comparison, Error, Result, Value,
-    dialect::{Iterations, LoopOp, schedule::LoopSchedule},
+    Acc, Builder, Comparison, Error, Op, Result, Value,
+    dialect::{
+        Iterations, LoopOp,
+        schedule::{LoopSchedule, is_invariant},
+    },
     ffi::ValueExt,
     ir::{access_groups::LOOP_ANNOTATION, is_unsigned, types_of},
 };
@@ -54,6 +57,15 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
         }
         // Loops with one `static` argument must give each gang the same iterations. So on a GPU even
         // `*` means chunks: the usual cycle depends on whether threads divide the loop too.
+        let loads = Vec::from_iter(op.children().filter(|&op| is_invariant(op)));
+        if !loads.is_empty() {
+            let total = total_of(&builder, &dimensions)?;
+            builder = builder.open_condition(builder.compare(
+                total,
+                Comparison::NotEqual,
+                builder.index(0)?,
+            )?)?;
+        }
         let chunk = r#loop.gang_chunk().filter(|_| gang.is_some());
         let (body, inductions) = match (runners, gang) {
             _ if dimensions.is_empty() => (builder, Vec::new()),
@@ -72,6 +84,9 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
             let nest = iter::successors(body.parent(), |inner| inner.parent());
             nest.take(depth).for_each(|inner| inner.set_attribute(LOOP_ANNOTATION, annotation));
         }
+        if let Some(innermost) = body.parent() {
+            loads.into_iter().for_each(|load| hoist(load, op, innermost));
+        }
         let results = body.splice_region(op.region(0), &inductions)?;
         if dimensions.is_empty() && op.results().len() > 0 {
             if types_of(&results) != types_of(&op.results().collect::<Vec<Value>>()) {
@@ -84,6 +99,17 @@ pub fn lower<'a>(acc: Acc<'a>, r#loop: LoopOp<'a>, runners: Runners<'a>) -> Resu
     lowered().map_err(|error| error.at(op.location()))?;
     op.erase();
     Ok(())
+}
+
+/// Moves an invariant load of `r#loop`, and what computes its address there, ahead of `innermost`.
+fn hoist<'a>(load: Op<'a>, r#loop: Op<'a>, innermost: Op<'a>) {
+    let mut pending = vec![load];
+    while let Some(&op) = pending.last() {
+        match op.operands().find(|&operand| r#loop.defines_inside(operand)).and_then(Op::defining) {
+            Some(input) => pending.push(input),
+            None => pending.pop().into_iter().for_each(|op| op.move_to(innermost.before())),
+        }
+    }
 }
 
 /// One induction variable.

@@ -41,6 +41,8 @@ mod lowering;
 mod manual;
 mod memory;
 mod misuse;
+#[cfg(feature = "flang")]
+mod nests;
 mod objects;
 mod offload;
 mod operations;

@@ -10,7 +10,7 @@ mod stored;
 pub use reasons::{Action, Dependence, Effect, Line, Reason, Subject, ThreadReason};
 
 use super::{ComputeOp, LoopOp, PROVED, PrivateClause};
-use crate::Result;
+use crate::{Op, Result};
 use melior::Context;
 use stored::{Slot, stored_enums};
 
@@ -63,6 +63,15 @@ stored_enums! {
         Lanes = "lanes",
     }
 
+    /// How readily each of a GPU's threads takes several points of a nest.
+    #[derive(Copy)]
+    pub enum Coarsening {
+        /// A point is cheap, so fewer threads than would fill the device will do.
+        Eager = "eager",
+        /// A point may be slow, so a thread takes several only if the device is full.
+        Sparing = "sparing",
+    }
+
     /// What the dependence test left of a loop.
     #[derive(Copy)]
     pub enum DependenceTest {
@@ -92,10 +101,22 @@ const SCHEDULE: Slot<LoopSchedule> = Slot::new("acc.schedule");
 const DEPENDENCE_TEST: Slot<DependenceTest> = Slot::new("acc.dependence_test");
 const IS_PROVED: Slot<()> = Slot::new(PROVED);
 const IS_LOCKED: Slot<()> = Slot::new("acc.locked");
+const COARSENING: Slot<Coarsening> = Slot::new("acc.coarsening");
+
+const IS_INVARIANT: Slot<()> = Slot::new("acc.invariant");
 
 const PLACEMENT: Slot<Placement> = Slot::new("acc.placement");
 const IS_ISOLATED: Slot<()> = Slot::new("acc.isolated");
 const IS_COMBINED_ONCE: Slot<()> = Slot::new("acc.combined_once");
+
+/// Whether a load gives the same in each iteration of the loop that it is in, and may go ahead of it.
+pub fn is_invariant(load: Op<'_>) -> bool {
+    IS_INVARIANT.get(load).is_some()
+}
+
+pub fn set_invariant<'a>(context: &'a Context, load: Op<'a>) {
+    IS_INVARIANT.set(context, load, ());
+}
 
 /// All that is decided about a construct.
 #[derive(Default, PartialEq)]
@@ -228,8 +249,17 @@ impl<'a> LoopOp<'a> {
         IS_LOCKED.set(context, self.op(), ());
     }
 
+    pub(crate) fn coarsening(self) -> Option<Coarsening> {
+        COARSENING.get(self.op())
+    }
+
+    pub(crate) fn set_coarsening(self, context: &'a Context, coarsening: Coarsening) {
+        COARSENING.set(context, self.op(), coarsening);
+    }
+
     /// Fails if any decision is malformed.
     pub(crate) fn decisions(self) -> Result<LoopDecisions> {
+        COARSENING.checked(self.op())?;
         Ok(LoopDecisions {
             schedule: SCHEDULE.checked(self.op())?,
             dependence_test: DEPENDENCE_TEST.checked(self.op())?,

@@ -67,6 +67,13 @@ impl Value<'_> {
         let raw = unsafe { LLVMGetInstructionOpcode(self.raw) };
         Opcode::ALL.iter().copied().find(|&opcode| opcode as u32 == raw)
     }
+
+    /// Whether it is a sum, a difference or a product whose signed value is promised to fit.
+    pub fn never_wraps(self) -> bool {
+        let may_promise = matches!(self.opcode(), Some(Opcode::Add | Opcode::Sub | Opcode::Mul));
+        // SAFETY: the opcode is checked.
+        may_promise && unsafe { LLVMGetNSW(self.raw) } != 0
+    }
 }
 
 impl<'c> Emitter<'_, 'c> {

@@ -41,8 +41,8 @@ use melior::{
 
 /// Fortran, as Flang writes it in FIR and HLFIR.
 ///
-/// Flang's own back end takes these dialects to LLVM, so the language has no
-/// [`to_llvm`](Language::to_llvm).
+/// Flang's own back end takes these dialects to LLVM, so [`to_llvm`](Language::to_llvm) only adds
+/// to what that leaves.
 #[derive(Clone, Copy, Debug)]
 pub struct Flang;
 
@@ -85,6 +85,10 @@ impl Language for Flang {
         } else {
             Vec::new()
         }
+    }
+
+    fn to_llvm(&self) -> Option<&dyn Lowering> {
+        Some(&device::AlignDescriptors)
     }
 
     fn device_library(&self) -> Option<&dyn DeviceLibrary> {

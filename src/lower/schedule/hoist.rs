@@ -161,3 +161,8 @@ fn inputs_on_host<'a>(
     }
     Some(inputs)
 }
+
+/// Whether `op` is a division or a remainder, which faults on some operands though it has no effect.
+pub fn divides(op: Op<'_>) -> bool {
+    op.name().contains("div") || op.name().contains("rem")
+}

@@ -11,12 +11,14 @@
 //! [`LoopSchedule`]: crate::dialect::schedule::LoopSchedule
 
 mod auto;
+mod collapse;
 mod copy_back;
 mod early_reads;
 mod fission;
 mod gangs;
 mod hazards;
 mod hoist;
+mod invariants;
 mod isolation;
 mod lanes;
 mod launches;
@@ -43,6 +45,8 @@ pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
     stage.edit(|stage| launches::split_on_gpus(stage, candidates))?;
     stage.edit(fission::split_on_host)?;
     stage.edit(gangs::assign_to_split_constructs)?;
+    stage.edit(collapse::collapse_on_gpus)?;
+    stage.decide(invariants::mark_on_gpus)?;
     stage.edit(lanes::assign_threads)?;
     stage.decide(sequential::explain_other_loops)?;
     stage.edit(vectors::annotate_loops)

@@ -8,7 +8,7 @@ use super::{
     math,
     names::Entry,
     refusal::Refusal,
-    rewrite,
+    rewrite, subscripts,
 };
 use crate::{
     Acc,
@@ -80,6 +80,7 @@ impl Compiler<'_, '_> {
         legality.check(&module, &functions)?;
 
         module.strip_debug_information();
+        functions.iter().for_each(|&function| subscripts::widen(&module, function));
         let kernels = (functions.into_iter().zip(blocks).zip(entries))
             .map(|((function, block), it)| {
                 entry::define_kernel(machine, &module, it, function, block)

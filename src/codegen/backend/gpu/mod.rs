@@ -20,6 +20,7 @@ mod names;
 mod refusal;
 pub mod rewrite;
 pub mod short_floats;
+mod subscripts;
 mod translate;
 mod unit;
 mod vectors;
@@ -42,8 +43,8 @@ use names::Entry;
 use unit::Unit;
 
 /// The address spaces, which all GPUs number alike.
-const GLOBAL_SPACE: u32 = 1;
-const GROUP_SPACE: u32 = 3;
+pub const GLOBAL_SPACE: u32 = 1;
+pub const GROUP_SPACE: u32 = 3;
 
 /// The functions of C's library that a GPU has its own version of, even if the program replaces the
 /// host's, as with another allocator.

@@ -2,6 +2,7 @@
 //!
 //! It holds only what differs from other GPUs, and sees LLVM IR alone, never the host's module.
 
+mod global_memory;
 mod libdevice;
 
 use super::gpu::{Gpu, Machine, math};
@@ -74,6 +75,11 @@ impl Gpu for Nvidia {
         // libdevice needs passes to become valid for LLVM's back end.
         let level = format!("-O{}", optimization_level.max(1));
         let flags = [&TARGET[..], &[WIDE_CONVERSIONS, &level]].concat();
-        toolchain::run("llc", &flags, &toolchain::run("opt", &flags, &module.bitcode())?)
+        let optimized = module.context.parse(&toolchain::run("opt", &flags, &module.bitcode())?)?;
+        // This comes after `opt`, which would take the casts out again.
+        for kernel in optimized.functions().into_iter().filter(|function| !function.is_used()) {
+            global_memory::cast_loaded_addresses(&optimized, kernel);
+        }
+        toolchain::run("llc", &flags, &optimized.bitcode())
     }
 }

@@ -124,7 +124,7 @@ fn span<'a>(
 }
 
 /// Whether the function allocates or indexes `address` as a descriptor.
-fn is_descriptor(address: Value<'_>) -> bool {
+pub fn is_descriptor(address: Value<'_>) -> bool {
     let users = uses(address).into_iter().filter(|r#use| r#use.index == 0).map(|r#use| r#use.user);
     let offsets = users.filter(|user| user.name() == "llvm.getelementptr");
     let alloca = Op::defining(address).filter(|op| op.name() == "llvm.alloca");

@@ -4,11 +4,13 @@
 //! this sees only the `llvm` dialect, after Flang's back end, so it may not rely on FIR. The one fact
 //! that it needs from there is recorded beforehand, by [`record_deep_assignments`].
 
+mod alignment;
 mod deep_assignment;
 mod extension;
 mod guards;
 mod initialize;
 
+pub use alignment::AlignDescriptors;
 pub use deep_assignment::record_deep_assignments;
 
 use crate::{

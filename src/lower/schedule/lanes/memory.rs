@@ -184,7 +184,7 @@ fn category<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<TypeCategory> {
     }
 }
 
-fn is_scalar<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<bool> {
+pub fn is_scalar<'a>(acc: Acc<'a>, variable: Value<'a>) -> Result<bool> {
     Ok(category(acc, variable)? == TypeCategory::SCALAR)
 }
 

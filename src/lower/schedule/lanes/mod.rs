@@ -17,8 +17,8 @@ mod plan;
 mod size;
 mod stale;
 
-pub(super) use choice::{FEWEST_ITERATIONS, known_iterations};
-pub(super) use memory::may_be_absent;
+pub(super) use choice::{FEWEST_ITERATIONS, is_asked_for, known_iterations};
+pub(super) use memory::{is_scalar, may_be_absent};
 
 use super::StageContext;
 use crate::{
@@ -54,6 +54,7 @@ fn assign_to<'a>(analysis: &mut Analysis<'a>, construct: ComputeOp<'a>) -> Resul
         Some(Threads::One(reason)) => Err(reason),
         _ => first_plan(construct, &code)?,
     };
+    plan.iter().for_each(|plan| size::choose_coarsening(acc, construct, plan));
     size::choose(acc, construct, &code.region, plan.as_ref().ok())?;
     match plan {
         Ok(plan) => plan.apply(acc, construct)?,

@@ -10,16 +10,16 @@ use super::{
     plan::Plan,
 };
 use crate::{
-    Acc, Builder, Comparison, RecipeKind, Result, Value,
+    Acc, Builder, Comparison, Op, RecipeKind, Result, Value,
     analysis::RegionAccesses,
     constant_integer,
     dialect::{
         ComputeOp, Group, Iterations, Level, LoopOp, LoopRangeValues, PrivateClause,
-        schedule::Placement,
+        schedule::{Coarsening, Placement},
     },
     ir::Copies,
     ir::gpu::MOST_THREADS,
-    lower::cyclic::tile_of,
+    lower::cyclic::{self, tile_of},
 };
 
 const USUAL_THREADS: i64 = 128;
@@ -77,7 +77,7 @@ pub fn choose<'a>(
                     .then_some(threads)
                     .or(is_among(&choice.workers).then_some(workers))
             });
-            let wanted = match (counter.iterations(&builder, r#loop)?, at_once) {
+            let wanted = match (counter.shares(&builder, r#loop)?, at_once) {
                 (Some(count), Some(at_once)) => {
                     let rounded =
                         builder.add(count, builder.subtract(at_once, builder.index(1)?)?)?;
@@ -91,6 +91,28 @@ pub fn choose<'a>(
     }
     construct.directive().set_sizes(acc.context(), [&[gangs], &[workers], &[threads]]);
     Ok(())
+}
+
+/// Has each thread take several points of a nest that gangs and threads divide together.
+pub fn choose_coarsening<'a>(acc: Acc<'a>, construct: ComputeOp<'a>, plan: &Plan<'a>) {
+    // A program may rely on two gang loops of one length to give a gang the same iterations.
+    let ([r#loop], [lanes]) = (&divided_loops(construct)[..], &plan.choice.lanes[..]) else {
+        return;
+    };
+    if r#loop.op() == lanes.op()
+        && r#loop.ranges().len() > 1
+        && r#loop.gang_chunk().is_none()
+        && tile_of(*r#loop).is_none()
+    {
+        let is_slow = |op: &Op| {
+            op.regions().len() > 0 && !acc.is_branch(*op) || op.attribute("callee").is_some()
+        };
+        let is_cheap = r#loop.op().descendants_where(is_slow).len() == 0;
+        r#loop.set_coarsening(
+            acc.context(),
+            if is_cheap { Coarsening::Eager } else { Coarsening::Sparing },
+        );
+    }
 }
 
 /// The size of a gang. Each number is a power of two.
@@ -187,7 +209,7 @@ fn bytes_of_copies<'a>(
     Ok((per_gang, per_thread))
 }
 
-/// Counts a loop's iterations on the host, ahead of the launch.
+/// Counts the shares of a loop's iterations on the host, ahead of the launch.
 struct Counter<'r, 'a> {
     hoister: Hoister<'r, 'a>,
     hoisted: Copies<'a>,
@@ -199,25 +221,18 @@ impl<'r, 'a> Counter<'r, 'a> {
         Self { hoister, hoisted: hoist::on_host(construct) }
     }
 
-    fn iterations(
-        &mut self,
-        builder: &Builder<'a>,
-        r#loop: LoopOp<'a>,
-    ) -> Result<Option<Value<'a>>> {
+    fn shares(&mut self, builder: &Builder<'a>, r#loop: LoopOp<'a>) -> Result<Option<Value<'a>>> {
         let ranges = r#loop.ranges();
         let values = ranges.iter().flat_map(|range| [range.start, range.end, range.step]);
         let Some(inputs) = self.hoister.inputs_of(values) else { return Ok(None) };
         inputs.into_iter().for_each(|op| _ = self.hoisted.insert(op, builder.position()));
-        let mut total = builder.index(1)?;
-        for range in ranges {
+        let mut counts = Vec::new();
+        for range in ranges.into_iter().rev() {
             let [start, end, step] =
                 [range.start, range.end, range.step].map(|value| self.hoisted.value(value));
             let iterations = Iterations::of(builder, LoopRangeValues { start, end, step, ..range });
-            total = builder.multiply(
-                total,
-                iterations.map_err(|error| error.at(r#loop.op().location()))?.count,
-            )?;
+            counts.push(iterations.map_err(|error| error.at(r#loop.op().location()))?.count);
         }
-        Ok(Some(total))
+        cyclic::count_shares(builder, r#loop, counts).map(Some)
     }
 }

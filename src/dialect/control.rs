@@ -4,7 +4,10 @@ use super::{
     DeviceType, Group, Kind, Queues, Spelled,
     device_type::{ASYNC, WAIT},
 };
-use crate::{Builder, Op, Result, Value, ffi::attribute};
+use crate::{
+    Builder, Op, Result, Value,
+    ffi::{Trait, attribute},
+};
 use melior::ir::attribute::ArrayAttribute;
 
 impl<'a> Queues<'a> {
@@ -82,8 +85,11 @@ pub struct DeclareActions {
 }
 
 impl DeclareActions {
+    /// A front end that marks the last operation of a block may mark its terminator by mistake. The
+    /// allocation that it meant is then followed like any other change of a descriptor.
     pub fn on(op: Op<'_>) -> Option<Self> {
-        let actions = attribute::declare_actions(op.attribute("acc.declare_action")?);
+        let mark = op.attribute("acc.declare_action").filter(|_| !op.has_trait(Trait::Terminator));
+        let actions = attribute::declare_actions(mark?);
         Some(Self {
             after_allocation: actions.afterAllocation,
             before_release: actions.beforeRelease,

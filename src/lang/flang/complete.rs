@@ -53,6 +53,8 @@ impl Lowering for CompleteClauses {
         } else {
             if op.name() == "func.func" {
                 loops::set_final_values(rewriter, op)?;
+            } else if op.name() == "acc.bounds" {
+                super::absent_bounds::guard_reads(rewriter, op)?;
             }
             declare_bound_procedures(rewriter, op)?;
             return mark_external(rewriter, op).map(|()| None);

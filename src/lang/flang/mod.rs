@@ -3,6 +3,7 @@
 //! This module has the models of those dialects, the repairs of what Flang gets wrong or leaves out,
 //! and the device versions of Flang's library. It lowers no OpenACC itself.
 
+mod absent_bounds;
 mod arrays;
 mod associations;
 mod bounds_ahead;

@@ -51,7 +51,9 @@ impl Generator {
         }
         // Where the host cannot count a loop, as often in `kernels`, thousands of gangs are slow to
         // interpret.
-        if kind != "serial" && self.chance(if kind == "kernels" { 90 } else { 30 }) {
+        // If an `auto` loop turns out sequential, each gang runs all of it.
+        let has_auto = body.contains("!$acc auto") || clauses.iter().any(|it| it == "auto");
+        if kind != "serial" && !has_auto && self.chance(if kind == "kernels" { 90 } else { 30 }) {
             clauses.push(self.pick(&["num_gangs(3)", "num_gangs(4) vector_length(8)"]).into());
         }
         clauses.push(on(queue));

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use std::{env, mem};
 
 /// The forms that the compiler does not take yet.
-const LEFT_OUT: &str = "class,select type,block,associate,concurrent,internal,deep private,declare,private pointer component";
+const LEFT_OUT: &str = "block,associate,concurrent,deep private";
 
 /// A clause or directive without which a case is wrong on a device with its own memory.
 #[derive(Clone, Debug)]

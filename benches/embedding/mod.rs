@@ -2,6 +2,7 @@
 
 mod compiling;
 mod counts;
+mod residence;
 mod sources;
 mod threads;
 mod with_rayon;
@@ -20,8 +21,12 @@ const FORMS: [Form; 2] = [Form::Linalg, Form::ScfParallel];
 
 /// `EMBEDDING` may name the parts to run.
 pub fn run() -> Result<()> {
-    let parts: [crate::Group; 3] =
-        [("threads", threads::run), ("counts", counts::run), ("compiling", compiling::run)];
+    let parts: [crate::Group; 4] = [
+        ("threads", threads::run),
+        ("counts", counts::run),
+        ("residence", residence::run),
+        ("compiling", compiling::run),
+    ];
     let wanted = env::var("EMBEDDING").ok();
     let is_wanted = |name: &str| wanted.as_ref().is_none_or(|it| it.contains(name));
     parts.into_iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, run)| run())

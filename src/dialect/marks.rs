@@ -8,6 +8,9 @@ use melior::{
     ir::{Attribute, Location, attribute::StringAttribute},
 };
 
+/// A unit attribute for an allocation that lowering made for itself, which gets no remark.
+pub const GENERATED: &str = "acc.generated";
+
 /// A unit attribute for a global that another file may name in a `declare` directive.
 pub const MAY_BE_DECLARED: &str = "acc.may_be_declared";
 

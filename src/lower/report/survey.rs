@@ -6,7 +6,7 @@ use crate::{
     dialect::{
         ComputeOp, DataEntry, DirectiveOp, InlinedRoutine, Kind, Level, LoopMode, LoopOp,
         PrivateClause, RUNS_IN_ORDER, Spelled, device_around, is_compute, is_loop,
-        marks::{STANDS_FOR, statements_at},
+        marks::{GENERATED, STANDS_FOR, statements_at},
         schedule::{Fission, Gangs, LoopSchedule, ThreadLevel, Threads},
     },
     directive::DataClause,
@@ -189,8 +189,10 @@ impl<'a> Survey<'a> {
     fn name_of(&self, entry: DataEntry<'a>) -> Option<String> {
         let symbol = self.acc.variable_name(entry.result());
         let whole = self.acc.views(entry.result()).last().map_or(entry.variable(), |it| it.base);
+        let is_generated = |op: Op| op.attribute(GENERATED).is_some();
         Some(match (symbol, whole.argument_number()) {
             (Some(symbol), _) => self.acc.source_name(&symbol)?.into(),
+            (None, _) if Op::defining(whole).is_some_and(is_generated) => return None,
             (None, Some(number)) => format!("argument {}", number + 1),
             (None, None) => SourceLocation::of(whole.location())
                 .map_or("a variable".into(), |at| format!("the variable of line {}", at.line)),

@@ -4,9 +4,6 @@ use super::variables::{Home, Variable};
 use fastrand::Rng;
 use std::{env, mem};
 
-/// The forms that the compiler does not take yet.
-const LEFT_OUT: &str = "block,associate,concurrent,deep private";
-
 /// A clause or directive without which a case is wrong on a device with its own memory.
 #[derive(Clone, Debug)]
 pub struct Need {
@@ -68,7 +65,7 @@ impl Generator {
 
     /// Decides whether to use a form of the language, unless `FORTRAN_WITHOUT` lists it.
     pub fn may(&mut self, form: &'static str, percent: u8) -> bool {
-        let left_out = env::var("FORTRAN_WITHOUT").unwrap_or(LEFT_OUT.into());
+        let left_out = env::var("FORTRAN_WITHOUT").unwrap_or_default();
         self.chance(percent) && !left_out.split(',').any(|it| it == form)
     }
 

@@ -37,6 +37,12 @@ fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |value| value.parse().expect(name))
 }
 
+/// Those of `all` that a variable lists, or all of them if it is not set.
+fn chosen(name: &str, all: &[&'static str]) -> Vec<&'static str> {
+    let find = |word: &str| *all.iter().find(|&&it| it == word).expect(name);
+    env::var(name).map_or(all.into(), |list| list.split(',').map(find).collect())
+}
+
 /// A folder with the program of these cases.
 pub fn project_of(cases: &[Case]) -> Project {
     let [far, near] = case::program(cases);
@@ -166,13 +172,13 @@ impl Failure {
 fn each_device_prints_what_plain_flang_does() {
     let first = setting("FORTRAN_SEED", 1);
     let cases = Vec::from_iter((first..first + setting("FORTRAN_CASES", 20)).map(Case::new));
-    let (mut found, level) = (Vec::new(), env::var("FORTRAN_LEVEL").unwrap_or_default());
-    let levels = ["-O0", "-O2"].into_iter().filter(|it| it.ends_with(&level));
-    assert!(levels.clone().next().is_some(), "FORTRAN_LEVEL is 0 or 2");
+    let (levels, devices) =
+        (chosen("FORTRAN_LEVELS", &["-O0", "-O2"]), chosen("FORTRAN_DEVICES", &DEVICES));
+    let mut found = Vec::new();
     for batch in cases.chunks(BATCH) {
         let wanted = without_openacc(batch);
         assert_eq!(wanted.len(), batch.len());
-        found.extend(levels.clone().flat_map(|it| failures(batch, &wanted, it, &DEVICES)));
+        found.extend(levels.iter().flat_map(|it| failures(batch, &wanted, it, &devices)));
     }
     found.sort_by_key(|failure| failure.case.seed);
     found.dedup_by_key(|failure| failure.case.seed);

@@ -6,14 +6,14 @@
 
 use super::copies::{Copier, add_clause, name_of};
 use crate::{
-    Acc, AllocationRequest, Builder, Comparison, Error, PointerLike, Reduction,
+    Acc, AllocationRequest, Builder, Comparison, Error, Op, PointerLike, Reduction,
     ReductionOperator::{Max, Min},
     Result, Value, Variable,
     analysis::dependence::{Scalar, Ties},
-    dialect::{Iterations, LoopOp},
+    dialect::{Iterations, LoopOp, marks},
     ir::{bit_width, exits_of},
 };
-use melior::ir::{Type, ValueLike};
+use melior::ir::{Attribute, Type, ValueLike};
 
 /// A variable that holds one number.
 #[derive(Clone, Copy)]
@@ -37,6 +37,8 @@ impl<'a> Cell<'a> {
     ) -> Result<Self> {
         let pointer = builder.acc().pointer_like(kind)?.with_pointee(Some(held))?;
         let address = pointer.allocate(builder, &AllocationRequest::new(kind))?.value;
+        let unit = Attribute::unit(builder.context());
+        Op::defining(address).inspect(|op| op.set_attribute(marks::GENERATED, unit));
         pointer.store(builder, reduction.identity(builder, held)?, address)?;
         Ok(Self { address, pointer, held })
     }

@@ -9,6 +9,7 @@ macro_rules! pages {
 pages! {
     builders: "builders.md",
     devices: "devices.md",
+    embedding: "embedding.md",
     offload: "offload.md",
     own_types: "own-types.md",
     recipes: "recipes.md",

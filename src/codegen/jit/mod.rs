@@ -171,6 +171,8 @@ impl Acc<'_> {
             let mut needed =
                 Error::forbid_diagnostics(self.context(), FAILURE, || needs::of(self, op))?;
             needed.retain(|name| !DEFINED_BY_ENGINE.contains(&name.as_str()));
+            // The JIT has the run-time library, so even a weak reference to it is bound.
+            needed.extend(imports.addresses().map(|(name, _)| name.to_owned()));
             let mut wanted = Vec::new();
             for name in needed.iter().map(String::as_str) {
                 let in_library = || libraries.iter().find_map(|library| library.find(name));

@@ -35,6 +35,6 @@ mod word;
 pub use language::HostStage;
 pub use options::{DeviceOptions, HostOptions};
 pub use schedule::{evaluate_affine, is_parallel_operation, lower_affine_in};
-pub use stack::{Frames, allocates_on_stack};
+pub use stack::{Frames, allocates_on_stack, inline_scopes};
 use stage::StageContext;
 pub use target::{Gang, KernelSignature, Target};

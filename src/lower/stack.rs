@@ -127,6 +127,23 @@ pub fn restore<'a>(builder: &Builder<'a>, mark: Value<'a>) -> Result<()> {
     builder.op("llvm.intr.stackrestore").operands(&[mark]).build().map(drop)
 }
 
+/// Replaces each `memref.alloca_scope` by its body, after which the stack is restored. MLIR's own
+/// conversion comes after that of branches, and the scope allows only one block.
+pub fn inline_scopes<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
+    for scope in module.post_order_where(|op| op.name() == "memref.alloca_scope") {
+        let (builder, body) = (acc.before(scope), scope.operations_in(0));
+        let Some((exit, body)) = body.split_last() else { continue };
+        let mark = save(&builder)?;
+        body.iter().for_each(|op| op.move_to(builder.position()));
+        restore(&builder, mark)?;
+        for (old, new) in scope.results().zip(exit.operands()) {
+            crate::ffi::ValueExt::replace_with(old, new);
+        }
+        scope.erase();
+    }
+    Ok(())
+}
+
 pub fn allocates_on_stack(op: Op<'_>) -> bool {
     op.regions().len() == 0
         && op_interface::implements(op, Interface::MemoryEffects)

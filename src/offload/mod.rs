@@ -132,7 +132,7 @@ fn choose<'a>(
 ) -> Result<Vec<(Op<'a>, Placement)>> {
     let is_candidate = |op: Op| {
         is_parallel_operation(op)
-            || obstacles::is_on_tensors(op)
+            || obstacles::only_seems_parallel(op)
             || options.sequential_loops && is_sequential_loop(op)
     };
     let mut candidates = Vec::from_iter(module.descendants_where(|&op| is_candidate(op)));

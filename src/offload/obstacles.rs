@@ -8,6 +8,7 @@ use crate::{
     element_of,
     ffi::types::MemRef,
     ir::bit_width,
+    lower::is_parallel_operation,
     outline::inputs_of,
 };
 use melior::ir::{Type, TypeLike, ValueLike};
@@ -16,9 +17,11 @@ use std::iter;
 /// No GPU has numbers that are wider than this.
 const WIDEST_NUMBER: u32 = 64;
 
-/// Whether `op` would be parallel, were it on memrefs.
-pub fn is_on_tensors(op: Op<'_>) -> bool {
-    (op.name().starts_with("linalg.") || op.name() == "scf.forall") && has_tensor(op)
+/// Whether its author may expect `op` to be parallel, though no construct can divide it as it stands.
+pub fn only_seems_parallel(op: Op<'_>) -> bool {
+    let is_of_arrays =
+        op.name().starts_with("linalg.") && op.operands().len() > 0 && op.name() != "linalg.yield";
+    (is_of_arrays || op.name() == "scf.forall") && !is_parallel_operation(op)
 }
 
 fn has_tensor(op: Op<'_>) -> bool {
@@ -35,6 +38,11 @@ pub fn first<'a>(arrays: &mut Arrays<'a>, op: Op<'a>) -> Option<HostReason> {
     code.extend(functions.into_iter().flat_map(Op::descendants));
     if code.iter().copied().any(has_tensor) {
         return Some(HostReason::Tensors);
+    }
+    if only_seems_parallel(op) {
+        return Some(HostReason::Sequential {
+            reason: "it has no loops to divide: decompose it first".into(),
+        });
     }
     let needs_host = |(index, &inner): (usize, &Op<'a>)| {
         let is_external = inner.attribute("callee").is_some() && arrays.callee(inner).is_none();

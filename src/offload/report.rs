@@ -30,7 +30,7 @@ pub enum Placement {
 pub enum HostReason {
     /// It works on tensors, which have no memory yet.
     Tensors,
-    /// It is a loop that the dependence test does not pass.
+    /// It is a loop that the dependence test does not pass, or has no loops, as `linalg.softmax`.
     #[non_exhaustive]
     Sequential {
         /// The reason, in words that may change.

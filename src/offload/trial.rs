@@ -5,13 +5,13 @@
 
 use super::{HostReason, construct};
 use crate::{
-    Acc, Finding, HostOptions, Op, Result, ffi::llvm::set_location,
+    Acc, Finding, HostOptions, Op, Result, SourceLocation, ffi::llvm::set_location,
     lower::report::without_locations,
 };
 use melior::ir::Location;
 use rustc_hash::FxHashMap;
 
-/// In the copy, each loop is in this file, with its number as the line.
+/// In the copy, each loop is in this file, on its own line, with its number as the column.
 const FILE: &str = "<loops to offload>";
 
 /// Those of `loops` that gangs cannot divide, each with the reason. Nothing else keeps any of them
@@ -29,7 +29,8 @@ pub fn sequential_among<'a>(
     let (copy, mut outermost) = (Op::borrow(&owner), Vec::new());
     for (original, op) in module.descendants().into_iter().zip(copy.descendants()) {
         let Some(&number) = numbers.get(&original) else { continue };
-        set_location(op, Location::new(acc.context(), FILE, number, 1));
+        let line = SourceLocation::of(op.location()).map_or(0, |at| at.line);
+        set_location(op, Location::new(acc.context(), FILE, line, number));
         if !original.ancestors().any(|outer| numbers.contains_key(&outer)) {
             outermost.push(op);
         }
@@ -39,7 +40,7 @@ pub fn sequential_among<'a>(
     let mut reasons = vec![Some("it is not a counted loop over numbers".to_owned()); loops.len()];
     for remark in acc.report_on(copy, &targets, without_locations)? {
         let place = remark.location.filter(|at| at.file == FILE);
-        let Some(reason) = place.and_then(|at| reasons.get_mut(at.line.checked_sub(1)?)) else {
+        let Some(reason) = place.and_then(|at| reasons.get_mut(at.column.checked_sub(1)?)) else {
             continue;
         };
         match remark.finding {

@@ -312,7 +312,8 @@ impl Device {
         }
         let mut table = lock(&self.0.table);
         let slot = resolve(&mut table, Site::new("", ""), section, flags).ok()??;
-        Some(table[slot].placement.host.start)
+        // A device array stays mapped whatever its counts are, so none needs to be given back.
+        (!table[slot].is_resident).then_some(table[slot].placement.host.start)
     }
 
     /// Whether the device has a copy of any host data.

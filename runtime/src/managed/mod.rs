@@ -17,6 +17,7 @@
 
 mod buffer;
 mod call;
+mod constants;
 mod scope;
 mod validity;
 
@@ -58,8 +59,12 @@ pub(crate) fn with<T>(work: impl FnOnce(&mut Managed) -> Result<T>) -> Result<T>
     MANAGED.try_with(|managed| work(&mut managed.borrow_mut())).unwrap_or_else(ended)
 }
 
-/// The ranges that overlap `span` and that the running calls may not write.
+/// The ranges that overlap `span` and may not be written: constants, and what the running calls
+/// were lent as read-only.
 pub(crate) fn read_only_within(span: &Range<usize>) -> Vec<Range<usize>> {
+    if constants::is_constant(span) {
+        return vec![span.clone()];
+    }
     with(|managed| Ok(managed.read_only_within(span).collect())).unwrap_or_default()
 }
 

@@ -3,6 +3,7 @@
 use super::{
     Managed,
     buffer::{Buffer, Lifetime},
+    constants::is_constant,
     validity::Valid,
 };
 use crate::{Device, Error, Result, Site, section::covers, select};
@@ -46,7 +47,8 @@ impl Managed {
                 union = union.start.min(part.host.start)..union.end.max(part.host.end);
             }
             let mut buffer = Buffer::new(union.clone(), Lifetime::Unknown, Valid::OnHost);
-            buffer.is_read_only = self.read_only_within(&union).any(|it| covers(&it, &union));
+            buffer.is_read_only =
+                self.read_only_within(&union).any(|it| covers(&it, &union)) || is_constant(&union);
             self.buffers.splice(places.clone(), [buffer]);
         }
         Ok(&mut self.buffers[places.start])

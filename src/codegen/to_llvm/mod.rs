@@ -119,6 +119,7 @@ pub fn convert(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
         return Ok(());
     }
     acc.context().get_or_load_dialect("vector");
+    crate::lower::inline_scopes(acc, op)?;
     acc.run_lowering(op, &Expand)?;
     acc.set_allocators_aside(op)?;
     let assertions = Assertions::set_aside(acc, op)?;

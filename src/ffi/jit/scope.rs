@@ -132,9 +132,8 @@ impl<T: Scalar + Storable> Output for DeviceArray<T> {
             true => {
                 returned.scope.fetch(view.span())?;
                 // SAFETY: the view lies in this allocation, which no other result needs any more.
-                returned
-                    .keep(&view)
-                    .map(|owner| unsafe { DeviceMemory::of_host(device, view.span(), owner) })
+                let adopt = |owner| unsafe { DeviceMemory::of_host(device, view.span(), owner) };
+                returned.keep(&view).map(adopt)
             }
         };
         // SAFETY: `Returned::new` was promised that the memref is live.

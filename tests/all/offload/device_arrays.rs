@@ -199,6 +199,12 @@ const DIRECTIVES: &str = "
     acc.copyout accPtr(%d : !v) to varPtr(%a : !v) {dataClause = #acc<data_clause acc_copy>}
     return
   }
+  func.func @point(%p: !llvm.ptr) EXPORT {
+    %d = acc.copyin varPtr(%p : !llvm.ptr) varType(!llvm.array<4 x i64>) -> !llvm.ptr {dataClause = #acc<data_clause acc_copy>}
+    acc.serial dataOperands(%d : !llvm.ptr) { acc.yield }
+    acc.copyout accPtr(%d : !llvm.ptr) to varPtr(%p : !llvm.ptr) varType(!llvm.array<4 x i64>) {dataClause = #acc<data_clause acc_copy>}
+    return
+  }
   func.func @update(%a: !v) -> i64 EXPORT {
     %p = acc.present varPtr(%a : !v) -> !v
     acc.data dataOperands(%p : !v) {
@@ -235,6 +241,9 @@ fn clauses_move_no_device_array_and_write_to_nothing_read_only() -> Result<()> {
                 program.call_on::<()>(device, "total", (&CONSTANT, &mut sum))
             });
             assert_eq!(sum, [5]);
+            moving(device, &[4], &[], || {
+                program.call_on::<()>(device, "point", (CONSTANT.as_ptr(),))
+            });
             assert_eq!(
                 moving(device, &[1], &[1], || program.call_on::<i64>(device, "update", (&mut a,))),
                 4

@@ -396,3 +396,14 @@ proptest! {
         compare(&functions).unwrap();
     }
 }
+
+#[test]
+fn assorted_operations_print_the_same() {
+    let project = Project::new(&[("main.mlir", include_str!("assorted.mlir"))]);
+    project.build(&format!("main.mlir {RUNNER_LIBRARY}"));
+    let expected = project.run_on("host");
+    assert_eq!(expected.lines().count(), 16);
+    let arguments = format!("-O2 --acc-offload main.mlir {RUNNER_LIBRARY}");
+    project.build_for("check,opencl,nvidia", &arguments);
+    DEVICES.into_iter().for_each(|device| assert_eq!(project.run_on(device), expected, "{device}"));
+}

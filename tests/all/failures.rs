@@ -259,3 +259,54 @@ fn an_assertion_that_mlir_has_converted_is_still_an_error() {
     // SAFETY: the function only asserts.
     assert_eq!(unsafe { program.call::<()>("f", (false,)) }.unwrap_err().to_string(), "a:1:2: no");
 }
+
+/// The subscripts run up or down, and wrap in 8 bits. A test of a loop's ends alone would miss that.
+#[test]
+fn testing_a_whole_range_at_once_misses_no_failure() {
+    let function = |predicate: &str, slope: i64| {
+        format!(
+            r#"func.func @"{predicate}{slope}"(%n: index, %start: i8, %bound: i64) -> index
+                   attributes {{llvm.emit_c_interface}} {{
+                 %c0 = arith.constant 0 : index
+                 %c1 = arith.constant 1 : index
+                 %slope = arith.constant {slope} : i8
+                 %count = scf.for %i = %c0 to %n step %c1 iter_args(%done = %c0) -> index {{
+                   %narrow = arith.index_cast %i : index to i8
+                   %change = arith.muli %narrow, %slope : i8
+                   %value = arith.addi %start, %change : i8
+                   %wide = arith.extsi %value : i8 to i64
+                   %holds = arith.cmpi {predicate}, %wide, %bound : i64
+                   cf.assert %holds, "no"
+                   %next = arith.addi %done, %c1 : index
+                   scf.yield %next : index
+                 }}
+                 return %count : index
+               }}"#
+        )
+    };
+    type Order = fn(i64, i64) -> bool;
+    let orders: [(&str, Order); 3] =
+        [("slt", |x, y| x < y), ("sge", |x, y| x >= y), ("ugt", |x, y| x as u64 > y as u64)];
+    let cases = orders.into_iter().flat_map(|order| [1, -3].map(|slope| (order, slope)));
+    let source = String::from_iter(cases.clone().map(|((name, _), slope)| function(name, slope)));
+    let program = compile(&source, &[], &JitOptions::new());
+    for ((name, holds), slope) in cases {
+        for count in [0_usize, 1, 2, 30, 86, 128, 200, 257] {
+            for (start, bound) in [-128, -20, 0, 100]
+                .into_iter()
+                .flat_map(|start| [-100, 0, 5, 120].map(|bound| (start, bound)))
+            {
+                let is_right =
+                    (0..count as i64).all(|i| holds(((start + slope * i) as i8).into(), bound));
+                // SAFETY: the function touches no memory.
+                let result =
+                    unsafe { program.call(&format!("{name}{slope}"), (count, start as i8, bound)) };
+                assert_eq!(
+                    result.ok(),
+                    is_right.then_some(count),
+                    "{name} {slope} {count} {start} {bound}"
+                );
+            }
+        }
+    }
+}

@@ -130,3 +130,14 @@ fn fortran_loops_are_vectorized_unless_iterations_reuse_memory() {
         assert_eq!(project.run_on("host"), "done\n");
     }
 }
+
+#[test]
+fn loops_with_an_assertion_on_each_subscript_are_vectorized() {
+    let source = include_str!("checked_loops.mlir").replace("f64", "f32");
+    let project = Project::new(&[("loops.mlir", &source)]);
+    let code = project.build("-O2 -march=native -S -emit-llvm loops.mlir -o -");
+    let found = [vectorized(&code, "fmul"), vectorized(&code, "fadd")].concat().join(" ") + " ";
+    for name in ["map ", "map_and_sum", "stencil", "row_sums"] {
+        assert!(found.contains(name), "{name}: {found}");
+    }
+}

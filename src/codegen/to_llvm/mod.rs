@@ -5,6 +5,7 @@
 mod access_groups;
 mod assertions;
 mod expand;
+mod range_checks;
 
 use super::native;
 use crate::{
@@ -122,6 +123,7 @@ pub fn convert(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
     crate::lower::inline_scopes(acc, op)?;
     acc.run_lowering(op, &Expand)?;
     acc.set_allocators_aside(op)?;
+    range_checks::hoist(acc, op)?;
     let assertions = Assertions::set_aside(acc, op)?;
     let groups = StowedGroups::stow(acc, op);
     native::run_passes(acc, module, &pipeline_for(op))?;

@@ -2,7 +2,7 @@
 
 use crate::syntax::{Expression, Loop, Place, Program, Statement, Token};
 use melior_acc::melior::ir::{Type, r#type::MemRefType};
-use melior_acc::{Builder, Comparison, Error, ReductionOperator, Result, Value, Variable};
+use melior_acc::{Builder, Comparison, Result, Value, Variable};
 
 /// Up to here an `f64` holds every integer.
 const MAX_BOUND: f64 = (1u64 << 53) as f64;
@@ -19,20 +19,13 @@ struct Generator<'a> {
     scope: Vec<(&'a str, Binding<'a>)>,
     /// Inside a parallel loop, the names in its clauses.
     clause_names: Option<Vec<&'a str>>,
-    subscripts: Vec<Token<'a>>,
-    /// The least position in `subscripts` of one that was out of range, or infinity.
-    fault: Value<'a>,
 }
 
-/// Defines `main`, which returns the result and the fault. Returns the error for each fault.
-pub fn generate<'a>(top: &Builder<'a>, program: &Program<'a>) -> Result<Vec<Error>> {
+/// Defines `main`, which returns the result.
+pub fn generate<'a>(top: &Builder<'a>, program: &Program<'a>) -> Result<()> {
     let real = Type::float64(top.context());
-    let mut subscripts = vec![];
     top.export(top.function("main", &[], |builder, _| {
-        let fault = allocate(builder, real, None)?;
-        builder.store(builder.float(real, f64::INFINITY)?, fault, &[])?;
-        let mut generator =
-            Generator { real, scope: vec![], clause_names: None, subscripts: vec![], fault };
+        let mut generator = Generator { real, scope: vec![], clause_names: None };
         generator.statements(builder, &program.0)?;
         let result = generator.expression(builder, &program.1)?;
         for (_, binding) in &generator.scope {
@@ -40,10 +33,8 @@ pub fn generate<'a>(top: &Builder<'a>, program: &Program<'a>) -> Result<Vec<Erro
                 builder.dealloc(array)?;
             }
         }
-        subscripts = generator.subscripts;
-        Ok(vec![result, builder.load(fault, &[])?])
-    })?)?;
-    Ok(subscripts.iter().map(|array| array.error("has a subscript out of range")).collect())
+        Ok(vec![result])
+    })?)
 }
 
 /// An array goes on the heap, since it may not fit on the stack.
@@ -119,8 +110,7 @@ impl<'a> Generator<'a> {
         } else if self.clause_names.is_some() {
             return Err(source.counter.error("counts a parallel loop inside another"));
         }
-        // A kernel cannot return early, so a fault leaves it as one more reduction.
-        let mut region = builder.parallel().reduction(self.fault, ReductionOperator::Min);
+        let mut region = builder.parallel();
         let mut names = vec![];
         for &(name, operator) in &source.clauses {
             if names.contains(&name.text) {
@@ -201,14 +191,8 @@ impl<'a> Generator<'a> {
             is(Comparison::GreaterOrEqual, 0.0)?,
             is(Comparison::Less, length.into())?,
         )?;
-        let convert = |builder: &Builder<'a>| builder.float_cast(subscript, builder.index_type());
-        let at = builder.if_else(is_inside, builder.index_type(), convert, |builder| {
-            let earlier = builder.load(self.fault, &[])?;
-            let position = builder.float(self.real, self.subscripts.len() as f64)?;
-            builder.store(builder.binary("arith.minnumf", earlier, position)?, self.fault, &[])?;
-            builder.index(0)
-        })?;
-        self.subscripts.push(*name);
-        Ok((array, Some(at)))
+        let message = format!("`{}` has a subscript out of range", name.text);
+        builder.at(name.location)?.assert(is_inside, &message)?;
+        Ok((array, Some(builder.float_cast(subscript, builder.index_type())?)))
     }
 }

@@ -13,8 +13,8 @@
 //! variable is zero at the start of each iteration. A reduced one holds a partial result, and an
 //! array reduces element by element. Other arrays are shared, and races on them are not detected.
 //!
-//! Bounds and subscripts drop their fractions. A subscript outside `0..length` uses element 0 and
-//! makes the run end with a located error in place of its result.
+//! Bounds and subscripts drop their fractions. A subscript outside `0..length` ends the run with a
+//! located error in place of its result.
 
 #[path = "../shared/device.rs"]
 #[expect(dead_code, reason = "this example takes more arguments than a device")]
@@ -66,7 +66,7 @@ fn run(file: &str, source: &str, device: Option<Choice>) -> anyhow::Result<f64> 
     let program = syntax::parse(&context, file, source)?;
     let location = Location::new(&context, file, 1, 1);
     let mut module = Module::new(location);
-    let faults = generate::generate(&acc.module_builder(&module, location)?, &program)?;
+    generate::generate(&acc.module_builder(&module, location)?, &program)?;
     if let Some((target, r#type)) = device {
         acc.lower_to_device(&mut module, &DeviceOptions::new().device(target))?;
         Device::select(r#type)?;
@@ -76,9 +76,7 @@ fn run(file: &str, source: &str, device: Option<Choice>) -> anyhow::Result<f64> 
 
     let program = acc.compile(&mut module, &JitOptions::new().optimization_level(2))?;
     // SAFETY: every subscript in `main` is checked.
-    let (result, fault): (f64, f64) = unsafe { program.call("main", ()) }?;
-    // Infinity, for no fault, converts to a position past the end.
-    faults.get(fault as usize).map_or(Ok(result), |error| Err(error.clone().into()))
+    Ok(unsafe { program.call("main", ()) }?)
 }
 
 #[cfg(test)]

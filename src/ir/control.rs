@@ -38,10 +38,7 @@ impl<'a> Builder<'a> {
             let op = self.op("scf.while").regions(2).build()?;
             let (test, _) = self.add_block(op, 0, &[])?;
             let goes_on = condition(&test)?;
-            if goes_on.r#type() != self.integer_type(1) {
-                let message = format!("a condition is an `i1`, not a `{}`", goes_on.r#type());
-                return Err(Error::invalid(message));
-            }
+            self.check_condition(goes_on)?;
             test.op("scf.condition").operands(&[goes_on]).build()?;
             let (inside, _) = self.add_block(op, 1, &[])?;
             body(&inside)?;
@@ -59,6 +56,23 @@ impl<'a> Builder<'a> {
         body: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
         self.or_undo(|| body(&self.open_condition(condition)?))
+    }
+
+    /// Builds a `cf.assert`. Unless the `i1` `condition` holds, the [call](crate::jit::Program::call)
+    /// fails with `message` and the builder's location.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the condition is no `i1`.
+    pub fn assert(&self, condition: Value<'a>, message: &str) -> Result<()> {
+        self.check_condition(condition)?;
+        self.op("cf.assert").operands(&[condition]).text("msg", message).build().map(drop)
+    }
+
+    fn check_condition(&self, condition: Value<'a>) -> Result<()> {
+        if condition.r#type() == self.integer_type(1) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("a condition is an `i1`, not a `{}`", condition.r#type())))
     }
 
     /// The value of one of two branches.

@@ -6,7 +6,16 @@
 //! when another thread ends the process.
 
 use crate::{fatal, queue, select};
-use std::{ffi::c_int, process, sync::OnceLock, thread, time::Duration};
+use std::{
+    ffi::c_int,
+    process,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::Duration,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
@@ -28,6 +37,13 @@ impl Drop for FinishOnDrop {
 
 thread_local!(static AT_THREAD_END: FinishOnDrop = const { FinishOnDrop });
 
+static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+
+/// Whether the process is ending, so that a driver may have shut down.
+pub fn has_begun() -> bool {
+    HAS_BEGUN.load(Ordering::Relaxed)
+}
+
 pub fn is_main_thread() -> bool {
     gettid() as u32 == process::id()
 }
@@ -43,6 +59,7 @@ pub fn arrange() {
 }
 
 extern "C" fn finish_queues() {
+    HAS_BEGUN.store(true, Ordering::Relaxed);
     // A kernel that stops the program would wait for itself.
     if queue::is_worker() || OWNER.get() != Some(&process::id()) {
         return;

@@ -27,12 +27,14 @@
 mod activity;
 mod backend;
 mod c;
+mod copies;
 mod device;
 mod error;
 mod exit;
 mod fatal;
 mod globals;
 mod ledger;
+mod loader;
 mod managed;
 mod profile;
 mod queue;

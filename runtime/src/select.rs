@@ -1,6 +1,8 @@
 //! The process's devices, and which one each thread uses.
 
-use crate::{Device, DeviceType, Error, ErrorKind, Result, Site, backend, exit, globals, version};
+use crate::{
+    Device, DeviceType, Error, ErrorKind, Result, Site, backend, copies, exit, globals, version,
+};
 use melior_acc_abi::device::{CURRENT, DEFAULT, NOT_HOST};
 use std::{
     cell::Cell,
@@ -201,6 +203,7 @@ impl Drop for Choice {
 
 /// Like [`current`], but the device needs no registered target, since Rust's kernels are closures.
 pub fn current_for_rust() -> Result<&'static Device> {
+    copies::require_first()?;
     let default = || open(Site::new(TYPE_VARIABLE, ""), from_environment()?);
     let device = already_chosen().map_or_else(default, Ok)?;
     globals::map_new(device).map(|()| device)

@@ -1,33 +1,16 @@
 //! Stops a program whose parts were compiled for different versions of the ABI.
 //!
 //! Code calls the library by symbols that have its version, so it never reaches a function of
-//! another. But each executable and shared library holds a copy of the library, and the dynamic
-//! linker merges only the symbols that have the same name. With two versions in a process, OpenACC's
-//! routines would act on one copy's present table and some directives on the other's.
+//! another. But each executable and shared library holds a copy of the library, and only copies of
+//! one version can [act as one](crate::copies). With two versions in a process, there would be two
+//! present tables.
 
-use crate::{Error, ErrorKind, Result, Site, fatal};
-use melior_acc_abi::{Runtime, VERSION};
-use std::{
-    ffi::{CStr, CString, c_char, c_int, c_void},
-    mem, ptr,
-};
+use crate::{Error, ErrorKind, Result, Site, copies, fatal, loader};
+use melior_acc_abi::VERSION;
+use std::{env, ffi::CStr, mem};
 
 /// The version whose symbols had no number, and which could not be asked for its own.
 const UNNUMBERED_VERSION: u32 = 1;
-
-/// `Dl_info`.
-#[repr(C)]
-struct AddressInfo {
-    file: *const c_char,
-    base: *mut c_void,
-    symbol: *const c_char,
-    address: *mut c_void,
-}
-
-unsafe extern "C" {
-    fn dlsym(handle: *mut c_void, symbol: *const c_char) -> *mut c_void;
-    fn dladdr(address: *const c_void, info: *mut AddressInfo) -> c_int;
-}
 
 /// Stops code that has called a function by its name alone.
 #[cold]
@@ -35,40 +18,35 @@ pub fn refuse_call(name: &str) -> ! {
     fatal::stop(mismatch(&format!("the code that calls `{name}`"), UNNUMBERED_VERSION))
 }
 
-/// Fails if the dynamic linker gives the symbols that have no version to a copy of the library
-/// that has another version than this one.
+/// Fails if a loaded file holds a copy of the library that has another version than this one. The
+/// first version has no note, and is known by its symbols.
 pub fn check_process() -> Result<()> {
-    let Some(first) = holder_of(exported(Runtime::RegisterTarget)) else { return Ok(()) };
-    let is_in_first = |address| holder_of(address).is_some_and(|holder| holder.base == first.base);
-    if is_in_first(check_process as *const c_void) {
-        return Ok(());
+    // SAFETY: the function has this signature in every version that has it.
+    let ask = |address| unsafe { mem::transmute::<usize, extern "C" fn() -> u32>(address)() };
+    for object in loader::objects(copies::NOTE_NAME) {
+        let version = object.note.and_then(|note| {
+            object.while_loaded(|| {
+                // SAFETY: it is a copy's note, in a file that is loaded.
+                unsafe { copies::version_at(note) }
+            })
+        });
+        let exported = || {
+            object.with_symbol(c"macc_register_target", drop)?;
+            Some(object.with_symbol(c"macc_abi_version", ask).unwrap_or(UNNUMBERED_VERSION))
+        };
+        if let Some(version) = version.or_else(exported).filter(|&version| version != VERSION) {
+            return Err(mismatch_with(&object.path, version));
+        }
     }
-    let version = match exported(Runtime::AbiVersion) {
-        // SAFETY: the function has this signature in every version that has it.
-        ask if is_in_first(ask) => unsafe {
-            mem::transmute::<*const c_void, extern "C" fn() -> u32>(ask)()
-        },
-        _ => UNNUMBERED_VERSION,
-    };
-    // SAFETY: `dladdr` gave a C string, which lives while its file is loaded.
-    let file = unsafe { CStr::from_ptr(first.file) }.to_string_lossy();
-    if version == VERSION { Ok(()) } else { Err(mismatch(&format!("`{file}`"), version)) }
+    Ok(())
 }
 
-/// The address that the dynamic linker gives for a function, or null.
-fn exported(function: Runtime) -> *const c_void {
-    let symbol = CString::new(function.symbol()).expect("a symbol has no NUL");
-    // SAFETY: the symbol is a C string, and the null handle is `RTLD_DEFAULT`.
-    unsafe { dlsym(ptr::null_mut(), symbol.as_ptr()) }
-}
-
-/// The executable or the shared library that an address lies in.
-fn holder_of(address: *const c_void) -> Option<AddressInfo> {
-    // SAFETY: null pointers are a valid `AddressInfo`, and `dladdr` takes any address.
-    unsafe {
-        let mut info: AddressInfo = mem::zeroed();
-        (dladdr(address, &mut info) != 0 && !info.file.is_null()).then_some(info)
-    }
+/// The error for the file at `path`, which is empty for the executable.
+pub fn mismatch_with(path: &CStr, version: u32) -> Error {
+    let executable = env::current_exe().ok().filter(|_| path.is_empty());
+    let file =
+        executable.map_or_else(|| path.to_string_lossy().into(), |it| it.display().to_string());
+    mismatch(&format!("`{file}`"), version)
 }
 
 fn mismatch(part: &str, version: u32) -> Error {

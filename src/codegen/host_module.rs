@@ -149,7 +149,9 @@ impl<'a> HostModule<'a> {
     pub fn uses_library(&self) -> bool {
         let is_imported =
             |it: &Runtime| self.lookup(it.symbol()).is_some_and(|op| !emit::is_defined(op));
-        Runtime::ALL.iter().filter(|function| function.is_in_library()).any(is_imported)
+        // A module refers to that one weakly, and so needs no library for it.
+        let is_needed = |it: &&Runtime| it.is_in_library() && **it != Runtime::LacksDeviceCode;
+        Runtime::ALL.iter().filter(is_needed).any(is_imported)
     }
 
     /// Has the library report failed assertions, in place of the module's own function, which can

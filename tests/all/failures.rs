@@ -231,10 +231,8 @@ fn a_failure_skips_no_rust_frame_and_frees_nothing_that_is_kept() {
     }
     extern "C" fn callback(_: u8) {
         // SAFETY: the function only asserts.
-        assert_eq!(
-            unsafe { FIRST.call::<()>("check", (false,)) }.unwrap_err().to_string(),
-            "a:1:2: inner"
-        );
+        let result = unsafe { FIRST.call::<()>("check", (false,)) };
+        assert_eq!(result.unwrap_err().to_string(), "a:1:2: inner");
     }
     let second = with_callback(FIRST.engine().lookup("check"));
     // SAFETY: `fetch` follows `keep`, and the other functions only assert.

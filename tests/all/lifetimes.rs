@@ -75,12 +75,15 @@ fn memory_is_level_over_rounds_of_compiling() {
     ptx_interpreter::load();
     for r#type in TYPES.into_iter().filter(wanted) {
         let device = Device::select(r#type).unwrap();
+        // This fills the quarantine of `check`.
+        let site = Site::here("filler");
+        (0..300).for_each(|_| device.free(site, device.allocate(site, 8).unwrap()).unwrap());
         (0..3).for_each(|number| round(&device, number));
         let (heap, free) = (heap_in_use(), device.free_memory());
         (3..3 + rounds).for_each(|number| round(&device, number));
         let growth = heap_in_use() as i64 - heap as i64;
         println!("{type}: the heap grew by {growth} bytes in {rounds} rounds");
-        assert!(growth < 400_000, "{type}: {growth}");
+        assert!(growth < 100_000 + 2_000 * rounds, "{type}: {growth}");
         assert!(!device.has_separate_memory() || device.free_memory() == free, "{type}");
     }
 }

@@ -55,6 +55,7 @@ mod recipes;
 mod region_properties;
 mod remarks;
 mod rewriter;
+mod shared_libraries;
 mod soundness;
 mod stages;
 mod stock_passes;

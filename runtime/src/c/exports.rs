@@ -1,16 +1,17 @@
 //! The library's C symbols, which are generated from the ABI's table.
 //!
-//! Each symbol has the table's signature and calls the Rust function of the same name. So a
+//! Each symbol has the table's signature and calls the Rust function of the same name, unless
+//! another [copy](crate::copies) of the library does the work. So a
 //! function that is missing, or whose parameters or result differ from the table's, does not
 //! compile, and nothing is exported that the table lacks.
 
 use super::{
     data_routines::*, device_code::*, device_routines::*, fortran::*, generated::*, managed::*,
 };
-use crate::{Error, Result, fatal};
+use crate::{Error, Result, copies, fatal};
 use melior_acc_abi::{Flags, Runtime, Usage};
 use melior_acc_recovery::{c::*, raise};
-use std::ffi::c_void;
+use std::{ffi::c_void, mem};
 
 /// The Rust type for each [`melior_acc_abi::Type`].
 mod raw {
@@ -110,6 +111,12 @@ macro_rules! export_group {
             unsafe extern "C" fn export($($parameter: raw::$type),*) $(-> raw::$result)? {
                 // SAFETY: the caller promises what the header or the Fortran module asks for.
                 unsafe {
+                    type Export = unsafe extern "C" fn($(raw::$type),*) $(-> raw::$result)?;
+                    match copies::elsewhere(Runtime::$variant) {
+                        Ok(None) => {}
+                        Ok(Some(first)) => return mem::transmute::<usize, Export>(first)($($parameter),*),
+                        Err(error) => fatal::stop(error),
+                    }
                     match Outcome::into_result($name($(FromC::from_c($parameter)),*)) {
                         Ok(result) => result,
                         Err(error) => fail(error),

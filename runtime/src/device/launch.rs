@@ -44,11 +44,12 @@ impl Device {
     ) {
         let (device, ledger, block) = (self.clone(), Ledger::of_call(), arguments.start);
         let ticket = self.launch_with(site, queue, arguments, move || {
-            // SAFETY: the caller's promise, and `land` stays loaded while its call has queued work.
             match ledger {
+                // SAFETY: the caller's promise.
                 None => unsafe { entry(block as _) },
                 Some(ledger) if ledger.health().is_err() => {}
                 Some(ledger) => {
+                    // SAFETY: as above, and `land` stays loaded while its call has queued work.
                     unsafe { catch(ledger.land, entry, block as _) }.unwrap_or_else(|failure| {
                         ledger.fail(&device, queue, kernel, Error::raised(failure))
                     })

@@ -31,6 +31,9 @@ impl<'m> Call<'m> {
         device: Option<&'m Device>,
         keeps_results: bool,
     ) -> Result<Self> {
+        if device.is_some() {
+            crate::copies::require_first()?;
+        }
         let depth = with(|managed| {
             managed.begin_frame();
             managed.frames.last_mut().into_iter().for_each(|it| it.keeps_results = keeps_results);

@@ -33,7 +33,8 @@ pub fn prepare<'a>(
     let mut host = HostModule::new(acc, module);
     host.leave_assertions_to_library()?;
     let outward = Vec::from_iter(module.descendants_where(|&op| calls_out(&host, op, &is_given)));
-    if outward.is_empty() && !host.uses_library() {
+    let may_lack_code = host.lookup(Runtime::LacksDeviceCode.symbol()).is_some();
+    if outward.is_empty() && !host.uses_library() && !may_lack_code {
         return Ok(None);
     }
     temporaries::own(&mut host)?;

@@ -90,12 +90,15 @@ impl Program {
     ///
     /// # Errors
     ///
-    /// Nothing runs then.
+    /// Nothing runs after these:
     /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if there is no such function, if
     ///   the number, types or shapes of the arguments or results are not the function's, or if an
     ///   array is on another device.
     /// - [`Unsupported`](crate::ErrorKind::Unsupported) if it has a type that the
     ///   [table](self) lacks, or returns a pointer.
+    ///
+    /// The code itself may fail with [`Assertion`](crate::ErrorKind::Assertion) and the kinds that
+    /// follow it. The call's mappings and memory are then released, and the program stays usable.
     ///
     /// # Safety
     ///

@@ -1,12 +1,15 @@
 //! What the dynamic loader knows of the process's files.
 
+use crate::section::covers;
 use std::{
     ffi::{CStr, CString, c_char, c_int, c_void},
+    ops::Range,
     ptr, slice,
 };
 
 const PT_LOAD: u32 = 1;
 const PT_NOTE: u32 = 4;
+const PF_W: u32 = 2;
 const RTLD_LAZY: c_int = 1;
 const RTLD_NOLOAD: c_int = 4;
 const RTLD_NODELETE: c_int = 0x1000;
@@ -75,6 +78,24 @@ pub fn objects(note_name: &[u8]) -> Vec<Object> {
     // SAFETY: the context outlives the call.
     unsafe { dl_iterate_phdr(visit, (&raw mut context).cast()) };
     context.1
+}
+
+/// Whether `span` lies in a segment that the loader has mapped read-only. A constant that one file
+/// passes to another's function is found only in this way.
+pub fn is_constant(span: &Range<usize>) -> bool {
+    unsafe extern "C" fn visit(file: &FileInfo, _: usize, span: *mut c_void) -> c_int {
+        // SAFETY: the context is the range below, and the file has that many headers.
+        let (span, headers) = unsafe {
+            (&*span.cast::<Range<usize>>(), slice::from_raw_parts(file.headers, file.count.into()))
+        };
+        let holds = |header: &Header| {
+            let start = file.base.wrapping_add(header.address);
+            covers(&(start..start + header.bytes), span)
+        };
+        headers.iter().any(|it| it.kind == PT_LOAD && it.flags & PF_W == 0 && holds(it)).into()
+    }
+    // SAFETY: the range outlives the call, and is only read.
+    unsafe { dl_iterate_phdr(visit, ptr::from_ref(span).cast_mut().cast()) != 0 }
 }
 
 /// A note is the size of its name, that of its contents and a type, and then those two, aligned.

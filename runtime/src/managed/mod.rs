@@ -17,7 +17,6 @@
 
 mod buffer;
 mod call;
-mod constants;
 mod scope;
 mod validity;
 
@@ -62,7 +61,7 @@ pub(crate) fn with<T>(work: impl FnOnce(&mut Managed) -> Result<T>) -> Result<T>
 /// The ranges that overlap `span` and may not be written: constants, and what the running calls
 /// were lent as read-only.
 pub(crate) fn read_only_within(span: &Range<usize>) -> Vec<Range<usize>> {
-    if constants::is_constant(span) {
+    if crate::loader::is_constant(span) {
         return vec![span.clone()];
     }
     with(|managed| Ok(managed.read_only_within(span).collect())).unwrap_or_default()

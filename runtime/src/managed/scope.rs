@@ -3,7 +3,6 @@
 use super::{
     Managed,
     buffer::{Buffer, Lifetime},
-    constants::is_constant,
     validity::Valid,
 };
 use crate::{Device, Error, Result, Site, section::covers, select};
@@ -47,8 +46,8 @@ impl Managed {
                 union = union.start.min(part.host.start)..union.end.max(part.host.end);
             }
             let mut buffer = Buffer::new(union.clone(), Lifetime::Unknown, Valid::OnHost);
-            buffer.is_read_only =
-                self.read_only_within(&union).any(|it| covers(&it, &union)) || is_constant(&union);
+            buffer.is_read_only = self.read_only_within(&union).any(|it| covers(&it, &union))
+                || crate::loader::is_constant(&union);
             self.buffers.splice(places.clone(), [buffer]);
         }
         Ok(&mut self.buffers[places.start])

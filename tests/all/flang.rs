@@ -164,3 +164,16 @@ fn common_forms_of_loops_run_on_threads() {
         );
     }
 }
+
+#[test]
+fn acc_opt_refuses_what_only_the_source_could_mend() {
+    let hidden = "k = 1\n!$acc serial\nblock\ninteger k\nk = 2\nend block\n!$acc end serial\nend\n";
+    let branches = "real a(4)\n!$acc parallel\ndo concurrent (i = 1:4)\ndo while (a(i) > 0)\n\
+        a(i) = a(i) - 1\nend do\nend do\n!$acc end parallel\nend\n";
+    for (source, words) in [(hidden, "the BLOCK's `k`"), (branches, "whose body branches")] {
+        let source = format!("! FLANG: -mllvm -openacc-do-loop-to-acc-loop=false\n{source}");
+        let output = acc_opt().arg("--acc-lower-to-host").feed(flang_to_mlir(&source).stdout);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(message.starts_with("<stdin>:") && message.contains(words), "{message}");
+    }
+}

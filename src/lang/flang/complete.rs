@@ -1,6 +1,8 @@
 //! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
 
-use super::{arrays, associations, components, counting, elements, loops, plain_loops};
+use super::{
+    arrays, associations, components, counting, elements, hidden_names, loops, plain_loops,
+};
 use crate::{
     Lowering, Op, Result, Rewriter, Value,
     dialect::{
@@ -56,6 +58,7 @@ impl Lowering for CompleteClauses {
             } else if op.name() == "acc.bounds" {
                 super::absent_bounds::guard_reads(rewriter, op)?;
             }
+            hidden_names::check(op)?;
             declare_bound_procedures(rewriter, op)?;
             return mark_external(rewriter, op).map(|()| None);
         };

@@ -19,6 +19,7 @@ mod dialect;
 #[cfg(feature = "tools")]
 mod driver;
 mod elements;
+mod hidden_names;
 mod host_association;
 mod loops;
 mod meaning;

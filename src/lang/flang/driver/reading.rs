@@ -40,6 +40,14 @@ pub fn read<'u>(unit: &Unit<'u>, output: &Path) -> Result<Option<Module<'u>>> {
     if !has_openacc && !unit.has_devices() {
         return Ok(None);
     }
+    // On a device, allocating a variable that a module declares is OpenACC too.
+    if !has_openacc {
+        let uses = statements.iter().filter(|statement| statement.names_a_module());
+        let uses = Vec::from_iter(uses.cloned().map(Node::simple));
+        if !Modules::used_by(&uses, unit.job()).declare_anything() {
+            return Ok(None);
+        }
+    }
     let program = match Program::parse(statements) {
         Ok(program) => program,
         Err(start) => {
@@ -48,10 +56,6 @@ pub fn read<'u>(unit: &Unit<'u>, output: &Path) -> Result<Option<Module<'u>>> {
         }
     };
     let modules = Modules::used_by(&program.units, unit.job());
-    // On a device, allocating a variable that a module declares is OpenACC too.
-    if !has_openacc && !modules.declare_anything() {
-        return Ok(None);
-    }
     let repairs = reader.translate(&program, &modules)?;
     let mut module = unit.parse(output).with_context(|| unit.source().display().to_string())?;
     let restore = Restore { repairs, facts: Facts::of(&program.units, &modules) };

@@ -125,14 +125,18 @@ impl Rewrite<'_> {
     ) {
         let ranges = self.read_header(&r#loop.head, nest);
         nest.loops += ranges.len().max(1);
-        let wants_more = depth_of(directive).is_none_or(|depth| nest.loops < depth);
+        // If an expression gives the depth, only a loop that is right either way joins the nest.
+        let joins = |inner: &Node| match depth_of(directive) {
+            Some(depth) => nest.loops < depth,
+            None => is_concurrent(inner) || nest.masks.is_empty() && nest.locality.is_empty(),
+        };
         // Flang drops the body of a nest that has a `!dir$` between its loops.
         let is_hint = |node: &Node| node.head.is_directive() && !node.head.is_openacc();
         let hints = r#loop.body.iter().take_while(|node| is_hint(node)).count();
         let is_padding = |node: &Node| node.head.is("continue");
         match &r#loop.body[hints..] {
             [inner, rest @ ..]
-                if wants_more && inner.kind == Kind::Do && rest.iter().all(is_padding) =>
+                if inner.kind == Kind::Do && joins(inner) && rest.iter().all(is_padding) =>
             {
                 r#loop.body.drain(..hints);
                 self.level(&mut r#loop.body[0], directive, nest, mode);

@@ -66,6 +66,10 @@ impl Statement {
         self.is_conditional || self.text.starts_with("!$acc")
     }
 
+    pub fn names_a_module(&self) -> bool {
+        self.after("use").or(self.after("submodule")).is_some()
+    }
+
     /// What follows `keyword`, if the statement is of that kind.
     pub fn after(&self, keyword: &str) -> Option<&str> {
         after(&self.text, keyword).filter(|_| !is_assignment(&self.text))

@@ -136,8 +136,9 @@ impl Parser {
                 return Ok(Node { kind, head, body, end: Some(statement) });
             }
             holds_units |= kind == Kind::Unit && statement.is("contains");
+            let lists = |keyword| statement.after(keyword).is_some();
             let only_lists =
-                kind == Kind::Interface && statement.after("module procedure").is_some();
+                kind == Kind::Interface && (lists("module procedure") || lists("procedure"));
             body.push(match holds_units && !only_lists && Header::of(&statement).is_some() {
                 true => self.construct(Kind::Unit, statement)?,
                 false => self.node(statement, kind)?,

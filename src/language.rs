@@ -28,6 +28,6 @@ pub mod attribute {
 pub mod llvm {
     pub use crate::{
         codegen::constant,
-        ffi::llvm::{fields, type_in},
+        ffi::llvm::{array_element, fields, type_in},
     };
 }

@@ -49,7 +49,7 @@ pub use model::{
     ReductionOperator, Rewriter, Section, StaticSection, TypeCategory, Variable, View,
 };
 pub use model::{Behavior, Meaning, MemoryModel, Provenance, Storage, Subscript};
-pub use model::{Language, StructModel};
+pub use model::{Language, Pointee, StructModel};
 pub use offload::{HostReason, OffloadOptions, Offloaded, Placement};
 pub use outline::{Kernel, KernelArgument, LiveIns, OutlineOptions, Rebuilt};
 pub use recipe::{Recipe, RecipeKind, RecipeOptions, Recipes};

@@ -7,7 +7,8 @@ use super::{
     Access, Action, Analysis, Index, RegionAccesses, Root,
     place::{Class, Path},
 };
-use crate::{Acc, Meaning, Op, Result, Value};
+use crate::{Acc, Meaning, Op, Result, Value, ffi::llvm, ir::pointers::plain_access};
+use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::RangeInclusive;
 
@@ -129,6 +130,9 @@ impl<'a> Transfer<'a> {
             ("memref.store", &[value, variable, ref subscripts @ ..]) => {
                 (variable, subscripts, Some(value))
             }
+            (name, _) if let Some((address, value)) = plain_access(op) => {
+                (address, &[][..], (name == "llvm.store").then_some(value))
+            }
             _ => match acc.meaning(op)? {
                 Some(Meaning::Load(variable)) => (variable, &[][..], None),
                 Some(Meaning::Store { value, variable }) => (variable, &[][..], Some(value)),
@@ -136,5 +140,17 @@ impl<'a> Transfer<'a> {
             },
         };
         Ok(Some(Self { variable, subscripts: subscripts.to_vec(), stored }))
+    }
+
+    /// Whether `op`, a load or a store, moves all of its variable. One through an opaque pointer
+    /// may move a part, or more, or take the bytes for another type.
+    pub fn is_whole(acc: Acc<'a>, op: Op<'a>) -> Result<bool> {
+        let Some((address, value)) = plain_access(op) else {
+            return Ok(Self::of(acc, op)?.is_some_and(|it| it.subscripts.is_empty()));
+        };
+        let own = value.r#type();
+        // A clause on a pointer gives a struct of that pointer as its type.
+        let pointee = acc.pointee_for(&address.into())?;
+        Ok(pointee.is_some_and(|it| it == own || llvm::fields(it) == Some(vec![own])))
     }
 }

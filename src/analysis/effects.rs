@@ -35,7 +35,7 @@ const HARMLESS_FUNCTIONS: [&str; 7] = [
 ];
 
 /// Operations that claim to have effects only so that no pass moves or removes them.
-const MARKERS: [&str; 7] = [
+pub(super) const MARKERS: [&str; 7] = [
     "llvm.intr.assume",
     "llvm.intr.dbg.declare",
     "llvm.intr.dbg.value",

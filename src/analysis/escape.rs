@@ -5,12 +5,13 @@
 //! derive another address, which is followed in turn. Any other use lets the address escape. So no
 //! address of unknown origin can lead to a variable that does not escape.
 
-use super::Analysis;
+use super::{Analysis, effects::MARKERS};
 use crate::{
     Op, Provenance, Result, Value,
     dialect::{AtomicOp, Change, DataEntry, Kind, PrivateClause},
-    ffi::{Trait, ValueExt, op_interface},
+    ffi::{Trait, Use, ValueExt, op_interface},
 };
+use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashSet;
 
 /// What an operation does with an address that it is given.
@@ -28,24 +29,36 @@ impl<'a> Analysis<'a> {
         if let Some(&known) = self.escapes.get(&origin) {
             return Ok(known);
         }
-        let (mut pending, mut seen) = (vec![origin], FxHashSet::default());
+        let (mut pending, mut seen) = (Vec::from_iter(origin.results()), FxHashSet::default());
         let mut escapes = false;
-        'search: while let Some(op) = pending.pop() {
-            for value in op.results().filter(|&result| self.may_hold_address(result)) {
-                for user in value.uses().into_iter().map(|r#use| r#use.user) {
-                    match self.flow(user, value)? {
-                        Flow::IntoResults if seen.insert(user) => pending.push(user),
-                        Flow::IntoResults | Flow::Ends => {}
-                        Flow::Escapes => {
-                            escapes = true;
-                            break 'search;
-                        }
+        'search: while let Some(value) = pending.pop() {
+            if !self.may_hold_address(value) || !seen.insert(value.key()) {
+                continue;
+            }
+            for r#use in value.uses() {
+                match self.flow(r#use.user, value)? {
+                    Flow::IntoResults => pending.extend(r#use.user.results()),
+                    Flow::Ends => {}
+                    Flow::Escapes if let Some(parameter) = self.parameter_for(r#use) => {
+                        pending.push(parameter)
+                    }
+                    Flow::Escapes => {
+                        escapes = true;
+                        break 'search;
                     }
                 }
             }
         }
         self.escapes.insert(origin, escapes);
         Ok(escapes)
+    }
+
+    /// The parameter that gets an `!llvm.ptr`, if `use` is in a call of a function of the module.
+    fn parameter_for(&mut self, Use { user, index }: Use<'a>) -> Option<Value<'a>> {
+        let is_followed = matches!(user.name(), "llvm.call" | "func.call")
+            && user.operand(index)?.r#type().is_llvm_pointer_type();
+        let callee = self.symbols.resolve(user, "callee").filter(|_| is_followed)?;
+        callee.regions().next()?.entry()?.arguments().get(index).copied()
     }
 
     fn flow(&self, user: Op<'a>, address: Value<'a>) -> Result<Flow> {
@@ -66,6 +79,9 @@ impl<'a> Analysis<'a> {
             || matches!(self.acc.provenance(user)?, Some(Provenance::OwnedBy(_)))
         {
             return Ok(Flow::IntoResults);
+        }
+        if MARKERS.contains(&user.name()) {
+            return Ok(Flow::Ends);
         }
         let Some(effects) = op_interface::effects(user) else { return Ok(Flow::Escapes) };
         let is_accessed = effects.iter().any(|&(_, on)| on == Some(address))

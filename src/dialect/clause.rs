@@ -120,6 +120,10 @@ impl<'a> DataEntry<'a> {
         self.set_bounds(&[]);
         self.set_variable(pointer);
         self.result().set_type(pointer.r#type());
+        self.set_pointee(pointee);
+    }
+
+    pub fn set_pointee(self, pointee: Type<'a>) {
         self.op.set_attribute(VARIABLE_TYPE, TypeAttribute::new(pointee).into());
     }
 

@@ -6,6 +6,7 @@ use melior::ir::{Attribute, Type, attribute::TypeAttribute};
 use std::borrow::Cow;
 
 const TYPE: &str = "type";
+const POINTEE: &str = "acc.pointee";
 const OPERATOR: &str = "reductionOperator";
 
 /// The kinds of private copies.
@@ -124,6 +125,17 @@ impl<'a> Recipe<'a> {
         Some(TypeAttribute::try_from(self.op.attribute(TYPE)?).ok()?.value())
     }
 
+    /// What the recipe was made to copy, if its type is an opaque pointer and it says.
+    pub(crate) fn pointee(self) -> Option<Type<'a>> {
+        Some(TypeAttribute::try_from(self.op.attribute(POINTEE)?).ok()?.value())
+    }
+
+    pub(crate) fn set_pointee(self, pointee: Option<Type<'a>>) {
+        if let Some(pointee) = pointee {
+            self.op.set_attribute(POINTEE, TypeAttribute::new(pointee).into());
+        }
+    }
+
     pub(crate) fn operator(self) -> Option<Attribute<'a>> {
         self.op.attribute(OPERATOR)
     }
@@ -141,8 +153,8 @@ impl<'a> Recipe<'a> {
 
     /// Whether the two differ in their names and locations at most.
     pub(crate) fn is_equivalent_to(self, other: Self) -> bool {
-        (self.kind, self.variable_type(), self.operator())
-            == (other.kind, other.variable_type(), other.operator())
+        (self.kind, self.variable_type(), self.operator(), self.pointee())
+            == (other.kind, other.variable_type(), other.operator(), other.pointee())
             && self
                 .op
                 .regions()

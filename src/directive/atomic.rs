@@ -68,7 +68,8 @@ impl<'a> Builder<'a> {
                 .regions(1)
                 .build()?;
             let (inside, old) = self.add_block(op, 0, &[self.pointee(&target)?])?;
-            Kind::Yield.start(&inside, &[(Group::Stored, &[update(&inside, old[0])?])]).build()?;
+            let new = update(&inside, old[0])?;
+            self.close_body(op.region(0), Kind::Yield.name(), &[new])?;
             Ok(op)
         })
     }
@@ -98,6 +99,9 @@ impl<'a> Builder<'a> {
     }
 
     fn pointee(&self, variable: &Variable<'a>) -> Result<Type<'a>> {
-        self.acc().pointer_like(variable.value.r#type())?.with_pointee(variable.pointee)?.pointee()
+        self.acc()
+            .pointer_like(variable.value.r#type())?
+            .with_pointee(self.acc().pointee_for(variable)?)?
+            .pointee()
     }
 }

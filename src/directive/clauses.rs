@@ -9,7 +9,7 @@ use crate::{
         Mapping, PrivateClause, Queues,
     },
     ffi::{Block, Position},
-    recipe::rebind_body,
+    recipe::{check_pointee, rebind_body},
 };
 use melior::{
     dialect::llvm,
@@ -222,7 +222,8 @@ impl<'a, Kind> Directive<'a, Kind> {
             (&Source::Given(recipe), _) => {
                 acc.check_op(recipe.op())?;
                 acc.check_value(variable.value)?;
-                recipe.check_type(variable.value.r#type()).map(|()| recipe)?
+                recipe.check_type(variable.value.r#type())?;
+                check_pointee(acc, recipe, variable).map(|()| recipe)?
             }
             (&Source::New(kind, reduction), Some(top)) => {
                 Recipes::new(acc, top.block()).get(kind, variable.clone(), reduction)?
@@ -294,7 +295,7 @@ impl<'a> Acc<'a> {
         let r#type = variable.value.r#type();
         let variable_type = match self.pointer_like(r#type) {
             Ok(pointer) => {
-                match pointer.element_type()?.or(variable.pointee) {
+                match pointer.element_type()?.or(self.pointee_for(variable)?) {
                     // MLIR refuses a pointer to its own type, and this has the same layout.
                     Some(pointee) if pointee == r#type && pointee.is_llvm_pointer_type() => {
                         llvm::r#type::r#struct(self.context(), &[pointee], false)

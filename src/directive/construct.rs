@@ -127,7 +127,7 @@ impl<'a> Directive<'a, Construct<'a>> {
             |op| {
                 let (inside, _) = self.builder.add_block(op, 0, &[])?;
                 body(&inside)?;
-                self.op.terminator().start(&inside, &[]).build().map(drop)
+                inside.close_blocks(op.region(0), self.op.terminator().name(), &[])
             },
         )
     }

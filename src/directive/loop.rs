@@ -157,9 +157,9 @@ impl<'a> Directive<'a, Loop<'a>> {
                 let rest = LoopOp::build(&inside, &values, LoopMode::Sequential)?.op();
                 let (innermost, inner) = inside.add_block(rest, 0, &types(inner))?;
                 body(&innermost, &[outer, inner].concat())?;
-                Kind::Loop.terminator().start(&innermost, &[]).build()?;
+                inside.close_blocks(rest.region(0), Kind::Loop.terminator().name(), &[])?;
             }
-            Kind::Loop.terminator().start(&inside, &[]).build().map(drop)
+            inside.close_blocks(op.region(0), Kind::Loop.terminator().name(), &[])
         })
     }
 

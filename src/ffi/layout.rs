@@ -60,6 +60,18 @@ impl<'a> DataLayout<'a> {
         Some(self.checked_measures(r#type)?.alignment)
     }
 
+    /// Where each field of an `!llvm.struct` starts.
+    pub(crate) fn field_offsets(&self, r#type: Type<'a>) -> Option<Vec<u64>> {
+        let (is_packed, mut end) = (llvm_packing(r#type)?, 0_u64);
+        let place = |field| {
+            let Measures { size, alignment } = self.checked_measures(field)?;
+            let start = end.checked_next_multiple_of(if is_packed { 1 } else { alignment })?;
+            end = start.checked_add(size).filter(|&end| end < SIZE_LIMIT)?;
+            Some(start)
+        };
+        super::llvm::fields(r#type)?.into_iter().map(place).collect()
+    }
+
     fn checked_measures(&self, r#type: Type<'a>) -> Option<Measures> {
         (self.is_valid && self.is_sized(r#type, 0, &mut FxHashMap::default())).then_some(())?;
         self.measures(r#type, &mut FxHashMap::default())

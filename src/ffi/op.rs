@@ -298,6 +298,13 @@ impl<'a> Op<'a> {
         unsafe { sys::maccValueDominates(value.to_raw(), self.raw()) }
     }
 
+    /// Whether `other` is the same kind of operation, and has equal properties.
+    pub(crate) fn has_properties_of(self, other: Op<'_>) -> bool {
+        // SAFETY: both operations are live, and have one name, so their properties have one type.
+        self.name() == other.name()
+            && unsafe { sys::maccOperationsHaveEqualProperties(self.raw(), other.raw()) }
+    }
+
     /// Checks the operation alone, whatever state its surroundings are in.
     pub(crate) fn verify_own_invariants(self) -> bool {
         // SAFETY: the operation is live.

@@ -19,8 +19,9 @@ impl<'a> Builder<'a> {
         body: impl FnOnce(&Self, Value<'a>) -> Result<()>,
     ) -> Result<()> {
         self.or_undo(|| {
-            let (inside, index) = self.open_loop(start, end)?;
-            body(&inside, index)
+            let (op, inside, index) = self.start_for(start, end)?;
+            body(&inside, index)?;
+            self.close_body(op.region(0), "scf.yield", &[])
         })
     }
 
@@ -39,10 +40,9 @@ impl<'a> Builder<'a> {
             let (test, _) = self.add_block(op, 0, &[])?;
             let goes_on = condition(&test)?;
             self.check_condition(goes_on)?;
-            test.op("scf.condition").operands(&[goes_on]).build()?;
-            let (inside, _) = self.add_block(op, 1, &[])?;
-            body(&inside)?;
-            inside.op("scf.yield").build().map(drop)
+            self.close_body(op.region(0), "scf.condition", &[goes_on])?;
+            body(&self.add_block(op, 1, &[])?.0)?;
+            self.close_body(op.region(1), "scf.yield", &[])
         })
     }
 
@@ -55,7 +55,11 @@ impl<'a> Builder<'a> {
         condition: Value<'a>,
         body: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
-        self.or_undo(|| body(&self.open_condition(condition)?))
+        self.or_undo(|| {
+            let op = self.op("scf.if").operands(&[condition]).regions(2).build()?;
+            body(&self.add_block(op, 0, &[])?.0)?;
+            self.close_body(op.region(0), "scf.yield", &[])
+        })
     }
 
     /// Builds a `cf.assert`. Unless the `i1` `condition` holds, the [call](crate::jit::Program::call)
@@ -66,13 +70,6 @@ impl<'a> Builder<'a> {
     pub fn assert(&self, condition: Value<'a>, message: &str) -> Result<()> {
         self.check_condition(condition)?;
         self.op("cf.assert").operands(&[condition]).text("msg", message).build().map(drop)
-    }
-
-    fn check_condition(&self, condition: Value<'a>) -> Result<()> {
-        if condition.r#type() == self.integer_type(1) {
-            return Ok(());
-        }
-        Err(Error::invalid(format!("a condition is an `i1`, not a `{}`", condition.r#type())))
     }
 
     /// The value of one of two branches.
@@ -89,10 +86,10 @@ impl<'a> Builder<'a> {
         self.or_undo(|| {
             let result = self.op("scf.if").operands(&[condition]).regions(2).value(r#type)?;
             let branch = Op::defining(result).expect("a result has an operation");
-            let (inside, _) = self.add_block(branch, 0, &[])?;
-            inside.op("scf.yield").operands(&[if_true(&inside)?]).build()?;
-            let (inside, _) = self.add_block(branch, 1, &[])?;
-            inside.op("scf.yield").operands(&[if_false(&inside)?]).build()?;
+            let first = if_true(&self.add_block(branch, 0, &[])?.0)?;
+            self.close_body(branch.region(0), "scf.yield", &[first])?;
+            let second = if_false(&self.add_block(branch, 1, &[])?.0)?;
+            self.close_body(branch.region(1), "scf.yield", &[second])?;
             Ok(result)
         })
     }
@@ -164,10 +161,21 @@ impl<'a> Builder<'a> {
 
     /// Adds a complete loop. Returns a builder for its body, and its index.
     pub(crate) fn open_loop(&self, start: Value<'a>, end: Value<'a>) -> Result<(Self, Value<'a>)> {
+        let (_, inside, index) = self.start_for(start, end)?;
+        Ok((self.moved_to(inside.op("scf.yield").build()?.before()), index))
+    }
+
+    /// Adds an `scf.for` whose body has no terminator yet, so that melior can append to it. Returns
+    /// the loop, a builder for its body, and its index.
+    pub(crate) fn start_for(
+        &self,
+        start: Value<'a>,
+        end: Value<'a>,
+    ) -> Result<(Op<'a>, Self, Value<'a>)> {
         let step = self.index(1)?;
         let op = self.op("scf.for").operands(&[start, end, step]).regions(1).build()?;
-        let (inside, arguments) = self.open_block(op, &[self.index_type()], "scf.yield")?;
-        Ok((inside, arguments[0]))
+        let (inside, arguments) = self.add_block(op, 0, &[self.index_type()])?;
+        Ok((op, inside, arguments[0]))
     }
 
     /// Like [`Self::open_loop`], with a positive `step`. The loop is made of branches, since a

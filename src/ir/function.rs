@@ -1,6 +1,6 @@
 //! Defining, declaring and calling functions.
 
-use super::{Builder, OpBuilder, types_of};
+use super::{Builder, OpBuilder, exits_of, types_of};
 use crate::{
     Acc, Error, Op, Result, Value,
     ffi::{Position, diagnostics},
@@ -47,8 +47,9 @@ impl<'a> Builder<'a> {
         let fill = |function: Op<'a>| {
             let (inside, values) = self.add_block(function, 0, arguments)?;
             let results = body(&inside, &values)?;
-            inside.op("func.return").operands(&results).build()?;
-            let results = types_of(&results);
+            self.close_blocks(function.region(0), "func.return", &results)?;
+            let exit = exits_of(function.region(0)).pop();
+            let results = types_of(&exit.map_or(results, |exit| exit.operands().collect()));
             self.check_function_attributes(arguments, &results, attributes)?;
             Ok(self.signature(arguments, &results))
         };

@@ -6,6 +6,7 @@
 mod acc;
 pub(crate) mod access_groups;
 mod arithmetic;
+mod blocks;
 mod builder;
 mod cast;
 mod control;
@@ -13,8 +14,10 @@ mod copies;
 pub(crate) mod device_code;
 mod function;
 pub mod gpu;
+pub(crate) mod integers;
 mod memref;
 mod operation;
+pub(crate) mod pointers;
 pub(crate) mod runtime;
 mod scope;
 pub(crate) mod symbols;

@@ -4,7 +4,7 @@ use crate::{
     Acc, Builder, Op, Result, Value,
     dialect::{RebuiltRegion, is_compute, is_loop},
     ffi::{
-        Block, Trait, Use,
+        Block, Position, Trait, Use,
         op_interface::{self, EffectKind, Interface},
     },
     ir::exits_of,
@@ -102,16 +102,20 @@ fn iteration_entry(op: Op<'_>) -> Option<Block<'_>> {
     outer.block()?.region()?.entry()
 }
 
-fn has_constant_size(allocation: Op<'_>) -> bool {
+pub fn has_constant_size(allocation: Op<'_>) -> bool {
     allocation
         .operands()
         .all(|size| Op::defining(size).is_some_and(|it| it.has_trait(Trait::Constant)))
 }
 
-/// Moves an allocation of constant size, with copies of its constants.
 fn move_to_start<'a>(allocation: Op<'a>, entry: Block<'a>) {
+    move_with_constants(allocation, entry.start());
+}
+
+/// Moves an allocation of constant size, with copies of its constants.
+pub fn move_with_constants<'a>(allocation: Op<'a>, position: Position<'a>) {
     let sizes = Vec::from_iter(allocation.operands().filter_map(Op::defining));
-    allocation.move_to(entry.start());
+    allocation.move_to(position);
     for (index, size) in sizes.into_iter().enumerate() {
         Op::insert(size.copy(), allocation.before())
             .results()

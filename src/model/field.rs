@@ -1,7 +1,29 @@
 //! Hands a request for a private copy on to the model of a field.
 
-use crate::{Allocation, Builder, Mappable, Privatization, Result, Value, Variable};
+use crate::{
+    Allocation, Builder, Error, ErrorKind, Mappable, Privatization, Result, Value, Variable,
+};
 use melior::ir::ValueLike;
+use std::cell::Cell;
+
+/// How deep variables may nest. A type that holds itself would otherwise be taken apart for ever.
+const NESTING_LIMIT: usize = 32;
+
+/// Runs `visit`, which goes from a variable to its fields, and may come here again for theirs.
+pub fn descend<T>(visit: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+    let depth = DEPTH.get();
+    if depth == NESTING_LIMIT {
+        let message =
+            format!("structs are nested more than {NESTING_LIMIT} deep, or one contains itself");
+        return Err(Error::new(ErrorKind::LimitExceeded, message));
+    }
+    DEPTH.set(depth + 1);
+    // Models run under guard, so this does not unwind.
+    let result = visit();
+    DEPTH.set(depth);
+    result
+}
 
 /// These serve the model of a type that holds other variables. Each call asks the field's own model
 /// for what this request asks: the same reduction, limits and bounds, unless the field has bounds
@@ -18,7 +40,7 @@ impl<'a> Privatization<'a> {
         original: impl Into<Variable<'a>>,
     ) -> Result<Allocation<'a>> {
         let (model, original, request) = self.for_field(builder, original.into())?;
-        model.private_init(builder, original, &request)
+        descend(|| model.private_init(builder, original, &request))
     }
 
     /// Frees what [`Self::init_field`] took for a field of the copy, if it took anything.
@@ -33,10 +55,10 @@ impl<'a> Privatization<'a> {
             // a scratch region, for the model to look at.
             let scratch = builder.op("scf.execute_region").regions(1).build()?;
             let inside = builder.add_block(scratch, 0, &[])?.0;
-            let copy = model.private_init(&inside, private, &request)?;
+            let copy = descend(|| model.private_init(&inside, private, &request))?;
             if copy.needs_free {
                 request.allocation = Some(copy.value);
-                model.private_destroy(builder, private, &request)?;
+                descend(|| model.private_destroy(builder, private, &request))?;
             }
             scratch.erase();
             Ok(())
@@ -51,7 +73,7 @@ impl<'a> Privatization<'a> {
         destination: Value<'a>,
     ) -> Result<()> {
         let (model, source, request) = self.for_field(builder, source.into())?;
-        model.copy(builder, source, destination, &request)
+        descend(|| model.copy(builder, source, destination, &request))
     }
 
     /// Folds a field of the copy into that of the original.
@@ -62,7 +84,7 @@ impl<'a> Privatization<'a> {
         private: Value<'a>,
     ) -> Result<()> {
         let (model, original, request) = self.for_field(builder, original.into())?;
-        model.combine(builder, original, private, &request)
+        descend(|| model.combine(builder, original, private, &request))
     }
 
     fn for_field(

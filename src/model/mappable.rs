@@ -173,6 +173,7 @@ impl<'a> Mappable<'a> {
     pub fn privatization(self, variable: impl Into<Variable<'a>>) -> Result<Privatization<'a>> {
         let variable: Variable = variable.into();
         self.acc.check_variable(&variable)?;
+        let variable = Variable { pointee: self.acc.pointee_for(&variable)?, ..variable };
         let guard =
             self.guard("MappableModel::variable_info", variable.value, variable.name.as_deref());
         let info = guard.ask(|| self.model.variable_info(self.acc, &variable))?;
@@ -275,6 +276,7 @@ impl<'a> Mappable<'a> {
         variable: &Variable<'a>,
         layout: &DataLayout<'a>,
     ) -> Result<Option<u64>> {
+        let variable = &Variable { pointee: self.acc.pointee_for(variable)?, ..variable.clone() };
         self.guard("MappableModel::size_in_bytes", variable.value, variable.name.as_deref())
             .ask(|| self.model.size_in_bytes(self.acc, variable, layout))
     }

@@ -282,6 +282,18 @@ pub struct Privatization<'a> {
 }
 
 impl<'a> Privatization<'a> {
+    /// What the variable points to, if a clause or its definition says.
+    pub fn pointee(&self) -> Option<Type<'a>> {
+        self.pointee
+    }
+
+    /// The type of the values that [`Self::initial_value`] gives or [`Self::combine`] takes, if the
+    /// request fixes that, as a user-defined reduction does.
+    pub fn operand_type(&self) -> Option<Type<'a>> {
+        let combined = || self.combiner?.region(0).entry()?.arguments().pop();
+        self.fill.or_else(combined).map(|value| value.r#type())
+    }
+
     /// Whether the copy's elements start with a value.
     pub fn has_initial_value(&self) -> bool {
         self.fill.is_some() || self.reduction.is_some()

@@ -19,6 +19,7 @@ mod meaning;
 mod memory_model;
 mod native;
 mod op_model;
+mod pointee;
 mod pointer_like;
 mod pointer_like_model;
 mod reduction;
@@ -38,7 +39,7 @@ pub(crate) use any_mappable::Info;
 pub use attach::KernelPassing;
 pub use category::TypeCategory;
 pub use dynamic::{DynamicType, Parameter};
-pub(crate) use field::field_name;
+pub(crate) use field::{descend, field_name};
 pub(crate) use identity::{Identities, Identity, ViewRoots, addressed_global};
 pub use language::{HostStage, Language, SourceName};
 pub use lowering::Lowering;
@@ -48,6 +49,7 @@ pub use mappable_model::{MappableModel, Privatization};
 pub use meaning::{Meaning, Subscript};
 pub use memory_model::{Behavior, MemoryModel, Provenance};
 pub use op_model::{Effect, OpModel};
+pub use pointee::Pointee;
 pub use pointer_like::PointerLike;
 pub use pointer_like_model::{
     Allocation, AllocationRequest, DEFAULT_STACK_LIMIT, PointerLikeModel,

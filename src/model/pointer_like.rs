@@ -1,7 +1,7 @@
 //! Calls the pointer-like model of any type.
 
 use super::{
-    Allocation, AllocationRequest, PointerLikeModel,
+    Allocation, AllocationRequest, Pointee, PointerLikeModel,
     guard::{Guard, expect_value},
     native::NativeModel,
 };
@@ -85,6 +85,15 @@ impl<'a> PointerLike<'a> {
     pub fn element_type(self) -> Result<Option<Type<'a>>> {
         self.guard("PointerLikeModel::element_type", None)
             .ask(|| Ok(self.model.element_type(self.r#type)))
+    }
+
+    pub(super) fn pointee_of(self, pointer: Value<'a>) -> Result<Option<Pointee<'a>>> {
+        self.guard("PointerLikeModel::pointee_of", Some(pointer)).ask(|| {
+            let Some(pointee) = self.model.pointee_of(self.acc, pointer) else { return Ok(None) };
+            self.acc.check_type(pointee.r#type)?;
+            pointee.count.map_or(Ok(()), |count| self.acc.check_value(count))?;
+            Ok(Some(pointee))
+        })
     }
 
     pub(crate) fn word_width(self) -> Result<Option<u32>> {

@@ -1,7 +1,7 @@
 //! The trait behind MLIR's `PointerLikeType`.
 
 use super::guard::not_provided;
-use crate::{Acc, Builder, Result, TypeCategory, Value};
+use crate::{Acc, Builder, Pointee, Result, TypeCategory, Value};
 use melior::ir::{Type, ValueLike};
 
 /// The size in bytes above which private copies go on the heap, unless an option says otherwise.
@@ -71,6 +71,12 @@ pub const DEFAULT_STACK_LIMIT: u64 = 64 * 1024;
 pub trait PointerLikeModel: Send + Sync + 'static {
     /// What `pointer_type` points to, or none if it is opaque.
     fn element_type<'a>(&self, pointer_type: Type<'a>) -> Option<Type<'a>>;
+
+    /// For an opaque type, all of the variable that starts at `pointer`, if its definition tells.
+    /// Such a variable needs no clause, and a clause on it need give no pointee.
+    fn pointee_of<'a>(&self, acc: Acc<'a>, pointer: Value<'a>) -> Option<Pointee<'a>> {
+        None
+    }
 
     /// The category of the variable that `pointer` points to or into.
     fn category<'a>(

@@ -54,14 +54,16 @@ impl<'a> Section<'a> {
         body: impl FnOnce(&Builder<'a>, &[Value<'a>]) -> Result<()>,
     ) -> Result<()> {
         builder.or_undo(|| {
-            let (mut inside, mut indices) = (*builder, Vec::new());
+            let (mut inside, mut indices, mut loops) = (*builder, Vec::new(), Vec::new());
             for range in self.0.iter().rev() {
-                let (nested, index) = inside.open_loop(range.start, range.end)?;
+                let (r#loop, nested, index) = inside.start_for(range.start, range.end)?;
+                loops.push(r#loop);
                 inside = nested;
                 indices.push(index);
             }
             indices.reverse();
-            body(&inside, &indices)
+            body(&inside, &indices)?;
+            loops.iter().try_for_each(|op| builder.close_body(op.region(0), "scf.yield", &[]))
         })
     }
 

@@ -1,7 +1,10 @@
 //! Where a variable's data lies at run time.
 
 use super::guard::expect_value;
-use crate::{Builder, Comparison, DataLayout, Error, Result, Section, Value, Variable, ffi::llvm};
+use crate::{
+    Builder, Comparison, DataLayout, Error, Result, Section, Value, Variable, ffi::llvm,
+    ir::pointers::DYNAMIC_INDEX,
+};
 use melior::ir::{TypeLike, ValueLike, attribute::DenseI32ArrayAttribute};
 
 /// The memory of a variable or a section; see [`MappableModel::storage`](crate::MappableModel::storage).
@@ -91,7 +94,7 @@ impl<'a> Storage<'a> {
         let pointer = builder.acc().pointer_like(variable.value.r#type())?;
         let (base, layout) =
             (pointer.address(builder, variable.value)?, DataLayout::at(builder.parent()));
-        let pointee = pointer.element_type()?.or(variable.pointee);
+        let pointee = pointer.element_type()?.or(builder.acc().pointee_for(variable)?);
         let nest: Vec<_> = std::iter::successors(pointee, |&outer| llvm::array_element(outer))
             .map_while(|r#type| layout.size_of(r#type))
             .collect();
@@ -137,7 +140,6 @@ impl<'a> Storage<'a> {
 impl<'a> Builder<'a> {
     /// The `!llvm.ptr` that is an `index` of bytes from `address`, inside its object or not.
     pub fn offset_address(&self, address: Value<'a>, bytes: Value<'a>) -> Result<Value<'a>> {
-        const DYNAMIC_INDEX: i32 = i32::MIN;
         if crate::constant_integer(bytes) == Some(0) {
             return Ok(address);
         }

@@ -2,14 +2,10 @@
 
 use super::guard::{Guard, expect_value};
 use crate::{
-    Acc, Allocation, Builder, Error, ErrorKind, MappableModel, Privatization, Result, Storage,
-    TypeCategory, Value, Variable, ffi::types::TypeClass,
+    Acc, Allocation, Builder, Error, MappableModel, Privatization, Result, Storage, TypeCategory,
+    Value, Variable, ffi::types::TypeClass,
 };
 use melior::ir::{Type, ValueLike};
-use std::cell::Cell;
-
-/// How deep structs may nest. A type that holds itself would otherwise be taken apart for ever.
-const NESTING_LIMIT: usize = 32;
 
 /// Takes apart and puts together a struct that is a value, such as one of two slices; see
 /// [`Acc::attach_struct`]. It is called as a [`PointerLikeModel`](crate::PointerLikeModel) is.
@@ -123,21 +119,6 @@ impl<'a> Struct<'a> {
         })
     }
 
-    /// Runs `visit`, which may come to the structs among the fields.
-    pub fn descend<T>(self, visit: impl FnOnce() -> Result<T>) -> Result<T> {
-        thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
-        let depth = DEPTH.get();
-        if depth == NESTING_LIMIT {
-            let message = format!("structs are nested more than {NESTING_LIMIT} deep");
-            return Err(Error::new(ErrorKind::LimitExceeded, message));
-        }
-        DEPTH.set(depth + 1);
-        // Models run under guard, so this does not unwind.
-        let result = visit();
-        DEPTH.set(depth);
-        result
-    }
-
     fn guard(self, method: &'static str, variable: Option<Value<'a>>) -> Guard<'a, 'a> {
         Guard { acc: self.acc, method, r#type: self.r#type, variable, name: None }
     }
@@ -161,7 +142,7 @@ fn for_each_pair<'a>(
     let others = if other == value { fields.clone() } else { model.fields(builder, other)? };
     let pairs = fields.into_iter().zip(others);
     let mut pairs = pairs.filter(|(field, _)| builder.acc().is_variable_type(field.value.r#type()));
-    model.descend(|| pairs.try_for_each(|(field, other)| visit(field, other.value)))
+    pairs.try_for_each(|(field, other)| visit(field, other.value))
 }
 
 impl MappableModel for FieldByField {
@@ -185,7 +166,7 @@ impl MappableModel for FieldByField {
         let model = struct_of(builder, original);
         let init = |field: Variable<'a>| match builder.acc().is_variable_type(field.value.r#type())
         {
-            true => model.descend(|| request.init_field(builder, field)),
+            true => request.init_field(builder, field),
             false => Ok(Allocation::stack(field.value)),
         };
         let copies = model.fields(builder, original)?.into_iter().map(init);

@@ -52,6 +52,7 @@ impl<'a> Builder<'a> {
     /// Gives bounds to a whole variable whose extents a recipe could not otherwise find.
     pub(crate) fn with_known_extents(&self, variable: Variable<'a>) -> Result<Variable<'a>> {
         let model = self.acc().any_mappable(variable.value.r#type())?;
+        let variable = self.with_known_count(variable)?;
         if !variable.bounds.is_empty() || !model.has_unknown_dimensions()? {
             return Ok(variable);
         }

@@ -1,6 +1,9 @@
 //! Gives the clauses of a module their recipes.
 
-use super::{Recipe, RecipeKind, Recipes, alignment::alignment_of, budget::stack_limits, rebuild};
+use super::{
+    Recipe, RecipeKind, Recipes, alignment::alignment_of, budget::stack_limits, check_pointee,
+    rebuild,
+};
 use crate::{
     Acc, Error, Op, Reduction, Result, Variable,
     dialect::{DataEntry, DirectiveOp, PrivateClause, module},
@@ -165,6 +168,8 @@ impl<'a> Assigner<'a> {
         if let Some(given) = self.named_recipe(clause, table)? {
             let is_outdated = || {
                 stack_limit != DEFAULT_STACK_LIMIT
+                    || given.pointee().is_none()
+                        && acc.is_opaque_pointer(clause.original().r#type())
                     || alignment_of(acc, clause, table, &mut self.symbols).is_some()
             };
             let is_replaced = self.replace.applies_to(acc, clause, is_outdated)?;
@@ -174,12 +179,19 @@ impl<'a> Assigner<'a> {
             }
             if !is_replaced || clause.kind() == RecipeKind::Reduction && reduction.is_none() {
                 self.used.insert(given.op());
-                return given.check_type(clause.private().r#type());
+                given.check_type(clause.private().r#type())?;
+                // A default recipe is looked at again, and replaced, once the target is known.
+                let is_final = self.replace == Replace::ForTarget || !clause.has_default_recipe();
+                let variable = variable_of(clause.entry());
+                return if is_final { check_pointee(acc, given, &variable) } else { Ok(()) };
             }
             self.replaced.insert(given.op());
         }
         let variable = acc.before(clause.op()).with_known_extents(variable_of(clause.entry()))?;
         clause.entry().set_bounds(&variable.bounds);
+        if clause.entry().pointee().is_none() {
+            clause.entry().set_pointee(acc.mapping(&variable)?.variable_type);
+        }
         give_type_of_original(clause)?;
         let alignment = alignment_of(acc, clause, table, &mut self.symbols);
         let recipes = self.tables.entry(table).or_insert_with(|| {

@@ -20,9 +20,12 @@ pub fn stack_limits<'a>(
         let (entry, r#type) = (site.clause.entry(), site.clause.original().r#type());
         // A section on the stack takes the room of its whole variable. An error in measuring it is
         // reported later, when the recipe is filled.
-        let size = *known.entry((r#type, entry.pointee())).or_insert_with(|| {
-            whole_size(acc, &variable_of(entry)).or_else(|| layout.size_of(entry.pointee()?))
-        });
+        let measure =
+            || whole_size(acc, &variable_of(entry)).or_else(|| layout.size_of(entry.pointee()?));
+        let size = match acc.is_opaque_pointer(r#type) {
+            true => measure(),
+            false => *known.entry((r#type, entry.pointee())).or_insert_with(measure),
+        };
         if let Some(size) = size.filter(|&size| size <= limits[index]) {
             frames.entry(site.frame).or_default().push((size, index));
         }
@@ -40,8 +43,12 @@ pub fn stack_limits<'a>(
     limits
 }
 
-/// The constant size of a variable, whatever section of it is named.
+/// The constant size of a variable, whatever section of it is named. An opaque pointer's variable
+/// has no other size than that of its section.
 pub fn whole_size<'a>(acc: Acc<'a>, variable: &Variable<'a>) -> Option<u64> {
-    let whole = Variable { bounds: Vec::new(), ..variable.clone() };
+    let mut whole = variable.clone();
+    if !acc.is_opaque_pointer(whole.value.r#type()) {
+        whole.bounds.clear();
+    }
     acc.any_mappable(whole.value.r#type()).ok()?.size_in(&whole, &DataLayout::at(None)).ok()?
 }

@@ -165,6 +165,7 @@ impl<'a> Recipes<'a> {
                 .at(source.location())
         })?;
         self.create(RecipeKind::Private, r#type, None, source.location(), |_, recipe| {
+            recipe.set_pointee(firstprivate.pointee());
             for region in [RecipeRegion::Init, RecipeRegion::Destroy] {
                 firstprivate.region(region).with_copy(|copy| recipe.region(region).take_body(copy));
             }
@@ -184,7 +185,7 @@ impl<'a> Recipes<'a> {
         let key = Key {
             kind,
             r#type,
-            pointee: variable.pointee,
+            pointee: acc.pointee_for(&variable)?,
             reduction,
             bound_count: variable.bounds.len(),
             stack_limit: self.stack_limit,

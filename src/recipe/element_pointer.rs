@@ -5,6 +5,7 @@ use crate::{
     Acc, Builder, DataLayout, Error, Op, Result, Value,
     dialect::{DataEntry, Kind, PrivateClause, Redirection},
     ffi::{Use, attribute, types::type_name},
+    ir::pointers::DYNAMIC_INDEX,
 };
 use melior::ir::{
     Type, ValueLike,
@@ -14,9 +15,6 @@ use std::iter;
 
 const INDICES: &str = "rawConstantIndices";
 const POINTEE: &str = "elem_type";
-
-/// This marks, among the constant indices, an index that is an operand.
-const DYNAMIC: i32 = i32::MIN;
 
 #[derive(Clone, Copy)]
 pub struct ElementPointer<'a>(Op<'a>);
@@ -112,7 +110,7 @@ impl<'a> ElementPointer<'a> {
             .number("predicate", UNSIGNED_LESS)
             .value(builder.integer_type(1))?;
         let bytes = builder.integer_type(8);
-        let in_copy = select(&builder, &[clause.private(), offset], bytes, &[DYNAMIC])?;
+        let in_copy = select(&builder, &[clause.private(), offset], bytes, &[DYNAMIC_INDEX])?;
         let choice = builder.op("llvm.select").operands(&[is_inside, in_copy, otherwise]);
         let choice = choice.results(&[address.r#type()]).build()?;
         Redirection::new(acc.context(), choice);
@@ -131,8 +129,8 @@ impl<'a> ElementPointer<'a> {
             && is_first(other)
             && self.pointee() == other.pointee()
             && indices
-                .find(|&(own, others)| own != others || own == DYNAMIC)
-                .is_some_and(|(own, others)| own != DYNAMIC && others != DYNAMIC)
+                .find(|&(own, others)| own != others || own == DYNAMIC_INDEX)
+                .is_some_and(|(own, others)| own != DYNAMIC_INDEX && others != DYNAMIC_INDEX)
     }
 }
 

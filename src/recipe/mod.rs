@@ -10,6 +10,7 @@ mod cache;
 mod copy_views;
 mod element_pointer;
 mod name;
+mod pointee;
 mod rebind;
 mod rebuild;
 mod regions;
@@ -22,5 +23,6 @@ pub(crate) use assign::{
 };
 pub(crate) use budget::whole_size;
 pub use cache::Recipes;
+pub(crate) use pointee::check_pointee;
 pub(crate) use rebind::{rebind_all, rebind_body};
 pub(crate) use rebuild::reduction_of;

@@ -33,6 +33,7 @@ pub fn fill_with<'a>(
     init: impl FnOnce(&Builder<'a>, Value<'a>, &Privatization<'a>) -> Result<Allocation<'a>>,
     combine: impl FnOnce(&Builder<'a>, [Value<'a>; 2], &Privatization<'a>) -> Result<()>,
 ) -> Result<()> {
+    recipe.set_pointee(request.pointee.filter(|_| builder.acc().is_opaque_pointer(request.r#type)));
     let bounds = crate::ir::types_of(&request.bounds);
     let open = |region: RecipeRegion,
                 variables: usize,

@@ -82,18 +82,14 @@ impl<'a> Recipes<'a> {
             if !request.bounds.is_empty() {
                 return Err(Error::unsupported("a section is reduced by `reduction_with` alone"));
             }
-            let if_present = |inside: &Builder<'a>, variable, request: &Privatization<'a>| {
-                let condition = model.is_present(inside, variable, request)?;
-                condition.map_or(Ok(*inside), |condition| inside.open_condition(condition))
-            };
             let init = |inside: &Builder<'a>, original, request: &Privatization<'a>| {
                 let copy = model.private_init(inside, original, request)?;
-                let inside = if_present(inside, original, request)?;
-                inside.verified(|| identity(&inside, copy.value)).map(|()| copy)
+                let is_present = model.is_present(inside, original, request)?;
+                verified_if(inside, is_present, |it| identity(it, copy.value)).map(|()| copy)
             };
             let fold = |inside: &Builder<'a>, [into, from]: [_; 2], request: &Privatization<'a>| {
-                let inside = if_present(inside, into, request)?;
-                inside.verified(|| combine(&inside, into, from))
+                let is_present = model.is_present(inside, into, request)?;
+                verified_if(inside, is_present, |it| combine(it, into, from))
             };
             fill_with(builder, recipe, model, request, init, fold)
         })
@@ -115,4 +111,16 @@ impl<'a> Recipes<'a> {
             module::verify(acc, recipe.op(), "invalid reduction")
         })
     }
+}
+
+/// Builds and verifies `body`, which runs only where `condition` holds, if there is one.
+fn verified_if<'a>(
+    builder: &Builder<'a>,
+    condition: Option<Value<'a>>,
+    body: impl FnOnce(&Builder<'a>) -> Result<()>,
+) -> Result<()> {
+    builder.verified(|| match condition {
+        Some(condition) => builder.if_then(condition, body),
+        None => body(builder),
+    })
 }

@@ -12,6 +12,7 @@ use crate::{
     Meaning, Op, Provenance, Result, Subscript, Value,
     analysis::Transfer,
     ffi::{attribute, types::MemRef},
+    ir::pointers::{Displacement, Scaled, accessed_bytes},
 };
 use melior::ir::{TypeLike, ValueLike};
 
@@ -37,6 +38,11 @@ pub enum Step {
     },
     /// The step from a descriptor to the memory that it owns in this epoch.
     Owned(Epoch),
+    /// So many bytes, at an offset from an opaque pointer. This is the only step of its address.
+    Bytes {
+        offset: Polynomial,
+        size: u64,
+    },
 }
 
 #[derive(Clone)]
@@ -45,13 +51,48 @@ pub struct Located<'a> {
     pub base: Value<'a>,
 }
 
+impl Located<'_> {
+    pub fn is_of_bytes(&self) -> bool {
+        matches!(self.address.steps[..], [Step::Bytes { .. }])
+    }
+}
+
 impl<'a> Terms<'_, 'a> {
-    pub fn address_of_transfer(&mut self, transfer: &Transfer<'a>) -> Result<Located<'a>> {
+    /// The address of the load or store `op`.
+    pub fn address_of_transfer(
+        &mut self,
+        op: Op<'a>,
+        transfer: &Transfer<'a>,
+    ) -> Result<Located<'a>> {
+        if let Some(found) = self.address_of_bytes(op, transfer.variable)? {
+            return Ok(found);
+        }
         let mut steps = Vec::new();
         for &subscript in &transfer.subscripts {
             steps.push(Step::At(self.of(subscript)?));
         }
         self.select(transfer.variable, None, steps, MOST_PARTS)
+    }
+
+    /// The bytes that `op` accesses at `pointer`, if that is an `!llvm.ptr` and their number is known.
+    /// The types that a `getelementptr` names promise nothing, so only its arithmetic counts.
+    pub fn address_of_bytes(
+        &mut self,
+        op: Op<'a>,
+        pointer: Value<'a>,
+    ) -> Result<Option<Located<'a>>> {
+        let Some(size) = accessed_bytes(op, &self.layout) else { return Ok(None) };
+        let Displacement { base, constant, subscripts } =
+            Displacement::of_chain(pointer, &self.layout);
+        let mut offset = Polynomial::constant(constant).if_small();
+        for Scaled { subscript, stride } in subscripts {
+            let term = self.of_subscript(subscript, op)? * Polynomial::constant(stride);
+            offset = offset.zip(term.if_small()).and_then(|(sum, term)| (sum + term).if_small());
+        }
+        let (base, offset) = offset.map_or((pointer, Polynomial::default()), |it| (base, it));
+        let mut found = self.follow(base, 0)?;
+        found.address.steps.push(Step::Bytes { offset, size });
+        Ok(Some(found))
     }
 
     /// The address that an operation keeps within if it is given `variable`. A view of a memref
@@ -63,7 +104,7 @@ impl<'a> Terms<'_, 'a> {
     pub fn address_varies_in(&self, address: &Address) -> usize {
         let varies_in = |step: &Step| match step {
             Step::Field(_) => 0,
-            Step::At(index) => self.varies_in(index.symbols()),
+            Step::At(index) | Step::Bytes { offset: index, .. } => self.varies_in(index.symbols()),
             Step::Range { origin, stride } => {
                 self.varies_in(origin.symbols().chain(stride.symbols()))
             }
@@ -188,7 +229,7 @@ fn within_section(steps: &mut [Step], subscripts: &[Step]) -> Option<()> {
             Step::Range { origin, stride: inner } => {
                 Step::Range { origin: at(origin)?, stride: (stride * inner).if_small()? }
             }
-            Step::Field(_) | Step::Owned(_) => return None,
+            Step::Field(_) | Step::Owned(_) | Step::Bytes { .. } => return None,
         };
     }
     subscripts.next().is_none().then_some(())

@@ -18,6 +18,9 @@ pub struct CheckedVariable<'a> {
     /// The operations in the loop that compute `variable`, the last one first. None of them
     /// accesses memory, so they can be repeated ahead of the loop.
     pub inputs: Vec<Op<'a>>,
+    /// For an opaque pointer, which does not say where its variable ends, the loop's accesses, each
+    /// with its address.
+    pub accesses: Vec<(Op<'a>, Value<'a>)>,
 }
 
 impl<'a> Prover<'_, 'a> {
@@ -47,9 +50,12 @@ impl<'a> Prover<'_, 'a> {
             match acc.meaning(op)? {
                 _ if addressed_global(op).is_some() => break,
                 Some(Meaning::Part { base, .. }) if op.operand_count() == 1 => current = base,
+                _ if let ("llvm.extractvalue", Some(whole)) = (op.name(), op.operand(0)) => {
+                    current = whole
+                }
                 _ => return Ok(None),
             }
         }
-        Ok(Some(CheckedVariable { identity, variable, inputs }))
+        Ok(Some(CheckedVariable { identity, variable, inputs, accesses: Vec::new() }))
     }
 }

@@ -217,7 +217,9 @@ impl<'a> Liveness<'a> {
             let accesses = without_own_reads(analysis, &Vec::from_iter(accesses()))?;
             let is_setter =
                 |access: &Access<'a>| match (Transfer::of(acc, access.op)?, access.value) {
-                    (Some(store), _) => Ok(store.subscripts.is_empty() && is_whole(store.variable)),
+                    (Some(store), _) => {
+                        Ok(Transfer::is_whole(acc, access.op)? && is_whole(store.variable))
+                    }
                     (None, Some(given)) => {
                         Ok(is_whole(given) && analysis.is_undefined_by(access.op, given)?)
                     }

@@ -28,6 +28,7 @@ mod polynomial;
 mod scalars;
 mod solver;
 mod terms;
+mod unsigned;
 mod updates;
 
 pub use alias_checks::CheckedVariable;
@@ -175,7 +176,12 @@ impl<'r, 'a> Prover<'r, 'a> {
             let transfer =
                 Transfer::of(acc, access.op)?.filter(|it| Some(it.variable) == access.value);
             let located = match (&transfer, access.value) {
-                (Some(transfer), _) => Some(self.terms.address_of_transfer(transfer)?),
+                (Some(transfer), _) => Some(self.terms.address_of_transfer(access.op, transfer)?),
+                (None, Some(value))
+                    if let Some(it) = self.terms.address_of_bytes(access.op, value)? =>
+                {
+                    Some(it)
+                }
                 // Any other operation may go on through the pointers that it finds.
                 (None, Some(value)) if access.root().is_identified() => {
                     Some(self.terms.address_of(value)?)
@@ -186,7 +192,9 @@ impl<'r, 'a> Prover<'r, 'a> {
                 located.filter(|it| self.terms.facts[it.address.base].varies_in < *span.start());
             let is_in_base = match access.footprint.content {
                 Content::Address | Content::Numbers => false,
-                Content::Any => transfer.is_some(),
+                Content::Any => {
+                    transfer.is_some() || located.as_ref().is_some_and(Located::is_of_bytes)
+                }
                 Content::Number(_) => true,
             };
             let is_owned =
@@ -291,6 +299,11 @@ impl<'r, 'a> Prover<'r, 'a> {
                     )));
                 }
             }
+        }
+        for checked in alias_checks.iter_mut().flatten() {
+            let is_own = |it: &Located| it.address.base == checked.identity && it.is_of_bytes();
+            let own = references.iter().filter(|it| it.located.as_ref().is_some_and(is_own));
+            checked.accesses.extend(own.filter_map(|it| Some((it.access.op, it.access.value?))));
         }
         Ok(Ok(alias_checks))
     }

@@ -62,6 +62,20 @@ impl Polynomial {
         self.terms().map(|(monomial, factor)| (renamed(monomial), factor)).collect()
     }
 
+    /// Writes the polynomial as `unit * quotient + rest`, where the quotient has no constant term and
+    /// the unit is as great as it can be. That is zero for a constant.
+    pub fn factored(&self) -> (i128, Self, i128) {
+        let varying = || self.terms().filter(|(monomial, _)| !monomial.is_empty());
+        let unit = varying().fold(0, |mut unit, (_, mut factor)| {
+            while factor != 0 {
+                (unit, factor) = (factor, unit % factor);
+            }
+            unit.abs()
+        });
+        let quotient = varying().map(|(monomial, factor)| (monomial.clone(), factor / unit));
+        (unit, quotient.collect(), self.0.get(&Monomial::new()).copied().unwrap_or(0))
+    }
+
     /// Returns the quotient, and the terms that do not hold `divisor`.
     pub fn divided_by(&self, divisor: Symbol) -> (Self, Self) {
         let (mut quotient, mut rest) = (Self::default(), Self::default());

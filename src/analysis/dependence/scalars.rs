@@ -55,7 +55,7 @@ impl<'a> Prover<'_, 'a> {
         for access in accesses {
             // A callee may keep the address of a variable that pointers can reach.
             let is_plain = access.clause.is_some()
-                || Transfer::of(acc, access.op)?.is_some()
+                || Transfer::is_whole(acc, access.op)?
                 || access.footprint.place.rules.is_exclusive && access.op.regions().len() == 0;
             if !is_plain || access.action() == Action::Atomic {
                 return Ok(Err(Reason::Dependence(access.dependence_with(acc, access))));

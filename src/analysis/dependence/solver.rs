@@ -12,10 +12,12 @@ use super::{
 };
 use crate::ffi::presburger;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::RangeInclusive;
 
 /// The solver's time grows exponentially with the variables, and is spent anew on each system.
 const MOST_VARIABLES: usize = 24;
 const MOST_SYSTEMS: usize = 512;
+const MOST_DISTANCES: i128 = 16;
 
 /// A symbol that changes during the loop is two unknowns, one for each of the iterations. Unknown
 /// `2 * symbol + 1` is that of the second.
@@ -35,6 +37,12 @@ impl<'r> Solver<'r> {
     /// Whether two different iterations may come to the same memory. The addresses must have the
     /// same base, and that must be loop-invariant.
     pub fn may_meet(&mut self, first: &Address, second: &Address) -> bool {
+        if let ([Step::Bytes { offset, size }], [Step::Bytes { offset: other, size: others }]) =
+            (&first.steps[..], &second.steps[..])
+        {
+            let distance = self.in_iteration(offset, 0) - self.in_iteration(other, 1);
+            return self.may_lie_in(distance, 1 - i128::from(*size)..=i128::from(*others) - 1);
+        }
         let mut equations = Vec::new();
         for pair in first.steps.iter().zip(&second.steps).filter(|_| first.is_injective) {
             match pair {
@@ -47,6 +55,25 @@ impl<'r> Solver<'r> {
                 _ => break,
             }
         }
+        self.may_all_be_zero(equations)
+    }
+
+    /// Whether a distance in bytes may be in `range`. Its factors have a common divisor, such as the
+    /// size of an element, which leaves few values to try: for `a[i].x` and `a[j].y` there is none.
+    fn may_lie_in(&mut self, distance: Polynomial, range: RangeInclusive<i128>) -> bool {
+        let (unit, quotient, rest) = distance.factored();
+        if unit == 0 {
+            return range.contains(&rest);
+        }
+        let first = -(rest - range.start()).div_euclid(unit);
+        let last = (range.end() - rest).div_euclid(unit);
+        last - first >= MOST_DISTANCES
+            || (first..=last).any(|value| {
+                self.may_all_be_zero(vec![quotient.clone() - Polynomial::constant(value as i64)])
+            })
+    }
+
+    fn may_all_be_zero(&mut self, equations: Vec<Polynomial>) -> bool {
         // Equal subscripts may force the two iterations to be the same one, as `a(i)` and `a(i)`
         // do.
         let is_pinned = |&induction: &Symbol| equations.contains(&self.distance(induction));

@@ -10,12 +10,16 @@ use super::{
     polynomial::{Polynomial, Symbol},
 };
 use crate::{
-    Meaning, Op, Result, Value,
+    DataLayout, Meaning, Op, Result, Value,
     analysis::{Analysis, Code, Transfer},
     constant_integer,
     dialect::{LoopOp, is_acc_op},
-    ffi::{Block, ValueExt, ValueKey, attribute::has_no_signed_wrap, op_interface},
-    ir::{has_many_blocks, integer_width, is_in_entry_block, is_unsigned},
+    ffi::{Block, ValueExt, ValueKey, op_interface},
+    ir::{
+        has_many_blocks, integer_width,
+        integers::{Computation, arith_name},
+        is_in_entry_block, is_unsigned,
+    },
 };
 use melior::ir::{Attribute, Type, TypeLike, ValueLike};
 use rustc_hash::FxHashMap;
@@ -34,15 +38,16 @@ pub struct Facts {
     pub zero: Vec<Polynomial>,
     /// Polynomials that are known to be at least zero.
     pub nonnegative: Vec<Polynomial>,
-    /// The two values of which the symbol is the greater, if it is a maximum.
-    greater_of: Option<[Polynomial; 2]>,
+    /// The two values of which the symbol is one, if it is a maximum or a selection.
+    one_of: Option<[Polynomial; 2]>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Key<'a> {
+pub enum Key<'a> {
     Value(ValueKey),
     Computed(&'a str, Vec<Attribute<'a>>, Vec<Polynomial>, usize, Type<'a>),
-    Loaded(Address, Epoch),
+    Loaded(Address, Epoch, Type<'a>),
+    Natural(Polynomial, i64, bool),
     Wrapped(Polynomial, u32),
 }
 
@@ -59,6 +64,7 @@ pub struct Terms<'r, 'a> {
     pub analysis: &'r mut Analysis<'a>,
     pub code: &'r Code<'a>,
     pub facts: Vec<Facts>,
+    pub layout: DataLayout<'a>,
     symbols: FxHashMap<Key<'a>, Symbol>,
     known: FxHashMap<ValueKey, Polynomial>,
     depth: usize,
@@ -67,7 +73,8 @@ pub struct Terms<'r, 'a> {
 impl<'r, 'a> Terms<'r, 'a> {
     pub fn new(analysis: &'r mut Analysis<'a>, code: &'r Code<'a>) -> Self {
         let (symbols, known) = Default::default();
-        Self { analysis, code, facts: Vec::new(), symbols, known, depth: 0 }
+        let layout = DataLayout::at(Some(code.owner));
+        Self { analysis, code, facts: Vec::new(), layout, symbols, known, depth: 0 }
     }
 
     pub fn varies_in(&self, symbols: impl Iterator<Item = Symbol>) -> usize {
@@ -97,12 +104,17 @@ impl<'r, 'a> Terms<'r, 'a> {
     }
 
     /// The symbol for `key`, and whether it is new.
-    fn intern(&mut self, key: Key<'a>, varies_in: usize, r#type: Type<'a>) -> (Symbol, bool) {
+    pub fn intern(
+        &mut self,
+        key: Key<'a>,
+        varies_in: usize,
+        r#type: impl Into<Option<Type<'a>>>,
+    ) -> (Symbol, bool) {
         let next = self.facts.len();
         let symbol = *self.symbols.entry(key).or_insert(next);
         if symbol == next {
             let mut facts = Facts { varies_in, ..Facts::default() };
-            if let Some(width) = narrow_width(r#type) {
+            if let Some(width) = r#type.into().and_then(narrow_width) {
                 let [own, half] =
                     [Polynomial::symbol(symbol), Polynomial::constant(1 << (width - 1))];
                 facts.nonnegative.push(own.clone() + half.clone());
@@ -115,7 +127,7 @@ impl<'r, 'a> Terms<'r, 'a> {
 
     /// A new symbol for any integer, which may change whenever the operation at `varies_in`
     /// repeats.
-    fn helper(&mut self, varies_in: usize) -> Polynomial {
+    pub fn helper(&mut self, varies_in: usize) -> Polynomial {
         self.facts.push(Facts { varies_in, ..Facts::default() });
         Polynomial::symbol(self.facts.len() - 1)
     }
@@ -146,7 +158,11 @@ impl<'r, 'a> Terms<'r, 'a> {
             let (own, facts) = (Polynomial::symbol(symbol), &mut self.facts[symbol]);
             let gap = |other| if is_greater { own.clone() - other } else { other - own.clone() };
             facts.nonnegative.extend(both.clone().map(gap));
-            facts.greater_of = is_greater.then_some(both);
+            facts.one_of = Some(both);
+        } else if is_new
+            && let ("arith.select", Some(both)) = (arith_name(op), op.operand(1).zip(op.operand(2)))
+        {
+            self.facts[symbol].one_of = Some([self.of(both.0)?, self.of(both.1)?]);
         }
         if is_new && let Some((dividend, divisor)) = floor_division(op) {
             let rest =
@@ -161,8 +177,20 @@ impl<'r, 'a> Terms<'r, 'a> {
         if let Some(constant) = constant_integer(value) {
             return Ok(Polynomial::constant(constant).if_small());
         }
-        let (meaning, operands) = (self.analysis.acc().meaning(op)?, Vec::from_iter(op.operands()));
-        let source = match (op.name(), &meaning) {
+        let (acc, computation) = (self.analysis.acc(), Computation::of(value));
+        let Some(computation @ Computation { name, op: source, .. }) = computation else {
+            return Ok(None);
+        };
+        let (meaning, operands) = (acc.meaning(op)?, Vec::from_iter(source.operands()));
+        let is_exact = || {
+            narrow_width(value.r#type()).is_none()
+                || matches!(meaning, Some(Meaning::NoOverflow))
+                || computation.cannot_wrap(acc, false)
+        };
+        if let ("arith.extui", &[source]) = (name, &operands[..]) {
+            return is_signed(source.r#type()).then(|| self.of_unsigned(source)).transpose();
+        }
+        let source = match (name, &meaning) {
             ("arith.extsi" | "arith.trunci" | "arith.index_cast" | "index.casts", _) => {
                 op.operand(0)
             }
@@ -172,24 +200,27 @@ impl<'r, 'a> Terms<'r, 'a> {
         if let Some(source) = source.filter(|source| is_signed(source.r#type())) {
             let term = self.of(source)?;
             let width = |value: Value| narrow_width(value.r#type()).unwrap_or(64);
-            return Ok(Some(if width(value) < width(source) {
-                self.wrapped(term, value)
-            } else {
-                term
-            }));
+            return Ok(Some(
+                if width(value) < width(source) && !computation.cannot_wrap(acc, false) {
+                    self.wrapped(term, value)
+                } else {
+                    term
+                },
+            ));
         }
         let &[left, right] = &operands[..] else { return Ok(None) };
-        let term = match (op.name(), constant_integer(right)) {
+        let term = match (name, constant_integer(right)) {
             ("arith.addi" | "index.add", _) => self.of(left)? + self.of(right)?,
             ("arith.subi" | "index.sub", _) => self.of(left)? - self.of(right)?,
             ("arith.muli" | "index.mul", _) => self.of(left)? * self.of(right)?,
             ("arith.shli", Some(bits @ 0..32)) => self.of(left)? * Polynomial::constant(1 << bits),
-            ("arith.divsi", Some(1)) => return self.of(left).map(Some),
+            // A loop's count is cut to the greatest signed number, which no count that ends can pass.
+            ("arith.divsi", Some(1)) | ("arith.minui", Some(i64::MAX)) => {
+                return self.of(left).map(Some);
+            }
             _ => return Ok(None),
         };
-        let is_exact = matches!(meaning, Some(Meaning::NoOverflow))
-            || op.attribute("overflowFlags").is_some_and(has_no_signed_wrap);
-        Ok(term.if_small().map(|term| if is_exact { term } else { self.wrapped(term, value) }))
+        Ok(term.if_small().map(|term| if is_exact() { term } else { self.wrapped(term, value) }))
     }
 
     /// The value of `term` once it has wrapped around in the type of `value`.
@@ -217,17 +248,18 @@ impl<'r, 'a> Terms<'r, 'a> {
         if self.code.position(op).is_none() {
             return Ok(None);
         }
-        let address = self.address_of_transfer(load)?.address;
+        let address = self.address_of_transfer(op, load)?.address;
         if let Some(store) = self.only_source(op)
             && let Some(transfer) = Transfer::of(self.analysis.acc(), store)?
             && let Some(stored) = transfer.stored.filter(|it| it.r#type() == value.r#type())
-            && self.address_of_transfer(&transfer)?.address == address
+            && self.address_of_transfer(store, &transfer)?.address == address
         {
             return self.of(stored).map(Some);
         }
         let Some(epoch) = self.epoch(op) else { return Ok(None) };
         let varies_in = self.address_varies_in(&address).max(epoch.scope);
-        let (symbol, _) = self.intern(Key::Loaded(address, epoch), varies_in, value.r#type());
+        let (symbol, _) =
+            self.intern(Key::Loaded(address, epoch, value.r#type()), varies_in, value.r#type());
         Ok(Some(Polynomial::symbol(symbol)))
     }
 
@@ -302,7 +334,7 @@ impl<'r, 'a> Terms<'r, 'a> {
         start: &Polynomial,
         is_inclusive: bool,
     ) -> Polynomial {
-        let both = end.as_symbol().and_then(|symbol| self.facts[symbol].greater_of.clone());
+        let both = end.as_symbol().and_then(|symbol| self.facts[symbol].one_of.clone());
         let is_unreached = |end: &Polynomial| {
             (start.clone() - end.clone()).as_constant() >= Some(is_inclusive.into())
         };
@@ -315,7 +347,7 @@ impl<'r, 'a> Terms<'r, 'a> {
 
 /// Whether `op` gives the greater or the lesser of two signed integers.
 fn extreme(op: Op<'_>) -> Option<(bool, [Value<'_>; 2])> {
-    let is_greater = match op.name() {
+    let is_greater = match arith_name(op) {
         "arith.maxsi" => true,
         "arith.minsi" => false,
         _ => {
@@ -339,6 +371,6 @@ fn is_signed(r#type: Type<'_>) -> bool {
     r#type.is_index() || !is_unsigned(r#type) && matches!(integer_width(r#type), Some(2..=32 | 64))
 }
 
-fn narrow_width(r#type: Type<'_>) -> Option<u32> {
+pub fn narrow_width(r#type: Type<'_>) -> Option<u32> {
     integer_width(r#type).filter(|&width| width <= 32 && is_signed(r#type))
 }

@@ -15,6 +15,7 @@ use crate::{
     analysis::{Access, Action, Transfer},
     constant_integer,
     ffi::{ValueExt, ValueKey},
+    ir::integers::arith_name,
     recipe::reduction_of,
 };
 use melior::ir::{Type, ValueLike};
@@ -100,7 +101,7 @@ impl<'a> Terms<'_, 'a> {
         for &op in &ops {
             let meaning = acc.meaning(op)?;
             let is_partial = Vec::from_iter(op.operands().map(|it| partial.contains(&it.key())));
-            let found = match (op.name(), &is_partial[..], meaning) {
+            let found = match (arith_name(op), &is_partial[..], meaning) {
                 (_, [true], Some(Meaning::Truth(_))) => {
                     is_logical = true;
                     None
@@ -219,7 +220,7 @@ fn only_chooses(comparison: Op<'_>, partial: &FxHashSet<ValueKey>) -> bool {
 /// Recognizes a selection of the greater or the lesser of two values, and returns both.
 pub fn choice(select: Op<'_>) -> Option<(Reduction, [Value<'_>; 2])> {
     let comparison =
-        Op::defining(select.operand(0)?).filter(|_| select.name() == "arith.select")?;
+        Op::defining(select.operand(0)?).filter(|_| arith_name(select) == "arith.select")?;
     let both = [select.operand(1)?, select.operand(2)?];
     let takes_first = comparison.operands().eq(both);
     let is_pair = takes_first || comparison.operands().eq([both[1], both[0]]);
@@ -229,7 +230,8 @@ pub fn choice(select: Op<'_>) -> Option<(Reduction, [Value<'_>; 2])> {
 /// The extremum that results from taking one operand wherever `comparison` holds: the first if
 /// `takes_first`, and else the second.
 fn ordering(comparison: Op<'_>, takes_first: bool) -> Option<Reduction> {
-    let (is_greater, is_unsigned) = match (comparison.name(), comparison.number("predicate")?) {
+    let (is_greater, is_unsigned) = match (arith_name(comparison), comparison.number("predicate")?)
+    {
         ("arith.cmpf", 2 | 3) | ("arith.cmpi", 4 | 5) => (true, false),
         ("arith.cmpf", 4 | 5) | ("arith.cmpi", 2 | 3) => (false, false),
         ("arith.cmpi", predicate @ 6..=9) => (predicate >= 8, true),

@@ -77,7 +77,7 @@ fn split_one<'a>(
     if entry.holder().is_some() {
         return Err(Error::invalid("a struct has no address that a pointer could hold"));
     }
-    fields.leaves(whole, &mut leaves);
+    fields.leaves(whole, &mut leaves)?;
     let users = entry.result().uses().into_iter().map(|r#use| r#use.user);
     let directives = Vec::from_iter(users.filter_map(DirectiveOp::of));
     let exits = Vec::from_iter(entry.exits());

@@ -4,7 +4,7 @@ use crate::{
     Acc, Builder, Op, Result, Value, Variable,
     dialect::{DataEntry, DirectiveOp, marks},
     ffi::{Block, Region, Trait, ValueExt, ValueKey},
-    model::{Struct, field_name},
+    model::{Struct, descend, field_name},
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,17 +55,17 @@ impl<'a> Fields<'a> {
     }
 
     /// The variables that `whole` is made of, through the structs among its fields.
-    pub fn leaves(&self, whole: Variable<'a>, leaves: &mut Vec<Variable<'a>>) {
+    pub fn leaves(&self, whole: Variable<'a>, leaves: &mut Vec<Variable<'a>>) -> Result<()> {
         let Some(fields) = self.of(whole.value) else {
             if self.acc.is_variable_type(whole.value.r#type()) {
                 leaves.push(whole);
             }
-            return;
+            return Ok(());
         };
-        for field in fields {
+        fields.iter().try_for_each(|field| {
             let name = field_name(whole.name.as_deref(), field.name.as_deref());
-            self.leaves(Variable { name, ..field.clone() }, leaves);
-        }
+            descend(|| self.leaves(Variable { name, ..field.clone() }, leaves))
+        })
     }
 
     /// Builds a struct of the type of `like` from `fields`.
@@ -108,7 +108,7 @@ impl<'a> Fields<'a> {
         }
         let is_due = |field: &Value| has_changed || !self.known.contains_key(&field.key());
         let due = Vec::from_iter(fields.iter().map(|field| field.value).filter(is_due));
-        model.descend(|| due.into_iter().try_for_each(|field| self.take_apart(field)))
+        descend(|| due.into_iter().try_for_each(|field| self.take_apart(field)))
     }
 
     fn build_parts(&mut self, model: Struct<'a>, value: Value<'a>) -> Result<Parts<'a>> {

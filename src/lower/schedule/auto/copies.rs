@@ -5,6 +5,7 @@ use crate::{
     Acc, Builder, Comparison, Error, Op, Recipe, RecipeKind, Recipes, Result, Value, Variable,
     analysis::dependence::{Role, Scalar},
     dialect::{Iterations, LoopOp, Mapping, PrivateClause},
+    ffi::ValueExt,
     ir::exits_of,
 };
 use melior::ir::ValueLike;
@@ -63,8 +64,7 @@ impl<'a> Copier<'a> {
         scalar.uses.iter().for_each(|r#use| r#use.set(copy));
         match scalar.role {
             Role::Reduction(ref updates) => {
-                updates.steps.iter().for_each(|&step| allow_overflow(acc, step));
-                Ok(())
+                updates.steps.iter().try_for_each(|&step| allow_overflow(acc, step))
             }
             Role::Temporary => Ok(()),
             Role::LastValue { is_always_set } => {
@@ -92,11 +92,18 @@ pub fn add_clause<'a>(
 
 /// Takes from a step of a reduction its promise not to overflow, since a partial sum may where the
 /// running one does not.
-pub fn allow_overflow<'a>(acc: Acc<'a>, step: Op<'a>) {
+pub fn allow_overflow<'a>(acc: Acc<'a>, step: Op<'a>) -> Result<()> {
     const OVERFLOW: &str = "overflowFlags";
     if step.attribute(OVERFLOW).is_some() {
         step.set_attribute(OVERFLOW, acc.own_attribute("#arith.overflow<none>"));
+    } else if let (name @ ("llvm.add" | "llvm.sub" | "llvm.mul"), Some(result)) =
+        (step.name(), step.result(0))
+    {
+        // These keep their flags in no attribute. The old step stays, since other proofs name it.
+        let operands = Vec::from_iter(step.operands());
+        result.replace_with(acc.before(step).op(name).operands(&operands).value(result.r#type())?);
     }
+    Ok(())
 }
 
 /// Whether a variable holds a partial result already, whose updates may then come in any order.
@@ -127,7 +134,7 @@ fn keep_last_value<'a>(
         let is_at_end = top.compare(top.to_index(induction)?, Comparison::Equal, last)?;
         is_last = top.binary("arith.andi", is_last, is_at_end)?;
     }
-    let pointer = acc.pointer_like(original.r#type())?;
+    let pointer = acc.pointer_to(original)?;
     let copy = |builder: &Builder<'a>, from, to| {
         builder.if_then(is_last, |inside| pointer.store(inside, pointer.load(inside, from)?, to))
     };

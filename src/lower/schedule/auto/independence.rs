@@ -33,7 +33,7 @@ impl<'a> Rewriter<'a> {
         let condition = |(r#loop, verdict): (&LoopOp<'a>, Verdict<'a>)| {
             let proof = verdict.ok().filter(|proof| proof.scalars.is_empty())?;
             let builder = acc.before(r#loop.op());
-            builder.or_undo(|| are_apart(&builder, &proof.alias_checks)).ok()
+            builder.or_undo(|| are_apart(&builder, r#loop.op(), &proof.alias_checks)).ok()
         };
         Ok(loops.iter().zip(verdicts).map(condition).collect())
     }

@@ -5,6 +5,7 @@
 //! and nothing here gives a loop to gangs or threads.
 
 mod copies;
+mod extents;
 mod extrema;
 mod independence;
 mod versions;

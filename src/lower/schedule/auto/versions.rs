@@ -1,14 +1,16 @@
 //! Loop versioning: a run-time alias check chooses between a parallel loop and a sequential copy.
 
+use super::extents::accessed_span;
 use crate::{
     Acc, Builder, Comparison, Error, Op, Result, Storage, Value, Variable,
     analysis::dependence::CheckedVariable,
     dialect::{
-        ComputeOp, LoopMode, LoopOp,
+        ComputeOp, DataEntry, Kind, LoopMode, LoopOp,
         schedule::{DependenceTest, LoopSchedule, Reason},
     },
     ir::Copies,
     lower::schedule::hoist,
+    recipe::variable_of,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
@@ -27,10 +29,10 @@ pub fn add_fallback<'a>(
     let (place, stand_ins) = hoist::memrefs(&builder, construct, arrays);
     let moved = |checked: &CheckedVariable<'a>| match stand_ins.value(checked.variable) {
         variable if variable == checked.variable => checked.clone(),
-        variable => CheckedVariable { variable, inputs: Vec::new(), ..*checked },
+        variable => CheckedVariable { variable, inputs: Vec::new(), ..checked.clone() },
     };
     let alias_checks = Vec::from_iter(alias_checks.iter().map(|both| both.each_ref().map(moved)));
-    let are_apart = place.or_undo(|| are_apart(&place, &alias_checks))?;
+    let are_apart = place.or_undo(|| are_apart(&place, r#loop.op(), &alias_checks))?;
 
     let [apart, overlapping] = builder.open_branches(are_apart)?.1.map(|it| it.position());
     let mut copies = Copies::default();
@@ -53,13 +55,14 @@ pub fn add_fallback<'a>(
 /// Builds an `i1` that holds if the two variables of each check are disjoint.
 pub fn are_apart<'a>(
     builder: &Builder<'a>,
+    r#loop: Op<'a>,
     alias_checks: &[[CheckedVariable<'a>; 2]],
 ) -> Result<Value<'a>> {
     let mut all = builder.integer(builder.integer_type(1), 1)?;
     let mut spans = FxHashMap::default();
     for checked in alias_checks.iter().flatten() {
         if let Entry::Vacant(slot) = spans.entry(checked.identity) {
-            let [start, end] = *slot.insert(span(builder, checked)?);
+            let [start, end] = *slot.insert(span(builder, r#loop, checked)?);
             // An array whose last extent is unknown is measured as empty, so an empty variable
             // never counts as apart.
             all = builder.binary(
@@ -88,8 +91,13 @@ pub fn are_disjoint<'a>(
 }
 
 /// The address of a variable's first byte, and the address just past its last.
-fn span<'a>(builder: &Builder<'a>, checked: &CheckedVariable<'a>) -> Result<[Value<'a>; 2]> {
+fn span<'a>(
+    builder: &Builder<'a>,
+    r#loop: Op<'a>,
+    checked: &CheckedVariable<'a>,
+) -> Result<[Value<'a>; 2]> {
     if let Some(record) = checked.inputs.last().and_then(|op: &Op| op.operand(0))
+        && checked.accesses.is_empty()
         && storage(builder, record)?.may_be_null
     {
         let message = format!("{} may be absent", builder.acc().describe(record));
@@ -97,10 +105,42 @@ fn span<'a>(builder: &Builder<'a>, checked: &CheckedVariable<'a>) -> Result<[Val
     }
     let mut copies = Copies::default();
     checked.inputs.iter().rev().for_each(|&op| _ = copies.insert(op, builder.position()));
-    let storage = storage(builder, copies.value(checked.variable))?;
+    let variable = copies.value(checked.variable);
+    if checked.accesses.is_empty() {
+    let storage = storage(builder, variable)?;
     let (offset, bytes) = storage.span(builder)?;
     let start = builder.add(address(builder, storage.base)?, offset)?;
-    Ok([start, builder.add(start, bytes)?])
+return Ok([start, builder.add(start, bytes)?]);
+    }
+    let offsets = match accessed_span(builder, r#loop, &checked.accesses)? {
+        Some(offsets) => offsets,
+        None => named_span(builder, variable)?,
+    };
+    let base = address(builder, variable)?;
+    Ok([builder.add(base, offsets[0])?, builder.add(base, offsets[1])?])
+}
+
+/// The offsets of all that lies behind an opaque pointer, or of the section that a clause names.
+fn named_span<'a>(builder: &Builder<'a>, pointer: Value<'a>) -> Result<[Value<'a>; 2]> {
+    let acc = builder.acc();
+    let mut variable = builder.with_known_count(pointer.into())?;
+    if let Some(entry) = DataEntry::defining(pointer).filter(|it| !it.bounds().is_empty()) {
+        variable = Variable { value: pointer, ..variable_of(entry) };
+    }
+    let storage = acc.any_mappable(pointer.r#type())?.storage(builder, &variable)?;
+    if storage.size.is_none() || DataEntry::defining(pointer).is_some_and(is_probe) {
+        return Err(Error::unsupported(format!(
+            "the size of {} is unknown",
+            acc.describe(pointer)
+        )));
+    }
+    let (offset, bytes) = storage.span(builder)?;
+    Ok([offset, builder.add(offset, bytes)?])
+}
+
+/// Whether a clause only finds its pointer on the device, and says nothing of the variable's size.
+fn is_probe(entry: DataEntry<'_>) -> bool {
+    entry.is_implicit() && entry.kind == Kind::Present
 }
 
 pub fn storage<'a>(builder: &Builder<'a>, variable: Value<'a>) -> Result<Storage<'a>> {

@@ -1,9 +1,6 @@
 //! Device memory in which a number gets from one launch to another, or to the host.
 
-use crate::{
-    Builder, Op, Result, Value, Variable, abi, constant_integer, directive::DataClause, ffi::llvm,
-    ir::integer_width,
-};
+use crate::{Builder, Result, Value, Variable, abi, directive::DataClause};
 use melior::ir::{Type, TypeLike, ValueLike, r#type::IntegerType};
 
 pub fn fits_cell(value: Value<'_>) -> bool {
@@ -31,18 +28,6 @@ impl<'a> Cell<'a> {
         let address =
             alloca.type_attribute("elem_type", held).value(builder.acc().llvm_pointer_type())?;
         Ok(Self { address, r#type, held })
-    }
-
-    /// The cell that `op` allocates, if it is an `llvm.alloca` of one `i64`.
-    pub fn of(op: Op<'a>) -> Option<Self> {
-        let held = op.attribute("elem_type").and_then(llvm::type_in)?;
-        let is_one = op.name() == "llvm.alloca" && constant_integer(op.operand(0)?) == Some(1);
-        let cell = Self { address: op.result(0)?, r#type: held, held };
-        (is_one && integer_width(held) == Some(64)).then_some(cell)
-    }
-
-    pub fn r#type(self) -> Type<'a> {
-        self.r#type
     }
 
     pub fn variable(self) -> Variable<'a> {

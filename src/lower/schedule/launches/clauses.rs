@@ -34,7 +34,7 @@ pub fn changing<'a>(
     });
     for &clause in &clauses {
         let is_movable = acc.category(clause.private())? == TypeCategory::SCALAR
-            && acc.pointer_like(clause.private().r#type()).and_then(|it| it.pointee()).is_ok()
+            && acc.pointer_to(clause.private()).and_then(|it| it.pointee()).is_ok()
             && !may_be_absent(acc, clause)?;
         if !is_movable {
             return Ok(None);
@@ -52,8 +52,7 @@ pub fn hold_on_stack<'a>(
 ) -> Result<()> {
     let (copy, body) = (clause.private(), construct.op().region(0));
     let entry = body.entry().expect("it has a loop");
-    let (model, top) =
-        (acc.pointer_like(copy.r#type())?, acc.before(construct.op()).moved_to(entry.start()));
+    let (model, top) = (acc.pointer_to(copy)?, acc.before(construct.op()).moved_to(entry.start()));
     let variable = model.allocate(&top, &AllocationRequest::new(copy.r#type()))?.value;
     copy.uses().into_iter().filter(|it| it.user != construct.op()).for_each(|it| it.set(variable));
     if clause.kind() != RecipeKind::Private {

@@ -1,6 +1,6 @@
 //! Decides where each operation of a construct runs.
 
-use super::cells::{Cell, fits_cell};
+use super::cells::fits_cell;
 use crate::{
     Acc, Op, Provenance, RecipeKind, Result, TypeCategory, Value,
     analysis::{Access, Action, Analysis, Code, RegionAccesses, Root, Transfer},
@@ -10,6 +10,7 @@ use crate::{
         op_interface::{self, EffectKind},
     },
     ir::has_many_blocks,
+    lower::stack,
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -248,8 +249,9 @@ impl<'a> Planner<'_, 'a> {
     }
 
     fn is_stack_variable(&self, op: Op<'a>) -> Result<bool> {
-        let is_fixed = op.operand_count() == 0 && allocates(op, EffectKind::AllocateStack);
-        Ok(Cell::of(op).is_some() || is_fixed && self.holds_data(op)?)
+        Ok(stack::has_constant_size(op)
+            && allocates(op, EffectKind::AllocateStack)
+            && (op.name() == "llvm.alloca" || self.holds_data(op)?))
     }
 
     /// Whether a data clause can name the result of `op`, and maps just that memory.

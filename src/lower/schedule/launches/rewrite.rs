@@ -15,7 +15,7 @@ use crate::{
     directive::DataClause,
     ffi::{Position, Use, ValueExt, ValueKey},
     ir::{Copies, exits_of},
-    lower::Frames,
+    lower::{Frames, stack},
     outline::inputs_of,
 };
 use melior::ir::ValueLike;
@@ -104,15 +104,8 @@ impl<'a> Splitter<'a> {
                 _ if self.dropped.contains(&op) => {}
                 Place::Repeated => _ = self.repeated.insert(op),
                 Place::Stack => {
-                    op.move_to(self.data.op.before());
-                    if let Some(cell) = Cell::of(op) {
-                        // Its count stays where it was, inside the data region.
-                        let one = self.acc.before(op).integer(cell.r#type(), 1)?;
-                        Use { user: op, index: 0 }.set(one);
-                        self.create(cell.variable())?;
-                    } else {
-                        op.results().try_for_each(|result| self.create(result.into()))?;
-                    }
+                    stack::move_with_constants(op, self.data.op.before());
+                    op.results().try_for_each(|result| self.create(result.into()))?;
                 }
                 Place::Between => {
                     let mut launch = self.open_launch(op)?;
@@ -253,7 +246,7 @@ impl<'a> Splitter<'a> {
         let (r#type, builder) = (clause.private().r#type(), self.acc.before(self.data.op));
         let variable = self
             .acc
-            .pointer_like(r#type)?
+            .pointer_to(clause.private())?
             .allocate(&builder, &AllocationRequest::new(r#type))?
             .value;
         DirectiveOp::of(r#loop).inspect(|directive| {

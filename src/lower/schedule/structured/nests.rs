@@ -226,7 +226,7 @@ impl<'a> Nest<'_, '_, 'a> {
             let element = step.result(0).expect("a fold has a result").r#type();
             let recipe = fold.recipe(self.site, *variable, element)?;
             *variable = add_clause(acc, r#loop, *variable, recipe)?;
-            allow_overflow(acc, step);
+            allow_overflow(acc, step)?;
         }
         self.structured.run_at(&body, &self.point, &accumulators)?;
         if strides::suits_lanes(r#loop) {

@@ -118,7 +118,7 @@ impl<'a> Reduced<'a> {
         builder.store(first, variable, &[])?;
         let recipe = fold.map(|fold| fold.recipe(site, variable, first.r#type())).transpose()?;
         if fold.is_some() {
-            body.ops().for_each(|step| allow_overflow(site.acc, step));
+            body.ops().try_for_each(|step| allow_overflow(site.acc, step))?;
         }
         Ok(Self { variable, body, combiner: None, recipe })
     }

@@ -1,8 +1,9 @@
-//! The model of `!llvm.ptr`, whose clauses say what it points to. Upstream's cannot allocate.
+//! Allocates, copies, loads and stores behind an `!llvm.ptr`. Upstream's model cannot allocate.
 
+use super::{LlvmPointerModel, variables};
 use crate::{
-    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Language, Op, PointerLikeModel,
-    Result, StaticSection, Value, language::DEFAULT_STACK_LIMIT,
+    Acc, Allocation, AllocationRequest, Builder, DataLayout, Error, Op, Pointee, PointerLikeModel,
+    Result, StaticSection, TypeCategory, Value, language::DEFAULT_STACK_LIMIT,
 };
 use melior::{
     dialect::llvm::r#type::pointer,
@@ -12,24 +13,47 @@ use melior::{
 const MALLOC_ALIGNMENT: u64 = 16;
 const LARGEST_LOAD: u64 = 64;
 
-/// MLIR's `llvm` dialect, as a front end that keeps its variables behind `!llvm.ptr` writes it.
-pub struct Llvm;
-
-impl Language for Llvm {
-    fn name(&self) -> &'static str {
-        "llvm"
+/// Allocates an `index` number of `bytes`, which are to hold values of the type `element`.
+pub fn allocate_on_heap<'a>(
+    builder: &Builder<'a>,
+    request: &AllocationRequest<'a>,
+    element: Type<'a>,
+    bytes: Value<'a>,
+) -> Result<Allocation<'a>> {
+    let (i64, generic) = (builder.integer_type(64), pointer(builder.context(), 0));
+    if request.pointer_type != generic {
+        return Err(Error::unsupported("this address space has no heap"));
     }
-
-    fn load(&self, acc: Acc<'_>) -> Result<()> {
-        acc.replace_pointer_like(pointer(acc.context(), 0), LlvmPointerModel)
-    }
+    let natural = DataLayout::at(builder.parent()).alignment_of(element);
+    let alignment = request.alignment.max(natural).unwrap_or(1);
+    let bytes = builder.index_cast(bytes, i64)?;
+    let call = if alignment <= MALLOC_ALIGNMENT {
+        builder.call_libc("malloc", &[bytes], Some(generic))?
+    } else {
+        let constant = |value: u64| builder.integer(i64, value as i64);
+        let padded = builder.add(bytes, constant(alignment - 1)?)?;
+        let bytes = builder.binary("arith.andi", padded, constant(alignment.wrapping_neg())?)?;
+        builder.call_libc("aligned_alloc", &[constant(alignment)?, bytes], Some(generic))?
+    };
+    Ok(Allocation::heap(call.result(0).expect("the call was given a result")))
 }
-
-struct LlvmPointerModel;
 
 impl PointerLikeModel for LlvmPointerModel {
     fn element_type<'a>(&self, _: Type<'a>) -> Option<Type<'a>> {
         None
+    }
+
+    fn pointee_of<'a>(&self, acc: Acc<'a>, pointer: Value<'a>) -> Option<Pointee<'a>> {
+        variables::pointee_of(acc, pointer)
+    }
+
+    fn category<'a>(
+        &self,
+        acc: Acc<'a>,
+        pointer: Value<'a>,
+        _: Option<Type<'a>>,
+    ) -> Result<TypeCategory> {
+        Ok(variables::category(acc, pointer))
     }
 
     fn allocate<'a>(
@@ -39,25 +63,13 @@ impl PointerLikeModel for LlvmPointerModel {
     ) -> Result<Allocation<'a>> {
         let pointee = request.pointee.ok_or_else(|| Error::invalid("no pointee type is given"))?;
         let layout = DataLayout::at(builder.parent());
-        let Some((size, natural)) = layout.size_of(pointee).zip(layout.alignment_of(pointee))
-        else {
+        let Some(size) = layout.size_of(pointee) else {
             return Err(Error::unsupported(format!("the size of a `{pointee}` is unknown")));
         };
         let (i64, generic) = (builder.integer_type(64), pointer(builder.context(), 0));
-        let alignment = request.alignment.unwrap_or(1).max(natural);
         if size > request.stack_limit && request.pointer_type == generic {
-            let bytes =
-                size.checked_next_multiple_of(alignment).and_then(|bytes| bytes.try_into().ok());
-            let bytes = builder.integer(i64, bytes.ok_or_else(StaticSection::overflow)?)?;
-            let call = match alignment {
-                ..=MALLOC_ALIGNMENT => builder.call_libc("malloc", &[bytes], Some(generic))?,
-                _ => builder.call_libc(
-                    "aligned_alloc",
-                    &[builder.integer(i64, alignment as i64)?, bytes],
-                    Some(generic),
-                )?,
-            };
-            return Ok(Allocation::heap(call.result(0).expect("the call was given a result")));
+            let bytes = builder.index(size.try_into().map_err(|_| StaticSection::overflow())?)?;
+            return allocate_on_heap(builder, request, pointee, bytes);
         }
         if size > request.stack_limit.max(DEFAULT_STACK_LIMIT) {
             return Err(Error::unsupported(format!(
@@ -68,8 +80,9 @@ impl PointerLikeModel for LlvmPointerModel {
             .op("llvm.alloca")
             .operands(&[builder.integer(i64, 1)?])
             .type_attribute("elem_type", pointee);
-        if request.alignment.is_some() {
-            alloca = alloca.number("alignment", alignment as i64);
+        if let Some(alignment) = request.alignment {
+            let natural = layout.alignment_of(pointee).unwrap_or(1);
+            alloca = alloca.number("alignment", alignment.max(natural) as i64);
         }
         alloca
             .variable_name(request.name.as_deref())

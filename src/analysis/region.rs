@@ -233,6 +233,11 @@ impl<'a> Access<'a> {
         matches!(self.footprint.content, Content::Number(_) | Content::Numbers)
     }
 
+    /// The access by which the same memory would be read.
+    pub fn as_read(self) -> Self {
+        Self { footprint: Footprint { action: Action::Read, ..self.footprint }, ..self }
+    }
+
     /// The same access, as if it were at another position.
     pub fn moved_to(self, position: usize) -> Self {
         Self { position, ..self }

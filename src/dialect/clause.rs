@@ -178,6 +178,10 @@ impl<'a> DataEntry<'a> {
         self.kind.read(self.op, Group::Holder).pop()
     }
 
+    pub fn set_holder(self, holder: Value<'a>) {
+        self.kind.write(self.op, Group::Holder, &[holder]);
+    }
+
     pub fn is_implicit(self) -> bool {
         self.op.attribute(IMPLICIT).and_then(attribute::integer).is_some_and(|flag| flag != 0)
     }

@@ -3,19 +3,20 @@
 use super::DataClause;
 use crate::{
     Acc, Result, Rewriter, Value, Variable,
-    dialect::{ComputeOp, Group, Mapping},
+    dialect::{ComputeOp, DataEntry, Group, Mapping},
 };
 
 impl<'a> Acc<'a> {
-    /// Builds the operations of a `copy` or a `present` around a construct, and returns the operand
-    /// that the construct must then be given.
+    /// Builds the operations of a data clause around a construct, and returns the entry, whose result
+    /// the construct must then be given.
     pub(crate) fn implicit_clause(
         self,
         construct: ComputeOp<'a>,
         clause: DataClause,
-        value: Value<'a>,
-    ) -> Result<Value<'a>> {
-        let variable = Variable { name: self.variable_name(value), ..Variable::new(value) };
+        variable: impl Into<Variable<'a>>,
+    ) -> Result<DataEntry<'a>> {
+        let mut variable = self.before(construct.op()).with_known_count(variable.into())?;
+        variable.name = variable.name.or_else(|| self.variable_name(variable.value));
         let mapping = Mapping {
             clause: Some(clause.kind()),
             queues: construct.directive().queues(),
@@ -23,10 +24,10 @@ impl<'a> Acc<'a> {
             ..self.mapping(&variable)?
         };
         let Some((entry, Some(exit))) = clause.operations(construct.kind()) else {
-            unreachable!("a construct takes `copy` and `present`")
+            unreachable!("a construct takes each clause that is implied")
         };
-        let mapped = mapping.enter(&self.before(construct.op()), entry)?.result();
-        mapping.exit(&self.after(construct.op()), exit, mapped).map(|_| mapped)
+        let entry = mapping.enter(&self.before(construct.op()), entry)?;
+        mapping.exit(&self.after(construct.op()), exit, entry.result()).map(|_| entry)
     }
 }
 
@@ -35,7 +36,7 @@ impl<'a> Rewriter<'a> {
     pub fn add_implicit_copy(&self, construct: ComputeOp<'a>, variable: Value<'a>) -> Result<()> {
         self.check_inside(construct.op())?;
         let clause = self.acc().implicit_clause(construct, DataClause::Copy, variable)?;
-        construct.directive().extend(Group::Data, &[clause]);
+        construct.directive().extend(Group::Data, &[clause.result()]);
         Ok(())
     }
 }

@@ -108,6 +108,19 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Frees `blocks`, which nothing but they themselves may use.
+    pub(crate) fn erase_all(blocks: &[Self]) {
+        let owner = melior::ir::Region::new();
+        let region = Region(melior::ir::RegionLike::to_raw(&owner).ptr, PhantomData);
+        blocks.iter().for_each(|block| block.move_to_end_of(region));
+        let own_branches = blocks.iter().flat_map(|block| block.successors());
+        let own_branches = own_branches.filter(|target| target.region() == Some(region)).count();
+        assert_eq!(
+            blocks.iter().map(|block| block.predecessor_count()).sum::<usize>(),
+            own_branches
+        );
+    }
+
     /// How many branches lead to it.
     pub(crate) fn predecessor_count(self) -> usize {
         // SAFETY: the block is live.

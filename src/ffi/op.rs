@@ -399,6 +399,13 @@ impl<'a> Op<'a> {
         unsafe { sys::maccOperationErase(self.raw()) }
     }
 
+    /// Makes a branch lead to `block`, which must be in its region.
+    pub(crate) fn set_successor(self, index: usize, block: Block<'a>) {
+        assert!(index < self.successors().count());
+        // SAFETY: the handles are live and the index is in range.
+        unsafe { mlirOperationSetSuccessor(self.raw(), index as isize, block.raw()) }
+    }
+
     pub(crate) fn set_attribute(self, name: &str, value: Attribute<'a>) {
         // SAFETY: the handles are live.
         unsafe { mlirOperationSetAttributeByName(self.raw(), string_ref(name), value.to_raw()) }

@@ -160,11 +160,17 @@ pub fn leaves_of<'a>(
     Some(leaves)
 }
 
-/// The pointers in a value of this type. Returns none if they are too many.
-pub fn pointers_in<'a>(whole: Type<'a>, layout: &DataLayout<'a>) -> Option<Vec<Leaf<'a>>> {
-    let mut leaves = leaves_of(whole, layout, holds_pointer)?;
-    leaves.retain(|leaf| leaf.r#type.is_llvm_pointer_type());
-    Some(leaves)
+/// Where the part at `position` starts in a value of the type `whole`.
+pub fn offset_at<'a>(
+    mut whole: Type<'a>,
+    position: &[i64],
+    layout: &DataLayout<'a>,
+) -> Option<i64> {
+    position.iter().try_fold(0, |total, &index| {
+        let offset;
+        (offset, whole) = *parts_of(whole, layout)?.get(index as usize)?;
+        Some(total + offset)
+    })
 }
 
 pub fn is_aggregate(r#type: Type<'_>) -> bool {
@@ -172,6 +178,24 @@ pub fn is_aggregate(r#type: Type<'_>) -> bool {
 }
 
 impl<'a> Builder<'a> {
+    /// A new `llvm.alloca` of one value.
+    pub(crate) fn allocate(&self, r#type: Type<'a>) -> Result<Value<'a>> {
+        let alloca = self.op("llvm.alloca").operands(&[self.integer(self.integer_type(64), 1)?]);
+        alloca.type_attribute("elem_type", r#type).value(self.acc().llvm_pointer_type())
+    }
+
+    /// Loads through an `!llvm.ptr`, or from a memref of rank 0.
+    pub(crate) fn load_scalar(&self, variable: Value<'a>, r#type: Type<'a>) -> Result<Value<'a>> {
+        let name = if variable.r#type().is_mem_ref() { "memref.load" } else { "llvm.load" };
+        self.op(name).operands(&[variable]).value(r#type)
+    }
+
+    /// Stores through an `!llvm.ptr`, or to a memref of rank 0.
+    pub(crate) fn store_scalar(&self, value: Value<'a>, variable: Value<'a>) -> Result<Op<'a>> {
+        let name = if variable.r#type().is_mem_ref() { "memref.store" } else { "llvm.store" };
+        self.op(name).operands(&[value, variable]).build()
+    }
+
     /// The `!llvm.ptr` that is a constant number of bytes from `address`.
     pub(crate) fn displace(&self, address: Value<'a>, bytes: i64) -> Result<Value<'a>> {
         if bytes == 0 { Ok(address) } else { self.offset_address(address, self.index(bytes)?) }

@@ -4,6 +4,7 @@ use crate::{
     Op, Result,
     ffi::{Block, Region},
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::vec;
 
@@ -92,6 +93,46 @@ impl<'a> PostOrder<'a> {
         while let Some((op, _)) = self.open.pop_if(|&mut (_, own)| own >= depth) {
             self.closed.push(op);
         }
+    }
+}
+
+/// The blocks that branch to each block, once for each branch. MLIR's own list takes linear time to
+/// index from the C API.
+#[derive(Default)]
+pub struct Predecessors<'a>(FxHashMap<Block<'a>, Vec<Block<'a>>>);
+
+impl<'a> Predecessors<'a> {
+    /// Notes the branches among `ops`.
+    pub fn of(ops: impl Iterator<Item = Op<'a>>) -> Self {
+        let mut all = Self::default();
+        let branches = ops.filter(|op| op.successors().next().is_some());
+        branches.filter_map(Op::block).for_each(|block| all.add_branch(block));
+        all
+    }
+
+    pub fn of_block(&self, block: Block<'a>) -> &[Block<'a>] {
+        self.0.get(&block).map_or(&[], |blocks| blocks)
+    }
+
+    /// Notes the terminator that `block` has now.
+    pub fn add_branch(&mut self, block: Block<'a>) {
+        block.successors().for_each(|next| self.0.entry(next).or_default().push(block));
+    }
+
+    /// Forgets the terminator that `block` has now.
+    pub fn remove_branch(&mut self, block: Block<'a>) {
+        block
+            .successors()
+            .for_each(|next| self.0.entry(next).or_default().retain(|&it| it != block));
+    }
+
+    /// Whether control may come back to `block`.
+    pub fn is_on_cycle(&self, block: Block<'a>) -> bool {
+        let (mut pending, mut seen) = (vec![block], FxHashSet::default());
+        while let Some(later) = pending.pop().filter(|_| !seen.contains(&block)) {
+            pending.extend(self.of_block(later).iter().filter(|&&earlier| seen.insert(earlier)));
+        }
+        seen.contains(&block)
     }
 }
 

@@ -8,6 +8,7 @@
 //! repairs. Nothing here produces LLVM IR or machine code, which is the job of `codegen`.
 
 mod atomics;
+mod blocks;
 mod cleanup;
 mod composite;
 mod compute;
@@ -15,6 +16,7 @@ mod coverage;
 mod cyclic;
 mod implicit;
 mod language;
+mod locals;
 mod loops;
 mod options;
 mod pipeline;

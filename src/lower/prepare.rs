@@ -2,10 +2,11 @@
 //!
 //! - no construct is outlined;
 //! - each construct and loop has private clauses of its own, whose results its body uses;
+//! - the counted loops among the blocks of `kernels` are `acc.loop`s;
 //! - each variable that a construct uses is named in a clause, implicit ones being marked so;
 //! - clauses name the fields of a struct, from which a region makes the struct again.
 
-use super::{HostStage, StageContext, composite, coverage, implicit};
+use super::{HostStage, StageContext, composite, coverage, implicit, locals};
 use crate::{
     Op, Result,
     dialect::{DataEntry, OutlinedBody, PrivateClause, is_acc_op},
@@ -31,11 +32,13 @@ pub fn run(stage: &mut StageContext<'_, '_>, is_last: bool) -> Result<()> {
         ops = acc_ops();
         stage.edit(|stage| coverage::check(stage, &ops))?;
     }
-    if composite::sink_views(acc, module)? {
+    let with_pointers = locals::simplify(stage)?;
+    if composite::sink_views(acc, module)? || !with_pointers.is_empty() {
         ops = acc_ops();
     }
     // On shared memory, the data stage would erase an implicit `copy` without a trace.
     implicit::add_clauses(acc, module, &ops, is_last || target.has_devices())?;
+    with_pointers.into_iter().try_for_each(|function| locals::name_holders(acc, function))?;
     composite::split_structs(acc, module)?;
     composite::check_copies(acc, module)?;
     if is_last {

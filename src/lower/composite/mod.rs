@@ -7,8 +7,10 @@
 
 mod clauses;
 mod fields;
+mod pointers;
 mod views;
 
+pub use pointers::{rebuild_pointers, share_fields};
 pub use views::{check_copies, sink_views};
 
 use crate::{

@@ -36,7 +36,7 @@ pub fn sink_views<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<bool> {
     rebind_all(acc, module).map(|()| true)
 }
 
-fn repeat<'a>(
+pub fn repeat<'a>(
     builder: &Builder<'a>,
     value: Value<'a>,
     operands: &[Value<'a>],

@@ -107,10 +107,10 @@ fn span<'a>(
     checked.inputs.iter().rev().for_each(|&op| _ = copies.insert(op, builder.position()));
     let variable = copies.value(checked.variable);
     if checked.accesses.is_empty() {
-    let storage = storage(builder, variable)?;
-    let (offset, bytes) = storage.span(builder)?;
-    let start = builder.add(address(builder, storage.base)?, offset)?;
-return Ok([start, builder.add(start, bytes)?]);
+        let storage = storage(builder, variable)?;
+        let (offset, bytes) = storage.span(builder)?;
+        let start = builder.add(address(builder, storage.base)?, offset)?;
+        return Ok([start, builder.add(start, bytes)?]);
     }
     let offsets = match accessed_span(builder, r#loop, &checked.accesses)? {
         Some(offsets) => offsets,

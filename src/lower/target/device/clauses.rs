@@ -10,7 +10,7 @@ use crate::{
     dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
     recipe::variable_of,
 };
-use melior::ir::ValueLike;
+use melior::ir::{TypeLike, ValueLike};
 use std::cmp::Reverse;
 
 const POINTER_BYTES: u64 = 8;
@@ -161,9 +161,13 @@ impl<'a> Clause<'a> {
     }
 
     /// The order in which clauses are entered. One that may hold another's data comes first: a
-    /// record ahead of its parts, and a target ahead of a pointer that is mapped implicitly.
-    fn rank(&self) -> (usize, bool) {
-        (self.depth, self.is_pointer && self.flags.contains(Flags::IMPLICIT))
+    /// record ahead of its parts, and a target ahead of a pointer that is mapped implicitly. An
+    /// opaque pointer that is only looked up may lead into any of them, so it comes last.
+    fn rank(&self) -> (bool, usize, bool) {
+        let is_looked_up = self.flags.contains(Flags::IMPLICIT)
+            && !self.may_create()
+            && self.variable.r#type().is_llvm_pointer_type();
+        (is_looked_up, self.depth, self.is_pointer && self.flags.contains(Flags::IMPLICIT))
     }
 
     /// For a record that no clause names, an `i1` that says whether it is absent.

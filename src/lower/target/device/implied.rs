@@ -38,7 +38,10 @@ pub fn for_reductions<'a>(
     let implicit =
         construct.directive().entries().filter(|it| is_data_clause(it) && it.is_implicit());
     for entry in implicit.filter(|entry| entry.kind == Kind::CopyIn && !entry.bounds().is_empty()) {
-        if used.contains(&roots.identity(entry.variable())) {
+        // The section of an opaque pointer is all that is known of its variable.
+        if !acc.is_opaque_pointer(entry.variable().r#type())
+            && used.contains(&roots.identity(entry.variable()))
+        {
             variables.push(Variable { bounds: Vec::new(), ..variable_of(entry) });
         }
     }

@@ -1,7 +1,11 @@
 //! Writes out the clauses that a construct implies for the variables that no clause names.
 //!
 //! A scalar is `firstprivate`, except in `kernels` and as a loop's reduction, where it is `copy`. An
-//! aggregate is `copy`, or `present` under `default(present)`.
+//! aggregate is `copy`, or `present` under `default(present)`. `pointers` says what an `!llvm.ptr`
+//! gets if the size of its variable is unknown.
+
+mod pointers;
+mod slices;
 
 use crate::{
     Acc, Error, Op, RecipeKind, Result, TypeCategory, Value, Variable,
@@ -20,7 +24,8 @@ use crate::{
     model::{Identity, ViewRoots, addressed_global},
     recipe::rebind_all,
 };
-use melior::ir::ValueLike;
+use melior::ir::{TypeLike, ValueLike};
+use pointers::Pointers;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter;
 
@@ -112,7 +117,7 @@ impl<'a> Scopes<'a> {
             return Ok(false);
         }
         let survey = self.survey(op);
-        let (mut privates, mut data) = (Vec::new(), Vec::new());
+        let (mut privates, mut data, mut unmeasured) = (Vec::new(), Vec::new(), Vec::new());
         for &(identity, value, _) in &survey.variables {
             let Some(usage) = survey.usages.get(&self.parts.identity(value)) else { continue };
             // A view that only a clause's result leads to needs no category.
@@ -120,11 +125,19 @@ impl<'a> Scopes<'a> {
                 continue;
             }
             let global = self.global(op, identity);
+            let is_pointer = value.r#type().is_llvm_pointer_type();
+            if is_pointer && is_no_variable(acc, value, global) {
+                continue;
+            }
             let is_constant = global.is_some_and(|global| global.attribute("constant").is_some());
             if default == Some(DefaultClause::None) && usage.is_used && !is_constant {
                 let message =
                     format!("{} needs a clause, because of `default(none)`", acc.describe(value));
                 return Err(Error::invalid(message));
+            }
+            if is_pointer && acc.pointee_of(value)?.is_none() {
+                unmeasured.push(value);
+                continue;
             }
             match self.implied(construct, value, usage, default)? {
                 Some(Implied::Firstprivate) => {
@@ -140,8 +153,12 @@ impl<'a> Scopes<'a> {
             }
         }
         construct.directive().add_private_clauses(&privates);
-        construct.directive().extend(Group::Data, &data);
-        let has_added = !privates.is_empty() || !data.is_empty();
+        let results = Vec::from_iter(data.iter().map(|entry| entry.result()));
+        construct.directive().extend(Group::Data, &results);
+        let mut has_added = !privates.is_empty() || !data.is_empty();
+        if self.with_data_clauses {
+            has_added |= self.translate_pointers(construct, &unmeasured, data, default)?;
+        }
         if has_added && survey.has_construct {
             rebind_all(acc, op)?;
             (self.aliases, self.parts) = (ViewRoots::of_aliases(acc), ViewRoots::of_parts(acc));
@@ -161,10 +178,9 @@ impl<'a> Scopes<'a> {
             || usage.is_result
             || usage.is_reduced && !usage.is_used;
         Ok(Some(match category {
-            _ if category.intersects(TypeCategory::AGGREGATE) => Implied::Data(match default {
-                Some(DefaultClause::Present) => DataClause::Present,
-                _ => DataClause::Copy,
-            }),
+            _ if category.intersects(TypeCategory::AGGREGATE) => {
+                Implied::Data(for_aggregates(default))
+            }
             TypeCategory::SCALAR if is_shared => Implied::Data(DataClause::Copy),
             TypeCategory::SCALAR => Implied::Firstprivate,
             _ if is_shared => return Ok(None),
@@ -175,6 +191,30 @@ impl<'a> Scopes<'a> {
                 )));
             }
         }))
+    }
+
+    /// Adds the clauses for the `unmeasured` pointers, and for those that the variables of the implicit
+    /// `data` clauses and of each `firstprivate` hold. Returns whether there may have been any.
+    fn translate_pointers(
+        &mut self,
+        construct: ComputeOp<'a>,
+        unmeasured: &[Value<'a>],
+        mut holders: Vec<DataEntry<'a>>,
+        default: Option<DefaultClause>,
+    ) -> Result<bool> {
+        let copies = construct.private_clauses().into_iter().map(PrivateClause::entry);
+        holders.extend(copies.filter(|entry| entry.kind == Kind::Firstprivate));
+        holders.retain(|entry| entry.variable().r#type().is_llvm_pointer_type());
+        if unmeasured.is_empty() && holders.is_empty() {
+            return Ok(false);
+        }
+        let outside = unmeasured.iter().map(|&value| self.outside(construct.op(), value));
+        let outside = outside.collect::<Result<Vec<_>>>()?;
+        let mut pointers = Pointers::new(self.acc, construct, &mut self.symbols);
+        outside.into_iter().try_for_each(|it| pointers.add_clause(it, for_aggregates(default)))?;
+        holders.into_iter().try_for_each(|holder| pointers.follow(holder))?;
+        pointers.finish();
+        Ok(true)
     }
 
     /// Returns `value` as it can be had ahead of the construct. The address of a global may have
@@ -273,6 +313,18 @@ impl<'a> Scopes<'a> {
             )));
         }
         Ok(())
+    }
+}
+
+fn for_aggregates(default: Option<DefaultClause>) -> DataClause {
+    if default == Some(DefaultClause::Present) { DataClause::Present } else { DataClause::Copy }
+}
+
+/// Whether `pointer` is null or undefined, or is the address of `global` and that is a function.
+fn is_no_variable<'a>(acc: Acc<'a>, pointer: Value<'a>, global: Option<Op<'a>>) -> bool {
+    match global {
+        Some(global) => global.attribute("function_type").is_some(),
+        None => Op::defining(pointer).is_some_and(|op| acc.is_placeholder(op)),
     }
 }
 

@@ -70,6 +70,7 @@ impl<'a> Acc<'a> {
             let message = format!("the dialect {name:?} cannot be loaded inside a model or a pass");
             return Err(Error::invalid(message));
         }
+        self.check_clauses_in(source, UNNAMED)?;
         Error::capture(self.context, "cannot parse the module", || {
             Module::parse(self.context, source)
         })

@@ -16,6 +16,7 @@ mod function;
 pub mod gpu;
 pub(crate) mod integers;
 mod memref;
+mod opaque_clauses;
 mod operation;
 pub(crate) mod pointers;
 pub(crate) mod runtime;

@@ -37,6 +37,7 @@ mod lifetimes;
 mod limits;
 #[cfg(feature = "flang")]
 mod linking;
+mod llvm_dialect;
 mod lowering;
 mod manual;
 mod memory;

@@ -14,7 +14,6 @@ const REFUSED: [(&str, &str); 13] = [
     ("fir_invalid_heap_dyn", "extents are unknown"),
     ("fir_invalid_ref_unknown_rank", "assumed-rank"),
     ("implicit_uncategorized_fir_cls", "is uncategorized"),
-    ("implicit_uncategorized_llvm_ptr", "is uncategorized"),
     ("implicit_uncategorized_unranked", "is uncategorized"),
     ("memref_size_overflow", "overflows"),
     ("memref_static_affine", "cannot be written as strides"),

@@ -487,10 +487,13 @@ fn what_has_no_one_meaning_is_refused() {
 
 #[test]
 fn a_struct_that_holds_itself_is_an_error() {
-    struct Endless;
+    /// Its only field is a struct of its own type, or is the very same value.
+    struct Endless {
+        is_same: bool,
+    }
     impl StructModel for Endless {
         fn fields<'a>(&self, at: &Builder<'a>, whole: Value<'a>) -> Result<Vec<Variable<'a>>> {
-            Ok(vec![opaque(at, whole)?.into()])
+            Ok(vec![if self.is_same { whole } else { opaque(at, whole)? }.into()])
         }
 
         fn assemble<'a>(
@@ -502,21 +505,23 @@ fn a_struct_that_holds_itself_is_an_error() {
             Ok(of[0])
         }
     }
-    let context = Context::new();
-    let acc = load(&context);
-    acc.attach_struct(ty(acc, "!rec.zip<[]>"), Endless).unwrap();
-    let mut module = module_of(acc, |builder, [a, ..]| {
-        let whole = pack(builder, "zip", &[a])?;
+    for is_same in [false, true] {
+        let context = Context::new();
+        let acc = load(&context);
+        acc.attach_struct(ty(acc, "!rec.zip<[]>"), Endless { is_same }).unwrap();
+        let mut module = module_of(acc, |builder, [a, ..]| {
+            let whole = pack(builder, "zip", &[a])?;
+            assert_fails(
+                builder.serial().private(whole).build(|_| Ok(())),
+                ErrorKind::LimitExceeded,
+                "deep",
+            );
+            builder.serial().data(DataClause::Copy, whole).build(|_| Ok(())).map(drop)
+        });
         assert_fails(
-            builder.serial().private(whole).build(|_| Ok(())),
+            acc.lower_to_host(&mut module, &HostOptions::new()),
             ErrorKind::LimitExceeded,
             "deep",
         );
-        builder.serial().data(DataClause::Copy, whole).build(|_| Ok(())).map(drop)
-    });
-    assert_fails(
-        acc.lower_to_host(&mut module, &HostOptions::new()),
-        ErrorKind::LimitExceeded,
-        "deep",
-    );
+    }
 }

@@ -16,10 +16,10 @@ const INPUT: &str = "func.func @f(%a: memref<4xf32>, %s: memref<f32>) {
 }
 ";
 
-const UNCATEGORIZED: &str = "func.func @f(%p: !llvm.ptr) {
+const UNCATEGORIZED: &str = "func.func @f(%p: memref<*xi32>) {
   // expected-error @below {{is uncategorized}}
   acc.parallel {
-    %v = llvm.load %p : !llvm.ptr -> i32
+    %v = memref.rank %p : memref<*xi32>
     acc.yield
   }
   return

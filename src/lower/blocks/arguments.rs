@@ -7,7 +7,7 @@
 
 use crate::{
     Acc, Builder, Op, Result, Value,
-    ffi::{Block, Use, ValueExt, ValueKey, types::MemRef},
+    ffi::{Block, Trait, Use, ValueExt, ValueKey, types::MemRef},
     ir::{Predecessors, is_integer, pointers::is_aggregate},
     lower::stack,
 };
@@ -112,7 +112,8 @@ fn separate_targets<'a>(acc: Acc<'a>, branch: Op<'a>) -> Result<()> {
     Ok(())
 }
 
-/// Groups the arguments that are given to each other.
+/// Groups the arguments that are given to each other, and those to which one branch gives the same
+/// result on both its ways, as the end of a loop does its sum.
 fn webs<'a>(owner: Op<'a>, edges: &Edges<'a>) -> Vec<Vec<Value<'a>>> {
     let arguments = Vec::from_iter(owner.region(0).blocks().skip(1).flat_map(Block::arguments));
     let mut neighbours = FxHashMap::from_iter(arguments.iter().map(|it| (it.key(), Vec::new())));
@@ -121,6 +122,19 @@ fn webs<'a>(owner: Op<'a>, edges: &Edges<'a>) -> Vec<Vec<Value<'a>>> {
             if let Some(others) = neighbours.get_mut(&value.key()) {
                 others.push(argument);
                 neighbours.entry(argument.key()).or_default().push(value);
+            }
+        }
+    }
+    let mut receivers = FxHashMap::default();
+    for &argument in &arguments {
+        let given = edges.get(&argument.key()).into_iter().flatten();
+        for &(branch, value) in
+            given.filter(|it| !Op::defining(it.1).is_some_and(|op| op.has_trait(Trait::Constant)))
+        {
+            let other = receivers.insert((branch, value.key()), argument);
+            if let Some(other) = other.filter(|other| other.block() != argument.block()) {
+                neighbours.entry(other.key()).or_default().push(argument);
+                neighbours.entry(argument.key()).or_default().push(other);
             }
         }
     }

@@ -5,7 +5,7 @@ use crate::support::*;
 use std::fs;
 
 /// The files that get an error, and words of it. All others must work.
-const REFUSED: [(&str, &str); 13] = [
+const REFUSED: [(&str, &str); 12] = [
     ("fir_exit_alloc_component", "no `fir.type_info`"),
     ("fir_exit_box_none", "assumed-type"),
     ("fir_exit_char_dyn", "length is unknown"),

@@ -4,11 +4,10 @@
 //! arguments. Inlining would make four copies of the body, to save one call. A kernel is inlined at
 //! its only call in any case, but would be optimized both before and after.
 
+use super::C_INTERFACE;
 use crate::{Acc, Op, codegen::emit, dialect::KernelOp};
 use melior::ir::Attribute;
 use rustc_hash::FxHashSet;
-
-const C_INTERFACE: &str = "_mlir_ciface_";
 
 /// Has kernels inlined first, and keeps whole each public function that only its wrappers refer to.
 pub fn steer<'a>(acc: Acc<'a>, module: Op<'a>) {

@@ -8,7 +8,7 @@ mod recovery;
 mod runtime;
 mod temporaries;
 
-use super::{Pipeline, Scope, toolchain};
+use super::{Pipeline, Scope, emit, toolchain};
 use crate::{
     Acc, DeviceTarget, Error, ErrorKind, Op, Result,
     abi::Runtime,
@@ -22,6 +22,9 @@ use crate::{
 use melior::{ExecutionEngine, ir::Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::PathBuf;
+
+/// What the name of a function's C interface starts with.
+const C_INTERFACE: &str = "_mlir_ciface_";
 
 /// The names of LLVM's OpenMP library. Only a development package has the second.
 const LIBOMP: &[&str] = &["libomp.so.5", "libomp.so"];
@@ -99,7 +102,7 @@ impl Acc<'_> {
     pub fn compile(self, module: &mut Module<'_>, options: &JitOptions) -> Result<Program> {
         let op = Op::of_module(module);
         module::check(self, op)?;
-        let exports = exports_of(op, options)?;
+        let exports = exports_of(self, op, options)?;
         let (engine, landing) = self.make_engine(module, options, &FxHashSet::default(), true)?;
         Ok(Program::new(engine, exports, landing))
     }
@@ -195,9 +198,17 @@ impl Acc<'_> {
     }
 }
 
-fn exports_of(module: Op<'_>, options: &JitOptions) -> Result<Exports> {
-    let function = |(name, op): (String, Op)| {
-        Some((name, Function::new(Signature::of(op)?, op.attribute(ANNOUNCES).is_some())))
+fn exports_of<'a>(acc: Acc<'a>, module: Op<'a>, options: &JitOptions) -> Result<Exports> {
+    let symbols = FxHashMap::from_iter(symbols_of(module));
+    let function = |(name, op): (String, Op<'a>)| {
+        let signature = match op.name() {
+            "llvm.func" if emit::is_local(acc, op) || name.starts_with(C_INTERFACE) => None,
+            "llvm.func" => {
+                Signature::of_llvm(op, symbols.get(&format!("{C_INTERFACE}{name}")).copied())
+            }
+            _ => Signature::of(op),
+        };
+        Some((name, Function::new(signature?, op.attribute(ANNOUNCES).is_some())))
     };
     let progress = Progress::of(module)?.filter(|_| !KernelOp::all_in(module).is_empty());
     let is_lacking = |device: &DeviceTarget| {
@@ -230,7 +241,7 @@ fn find_in_process<'n>(
         let provides = |files: &[&str]| load_first(files) && symbols::is_in_process(name);
         let is_of_openmp = name.starts_with("omp_") || name.starts_with("__kmpc_");
         // A declaration with `llvm.emit_c_interface` stands for a function with this prefix.
-        let declared = [name, name.trim_start_matches("_mlir_ciface_")];
+        let declared = [name, name.trim_start_matches(C_INTERFACE)];
         if is_of_openmp && provides(LIBOMP)
             || declared.iter().any(|&name| given_later.contains(name))
         {

@@ -11,6 +11,7 @@ use super::native;
 use crate::{
     Acc, Error, Op, Result,
     dialect::{module, stub},
+    ffi::jit::OWN_TYPE,
     model::guard,
 };
 use access_groups::StowedGroups;
@@ -81,7 +82,10 @@ impl Acc<'_> {
         let op = Op::of_module(module);
         guard::check_idle(self.context())?;
         module::check(self, op)?;
-        module::change_or_restore(self, op, || convert(self, module))
+        module::change_or_restore(self, op, || {
+            keep_exported_types(op);
+            convert(self, module)
+        })
     }
 
     /// The conversion of memrefs declares `malloc` and `free`, and refuses other types for them. To
@@ -132,6 +136,16 @@ pub fn convert(acc: Acc<'_>, module: &mut Module<'_>) -> Result<()> {
     let Some(left) = first_unconverted(op) else { return assertions.finish(acc, op) };
     let message = format!("`{}` has no conversion to LLVM: lower it first", left.name());
     Err(Error::unsupported(message).at(left.location()))
+}
+
+/// The conversion forgets the elements and the sizes of memrefs, which [`Acc::compile`] checks calls
+/// against.
+fn keep_exported_types(module: Op<'_>) {
+    let is_exported =
+        |op: &Op| op.name() == "func.func" && op.attribute("llvm.emit_c_interface").is_some();
+    for function in module.children().filter(is_exported) {
+        function.attribute("function_type").inspect(|&it| function.set_attribute(OWN_TYPE, it));
+    }
 }
 
 fn pipeline_for(module: Op<'_>) -> String {

@@ -7,6 +7,7 @@
 //! | `i8` to `i64` | the signed or the unsigned integer of that width |
 //! | `index` | `usize` or `isize` |
 //! | `!llvm.ptr` | a raw pointer |
+//! | `!llvm.struct<(ptr, i64)>` | a reference to a slice, an array or a `Vec`, of any element type |
 //! | `memref<f64>` | `&f64` or `&mut f64` |
 //! | `memref<?xf64>`, `memref<8xf64>` | a reference to a slice, an array or a `Vec` |
 //! | `memref<?x3xf64>` | the same of `[f64; 3]`, or any with [`Argument::shape`] |
@@ -15,6 +16,7 @@
 
 mod argument;
 mod engine;
+mod lowered;
 mod result;
 mod scalar;
 #[cfg_attr(not(feature = "offload"), path = "scope_on_host.rs")]
@@ -24,6 +26,7 @@ mod view;
 
 pub use argument::{Argument, Arguments, Data, Element};
 pub(crate) use engine::library;
+pub(crate) use lowered::OWN_TYPE;
 pub use result::{HostArray, Output, Results};
 pub use scalar::Scalar;
 pub(crate) use signature::Signature;
@@ -82,7 +85,7 @@ impl Program {
         self.engine.get()
     }
 
-    /// Calls a function that is [exported](crate::Builder::export) with a tuple of arguments, on the
+    /// Calls a function that is [exported](crate::Builder::export), or an `llvm.func` that is not local, with a tuple of arguments, on the
     /// thread's current device.
     ///
     /// A memref that the function returns is the caller's, and is freed or kept as the result needs,
@@ -149,7 +152,8 @@ impl Program {
         let function = self.exports.functions.get(name).ok_or_else(missing)?;
         let (signature, mut words) = (&function.signature, Words::new());
         signature.encode(arguments, R::FORMS, &mut words).map_err(refused)?;
-        let entry = function.entry.get_or_init(|| self.look_up(name)).ok_or_else(missing)?;
+        let entry =
+            function.entry.get_or_init(|| self.look_up(name, signature)).ok_or_else(missing)?;
         let device =
             scope::choose(device, arguments, R::FORMS, &self.exports.lacks).map_err(refused)?;
 
@@ -167,9 +171,10 @@ impl Program {
         returned.finish().map(|()| results)
     }
 
-    fn look_up(&self, name: &str) -> Option<Entry> {
-        let address = self.engine().lookup(&format!("_mlir__mlir_ciface_{name}"));
-        // SAFETY: this is the name of the engine's wrapper of the function's C interface.
+    fn look_up(&self, name: &str, signature: &Signature) -> Option<Entry> {
+        let prefix = if signature.has_c_interface { "_mlir_ciface_" } else { "" };
+        let address = self.engine().lookup(&format!("_mlir_{prefix}{name}"));
+        // SAFETY: this is the name of the engine's wrapper of the function, or of its C interface.
         unsafe { mem::transmute::<*mut (), Option<Entry>>(address) }
     }
 
@@ -186,8 +191,7 @@ impl Program {
         results: &mut [u64],
     ) -> Result<()> {
         // A memref is the address of its words, and so is a struct of results.
-        let is_struct =
-            signature.results.len() > 1 || signature.results.iter().any(Parameter::is_memref);
+        let is_struct = signature.returns_by_address;
         let (mut addresses, mut next) =
             (SmallVec::<[(*mut u64, bool); 16]>::new(), words.as_mut_ptr());
         if is_struct {

@@ -19,9 +19,21 @@ pub enum Class {
     Signless,
     Index,
     Boolean,
+    /// A signless integer that may have been an `index`.
+    Word,
+    Any,
 }
 
 impl Kind {
+    /// The elements of a memref whose type is lost.
+    pub const ANY: Self = Self { name: "", class: Class::Any, bytes: 0 };
+
+    /// Also accepts what an `index` does, if this is a signless integer of that size.
+    pub fn or_index(self) -> Self {
+        let is_word = self.class == Class::Signless && self.bytes == size_of::<usize>();
+        Self { class: if is_word { Class::Word } else { self.class }, ..self }
+    }
+
     pub fn of(r#type: Type<'_>) -> Option<Self> {
         let (class, bytes) = match IntegerType::try_from(r#type) {
             Ok(integer) => match (integer.width(), integer.width() as usize / 8) {
@@ -42,8 +54,13 @@ impl Kind {
     /// Whether a Rust number can stand for this, which is MLIR's.
     pub fn accepts(self, given: Self) -> bool {
         let is_integer = matches!(given.class, Class::Signed | Class::Unsigned);
-        self.bytes == given.bytes
-            && (self.class == given.class || self.class == Class::Signless && is_integer)
+        let fits = match self.class {
+            Class::Any => return true,
+            Class::Signless => is_integer,
+            Class::Word => is_integer || given.class == Class::Index,
+            class => class == given.class,
+        };
+        fits && self.bytes == given.bytes
     }
 }
 

@@ -24,12 +24,23 @@ pub struct Signature {
     parameters: Vec<(String, Parameter)>,
     pub(super) results: Vec<Parameter>,
     is_supported: bool,
+    /// Whether a call goes through MLIR's C interface, and not straight to the function.
+    pub(super) has_c_interface: bool,
+    /// Whether the results are written as a struct, through a pointer that comes first.
+    pub(super) returns_by_address: bool,
 }
 
 pub(super) enum Parameter {
     Scalar(Kind),
     Pointer,
-    MemRef { kind: Kind, shape: Dimensions, strides: Dimensions, offset: Option<i64> },
+    /// A struct of a pointer and a 64-bit length.
+    Slice,
+    MemRef {
+        kind: Kind,
+        shape: Dimensions,
+        strides: Dimensions,
+        offset: Option<i64>,
+    },
     Unsupported,
 }
 
@@ -40,6 +51,11 @@ impl Signature {
             && function.attribute("llvm.emit_c_interface").is_some()
             && function.region(0).entry().is_some();
         let r#type = llvm::type_in(function.attribute("function_type").filter(|_| is_exported)?)?;
+        Self::of_type(function, r#type)
+    }
+
+    /// The signature of the C interface of `function`, which has or had this type.
+    pub(super) fn of_type(function: Op<'_>, r#type: Type<'_>) -> Option<Self> {
         let signature = FunctionType::try_from(r#type).ok()?;
         let handle = r#type.context();
         let index = Type::index(context::borrow(&handle));
@@ -50,12 +66,20 @@ impl Signature {
         let parameter =
             |one: Type| Parameter::of(one).filter(|_| has_words).unwrap_or(Parameter::Unsupported);
         let parameters = Vec::from_iter(inputs.map(|one| (one.to_string(), parameter(one))));
-        let results = Vec::from_iter(results.map(parameter));
+        Some(Self::new(r#type.to_string(), parameters, results.map(parameter).collect()))
+    }
+
+    pub(super) fn new(
+        text: String,
+        parameters: Vec<(String, Parameter)>,
+        results: Vec<Parameter>,
+    ) -> Self {
         let is_supported = !parameters.iter().any(|(_, one)| matches!(one, Parameter::Unsupported))
-            && !results
-                .iter()
-                .any(|one| matches!(one, Parameter::Unsupported | Parameter::Pointer));
-        Some(Self { text: r#type.to_string(), parameters, results, is_supported })
+            && !results.iter().any(|one| {
+                matches!(one, Parameter::Unsupported | Parameter::Pointer | Parameter::Slice)
+            });
+        let returns_by_address = results.len() > 1 || results.iter().any(Parameter::is_memref);
+        Self { text, parameters, results, is_supported, has_c_interface: true, returns_by_address }
     }
 
     pub(super) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
@@ -93,13 +117,15 @@ impl Signature {
 }
 
 impl Parameter {
-    fn of(r#type: Type<'_>) -> Option<Self> {
+    pub fn of(r#type: Type<'_>) -> Option<Self> {
+        let is_pointer = |r#type| llvm::pointer_address_space(r#type) == Some(0);
+        let is_length =
+            |r#type: Type| r#type.is_integer() && Kind::of(r#type).is_some_and(|it| it.bytes == 8);
         let Some(memref) = MemRef::of(r#type) else {
-            let is_pointer = llvm::pointer_address_space(r#type) == Some(0);
-            return if is_pointer {
-                Some(Self::Pointer)
-            } else {
-                Kind::of(r#type).map(Self::Scalar)
+            return match llvm::fields(r#type).as_deref() {
+                Some(&[data, length]) if is_pointer(data) && is_length(length) => Some(Self::Slice),
+                _ if is_pointer(r#type) => Some(Self::Pointer),
+                _ => Kind::of(r#type).map(Self::Scalar),
             };
         };
         let (strides, offset) = memref.strides_and_offset().filter(|_| memref.space().is_none())?;
@@ -113,14 +139,18 @@ impl Parameter {
 
     /// How many words hold it. A memref has two addresses, an offset, its sizes and its strides.
     pub fn words(&self) -> usize {
-        if let Self::MemRef { shape, .. } = self { 3 + 2 * shape.len() } else { 1 }
+        match self {
+            Self::MemRef { shape, .. } => 3 + 2 * shape.len(),
+            Self::Slice => 2,
+            _ => 1,
+        }
     }
 
     fn returns(&self, form: Form) -> bool {
         match self {
             Self::Scalar(kind) => form.place == Place::Register && kind.accepts(form.kind),
             Self::MemRef { kind, .. } => form.place != Place::Register && kind.accepts(form.kind),
-            Self::Pointer | Self::Unsupported => false,
+            Self::Pointer | Self::Slice | Self::Unsupported => false,
         }
     }
 
@@ -138,6 +168,11 @@ impl Parameter {
                 words.push(address.expose_provenance() as u64)
             }
             (Given::Pointer(_), ..) => return Err("a raw pointer".into()),
+            (Given::Array(Array { address, extents, .. }), None, Self::Slice)
+                if !extents.is_empty() =>
+            {
+                words.extend([*address as u64, extents[0] as u64])
+            }
             (Given::Array(array @ Array { kind, extents, .. }), shape, _) => {
                 if let Some(shape) = shape.as_ref().filter(|shape| count(shape) != count(extents)) {
                     return Err(format!("given the shape {shape:?} for its {extents:?}"));

@@ -63,6 +63,8 @@ impl Compiler<'_> {
     }
 
     pub fn compile_mlir(&self, job: &Job, source: &Path) -> Result<()> {
+        let context = new_context();
+        let unit = self.unit(&context, job, source, true)?;
         // A pipe can be read only once.
         if source.is_file() {
             let text =
@@ -72,9 +74,10 @@ impl Compiler<'_> {
                 "{} starts with a byte order mark, which MLIR does not accept",
                 source.display()
             );
+            if let Ok(text) = str::from_utf8(&text) {
+                unit.acc.check_clauses_in(text, &source.to_string_lossy())?;
+            }
         }
-        let context = new_context();
-        let unit = self.unit(&context, job, source, true)?;
         bundled::DIALECTS.iter().try_for_each(|dialect| (dialect.load)(unit.acc))?;
         let mut module = unit.parse(source)?;
         if self.offloads {

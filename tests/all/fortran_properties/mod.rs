@@ -63,6 +63,13 @@ fn outputs(text: &str) -> Vec<String> {
 
 fn without_openacc(cases: &[Case]) -> Vec<String> {
     let project = project_of(cases);
+    // Flang crashes on some forms of REDUCE, and runs the iterations in order without it too.
+    let text = project.read(FILES[1]);
+    let plain = text.split(" &\n").map(|piece| match piece.trim_start().starts_with("reduce(") {
+        true => piece.split_once(')').unwrap().1.into(),
+        false => format!(" &\n{piece}"),
+    });
+    fs::write(project.path(FILES[1]), &String::from_iter(plain)[" &\n".len()..]).unwrap();
     project.command(format!("{LLVM}/bin/flang")).args(FILES).pipe("");
     outputs(&project.run_on("host"))
 }

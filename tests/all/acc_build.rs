@@ -231,27 +231,24 @@ mod fortran {
     }
 
     #[test]
-    fn intent_and_routine_of_other_files_keep_a_region_s_gangs() {
+    fn intent_and_routine_of_other_files_are_known() {
         let library = "module library\nexternal quiet\n!$acc routine(quiet) seq\ncontains\n\
             pure subroutine look(n, x)\n!$acc routine seq\ninteger, intent(INTENT) :: n\n\
             real, intent(out) :: x\nx = n\nend\nend\n";
         let user = "subroutine s(a, n)\nuse library, peek => look\nreal a(n)\n\
             !$acc parallel\ncall quiet\n!$acc loop\ndo i = 1, n\na(i) = 0\nend do\n!$acc end parallel\n\
             !$acc kernels\ndo i = 1, n\ncall peek(n, a(i))\nend do\n!$acc end kernels\nend\n";
-        let remarks = |library: &str| {
+        let known = |library: &str| {
             let project =
                 Project::new(&[("library.f90", library), ("s.f90", user), ("mods/.keep", "")]);
             project.build("-c -Jmods library.f90");
-            remarks_of(&project, "-c -Imods s.f90")
+            let remarks = remarks_of(&project, "-c -Imods --acc-keep=. s.f90");
+            let is_divided = remarks.contains("s.f90:12:1: remark: the loop is proved");
+            (is_divided, project.read("s.acc.mlir").contains("func_name = @_QPquiet"))
         };
-        let facts = [
-            "s.f90:4:7: remark: the region runs as many",
-            "s.f90:12:1: remark: the loop is proved",
-        ];
-        assert_says(&remarks(&library.replace("INTENT", "in")), &facts);
-        let without =
-            remarks(&library.replace("INTENT", "inout").replace("!$acc routine(quiet) seq", ""));
-        assert!(!facts.iter().any(|fact| without.contains(fact)), "{without}");
+        assert_eq!(known(&library.replace("INTENT", "in")), (true, true));
+        let without = library.replace("INTENT", "inout").replace("!$acc routine(quiet) seq", "");
+        assert_eq!(known(&without), (false, false));
     }
 
     #[test]

@@ -2,12 +2,17 @@
 ! SKIP: stock: Flang alone refuses these
 ! EXPECT: 8 keep
 ! EXPECT: 10
+! EXPECT: 12 3
 ! EXPECT: 392
 program main
   implicit none
   type cell
     integer :: k
   end type
+  type list
+    integer, allocatable :: v(:)
+  end type
+  type(list) :: r
   type(cell), target :: cells(4)
   type(cell), pointer :: q
   character(4) :: c, d
@@ -29,6 +34,13 @@ program main
   end do
   print '(i0)', sum(cells%k)
 
+
+  r%v = [3]
+  !$acc parallel loop firstprivate(r)
+  do i = 1, 4
+    a(i) = r%v(1)
+  end do
+  print '(i0,1x,i0)', sum(a), r%v
   call assumed('abc')
 contains
   subroutine assumed(text)

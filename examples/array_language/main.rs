@@ -11,7 +11,6 @@
 //! Arrays stay on the device between lines, and come to the host only to be printed.
 
 #[path = "../shared/device.rs"]
-#[expect(dead_code, reason = "this example's default is the host")]
 mod device;
 mod generate;
 mod syntax;

@@ -79,7 +79,7 @@ impl Buffer {
     /// Brings the host's copy of `range` up to date.
     pub fn fetch(&mut self, site: Site, range: &Range<usize>) -> Result<()> {
         let mut rest = self.part(range);
-        if self.validity.find(&rest, Valid::OnDevice).is_none() {
+        if self.validity.find(&rest, Valid::Device).is_none() {
             return Ok(());
         }
         if let Some(doublings) = self.fetches.checked_sub(EXACT_FETCHES) {
@@ -87,7 +87,7 @@ impl Buffer {
             rest = self.part(&(rest.start / granule * granule..rest.end.next_multiple_of(granule)));
         }
         self.fetches = self.fetches.saturating_add(1);
-        while let Some(stale) = self.validity.find(&rest, Valid::OnDevice) {
+        while let Some(stale) = self.validity.find(&rest, Valid::Device) {
             let block = self.block().expect("only a buffer with a block is valid on the device");
             if self.is_resident {
                 block.settle();
@@ -96,7 +96,7 @@ impl Buffer {
             // bytes, or they are an array's shadow, so they are writable.
             unsafe { block.fetch(site, stale.start - self.host.start, stale.clone()) }?;
             rest.start = stale.end;
-            self.validity.set(stale, Valid::OnBoth);
+            self.validity.set(stale, Valid::Both);
         }
         Ok(())
     }
@@ -108,12 +108,12 @@ impl Buffer {
     /// Brings the device's copy of `range` up to date. The buffer must have a block.
     pub fn send(&mut self, site: Site, range: &Range<usize>) -> Result<()> {
         let mut rest = self.part(range);
-        while let Some(stale) = self.validity.find(&rest, Valid::OnHost) {
+        while let Some(stale) = self.validity.find(&rest, Valid::Host) {
             let block = self.block().expect("the caller has given it a block");
             // SAFETY: the host's memory is live while the buffer is, and the block is as long.
             unsafe { block.send(site, stale.start - self.host.start, stale.clone()) }?;
             rest.start = stale.end;
-            self.validity.set(stale, Valid::OnBoth);
+            self.validity.set(stale, Valid::Both);
         }
         Ok(())
     }
@@ -130,7 +130,7 @@ impl Buffer {
             part = self.host.clone();
         }
         if !self.is_read_only {
-            self.validity.set(part, Valid::OnHost);
+            self.validity.set(part, Valid::Host);
         }
         Ok(())
     }
@@ -138,7 +138,7 @@ impl Buffer {
     /// Notes that a kernel is about to write `range`, which overlaps the buffer.
     pub fn write_on_device(&mut self, range: &Range<usize>) {
         if !self.is_read_only {
-            self.validity.set(self.part(range), Valid::OnDevice);
+            self.validity.set(self.part(range), Valid::Device);
             self.fetches = 0;
         }
     }
@@ -147,7 +147,7 @@ impl Buffer {
     pub fn yield_to_host(&mut self, site: Site) -> Result<()> {
         self.fetch_all(site)?;
         if !self.is_read_only {
-            self.validity.set(self.host.clone(), Valid::OnHost);
+            self.validity.set(self.host.clone(), Valid::Host);
             self.withdraw();
         }
         Ok(())
@@ -163,7 +163,7 @@ impl Buffer {
             return Err(Error::invalid(site, message));
         } else if let Memory::Own(_) = self.memory {
             self.yield_to_host(site)?;
-            self.validity.set(self.host.clone(), Valid::OnHost);
+            self.validity.set(self.host.clone(), Valid::Host);
         }
         self.memory = Memory::Own(Block::new(device, site, self.host.len(), self.host.start)?);
         self.place_on(site, device, address)

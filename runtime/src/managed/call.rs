@@ -59,7 +59,7 @@ impl<'m> Call<'m> {
             for other in &managed.buffers[places.clone()] {
                 range = range.start.min(other.host.start)..range.end.max(other.host.end);
             }
-            let mut buffer = Buffer::new(range, Lifetime::Lent, Valid::OnHost);
+            let mut buffer = Buffer::new(range, Lifetime::Lent, Valid::Host);
             buffer.is_read_only = is_read_only;
             managed.buffers.splice(places, [buffer]);
             Ok(())
@@ -75,7 +75,7 @@ impl<'m> Call<'m> {
         if memory.host.is_empty() || !memory.device().has_separate_memory() {
             return Ok(());
         }
-        let mut buffer = Buffer::new(memory.host.clone(), Lifetime::Lent, Valid::OnDevice);
+        let mut buffer = Buffer::new(memory.host.clone(), Lifetime::Lent, Valid::Device);
         buffer.memory = Memory::Lent(NonNull::from(&memory.block));
         (buffer.is_read_only, buffer.is_resident) = (is_read_only, true);
         with(|managed| {

@@ -24,7 +24,7 @@ impl Managed {
         let is_on_stack = usage.contains(Usage::STACK);
         frame.has_stack_buffers |= is_on_stack;
         let lifetime = if is_on_stack { Lifetime::Stack(depth) } else { Lifetime::Heap };
-        let mut buffer = Buffer::new(range, lifetime, Valid::OnBoth);
+        let mut buffer = Buffer::new(range, lifetime, Valid::Both);
         buffer.may_be_result = usage.contains(Usage::RETURN);
         // Whatever was at these addresses is gone.
         self.buffers.splice(self.overlapping(&buffer.host), [buffer]);
@@ -45,7 +45,7 @@ impl Managed {
                 part.fetch_all(site)?;
                 union = union.start.min(part.host.start)..union.end.max(part.host.end);
             }
-            let mut buffer = Buffer::new(union.clone(), Lifetime::Unknown, Valid::OnHost);
+            let mut buffer = Buffer::new(union.clone(), Lifetime::Unknown, Valid::Host);
             buffer.is_read_only = self.read_only_within(&union).any(|it| covers(&it, &union))
                 || crate::loader::is_constant(&union);
             self.buffers.splice(places.clone(), [buffer]);

@@ -5,9 +5,9 @@ use std::{iter, ops::Range};
 /// Where a byte's present value is. A byte that has no value yet counts as on both sides.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Valid {
-    OnHost,
-    OnDevice,
-    OnBoth,
+    Host,
+    Device,
+    Both,
 }
 
 /// The state of each byte in a range. One state for all of them takes no allocation.

@@ -26,6 +26,7 @@ use crate::{
 };
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 use std::iter;
 
 const VIEWS: [&str; 7] = [
@@ -200,8 +201,8 @@ impl<'a> Arrays<'a> {
             if is_ready {
                 let summary = self.survey(&[function], &[], false);
                 self.summaries.insert(function, Some(summary));
-            } else if !self.summaries.contains_key(&function) {
-                self.summaries.insert(function, None);
+            } else if let Entry::Vacant(slot) = self.summaries.entry(function) {
+                slot.insert(None);
                 pending.push((function, true));
                 pending.extend(self.callees(function).into_iter().map(|it| (it, false)));
             }

@@ -75,9 +75,8 @@ impl<'a> Nest<'a> {
         let is_long =
             lanes::known_iterations(r#loop).is_none_or(|it| it >= lanes::FEWEST_ITERATIONS);
         let clauses = r#loop.private_clauses();
-        if !(leaves_the_choice(r#loop) && is_long && !r#loop.has_level(Level::Gang))
-            || !clauses.iter().all(|&clause| can_join(code, clause, around))
-        {
+        let is_free = leaves_the_choice(r#loop) && is_long && !r#loop.has_level(Level::Gang);
+        if !is_free || !clauses.iter().all(|&clause| can_join(code, clause, around)) {
             return Ok(None);
         }
         for op in body.into_iter().flat_map(Block::ops).take_while(|&op| op != r#loop.op()) {

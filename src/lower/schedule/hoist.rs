@@ -91,7 +91,7 @@ fn guarded_ops<'a>(construct: Op<'a>, region: &RegionAccesses<'a>) -> Vec<Op<'a>
     let loads = region.accesses[first..].iter().filter(|it| !is_of_scalar_copy(it)).map(|it| it.op);
     let later =
         construct.descendants().into_iter().skip_while(|&op| op != region.accesses[first].op);
-    loads.chain(later.filter(|op| op.name().contains("div") || op.name().contains("rem"))).collect()
+    loads.chain(later.filter(|&op| divides(op))).collect()
 }
 
 /// The replacements for code that moves ahead of the construct, where a firstprivate copy is still

@@ -217,7 +217,7 @@ fn what_cannot_run_is_an_error_at_its_line() {
             ErrorKind::Unsupported,
             words,
         );
-        let line = source.lines().nth(error.location().unwrap().line as usize - 1).unwrap();
+        let line = source.lines().nth(error.location().unwrap().line - 1).unwrap();
         assert_eq!(line, text.lines().next().unwrap().replace('T', "i32"));
     }
 }

@@ -7,7 +7,7 @@
 
 use super::linalg::Structured;
 use crate::{
-    Acc, Builder, Comparison, Op, Result, Value,
+    Acc, Builder, Comparison, DataLayout, Op, Result, Value,
     analysis::{Analysis, Index},
     dialect::ComputeOp,
     element_of,
@@ -63,7 +63,7 @@ impl<'a> Overlap<'a> {
                     && reads.iter().any(|it| !index.overlapping(it, |_| true).is_empty())
                 {
                     let both = [written, other];
-                    if !both.iter().all(|&it| is_strided(it)) {
+                    if !both.iter().all(|&it| can_measure(it, op)) {
                         return Ok(Self::Certain);
                     }
                     pairs.push(Pair { both, may_coincide: is_aligned && are_laid_out_alike(both) });
@@ -75,8 +75,12 @@ impl<'a> Overlap<'a> {
     }
 }
 
-fn is_strided(memref: Value<'_>) -> bool {
-    MemRef::of(memref.r#type()).and_then(MemRef::strides_and_offset).is_some()
+/// Whether the bytes of an array can be found, which they cannot for a memref of memrefs.
+fn can_measure<'a>(array: Value<'a>, user: Op<'a>) -> bool {
+    MemRef::of(array.r#type()).is_some_and(|it| {
+        it.strides_and_offset().is_some()
+            && DataLayout::at(Some(user)).size_of(it.element()).is_some()
+    })
 }
 
 /// Whether the layouts of two arrays of one shape can be compared part by part.

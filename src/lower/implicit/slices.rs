@@ -17,6 +17,7 @@ use crate::{
         },
         symbols::Symbols,
     },
+    lower::locals::length_ahead,
     outline::outside_uses,
 };
 use melior::ir::{TypeLike, ValueLike};
@@ -176,6 +177,14 @@ pub fn size_of<'a>(
             |length: &&Value<'a>| checked.contains(length) || runs_up_to(subscript, **length);
         if let Some(&length) = lengths.iter().find(counts) {
             return bytes(length, stride).map(Some);
+        }
+        for length in checked.into_iter().filter(|&it| construct.defines_inside(it)) {
+            let both = [pointer, length];
+            if let Some(length) =
+                length_ahead(builder.acc(), construct, both, POINTER_BYTES, layout)?
+            {
+                return bytes(length, stride).map(Some);
+            }
         }
     }
     if elements.is_empty() || elements.len() != reach.users.len() {

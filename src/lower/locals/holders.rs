@@ -352,3 +352,23 @@ pub fn name_holders<'a>(acc: Acc<'a>, function: Op<'a>) -> Result<()> {
     }
     Ok(())
 }
+
+/// Loads ahead of `construct` a `length` that its body loads from `gap` bytes past the holder of
+/// `pointer`. The body keeps its own load, if one of its stores may reach the holder.
+pub fn length_ahead<'a>(
+    acc: Acc<'a>,
+    construct: Op<'a>,
+    [pointer, length]: [Value<'a>; 2],
+    gap: i64,
+    layout: &DataLayout<'a>,
+) -> Result<Option<Value<'a>>> {
+    let Some((own, other)) = Source::of(pointer, layout).zip(Source::of(length, layout)) else {
+        return Ok(None);
+    };
+    let past = Source { offset: own.offset + gap, ..own };
+    let is_own =
+        past.slot(acc, layout) == other.slot(acc, layout) && own.is_current_at(acc, construct);
+    is_own
+        .then(|| acc.before(construct).load_at(own.base, past.offset, length.r#type()))
+        .transpose()
+}

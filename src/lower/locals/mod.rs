@@ -14,7 +14,7 @@ mod split;
 mod survey;
 mod temporaries;
 
-pub use holders::name_holders;
+pub use holders::{length_ahead, name_holders};
 
 use super::{StageContext, blocks, composite};
 use crate::{

@@ -98,6 +98,7 @@ pub const RUNTIME_CONSTANTS: &[(&str, i64)] = &[
     ("MACC_USE_NEW", Usage::NEW.bits() as i64),
     ("MACC_USE_STACK", Usage::STACK.bits() as i64),
     ("MACC_USE_CONSTANT", Usage::CONSTANT.bits() as i64),
+    ("MACC_GATHER", Flags::GATHER.bits() as i64),
     ("MACC_GPU_HAS_STATUS", gpu::HAS_STATUS as i64),
     ("MACC_GPU_HAS_HEAP", gpu::HAS_HEAP as i64),
     ("MACC_GPU_TAKES_A_BUFFER", gpu::TAKES_A_BUFFER as i64),

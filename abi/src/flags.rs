@@ -31,6 +31,8 @@ impl Flags {
     pub const IF_PRESENT: Self = Self(1 << 8);
     /// If one part of the data is present, that part stands for the whole.
     pub const IMPLICIT: Self = Self(1 << 9);
+    /// Parts of the data that are present are gathered in one mapping until the clause's exit.
+    pub const GATHER: Self = Self(1 << 10);
 
     /// The flags that C gave. Bits that have no name are kept, and mean nothing.
     pub const fn from_bits(bits: u32) -> Self {

@@ -59,6 +59,15 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
             site: Pointer, queue: I64, host: Pointer, bytes: Size
         ) -> Pointer, Any;
         FreeTemporary = macc_free_temporary(site: Pointer, queue: I64, device: Pointer), Any;
+        Aim = macc_aim(site: Pointer, slot: Pointer, target: Pointer, owner: Pointer), Any;
+        FetchPointer = macc_fetch_pointer(
+            site: Pointer, queue: I64, record: Pointer, pointer: Pointer, bytes: Size
+        ), Any;
+        Borrow = macc_borrow(site: Pointer, ranges: Pointer, count: Size) -> Pointer, Any;
+        Reallocated = macc_reallocated(
+            site: Pointer, loan: Pointer, ranges: Pointer, flags: U32
+        ), Any;
+        GiveBack = macc_give_back(site: Pointer, loan: Pointer), Any;
 
         BeginFrame = macc_begin_frame(), State;
         EndFrame = macc_end_frame(site: Pointer), Any;

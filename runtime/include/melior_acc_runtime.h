@@ -52,6 +52,11 @@ extern "C" {
 #define macc_device_address MACC_SYMBOL(macc_device_address)
 #define macc_temporary MACC_SYMBOL(macc_temporary)
 #define macc_free_temporary MACC_SYMBOL(macc_free_temporary)
+#define macc_aim MACC_SYMBOL(macc_aim)
+#define macc_fetch_pointer MACC_SYMBOL(macc_fetch_pointer)
+#define macc_borrow MACC_SYMBOL(macc_borrow)
+#define macc_reallocated MACC_SYMBOL(macc_reallocated)
+#define macc_give_back MACC_SYMBOL(macc_give_back)
 #define macc_begin_frame MACC_SYMBOL(macc_begin_frame)
 #define macc_end_frame MACC_SYMBOL(macc_end_frame)
 #define macc_announce_call MACC_SYMBOL(macc_announce_call)
@@ -114,6 +119,7 @@ enum {
   MACC_FINALIZE = 1 << 7,
   MACC_IF_PRESENT = 1 << 8,
   MACC_IMPLICIT = 1 << 9,
+  MACC_GATHER = 1 << 10,
 };
 
 //===--- Constructors -----------------------------------------------------===//
@@ -188,6 +194,9 @@ void macc_uncover(const char *site, int64_t queue, void *covers);
 //   IMPLICIT   if one part of the range is present, that part is counted, and
 //              the address returned is shifted to match it; up to 64 bytes are
 //              read at once, unless a queue has yet to write them
+//   GATHER     if parts of the range are present, one mapping holds them and
+//              the host's other bytes until macc_unmap; this waits for all
+//              queues
 void *macc_map(const char *site, int64_t queue, void *host, size_t bytes,
                uint32_t flags);
 
@@ -250,6 +259,34 @@ void *macc_temporary(const char *site, int64_t queue, const void *host,
 
 // Frees a temporary after the work now on `queue`. Null is ignored.
 void macc_free_temporary(const char *site, int64_t queue, void *device);
+
+// Stores `target` at the device address `slot`, in a temporary that no queue
+// uses yet. With an `owner`, `target` is a temporary that is freed with that.
+void macc_aim(const char *site, void *slot, void *target, void *owner);
+
+// Waits for `queue`, and reads what a kernel has left in the device memory at
+// `record`: a word that is 1 if it aimed a pointer, the lowest address and the
+// length of the target, and the pointer's `bytes`. If it did, those go to the
+// host's `pointer`, with the first word turned into the host's address.
+void macc_fetch_pointer(const char *site, int64_t queue, const void *record,
+                        void *pointer, size_t bytes);
+
+// Waits for all queues, and puts the device's copy of data in the host's memory
+// until macc_give_back. `ranges` holds `count` pairs of an address and a
+// length, whose mappings are lent with those that their attached pointers lead
+// to. If it is null, all mappings are.
+void *macc_borrow(const char *site, const size_t *ranges, size_t count);
+
+// Says that a variable may have been allocated anew during a loan. `ranges`
+// holds three such pairs: its descriptor, its old data and its new data. The
+// counters move to the new data, which the exit of a data region then finds by
+// the old address.
+//   DYNAMIC    the new data is mapped even if the old was not
+void macc_reallocated(const char *site, void *loan, const size_t *ranges,
+                      uint32_t flags);
+
+// Sends the device what has changed, and gives the host its own bytes again.
+void macc_give_back(const char *site, void *loan);
 
 //===--- Managed memory ---------------------------------------------------===//
 //

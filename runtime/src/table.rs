@@ -55,6 +55,11 @@ pub struct Mapping {
     elements: Vec<Section>,
     /// The attached pointers in the range, by their host addresses.
     pub attachments: BTreeMap<usize, Attachment>,
+    /// The mappings of a record's parts, which are set aside while this one holds all of it.
+    pub parts: Vec<Mapping>,
+    /// The data of the components that a construct has allocated, by the addresses of their
+    /// descriptors. No clause has named it, so its mappings end with this one.
+    pub dependents: BTreeMap<usize, Range<usize>>,
     /// The last queued work of each kind on each queue.
     pub pending: Vec<(Use, Ticket)>,
 }
@@ -112,6 +117,13 @@ impl Mapping {
     #[inline]
     pub fn has_gaps(&self) -> bool {
         !self.elements.is_empty()
+    }
+
+    /// The contiguous runs that are present.
+    pub fn present_runs(&self) -> Vec<Range<usize>> {
+        let mut runs = Vec::new();
+        self.elements.iter().for_each(|section| section.for_each_run(|run| runs.push(run)));
+        if self.has_gaps() { runs } else { vec![self.placement.host.clone()] }
     }
 
     /// Whether all of a section that lies in the range is present.
@@ -201,6 +213,8 @@ pub struct Table {
     launches: Vec<(u64, Ticket)>,
     /// The host memory that queued work may still write, apart from that of live mappings.
     host_writes: Vec<(Range<usize>, Ticket)>,
+    /// Where the variables were that a construct has allocated anew while a data region held them.
+    former: Vec<(Range<usize>, Slot)>,
     clock: u64,
 }
 
@@ -215,6 +229,7 @@ impl Default for Table {
             retired: VecDeque::new(),
             launches: Vec::new(),
             host_writes: Vec::new(),
+            former: Vec::new(),
             clock: 0,
         }
     }
@@ -334,6 +349,7 @@ impl Table {
     pub fn remove(&mut self, slot: Slot) -> Mapping {
         let mapping = std::mem::take(&mut self[slot]);
         self.borrowed.remove(&slot);
+        self.former.retain(|&(_, moved)| moved != slot);
         self.by_end.remove(&mapping.placement.host.end);
         self.vacant.push(slot);
         self.clock += 1;
@@ -344,6 +360,33 @@ impl Table {
             self.retired.push_back(Retired { placement, until: self.clock, users });
         }
         mapping
+    }
+
+    /// Adds a mapping again that [`Self::remove`] gave.
+    pub fn put_back(&mut self, mapping: Mapping) {
+        let Placement { host, device, origin, .. } = mapping.placement.clone();
+        let slot = self.insert(host, device, origin);
+        self[slot] = mapping;
+    }
+
+    pub fn note_former_spans(&mut self, slot: Slot, spans: &[Range<usize>]) {
+        self.former.extend(spans.iter().map(|span| (span.clone(), slot)));
+    }
+
+    pub fn former_spans(&self, slot: Slot) -> impl Iterator<Item = Range<usize>> {
+        self.former.iter().filter(move |it| it.1 == slot).map(|(span, _)| span.clone())
+    }
+
+    /// The data that the exit of a data region means by `section`, if that has moved since the entry.
+    /// A later region may hold other data at the old address, and it ends first.
+    #[inline]
+    pub fn moved(&mut self, section: &Section, flags: Flags) -> Option<Section> {
+        let &(_, slot) = self.former.iter().rfind(|(span, _)| covers(span, &section.span))?;
+        let is_later = matches!(self.find(&section.span), Lookup::Present(other)
+            if self[other].structured > 0 && self.former_spans(other).next().is_none());
+        let span = &self[slot].placement.host;
+        let is_meant = !is_later && self[slot].structured > 0 && !flags.contains(Flags::DYNAMIC);
+        is_meant.then(|| Section::contiguous(span.start as *const u8, span.len()))
     }
 
     pub fn slots(&self) -> impl Iterator<Item = Slot> {

@@ -32,13 +32,24 @@ impl<'a> Code<'a> {
             let last = op.children().last().map_or(position, |child| *spans[&child].end());
             spans.insert(op, position..=last);
         }
-        let mut changes = Lists::default();
-        for (index, access) in region.accesses.iter().enumerate() {
-            if access.action() != Action::Read {
-                changes.insert(access, index);
+        let mut code =
+            Self { acc: analysis.acc(), owner, region, spans, changes: Lists::default() };
+        code.ignore_changes(&[]);
+        Ok(code)
+    }
+
+    /// Makes [`Self::changes_around`] pass over the accesses at these positions, which are in order.
+    /// The caller must know what those change.
+    pub fn ignore_changes(&mut self, spans: &[RangeInclusive<usize>]) {
+        self.changes = Lists::default();
+        for (index, access) in self.region.accesses.iter().enumerate() {
+            let next = spans.get(spans.partition_point(|it| *it.end() < access.position));
+            if access.action() != Action::Read
+                && !next.is_some_and(|it| it.contains(&access.position))
+            {
+                self.changes.insert(access, index);
             }
         }
-        Ok(Self { acc: analysis.acc(), owner, region, spans, changes })
     }
 
     /// The position of `op`, or none if it is outside the region.

@@ -27,8 +27,8 @@ pub const READ_ONLY_ARGUMENTS: &str = "acc.read_only_arguments";
 /// A unit attribute for an `independent` loop that a compiler made or proved so, and not the program.
 pub const PROVED: &str = "acc.proved";
 
-/// A unit attribute for an `scf.if` in `kernels` whose second branch allocates a variable anew. A GPU
-/// cannot, so the program ends with an error there.
+/// A unit attribute for an `scf.if` in a construct whose second branch allocates a variable anew. A
+/// device cannot, so the host runs that branch alone. In an independent loop, it is an error there.
 pub const ELSE_REALLOCATES: &str = "acc.else_reallocates";
 
 /// A string attribute for an operation of a construct that no device can run: the error's message.

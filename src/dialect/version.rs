@@ -11,6 +11,7 @@ use melior::{
 use std::iter;
 
 const DEVICE: &str = "acc.target";
+const BORROWS: &str = "acc.borrows";
 
 impl<'a> ComputeOp<'a> {
     /// The device that this construct is the version for. The host's version has none, and so has
@@ -23,6 +24,16 @@ impl<'a> ComputeOp<'a> {
     pub(crate) fn checked_device(self) -> Result<Option<DeviceTarget>> {
         let unknown = || Error::invalid(format!("`{DEVICE}` names no known device"));
         self.op().attribute(DEVICE).map(|name| device_named(name).ok_or_else(unknown)).transpose()
+    }
+
+    /// Whether the host runs this in place of the current device, on the device's data.
+    pub(crate) fn borrows(self) -> bool {
+        self.op().attribute(BORROWS).is_some()
+    }
+
+    pub(crate) fn borrow_from_device(self, context: &'a Context) {
+        self.op().remove_attribute(DEVICE);
+        self.op().set_attribute(BORROWS, Attribute::unit(context));
     }
 
     pub(crate) fn set_device(self, context: &'a Context, device: DeviceTarget) {

@@ -64,8 +64,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Ends the kernel with an error, since it would have to allocate a variable anew.
-    pub(crate) fn refuse_to_reallocate(&self) -> Result<()> {
-        self.call_runtime(Runtime::RefuseToReallocate, &[]).map(drop)
+    pub(crate) fn refuse_to_reallocate(&self, is_on_gpu: bool) -> Result<()> {
+        let function =
+            if is_on_gpu { Runtime::RefuseToReallocate } else { Runtime::CheckRefuseToReallocate };
+        self.call_runtime(function, &[]).map(drop)
     }
 
     /// An `!llvm.ptr` to memory that the gang's threads share. Each place in the code has its own.

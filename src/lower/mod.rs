@@ -14,6 +14,7 @@ mod composite;
 mod compute;
 mod coverage;
 mod cyclic;
+mod holders;
 mod implicit;
 mod language;
 mod locals;

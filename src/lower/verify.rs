@@ -124,7 +124,7 @@ impl<'t, 'a> Verifier<'t, 'a> {
         )?;
         let fits_fission = match decisions.fission {
             Some(Fission::Needed) => construct.kind() == Kind::Parallel,
-            Some(Fission::Between) => construct.is_kernels() && target.has_lanes(),
+            Some(Fission::Between) => construct.is_kernels() && !target.shares_memory(),
             None => true,
         };
         ensure(fits_fission, "the construct cannot have this part in kernel fission")?;

@@ -318,6 +318,13 @@ impl<'a> Mappable<'a> {
         )
     }
 
+    /// A variable of this type that is not there.
+    pub(crate) fn absent(self, builder: &Builder<'a>) -> Result<Value<'a>> {
+        self.type_guard("MappableModel::absent").build(builder, self.trust != Trust::None, || {
+            expect_value(builder, None, self.model.absent(builder, self.r#type)?, self.r#type)
+        })
+    }
+
     pub(crate) fn rebuild(
         self,
         builder: &Builder<'a>,

@@ -79,7 +79,7 @@ pub fn macc_check_refuse_to_reallocate() -> Result<()> {
     with_running(|kernel| {
         Err(Error::new(ErrorKind::Execution, kernel.site(), |name| {
             format!(
-                "an assignment in the kernel {name} would allocate its variable anew; do that on the host"
+                "a statement in the kernel {name} would allocate its variable anew; do that on the host"
             )
         }))
     }).unwrap_or(Ok(()))

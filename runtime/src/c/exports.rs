@@ -7,6 +7,7 @@
 
 use super::{
     data_routines::*, device_code::*, device_routines::*, fortran::*, generated::*, managed::*,
+    variables::*,
 };
 use crate::{Error, Result, copies, fatal};
 use melior_acc_abi::{Flags, Runtime, Usage};

@@ -13,6 +13,7 @@ mod fortran;
 mod generated;
 mod holding;
 mod managed;
+mod variables;
 
 use crate::{Device, Error, Queue, Result, Site, ledger::Ledger, select};
 use melior_acc_abi::queue;

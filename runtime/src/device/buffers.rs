@@ -48,7 +48,8 @@ impl Device {
             return Err(Error::invalid(site, message));
         }
         self.submit(site, queue, move |device, site| device.0.backend.free(start, site));
-        Ok(())
+        let owned = lock(&self.0.owned_temporaries).remove(&start).unwrap_or_default();
+        owned.into_iter().try_for_each(|part| self.free_in_order(site, queue, part as _))
     }
 
     /// Allocates a temporary that holds the bytes at `host`. No queued work can be using new

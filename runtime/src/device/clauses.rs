@@ -2,6 +2,7 @@
 
 use super::{
     Device,
+    records::has_parts,
     resolve::{extent, partly_present, resolve},
     step::{Transfer, check_may_use},
 };
@@ -39,6 +40,11 @@ impl Device {
             return self.device_address(site, section, Flags::NONE);
         }
         let mut table = lock(&self.0.table);
+        if flags.contains(Flags::GATHER) && has_parts(&mut table, &section.span) {
+            drop(table);
+            // SAFETY: the caller's promise.
+            return unsafe { self.gather(site, &section.span) };
+        }
         let Some(slot) = resolve(&mut table, site, section, flags)? else {
             // SAFETY: the caller's promise.
             return unsafe { self.map_absent(table, site, queue, section, flags) };
@@ -154,6 +160,8 @@ impl Device {
             return Ok(());
         }
         let mut table = lock(&self.0.table);
+        let moved = table.moved(section, flags);
+        let section = moved.as_ref().unwrap_or(section);
         let Some(slot) = resolve(&mut table, site, section, flags)? else { return Ok(()) };
         if Queue::is_serving() && queue == Queue::Sync {
             table.add_launches_as_users(slot);
@@ -193,7 +201,10 @@ impl Device {
         queue: Queue,
         copied: &[Section],
     ) {
-        if queue == Queue::Sync {
+        if !table[slot].parts.is_empty() || !table[slot].dependents.is_empty() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.release_record(table, slot, site, copied) };
+        } else if queue == Queue::Sync {
             table.add_launches_as_users(slot);
         }
         let mapping = table.remove(slot);

@@ -11,7 +11,10 @@ pub(crate) mod cover;
 mod failures;
 mod gpu_launch;
 mod launch;
+pub(crate) mod loan;
 mod memory;
+mod pointers;
+mod records;
 mod recount;
 mod resolve;
 mod slices;
@@ -58,6 +61,8 @@ struct State {
     /// The start and the end of each allocation that is not in the table, such as one from
     /// `acc_malloc`.
     buffers: Mutex<BTreeMap<usize, usize>>,
+    /// The temporaries that are freed with another, by that one's address.
+    owned_temporaries: Mutex<BTreeMap<usize, Vec<usize>>>,
     queues: Queues,
     activity: Activity,
     failures: Mutex<Vec<failures::Unreported>>,
@@ -83,6 +88,7 @@ impl Device {
             backend,
             table: Mutex::default(),
             buffers: Mutex::default(),
+            owned_temporaries: Mutex::default(),
             queues: Queues::default(),
             activity: Activity::new(),
             failures: Mutex::default(),

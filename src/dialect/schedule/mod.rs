@@ -140,6 +140,13 @@ impl<'a> ComputeOp<'a> {
     }
 
     /// Only a construct for a GPU has this decision.
+    /// Drops what was decided for another target.
+    pub(crate) fn decide_anew(self, context: &'a Context, gangs: Gangs) {
+        THREADS.clear(self.op());
+        FISSION.clear(self.op());
+        self.set_gangs(context, gangs);
+    }
+
     pub(crate) fn threads(self) -> Option<Threads> {
         THREADS.get(self.op())
     }
@@ -203,6 +210,10 @@ impl<'a> LoopOp<'a> {
     /// Replaces whatever schedule the loop had.
     pub(crate) fn set_schedule(self, context: &'a Context, schedule: LoopSchedule) {
         SCHEDULE.set(context, self.op(), schedule);
+    }
+
+    pub(crate) fn clear_schedule(self) {
+        SCHEDULE.clear(self.op());
     }
 
     pub(crate) fn is_divided_among_gangs(self) -> bool {

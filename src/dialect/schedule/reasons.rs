@@ -14,6 +14,8 @@ stored_enums! {
         TargetHasOneGang = "target_has_one_gang",
         Serial = "serial",
         OnSelf = "self",
+        /// The host runs a device's code, since that may allocate the variable.
+        Allocates(variable: Subject, line: Line) = "allocates",
         Seq = "seq",
         InSerial = "in_serial",
         /// The loop is in a routine that was not inlined, and so has no gang number.

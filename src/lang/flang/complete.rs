@@ -36,6 +36,7 @@ impl Lowering for CompleteClauses {
             // could name.
             rewriter.remove_default_none(construct)?;
             plain_loops::convert_all(rewriter, op)?;
+            arrays::fix_shapes(rewriter, construct)?;
             if construct.is_kernels() {
                 arrays::expand(rewriter, construct)?;
             }

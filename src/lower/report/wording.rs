@@ -13,6 +13,9 @@ pub fn reason(reason: &Reason) -> String {
         TargetHasOneGang => "the target has one gang".into(),
         Serial => "it is `serial`".into(),
         OnSelf => "it says `self`".into(),
+        Allocates(variable, line) => {
+            format!("it may allocate {}{}, so the host runs it", name(variable), at(line))
+        }
         Seq => "it is `seq`".into(),
         InSerial => "it is in `serial`".into(),
         Orphaned => "it is outside any region, and does not know its gang".into(),

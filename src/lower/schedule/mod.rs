@@ -40,10 +40,11 @@ pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
     stage.decide(isolation::isolate_loop_clauses)?;
     stage.edit(gangs::assign_to_whole_constructs)?;
     stage.edit(auto::privatize_for_fission)?;
-    stage.edit(launches::forbid_reallocation)?;
+    stage.edit(launches::refuse_reallocation)?;
     let candidates = stage.edit(launches::keep_copies_across_launches)?;
     stage.edit(|stage| launches::split_on_gpus(stage, candidates))?;
     stage.edit(fission::split_on_host)?;
+    stage.edit(launches::move_to_host)?;
     stage.edit(gangs::assign_to_split_constructs)?;
     stage.edit(collapse::collapse_on_gpus)?;
     stage.decide(invariants::mark_on_gpus)?;

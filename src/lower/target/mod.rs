@@ -14,6 +14,7 @@ mod gpu;
 mod host;
 mod interface;
 mod lock;
+mod parts;
 mod shared_memory;
 mod threads;
 mod turn;

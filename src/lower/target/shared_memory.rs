@@ -1,6 +1,6 @@
 //! The data stage where kernels use the host's memory, and so nothing moves or has to be waited for.
 
-use super::capture;
+use super::{capture, parts};
 use crate::{
     Acc, Error, Op, Result,
     dialect::{DataEntry, DirectiveOp, Group, Kind, Modifier, PrivateClause, is_acc_op},
@@ -14,6 +14,8 @@ pub fn erase_data_directives<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
     for entry in ops.iter().filter_map(|&op| DataEntry::of(op)) {
         if entry.has_modifier(Modifier::Capture) {
             capture::give_own_copy(acc, entry)?;
+        } else if PrivateClause::of(entry.op).is_none() && is_used_by_code(entry) {
+            entry.set_variable(parts::on_host(acc, entry)?);
         }
     }
     let mut tokens = Vec::new();
@@ -54,6 +56,10 @@ pub fn erase_data_directives<'a>(acc: Acc<'a>, module: Op<'a>) -> Result<()> {
 }
 
 /// Replaces an entry operation by its variable.
+fn is_used_by_code(entry: DataEntry<'_>) -> bool {
+    entry.result().uses().iter().any(|it| !is_acc_op(it.user))
+}
+
 fn forward_variable(entry: DataEntry<'_>) -> Result<()> {
     let (variable, result) = (entry.variable(), entry.result());
     if variable == result {

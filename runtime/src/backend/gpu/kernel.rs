@@ -222,7 +222,7 @@ impl Status {
             }
             Some(Failure::Stopped) => "it executed a STOP",
             Some(Failure::Reallocation) => {
-                "an assignment in it would allocate its variable anew; do that on the host"
+                "a statement in it would allocate its variable anew; do that on the host"
             }
             Some(Failure::CheckFailed) | None => "a check in it failed",
         };

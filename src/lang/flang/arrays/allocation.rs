@@ -1,23 +1,23 @@
 //! Allocates the target of an assignment ahead of its `kernels` construct.
 //!
-//! `a = b + 1` gives an allocatable `a` the shape of `b`, but a device cannot allocate the host's
-//! memory. So the host does that first, and the assignment then finds that `a` conforms. Nothing can
-//! tell the difference if the assignment is certain to run, no code before it uses `a`, and the
-//! shape is the same ahead of the construct.
+//! `a = b + 1` gives an allocatable `a` the shape of `b`, and where it must allocate, the host runs
+//! it in a device's place. That is slow for a temporary that each call allocates. So the host
+//! allocates an unallocated `a` first, and the assignment then finds that it conforms. Nothing can
+//! tell the difference if the assignment is certain to run, and no code before it uses `a`.
 
 use super::{
     super::{
         components::replace_operands,
         designator::{Step, designator, key},
         dialect::Fir,
-        memory::flags_of,
+        meaning::is_plain,
     },
     operands::{self, array_type, has_elements, is_expression},
 };
 use crate::{
     Acc, Builder, Comparison, Op, Result, Rewriter, Value,
     dialect::ComputeOp,
-    lang::fortran::{AddressKind, Dialect, Form, definitions},
+    lang::fortran::{AddressKind, Dialect, Form, address_in, definitions},
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,6 +30,20 @@ struct History<'a> {
     /// The variables that an operation takes which may write them. An allocatable is among them
     /// only if its descriptor may have changed.
     changed: FxHashSet<Vec<Step<'a>>>,
+}
+
+/// A scalar cannot give an array a shape, so its assignment never allocates.
+pub fn fix_shapes<'a>(rewriter: &Rewriter<'a>, construct: ComputeOp<'a>) -> Result<()> {
+    let may_allocate = |op: &Op| op.name() == "hlfir.assign" && op.attribute("realloc").is_some();
+    for op in construct.op().descendants_where(may_allocate) {
+        let Some((source, target)) = op.operand(0).zip(op.operand(1)) else { continue };
+        if is_plain(source.r#type()) && array_type(Fir::pointee(target)).is_some() {
+            let builder = rewriter.acc().builder_before(op)?;
+            rewriter.set_operand(op, 1, Fir::load(&builder, target, Fir::pointee(target))?)?;
+            rewriter.remove_attribute(op, "realloc")?;
+        }
+    }
+    Ok(())
 }
 
 pub fn allocate_ahead<'a>(rewriter: &Rewriter<'a>, kernels: ComputeOp<'a>) -> Result<()> {
@@ -87,13 +101,6 @@ fn try_allocating<'a>(
     let variable = Some(source).filter(|&source| !is_expression(source));
     let wanted = Vec::from_iter(extents.iter().copied().chain(variable).chain([target]));
     let Some(ops) = code_for(acc, kernels, &wanted, history) else { return Ok(false) };
-    // The device's copy of a scalar may differ from the host's, and a pointer may lead to a TARGET's
-    // old data. In those cases the host only allocates what is unallocated, which loses nothing.
-    let reads_scalar = |op: &Op| {
-        op.name() == "fir.load" && op.results().any(|it| !acc.is_variable_type(it.r#type()))
-    };
-    let is_certain = !ops.iter().any(reads_scalar) && !is_target(acc, target);
-
     let (builder, mut outside) =
         (acc.builder_before(kernels)?.at(assignment.location())?, FxHashMap::default());
     for op in ops {
@@ -104,8 +111,7 @@ fn try_allocating<'a>(
     let ahead = |value: Value<'a>| outside.get(&key(value)).copied().unwrap_or(value);
     let extents = Vec::from_iter(extents.into_iter().map(ahead));
     let descriptor = Fir::load(&builder, ahead(target), held)?;
-    let is_needed = is_unfit(&builder, descriptor, if is_certain { &extents } else { &[] })?;
-    builder.if_then(is_needed, |builder| {
+    builder.if_then(is_unallocated(&builder, descriptor)?, |builder| {
         allocate(builder, ahead(target), variable.map(ahead), &extents)
     })?;
     Ok(true)
@@ -114,10 +120,6 @@ fn try_allocating<'a>(
 /// Whether `variable` is no part of another, and cannot be absent.
 fn is_whole_and_there<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
     designator(acc, variable).len() == 1 && !definitions(acc, variable).any(Fir::is_optional)
-}
-
-fn is_target<'a>(acc: Acc<'a>, variable: Value<'a>) -> bool {
-    definitions(acc, variable).any(|op| flags_of(op, "fortran_attrs")("target"))
 }
 
 /// The operations of the construct that compute `wanted`, in order, if they can run ahead of it.
@@ -143,26 +145,11 @@ fn code_for<'a>(
     Some(kernels.operations_in(0).into_iter().filter(|op| needed.contains(op)).collect())
 }
 
-/// An `i1` that says whether an allocatable is unallocated, or has other extents than these.
-fn is_unfit<'a>(
-    builder: &Builder<'a>,
-    descriptor: Value<'a>,
-    extents: &[Value<'a>],
-) -> Result<Value<'a>> {
-    let Form::Descriptor(r#type) = Fir::form(descriptor.r#type()) else {
-        unreachable!("an allocatable holds a descriptor")
-    };
-    let address = Fir::descriptor_address(builder, descriptor, r#type)?;
-    let address = Fir::convert(builder, address, builder.index_type())?;
-    let mut any = builder.compare(address, Comparison::Equal, builder.index(0)?)?;
-    for (&wanted, own) in extents.iter().zip(operands::extents(builder, descriptor)?) {
-        any = builder.binary(
-            "arith.ori",
-            any,
-            builder.compare(own, Comparison::NotEqual, wanted)?,
-        )?;
-    }
-    Ok(any)
+/// An `i1` that says whether an allocatable is unallocated.
+fn is_unallocated<'a>(builder: &Builder<'a>, descriptor: Value<'a>) -> Result<Value<'a>> {
+    let address =
+        Fir::convert(builder, address_in::<Fir>(builder, descriptor)?, builder.index_type())?;
+    builder.compare(address, Comparison::Equal, builder.index(0)?)
 }
 
 /// Leaves the allocation to Flang, by assigning `variable` or else a temporary of these extents.

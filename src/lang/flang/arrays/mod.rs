@@ -13,6 +13,7 @@ mod nests;
 mod operands;
 mod reductions;
 
+pub use allocation::fix_shapes;
 pub use leftovers::explain_all;
 
 use super::designator::key;

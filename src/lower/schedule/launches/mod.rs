@@ -2,48 +2,29 @@
 //!
 //! The construct becomes a data region. Each parallel loop is a launch, the code between two is a
 //! launch with a single gang, and the host runs the loops and branches around them. The new
-//! constructs are left without gangs or threads, which later steps decide. Nothing here accesses a
-//! construct of the host's.
+//! constructs are left without gangs or threads, which later steps decide. A device with no
+//! lanes needs this only around code that allocates. Nothing here accesses a construct of the host's.
 
+mod allocation;
 mod cells;
+mod choices;
 mod clauses;
 mod plan;
 mod rewrite;
 
 use super::{StageContext, fission};
 use crate::{
-    Op, Result,
-    dialect::{ComputeOp, ELSE_REALLOCATES, LoopMode, LoopOp, PrivateClause},
-    ffi::Trait,
+    Result,
+    dialect::{ComputeOp, LoopMode, LoopOp, PrivateClause},
 };
 use plan::Plan;
 use rustc_hash::FxHashSet;
 
+pub use allocation::{move_to_host, refuse_reallocation};
 pub use plan::{changes_descriptor, writes_descriptor};
 
 /// A construct that may be split, with the loops that would become launches.
 pub type Candidate<'a> = (ComputeOp<'a>, Vec<LoopOp<'a>>);
-
-/// Replaces each branch that allocates a variable anew by an error at run time. Each kernel has a
-/// copy of the variable's descriptor, so no other code would find the new memory.
-pub fn forbid_reallocation(stage: &mut StageContext<'_, '_>) -> Result<()> {
-    let may_reallocate = |op: Op| {
-        op.name() == "scf.if" && op.attribute(ELSE_REALLOCATES).is_some() && op.results().len() == 0
-    };
-    let choices =
-        constructs(stage).into_iter().flat_map(|it| it.op().post_order_where(may_reallocate));
-    let choices = Vec::from_iter(choices);
-    if choices.is_empty() {
-        return stage.keep_analyses();
-    }
-    for op in choices.into_iter().flat_map(|choice| choice.operations_in(1).into_iter().rev()) {
-        match op.has_trait(Trait::Terminator) {
-            true => stage.acc.before(op).refuse_to_reallocate()?,
-            false => op.erase(),
-        }
-    }
-    Ok(())
-}
 
 /// Finds the constructs that have loops to launch, and moves those of their private copies that
 /// change to memory which outlasts a launch.
@@ -52,8 +33,12 @@ pub fn keep_copies_across_launches<'a>(
 ) -> Result<Vec<Candidate<'a>>> {
     let (mut candidates, mut moves) = (Vec::new(), Vec::<(ComputeOp, PrivateClause)>::new());
     for construct in constructs(stage) {
+        let for_host = allocation::for_host(stage.analysis(), construct)?;
+        if for_host.is_empty() && !stage.target.at(construct.op()).has_lanes() {
+            continue;
+        }
         let loops = fission::parallel_loops(stage.analysis(), construct)?;
-        if !loops.is_empty()
+        if (!loops.is_empty() || for_host.into_iter().any(|it| allocation::choice_of(it).is_some()))
             && (construct.is_kernels() || are_all_privatized(construct, &loops))
             && let Some(changing) = clauses::changing(stage.analysis(), construct)?
         {
@@ -77,7 +62,9 @@ pub fn split_on_gpus<'a>(
 ) -> Result<()> {
     let mut plans = Vec::new();
     for (construct, loops) in candidates {
-        plans.extend(Plan::of(stage.analysis(), construct, &loops)?.map(|plan| (construct, plan)));
+        let for_host = allocation::for_host(stage.analysis(), construct)?;
+        let plan = Plan::of(stage.analysis(), construct, &loops, &for_host)?;
+        plans.extend(plan.map(|plan| (construct, plan)));
     }
     if plans.is_empty() {
         return stage.keep_analyses();
@@ -85,12 +72,10 @@ pub fn split_on_gpus<'a>(
     plans.into_iter().try_for_each(|(construct, plan)| rewrite::apply(stage.acc, construct, plan))
 }
 
-/// The GPUs' constructs that need kernel fission.
+/// The devices' constructs that need kernel fission.
 fn constructs<'a>(stage: &mut StageContext<'_, 'a>) -> Vec<ComputeOp<'a>> {
     let mut constructs = stage.constructs();
-    constructs.retain(|&it| {
-        fission::is_needed(it) && it.device().is_some() && stage.target.at(it.op()).has_lanes()
-    });
+    constructs.retain(|&it| fission::is_needed(it) && it.device().is_some());
     constructs
 }
 

@@ -1,6 +1,6 @@
 //! Decides where each operation of a construct runs.
 
-use super::cells::fits_cell;
+use super::{allocation::choice_of, cells::fits_cell, choices::Choices};
 use crate::{
     Acc, Op, Provenance, RecipeKind, Result, TypeCategory, Value,
     analysis::{Access, Action, Analysis, Code, RegionAccesses, Root, Transfer},
@@ -10,7 +10,7 @@ use crate::{
         op_interface::{self, EffectKind},
     },
     ir::has_many_blocks,
-    lower::stack,
+    lower::{holders::Change, stack},
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -61,18 +61,28 @@ impl<'a> Plan<'a> {
         analysis: &mut Analysis<'a>,
         construct: ComputeOp<'a>,
         loops: &[LoopOp<'a>],
+        for_host: &[Change<'a>],
     ) -> Result<Option<Self>> {
-        let (acc, code) = (analysis.acc(), Code::of(analysis, construct.op())?);
-        if code.region.accesses.iter().any(|access| changes_descriptor(acc, &code.region, access)) {
+        let (acc, mut code) = (analysis.acc(), Code::of(analysis, construct.op())?);
+        let on_host = FxHashSet::from_iter(for_host.iter().map(|it| it.op));
+        let is_lost = |it: &Access<'a>| {
+            changes_descriptor(acc, &code.region, it) && !on_host.contains(&it.op)
+        };
+        if code.region.accesses.iter().any(is_lost) {
             return Ok(None);
         }
+        let choices = Choices::of(&mut code, for_host);
         let launches: FxHashSet<Op> = loops.iter().map(|r#loop| r#loop.op()).collect();
         let mut around = FxHashSet::default();
-        for launch in &launches {
-            launch.ancestors().all(|outer| around.insert(outer));
+        for inner in launches
+            .iter()
+            .copied()
+            .chain(for_host.iter().filter_map(|&it| choice_of(it)?.children().next()))
+        {
+            inner.ancestors().all(|outer| around.insert(outer));
         }
         let mut planner =
-            Planner { acc, code: &code, launches, around, confined: FxHashSet::default() };
+            Planner { acc, code: &code, launches, around, choices, confined: FxHashSet::default() };
         Ok(planner.blocks(construct.op(), DEEPEST)?.map(Self))
     }
 }
@@ -101,6 +111,7 @@ struct Planner<'r, 'a> {
     launches: FxHashSet<Op<'a>>,
     /// The operations that hold a launch.
     around: FxHashSet<Op<'a>>,
+    choices: Choices<'a>,
     /// The operations with a result that cannot leave its launch.
     confined: FxHashSet<Op<'a>>,
 }
@@ -141,6 +152,8 @@ impl<'a> Planner<'_, 'a> {
                     return Ok(None);
                 }
                 place.unwrap_or(Place::Host)
+            } else if self.choices.allocates_in(block) {
+                Place::Between
             } else if !inputs.any(|input| self.confined.contains(&input))
                 && self.is_repeatable(op)?
             {
@@ -189,7 +202,8 @@ impl<'a> Planner<'_, 'a> {
             let Some(parent) = op.parent() else { return Ok(false) };
             let [before, after] = self.code.changes_around(op);
             let mut changes = after.into_iter().chain(before.filter(|_| has_many_blocks(parent)));
-            return Ok(!changes.any(|change| self.code.span(parent).contains(&change.position)));
+            return Ok(!changes.any(|change| self.code.span(parent).contains(&change.position))
+                && !self.choices.outdate(self.code, op));
         }
         Ok(self.acc.view(op).is_some()
             || op.results().any(|result| self.acc.kernel_passing(result.r#type()).is_some())

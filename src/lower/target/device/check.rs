@@ -2,27 +2,14 @@
 
 use super::queue_of;
 use crate::{
-    Acc, Builder, Op, Result, Value,
-    abi::Runtime,
-    dialect::{ComputeOp, DeviceType, ELSE_REALLOCATES},
+    Acc, Builder, Result, Value,
+    dialect::{ComputeOp, DeviceType},
     ir::device_code::KERNEL_PREFIX,
     lower::target::Host,
     lower::{Gang, KernelSignature, Target},
 };
 
 pub struct Check(pub Host);
-
-/// Makes it an error for a construct on `check` to allocate a variable anew, as it is on a GPU. The
-/// kernel has a copy of the descriptor, so the host would never find the new memory.
-pub fn forbid_reallocation<'a>(acc: Acc<'a>, construct: ComputeOp<'a>) -> Result<()> {
-    let is_marked = |op: &Op| op.name() == "scf.if" && op.attribute(ELSE_REALLOCATES).is_some();
-    for choice in Vec::from_iter(construct.op().descendants_where(is_marked)) {
-        if let Some(&first) = choice.operations_in(1).first() {
-            acc.before(first).call_runtime(Runtime::CheckRefuseToReallocate, &[])?;
-        }
-    }
-    Ok(())
-}
 
 impl Target for Check {
     fn device_types(&self) -> &'static [DeviceType] {

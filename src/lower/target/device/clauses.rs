@@ -5,7 +5,8 @@ use super::{
     parts::Prelude,
 };
 use crate::{
-    Acc, Builder, Error, Op, Provenance, Result, Storage, TypeCategory, Value, Variable,
+    Acc, Builder, Comparison, Error, Op, Provenance, Result, Storage, TypeCategory, Value,
+    Variable,
     abi::{Flags, Runtime},
     dialect::{ClauseKind, DataEntry, Kind, Modifier, PrivateClause},
     recipe::variable_of,
@@ -51,6 +52,8 @@ pub struct Clause<'a> {
     pub depth: usize,
     /// Whether the holder is one of several that may lead to the range.
     pub is_pointer: bool,
+    /// Whether the variable is a record of which no one part that is present will do.
+    pub needs_whole: bool,
 }
 
 impl<'a> Clause<'a> {
@@ -138,6 +141,7 @@ impl<'a> Clause<'a> {
             flags,
             holder,
             is_pointer: holder.is_some() && !acc.owns_data(value.r#type()),
+            needs_whole: false,
             always: [Flags::NONE; 2],
             depth: acc.views(value).filter(|view| !view.is_whole).count(),
         })
@@ -170,13 +174,16 @@ impl<'a> Clause<'a> {
         (is_looked_up, self.depth, self.is_pointer && self.flags.contains(Flags::IMPLICIT))
     }
 
-    /// For a record that no clause names, an `i1` that says whether it is absent.
-    fn is_new_record(&self, builder: &Builder<'a>) -> Result<Option<Value<'a>>> {
+    /// For a record that no clause names, the address that a lookup gives ahead of the clause. That
+    /// differs from the clause's own if the clause is what maps the record.
+    fn former_address(&self, builder: &Builder<'a>) -> Result<Option<Value<'a>>> {
         let is_record = builder.acc().category(self.variable)?.contains(TypeCategory::COMPOSITE);
-        if !is_record || !self.flags.contains(Flags::IMPLICIT | Flags::COPY_IN) {
+        if !self.needs_whole
+            && !(is_record && self.flags.contains(Flags::IMPLICIT | Flags::COPY_IN))
+        {
             return Ok(None);
         }
-        self.range.is_absent(builder).map(Some)
+        self.range.find(builder, Flags::NONE).map(|[_, device]| Some(device))
     }
 
     /// Attaches each pointer in a record. After `copy(r%a)`, for example, a region reaches `a`
@@ -212,15 +219,17 @@ pub fn surround<'a>(
 ) -> Result<Vec<Value<'a>>> {
     let (before, after) = (library.acc.before(region), library.acc.after(region));
     let mut records = Vec::new();
-    for clause in clauses.iter().filter(|clause| clause.action == Action::Map) {
-        records.extend(clause.is_new_record(&before)?.map(|is_new| (clause, is_new)));
+    for (index, clause) in clauses.iter().enumerate().filter(|(_, it)| it.action == Action::Map) {
+        records.extend(clause.former_address(&before)?.map(|former| (index, former)));
     }
     let creating = clauses.iter().filter(|clause| clause.may_create());
     let ranges = Vec::from_iter(creating.map(|clause| (&clause.range, clause.flags)));
     let cover = (ranges.len() > 1).then(|| library::cover(&before, queue, &ranges)).transpose()?;
     let addresses = enter(&before, clauses, queue)?;
-    for (record, is_new) in records {
-        record.attach_components(library, &before.open_condition(is_new)?, queue)?;
+    for (index, former) in records {
+        let [former, own] = [former, addresses[index]].map(|it| library::number_of(&before, it));
+        let is_new = before.compare(former?, Comparison::NotEqual, own?)?;
+        clauses[index].attach_components(library, &before.open_condition(is_new)?, queue)?;
     }
     exit(&after, clauses, queue)?;
     if let Some(cover) = cover {
@@ -245,7 +254,8 @@ pub fn enter<'a>(
         .collect();
     order.sort_by_key(|(clause, _)| (clause.rank(), !clause.flags.contains(Flags::COPY_IN)));
     for (clause, address) in order {
-        *address = clause.range.map(builder, queue, clause.flags | clause.always[0])?;
+        let gather = if clause.needs_whole { Flags::GATHER } else { Flags::NONE };
+        *address = clause.range.map(builder, queue, clause.flags | clause.always[0] | gather)?;
     }
     clauses.iter().try_for_each(|clause| clause.attach(builder, queue))?;
     Ok(addresses)
@@ -268,9 +278,12 @@ pub fn exit<'a>(builder: &Builder<'a>, clauses: &[Clause<'a>], queue: Value<'a>)
         let is_final = clause.flags.contains(Flags::FINALIZE);
         (Reverse(clause.rank()), clause.flags.contains(Flags::COPY_OUT) != is_final)
     });
-    order
-        .into_iter()
-        .try_for_each(|clause| clause.range.unmap(builder, queue, clause.flags | clause.always[1]))
+    order.into_iter().try_for_each(|clause| {
+        // Under `default(present)`, what was gathered from the host goes back there.
+        let is_borrowed = clause.needs_whole && clause.flags.contains(Flags::PRESENT);
+        let back = if is_borrowed { Flags::COPY_OUT } else { Flags::NONE };
+        clause.range.unmap(builder, queue, clause.flags | clause.always[1] | back)
+    })
 }
 
 /// The variable's name in the source, for messages, or an empty string.

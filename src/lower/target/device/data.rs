@@ -2,13 +2,14 @@
 //! directives.
 
 use super::{
-    DeviceTarget, check,
+    changes,
     clauses::{self, Clause, is_data_clause},
     control, declare,
     descriptors::Changes,
-    host_ops, implied,
+    host_ops,
+    implied::Implied,
     library::{self, Library, shifted_base},
-    managed,
+    loan, managed,
     parts::Prelude,
     records,
     translate::{Sections, Translator},
@@ -23,7 +24,7 @@ use crate::{
     },
     ffi::{Use, ValueExt},
     lower::{Frames, allocates_on_stack},
-    model::ViewRoots,
+    model::{Identity, ViewRoots},
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,7 +45,11 @@ pub fn call_library<'a>(acc: Acc<'a>, module: Op<'a>, has_devices: bool) -> Resu
     }
     managed::announce(&mut library, module)?;
     let changes = Changes::of(acc, module)?;
-    let mut stage = Stage { library, sections: Sections::new(changes.aimed_on_device.clone()) };
+    let mut stage = Stage {
+        library,
+        sections: Sections::new(changes.aimed_on_device.clone()),
+        reallocated: changes.reallocated.clone(),
+    };
     let old: FxHashSet<Op> = module.descendants_where(|&op| allocates_on_stack(op)).collect();
     let mut constructors = Vec::new();
     for op in host_ops(module, |op| is_acc_op(op) || DeclareActions::on(op).is_some()) {
@@ -75,6 +80,7 @@ fn directive_in_code(op: Op<'_>) -> Option<DirectiveOp<'_>> {
 struct Stage<'a> {
     library: Library<'a>,
     sections: Sections<'a>,
+    reallocated: FxHashSet<Identity<'a>>,
 }
 
 impl<'a> Stage<'a> {
@@ -87,7 +93,7 @@ impl<'a> Stage<'a> {
         }
         let Some(directive) = directive_in_code(op) else { return Ok(()) };
         let (builder, queues) = (self.library.acc.before(op), Queues::of(op));
-        if ComputeOp::of(op).is_some_and(|construct| construct.device().is_none()) {
+        if ComputeOp::of(op).is_some_and(|it| it.device().is_none() && !it.borrows()) {
             // The host's version of a construct runs at once, so the calling thread does its
             // waiting.
             return self.library.wait(&builder, &queues, library::queue(&builder, None)?);
@@ -149,6 +155,7 @@ impl<'a> Stage<'a> {
         let read = |entry| {
             let mut clause = Clause::read(&mut self.library, builder, entry, prelude, condition)?;
             clause.flags = clause.flags | common;
+            clause.needs_whole = records::needs_whole(self.library.acc, directive.op, entry)?;
             // An allocatable or a pointer may be allocated anew while a `declare` lasts, and that
             // changes the dynamic counter.
             if matches!(directive.kind, Kind::DeclareEnter | Kind::DeclareExit)
@@ -175,12 +182,20 @@ impl<'a> Stage<'a> {
         let (acc, directive) = (self.library.acc, construct.directive());
         let (library, before) = (&mut self.library, acc.before(construct.op()));
         let mut roots = ViewRoots::of_aliases(acc);
-        clauses.extend(implied::for_reductions(library, &before, construct, &clauses)?);
-        clauses.extend(records::copy_for_components(library, &before, &clauses)?);
+        let mut implied = Implied::new(library, construct, &clauses);
+        clauses.extend(implied.for_reductions()?);
+        clauses.extend(implied.for_allocations(&self.reallocated)?);
         // These may do nothing, so their variables are looked for as if they had no clause.
-        let uncertain = implied::for_skipped_regions(library, &before, construct, &clauses)?;
+        let uncertain = implied.for_skipped_regions()?;
+        clauses.extend(records::copy_for_components(library, &before, &clauses)?);
         let all = [&clauses[..], &uncertain].concat();
         let addresses = clauses::surround(library, construct.op(), &all, queue)?;
+        // Separate memory gives the region its own copy, whatever the modifiers ask.
+        directive.entries().filter(is_data_clause).for_each(|entry| entry.remove_modifiers());
+        let Some(device) = construct.device() else {
+            return loan::surround(library, construct, &all);
+        };
+        changes::follow(library, construct, device, &self.sections.aimed_on_device, queue)?;
 
         let mut mapped = FxHashMap::default();
         for (clause, device) in clauses.iter().zip(addresses) {
@@ -200,11 +215,6 @@ impl<'a> Stage<'a> {
             queue,
         )
         .redirect()?;
-        if construct.device() == Some(DeviceTarget::Check) {
-            check::forbid_reallocation(acc, construct)?;
-        }
-        // Separate memory gives the region its own copy, whatever the modifiers ask.
-        directive.entries().filter(is_data_clause).for_each(|entry| entry.remove_modifiers());
         directive.set_only_queue(acc.context(), queue);
         Ok(())
     }

@@ -10,14 +10,15 @@ use super::{
     library::{self, Library, number_of, only_if},
 };
 use crate::{
-    Acc, Builder, Comparison, Op, Result, Value,
+    Acc, Builder, Comparison, Op, Result, Storage, Value,
     abi::{Flags, Runtime},
     dialect::{
-        ComputeOp, DeclareActions, is_acc_op,
+        ComputeOp, DeclareActions, Kind,
         marks::{DECLARE, MAY_BE_DECLARED},
     },
-    ffi::{Trait, attribute},
+    ffi::attribute,
     ir::{device_code::ROUTINE, symbols::Symbols},
+    lower::holders::written_by,
     model::{Identity, ViewRoots},
 };
 use melior::ir::ValueLike;
@@ -38,22 +39,21 @@ pub struct Changes<'a> {
     on_host: Vec<(Op<'a>, Vec<Declared<'a>>)>,
     /// The global pointers that device code may aim elsewhere.
     pub aimed_on_device: FxHashSet<Identity<'a>>,
+    /// The allocatables, declared or not, that may get their data after a data region has named them.
+    pub reallocated: FxHashSet<Identity<'a>>,
 }
 
 impl<'a> Changes<'a> {
     pub fn of(acc: Acc<'a>, module: Op<'a>) -> Result<Self> {
         let (mut roots, mut symbols) = (ViewRoots::of_aliases(acc), Symbols::default());
         let (mut changes, mut device_code) = (Self::default(), None);
-        let may_write = |op: &Op<'a>| {
-            op.operands().any(|operand| acc.holds_address(operand))
-                && op.regions().len() == 0
-                && !(is_acc_op(*op) || op.has_trait(Trait::Terminator) || acc.can_repeat(*op))
-                && DeclareActions::on(*op).is_none()
-        };
-        for op in Vec::from_iter(module.descendants_where(may_write)) {
+        for op in module.descendants() {
             let mut variables = Vec::new();
-            for operand in op.operands().filter(|&operand| acc.holds_address(operand)) {
+            for operand in written_by(acc, op) {
                 let identity = roots.identity(operand);
+                if acc.owns_data(operand.r#type()) && is_during_mapping(op) {
+                    changes.reallocated.insert(identity);
+                }
                 let global = match identity {
                     Identity::Global(name) => {
                         attribute::text(name).and_then(|name| symbols.lookup(op, &name))
@@ -64,6 +64,7 @@ impl<'a> Changes<'a> {
                     acc.aliases(operand).into_iter().filter_map(Op::defining).chain(global);
                 let has = |mark| marked.clone().any(|op| op.attribute(mark).is_some());
                 if (has(DECLARE) || has(MAY_BE_DECLARED))
+                    && DeclareActions::on(op).is_none()
                     && let Some(variable) = holder_behind(&acc.before(op), operand)?
                     // A local pointer's descriptor is not on the device.
                     && (global.is_some() || acc.owns_data(variable.r#type()))
@@ -89,6 +90,13 @@ impl<'a> Changes<'a> {
         self.on_host.iter().try_for_each(|(op, variables)| {
             follow(library, *op, variables).map_err(|error| error.at(op.location()))
         })
+    }
+}
+
+fn is_during_mapping(op: Op<'_>) -> bool {
+    match op.ancestors().filter_map(ComputeOp::of).last() {
+        Some(construct) => construct.borrows(),
+        None => op.ancestors().any(|it| Kind::of(it) == Some(Kind::Data)),
     }
 }
 
@@ -120,15 +128,8 @@ fn follow<'a>(library: &mut Library<'a>, op: Op<'a>, variables: &[Declared<'a>])
     let is_store = op.text("callee").is_none() && old.iter().any(|clause| clause.is_pointer);
     let mut has_changed = after.integer(after.integer_type(1), is_store.into())?;
     for (old, new) in old.iter().zip(&new) {
-        let [old, new] = [old, new].map(|clause| &clause.range.storage);
-        let bases = (number_of(&after, old.base)?, number_of(&after, new.base)?);
-        let parameters = old.parameters.iter().copied().zip(new.parameters.iter().copied());
-        for (old, new) in
-            parameters.filter(|(it, _)| crate::ir::is_integer(it.r#type())).chain([bases])
-        {
-            let differs = after.compare(old, Comparison::NotEqual, new)?;
-            has_changed = after.binary("arith.ori", has_changed, differs)?;
-        }
+        let differs = differs(&after, &old.range.storage, &new.range.storage, true)?;
+        has_changed = after.binary("arith.ori", has_changed, differs)?;
     }
     let builder = after.open_condition(has_changed)?;
     let declared = variables.iter().zip(&new).map(|(it, new)| is_declared(&builder, it, new));
@@ -155,6 +156,23 @@ fn follow<'a>(library: &mut Library<'a>, op: Op<'a>, variables: &[Declared<'a>])
         new.attach(&inside, queue)?;
     }
     Ok(())
+}
+
+/// An `i1` that says whether a variable has moved, or with `counts_bounds` changed its descriptor.
+pub fn differs<'a>(
+    builder: &Builder<'a>,
+    old: &Storage<'a>,
+    new: &Storage<'a>,
+    counts_bounds: bool,
+) -> Result<Value<'a>> {
+    let differs = |old, new| builder.compare(old, Comparison::NotEqual, new);
+    let has_moved = differs(number_of(builder, old.base)?, number_of(builder, new.base)?)?;
+    let parameters = old.parameters.iter().zip(&new.parameters);
+    parameters
+        .filter(|(it, _)| counts_bounds && crate::ir::is_integer(it.r#type()))
+        .try_fold(has_moved, |any, (&old, &new)| {
+            builder.binary("arith.ori", any, differs(old, new)?)
+        })
 }
 
 /// Gives a variable's data a device copy that lasts until the variable is deallocated.

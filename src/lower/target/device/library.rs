@@ -240,7 +240,7 @@ pub fn cover<'a>(
 }
 
 /// The address of a new array on the stack that holds `numbers` as `i64`s.
-fn table_with<'a>(builder: &Builder<'a>, numbers: &[Value<'a>]) -> Result<Value<'a>> {
+pub fn table_with<'a>(builder: &Builder<'a>, numbers: &[Value<'a>]) -> Result<Value<'a>> {
     let table = allocate(builder, array(builder.integer_type(64), numbers.len() as u32))?;
     for (index, &number) in (0..).zip(numbers) {
         let slot = builder.offset_address(table, builder.index(8 * index)?)?;

@@ -9,6 +9,7 @@
 //! This folder knows the library only through the ABI's table, and a variable only through its
 //! model.
 
+mod changes;
 mod check;
 mod clauses;
 mod control;
@@ -17,13 +18,13 @@ mod declare;
 mod descriptors;
 mod implied;
 mod library;
+mod loan;
 mod managed;
-mod parts;
 mod records;
 mod translate;
 mod versions;
 
-use super::{DeviceTarget, Host, gpu::Gpu};
+use super::{DeviceTarget, Host, gpu::Gpu, parts};
 use crate::{
     Acc, Builder, Error, Op, Result, Value,
     abi::Runtime,

@@ -7,11 +7,37 @@ use super::{
     library::{Library, Range, number_of, only_if},
 };
 use crate::{
-    Builder, Comparison, Op, Result, Storage, TypeCategory, Value, abi::Flags, dialect::DataEntry,
+    Acc, Builder, Comparison, Op, Provenance, Result, Storage, TypeCategory, Value,
+    abi::Flags,
+    dialect::{DataEntry, DataExit},
+    ffi::ValueExt,
     model::ViewRoots,
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Whether an implicit clause is on a record of which `region` uses more than one field. Where it
+/// uses one, the mapping of that one is enough, and spares a copy of the others.
+pub fn needs_whole<'a>(acc: Acc<'a>, region: Op<'a>, entry: DataEntry<'a>) -> Result<bool> {
+    if !entry.is_implicit() || !acc.category(entry.variable())?.contains(TypeCategory::COMPOSITE) {
+        return Ok(false);
+    }
+    let (mut pending, mut only) = (vec![entry.result()], None);
+    while let Some(value) = pending.pop() {
+        let users = value.uses().into_iter().map(|it| it.user);
+        for user in users.filter(|&it| it != region && DataExit::of(it).is_none()) {
+            match acc.provenance(user)? {
+                Some(Provenance::Field { name, .. })
+                    if *only.get_or_insert(name.clone()) == name => {}
+                _ if acc.view(user).is_some_and(|view| view.is_whole) => {
+                    pending.extend(user.results())
+                }
+                _ => return Ok(true),
+            }
+        }
+    }
+    Ok(false)
+}
 
 /// Under `default(present)`, an absent record is copied if the data of a component is present.
 pub fn copy_for_components<'a>(

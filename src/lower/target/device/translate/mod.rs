@@ -4,6 +4,7 @@
 //! Each value that such views start from is taken apart into an address and numbers, and is rebuilt
 //! around the device's address. This may not map or unmap a variable: the clauses have done that.
 
+mod components;
 mod rebuild;
 mod sections;
 
@@ -12,7 +13,7 @@ pub use sections::Sections;
 use super::{
     clauses::Clause,
     library::Library,
-    parts::{Prelude, whole_of},
+    parts::{Prelude, links_to},
 };
 use crate::{
     Builder, Error, Op, Provenance, RecipeKind, Result, TypeCategory, Value, Variable,
@@ -70,9 +71,6 @@ impl<'r, 'a> Translator<'r, 'a> {
         let (op, clauses) = (self.construct.op(), self.construct.private_clauses());
         self.translated
             .extend(clauses.iter().map(|clause| (clause.private().key(), clause.private())));
-        for address in op.descendants_where(|&op| addressed_global(op).is_some()) {
-            address.move_to(self.builder.position());
-        }
         let mut uses = outside_uses(op);
         // A directive inside the construct keeps the results of its own clauses.
         uses.retain(|(r#use, value)| {
@@ -81,7 +79,7 @@ impl<'r, 'a> Translator<'r, 'a> {
         uses.sort_by_key(|(r#use, _)| is_private(r#use.user));
         for (r#use, value) in uses {
             let clause = PrivateClause::of(r#use.user).filter(|it| it.original() == value);
-            let is_by_value = clause.map_or(Ok(false), |it| self.lends_scalar(it))?;
+            let is_by_value = clause.map_or(Ok(false), |it| self.lends_original(it))?;
             r#use.set(
                 match is_by_value && !self.mapped.contains_key(&self.roots.identity(value)) {
                     true => self.snapshot(&Variable::new(value))?,
@@ -93,7 +91,7 @@ impl<'r, 'a> Translator<'r, 'a> {
             let variable = variable_of(clause.entry());
             let original = match clause.kind() {
                 RecipeKind::Firstprivate => self.snapshot(&variable)?,
-                RecipeKind::Private if self.lends_scalar(clause)? => self.snapshot(&variable)?,
+                RecipeKind::Private if self.lends_original(clause)? => self.snapshot(&variable)?,
                 kind => self.on_device(
                     &Variable { bounds: Vec::new(), ..variable },
                     kind == RecipeKind::Reduction,
@@ -106,11 +104,12 @@ impl<'r, 'a> Translator<'r, 'a> {
     }
 
     /// Whether `clause` makes a scalar private with a recipe that looks at the original, if only to
-    /// see whether it is absent. The kernel then gets its value, and not the host's address.
-    fn lends_scalar(&self, clause: PrivateClause<'a>) -> Result<bool> {
+    /// see whether it is absent, or a record whose components it allocates alike. The kernel then gets its value, and not the host's address.
+    fn lends_original(&self, clause: PrivateClause<'a>) -> Result<bool> {
         Ok(clause.kind() == RecipeKind::Private
             && self.sections.uses_original(clause)
-            && self.library.acc.category(clause.original())? == TypeCategory::SCALAR)
+            && (self.library.acc.category(clause.original())? == TypeCategory::SCALAR
+                || self.owns_components(&clause.original().into())?))
     }
 
     /// What stands for `wanted` on the device. This does not recurse, since a chain of views can be
@@ -220,7 +219,7 @@ impl<'r, 'a> Translator<'r, 'a> {
             entry.result().uses().iter().any(|it| it.user == self.construct.op())
         };
         let Some(entry) = DataEntry::defining(value).filter(is_own) else { return Ok(None) };
-        Ok(whole_of(self.library.acc, entry.variable())?.map(|_| entry.variable()))
+        Ok(links_to(self.library.acc, entry.variable())?.first().map(|_| entry.variable()))
     }
 
     /// Attaches a pointer whose target may have come to the device since the host aimed it. That

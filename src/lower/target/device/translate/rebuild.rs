@@ -86,6 +86,11 @@ impl<'a> Translator<'_, 'a> {
             builder.ask_runtime(Runtime::Temporary, &[range.site, self.queue, start, bytes])?;
         acc.after(self.construct.op())
             .call_runtime(Runtime::FreeTemporary, &[range.site, self.queue, temporary])?;
+        let (choice, [_, has_data]) = builder.open_branches(builder.is_null(start)?)?;
+        self.copy_components(&has_data, variable, [start, temporary], temporary, &mut Vec::new())?;
+        if choice.operations_in(1).len() == 1 {
+            choice.erase();
+        }
         self.rebuild(
             variable,
             &range.storage,

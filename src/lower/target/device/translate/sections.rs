@@ -20,7 +20,7 @@ pub struct Sections<'a> {
     ranges: FxHashMap<(Op<'a>, Identity<'a>), Range<'a>>,
     symbols: RefCell<Symbols<'a>>,
     /// The `declare`d pointers that the module's device code may aim elsewhere.
-    pub(super) aimed_on_device: FxHashSet<Identity<'a>>,
+    pub aimed_on_device: FxHashSet<Identity<'a>>,
 }
 
 impl<'a> Sections<'a> {

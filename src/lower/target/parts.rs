@@ -57,17 +57,40 @@ impl<'a> Prelude<'a> {
         mut condition: Option<Value<'a>>,
     ) -> Result<(Storage<'a>, Option<Value<'a>>)> {
         let (acc, model) = (builder.acc(), builder.acc().any_mappable(variable.value.r#type())?);
-        let Some(whole) = whole_of(acc, variable.value)? else {
+        let links = links_to(acc, variable.value)?;
+        if links.is_empty() {
             return Ok((model.storage(builder, variable)?, condition));
-        };
-        if let Some(exists) = has_data(builder, whole)? {
-            let both = |given| builder.binary("arith.andi", given, exists);
-            condition = Some(condition.map_or(Ok(exists), both)?);
         }
+        condition = self.exists(builder, &links, condition)?;
         let read = |builder: &Builder<'a>| model.storage(builder, &self.repeat(builder, variable));
         let storage =
             condition.map_or_else(|| read(builder), |it| null_unless(builder, it, read))?;
         Ok((storage, condition))
+    }
+
+    /// An `i1` that says whether `condition` holds and each link has data, or none if that is
+    /// certain. A link is read only once those that lead to it are known to have data.
+    fn exists(
+        &self,
+        builder: &Builder<'a>,
+        links: &[Value<'a>],
+        mut condition: Option<Value<'a>>,
+    ) -> Result<Option<Value<'a>>> {
+        let truth = builder.integer_type(1);
+        for &link in links.iter().rev() {
+            let mut may_be_null = false;
+            let mut test = |builder: &Builder<'a>| {
+                let exists = has_data(builder, self.repeat(builder, &link.into()).value)?;
+                may_be_null = exists.is_some();
+                exists.map_or_else(|| builder.integer(truth, 1), Ok)
+            };
+            let all = match condition {
+                Some(so_far) => builder.if_else(so_far, truth, test, |it| it.integer(truth, 0))?,
+                None => test(builder)?,
+            };
+            condition = if may_be_null { Some(all) } else { condition };
+        }
+        Ok(condition)
     }
 
     /// Evaluates `variable` and its bounds again.
@@ -91,9 +114,30 @@ fn is_declaration<'a>(acc: Acc<'a>, op: Op<'a>) -> Result<bool> {
     Ok(matches!(acc.provenance(op)?, Some(Provenance::Variable { .. })))
 }
 
-/// The variable that `value` is a part of, through any pointers, or none if it is no part.
-pub fn whole_of<'a>(acc: Acc<'a>, mut value: Value<'a>) -> Result<Option<Value<'a>>> {
-    let mut is_part = false;
+/// What the host's code uses for the variable of a clause. A part is reached only where it exists,
+/// and is absent elsewhere.
+pub fn on_host<'a>(acc: Acc<'a>, entry: DataEntry<'a>) -> Result<Value<'a>> {
+    let (variable, builder) = (entry.variable(), acc.before(entry.op));
+    let links = links_to(acc, variable)?;
+    if links.is_empty() {
+        return Ok(variable);
+    }
+    let (prelude, previous) = (Prelude::of(acc, entry.op)?, entry.op.previous());
+    let Some(exists) = prelude.exists(&builder, &links, None)? else {
+        builder.position().ops_after(previous).into_iter().rev().for_each(Op::erase);
+        return Ok(variable);
+    };
+    let (r#type, part) =
+        (variable.r#type(), |it: &Builder<'a>| Ok(prelude.repeat(it, &variable.into()).value));
+    // A model that has no absent variables leaves the part as the front end wrote it.
+    let absent = |it: &Builder<'a>| acc.any_mappable(r#type)?.absent(it);
+    Ok(builder.if_else(exists, r#type, part, absent).unwrap_or(variable))
+}
+
+/// The pointers that lead to `value`, the nearest first, and last the variable that it is a part of.
+/// There are none if it is no part.
+pub fn links_to<'a>(acc: Acc<'a>, mut value: Value<'a>) -> Result<Vec<Value<'a>>> {
+    let (mut is_part, mut links) = (false, Vec::new());
     for _ in 0..LONGEST_CHAIN {
         let Some(op) = Op::defining(value) else { break };
         let is_load = op.operand_count() == 1 && acc.can_repeat(op);
@@ -101,11 +145,16 @@ pub fn whole_of<'a>(acc: Acc<'a>, mut value: Value<'a>) -> Result<Option<Value<'
         match (acc.view(op), holder) {
             _ if is_declaration(acc, op)? => break,
             (Some(view), _) => (value, is_part) = (view.base, is_part || !view.is_whole),
-            (None, Some(holder)) => value = holder,
+            (None, Some(holder)) => {
+                links.push(holder);
+                value = holder;
+            }
             (None, None) => break,
         }
     }
-    Ok(is_part.then_some(value))
+    links.push(value);
+    links.dedup();
+    Ok(if is_part { links } else { Vec::new() })
 }
 
 /// An `i1` that says whether a variable is present and allocated, or none if it always is, or if

@@ -208,12 +208,9 @@ impl Device {
             self.map(site, Queue::Sync, &section_of(&moved.data), Flags::COPY_IN | Flags::DYNAMIC)
         }?;
         let mut table = lock(&self.0.table);
-        match table.find(if is_counted { &moved.data } else { &moved.holder }) {
-            Lookup::Present(slot) if is_counted => {
-                (table[slot].structured, table[slot].dynamic) = (moved.structured, moved.dynamic);
-                table.note_former_spans(slot, &moved.former);
-            }
-            _ => {}
+        if is_counted && let Lookup::Present(slot) = table.find(&moved.data) {
+            (table[slot].structured, table[slot].dynamic) = (moved.structured, moved.dynamic);
+            table.note_former_spans(slot, &moved.former);
         }
         if let Lookup::Present(slot) = table.find(&moved.holder)
             && (!is_counted || table[slot].dependents.contains_key(&moved.holder.start))

@@ -4,8 +4,8 @@ use super::{Detail, Finding, Located, Remark, wording};
 use crate::{
     Acc, DeviceTarget, Op, Recipe, RecipeKind, ReductionOperator, SourceLocation,
     dialect::{
-        ComputeOp, DataEntry, DirectiveOp, InlinedRoutine, Kind, Level, LoopMode, LoopOp,
-        PrivateClause, RUNS_IN_ORDER, Spelled, device_around, is_compute, is_loop,
+        ComputeOp, DataEntry, DirectiveOp, ELSE_REALLOCATES, InlinedRoutine, Kind, Level, LoopMode,
+        LoopOp, PrivateClause, RUNS_IN_ORDER, Spelled, device_around, is_compute, is_loop,
         marks::{GENERATED, STANDS_FOR, statements_at},
         schedule::{Fission, Gangs, LoopSchedule, ThreadLevel, Threads},
     },
@@ -111,8 +111,10 @@ impl<'a> Survey<'a> {
 
     fn note_construct(&mut self, construct: ComputeOp<'a>) {
         let op = construct.op();
-        // The launches of its loops speak for the region.
-        if construct.fission() == Some(Fission::Between) {
+        // The launches of its loops speak for the region. So they do for an assignment that the host
+        // runs only where the shapes differ.
+        let is_exception = op.parent().is_some_and(|it| it.attribute(ELSE_REALLOCATES).is_some());
+        if construct.fission() == Some(Fission::Between) || construct.borrows() && is_exception {
             return;
         }
         // A construct that is inside another stands for one loop of `kernels`, and needs no remark.

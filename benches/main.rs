@@ -1,9 +1,10 @@
 //! Measures each job beside its peer. `docs/performance.md` gives the method and the results.
 //!
-//! Usage: `make bench [ONLY="calls passes scaling kernels embedding stencils opencl compile build"]`
+//! Usage: `make bench [ONLY="calls passes scaling kernels embedding stencils opencl check compile build"]`
 
 mod build_time;
 mod calls;
+mod check;
 mod compile_time;
 mod embedding;
 mod inputs;
@@ -19,7 +20,7 @@ use std::env;
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 9] = [
+const GROUPS: [Group; 10] = [
     ("calls", calls::run),
     ("passes", passes::run),
     ("scaling", scaling::run),
@@ -27,6 +28,7 @@ const GROUPS: [Group; 9] = [
     ("embedding", embedding::run),
     ("stencils", stencils::run),
     ("opencl", opencl::run),
+    ("check", check::run),
     ("compile", compile_time::run),
     ("build", build_time::run),
 ];

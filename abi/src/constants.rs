@@ -1,7 +1,7 @@
 //! The numbers that have a special meaning as arguments, and the names that C has for all numbers.
 
 use crate::{
-    DeviceType, Flags, Usage, VERSION,
+    DeviceType, Flags, Usage, VERSION, check,
     gpu::{self, Failure},
 };
 
@@ -99,6 +99,21 @@ pub const RUNTIME_CONSTANTS: &[(&str, i64)] = &[
     ("MACC_USE_STACK", Usage::STACK.bits() as i64),
     ("MACC_USE_CONSTANT", Usage::CONSTANT.bits() as i64),
     ("MACC_GATHER", Flags::GATHER.bits() as i64),
+    ("MACC_CHECK_WRITE", check::WRITE as i64),
+    ("MACC_CHECK_ATOMIC", check::ATOMIC as i64),
+    ("MACC_CHECK_COPY", check::COPY as i64),
+    ("MACC_CHECK_RELEASE", check::RELEASE as i64),
+    ("MACC_CHECK_RETURN", check::RETURN as i64),
+    ("MACC_CHECK_NUMBER_SHIFT", check::NUMBER_SHIFT as i64),
+    ("MACC_CHECK_PARALLEL", check::PARALLEL as i64),
+    ("MACC_CHECK_NO_WAITS", check::NO_WAITS as i64),
+    ("MACC_CHECK_REDUNDANT", check::REDUNDANT as i64),
+    ("MACC_CHECK_SEVERAL_LOOPS", check::SEVERAL_LOOPS as i64),
+    ("MACC_CHECK_GANGS", check::GANGS as i64),
+    ("MACC_CHECK_LANES", check::LANES as i64),
+    ("MACC_CHECK_UNDEFINED", check::UNDEFINED as i64),
+    ("MACC_CHECK_SCALAR", check::SCALAR as i64),
+    ("MACC_CHECK_IMPLIED", check::IMPLIED as i64),
     ("MACC_GPU_HAS_STATUS", gpu::HAS_STATUS as i64),
     ("MACC_GPU_HAS_HEAP", gpu::HAS_HEAP as i64),
     ("MACC_GPU_TAKES_A_BUFFER", gpu::TAKES_A_BUFFER as i64),

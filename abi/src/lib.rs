@@ -18,6 +18,7 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+pub mod check;
 mod constants;
 mod device_type;
 mod error_kind;

@@ -118,6 +118,41 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
         CheckFree = macc_check_free(address: Pointer), Any;
         CheckRefuseToReallocate = macc_check_refuse_to_reallocate(), State;
         CheckAdopt = macc_check_adopt(address: Pointer, bytes: Size), State;
+
+        CheckContext = macc_check_context() -> Pointer, State;
+        CheckRead = macc_check_read(
+            address: Pointer, bytes: Size, site: Pointer, flags: U32, context: Pointer
+        ), Any;
+        CheckWrite = macc_check_write(
+            address: Pointer, bytes: Size, site: Pointer, flags: U32, value: Pointer,
+            context: Pointer
+        ), Any;
+        CheckElements = macc_check_elements(
+            first: Pointer, element_bytes: Size, site: Pointer, flags: U32, rank: Size,
+            dimensions: Pointer, step: Size
+        ), Any;
+        CheckEscape = macc_check_escape(), State;
+
+        /// This and the next six are marks, which only code for `check` keeps. They have no effect
+        /// that another target could see.
+        CheckBeginConstruct = macc_check_begin_construct(flags: U32, gangs: I64), None;
+        CheckBeginLoop = macc_check_begin_loop(site: Pointer, flags: U32, count: Size), None;
+        CheckIteration = macc_check_iteration(), None;
+        CheckEndLoop = macc_check_end_loop(), None;
+        CheckBeginPrivate = macc_check_begin_private(
+            site: Pointer, address: Pointer, bytes: Size, flags: U32
+        ), None;
+        CheckEndPrivate = macc_check_end_private(address: Pointer), None;
+        CheckCombining = macc_check_combining(is_combining: I32), None;
+
+        CheckRegister = macc_check_register(has_main: I32) -> Pointer, State;
+        CheckIsCurrent = macc_check_is_current() -> I32, State;
+        CheckHostAccess = macc_check_host_access(
+            address: Pointer, bytes: Size, site: Pointer, flags: U32, value: Pointer
+        ), Any;
+        CheckHostFree = macc_check_host_free(site: Pointer, address: Pointer), State;
+        CheckHostReturn = macc_check_host_return(site: Pointer, frame: Pointer), State;
+        CheckLeave = macc_check_leave(), State;
     }
 
     Routine {

@@ -89,6 +89,24 @@ extern "C" {
 #define macc_check_refuse_to_reallocate                                        \
   MACC_SYMBOL(macc_check_refuse_to_reallocate)
 #define macc_check_adopt MACC_SYMBOL(macc_check_adopt)
+#define macc_check_context MACC_SYMBOL(macc_check_context)
+#define macc_check_read MACC_SYMBOL(macc_check_read)
+#define macc_check_write MACC_SYMBOL(macc_check_write)
+#define macc_check_elements MACC_SYMBOL(macc_check_elements)
+#define macc_check_escape MACC_SYMBOL(macc_check_escape)
+#define macc_check_begin_construct MACC_SYMBOL(macc_check_begin_construct)
+#define macc_check_begin_loop MACC_SYMBOL(macc_check_begin_loop)
+#define macc_check_iteration MACC_SYMBOL(macc_check_iteration)
+#define macc_check_end_loop MACC_SYMBOL(macc_check_end_loop)
+#define macc_check_begin_private MACC_SYMBOL(macc_check_begin_private)
+#define macc_check_end_private MACC_SYMBOL(macc_check_end_private)
+#define macc_check_combining MACC_SYMBOL(macc_check_combining)
+#define macc_check_register MACC_SYMBOL(macc_check_register)
+#define macc_check_is_current MACC_SYMBOL(macc_check_is_current)
+#define macc_check_host_access MACC_SYMBOL(macc_check_host_access)
+#define macc_check_host_free MACC_SYMBOL(macc_check_host_free)
+#define macc_check_host_return MACC_SYMBOL(macc_check_host_return)
+#define macc_check_leave MACC_SYMBOL(macc_check_leave)
 
 // The version that the library was built for.
 uint32_t macc_abi_version(void);
@@ -498,6 +516,96 @@ void macc_check_refuse_to_reallocate(void);
 // Makes memory that uninstrumented code got from malloc valid until
 // macc_check_free. Null, and memory that is valid already, are ignored.
 void macc_check_adopt(void *address, size_t bytes);
+
+//===--- Findings on `check` ----------------------------------------------===//
+
+// The sites of these functions must be constants.
+
+// The flags of an access. The bits from NUMBER_SHIFT on hold a number that few
+// other accesses of the code have.
+enum {
+  MACC_CHECK_WRITE = 1 << 0,
+  MACC_CHECK_ATOMIC = 1 << 1,
+  // It is one half of a copy, which does not look at the value.
+  MACC_CHECK_COPY = 1 << 2,
+  // The host frees the memory; with RETURN, by returning.
+  MACC_CHECK_RELEASE = 1 << 3,
+  MACC_CHECK_RETURN = 1 << 4,
+  MACC_CHECK_NUMBER_SHIFT = 8,
+};
+
+// What the next two take from this thread until its kernel ends, so that they
+// need not look it up. They take null too.
+void *macc_check_context(void);
+
+// Each comes just ahead of a kernel's access. It does what macc_check_access
+// does, and looks for findings. `value` is null, or points to the new bytes.
+void macc_check_read(const void *address, size_t bytes, const char *site,
+                     uint32_t flags, void *context);
+void macc_check_write(void *address, size_t bytes, const char *site,
+                      uint32_t flags, const void *value, void *context);
+
+// An access of a strided section, by a kernel or by the host. Each dimension
+// has a count and then a stride in bytes, `step` words after those of the last.
+void macc_check_elements(const void *first, size_t element_bytes,
+                         const char *site, uint32_t flags, size_t rank,
+                         const int64_t *dimensions, size_t step);
+
+// Follows a call that gave an address to code which may not report its
+// accesses, in a kernel or on the host.
+void macc_check_escape(void);
+
+enum {
+  // A construct has independent iterations at all, as `serial` has not.
+  MACC_CHECK_PARALLEL = 1 << 0,
+  // Its gangs do not wait for each other between its loops.
+  MACC_CHECK_NO_WAITS = 1 << 1,
+  // Each gang runs the code outside its gang loops.
+  MACC_CHECK_REDUNDANT = 1 << 2,
+  // It may run more than one gang loop.
+  MACC_CHECK_SEVERAL_LOOPS = 1 << 3,
+
+  // Whom the program gives a loop's iterations to.
+  MACC_CHECK_GANGS = 1 << 0,
+  MACC_CHECK_LANES = 1 << 1,
+
+  // A private copy starts with no value; is a scalar; has no clause.
+  MACC_CHECK_UNDEFINED = 1 << 0,
+  MACC_CHECK_SCALAR = 1 << 1,
+  MACC_CHECK_IMPLIED = 1 << 2,
+};
+
+// What a kernel promises. `gangs` is 0 unless the program gives their number.
+// Only independent loops are marked, and `count` matters only with GANGS.
+void macc_check_begin_construct(uint32_t flags, int64_t gangs);
+void macc_check_begin_loop(const char *site, uint32_t flags, size_t count);
+void macc_check_iteration(void);
+void macc_check_end_loop(void);
+
+// The life of memory of the kernel's own that is to draw findings too.
+void macc_check_begin_private(const char *site, void *address, size_t bytes,
+                              uint32_t flags);
+void macc_check_end_private(void *address);
+
+// While this is set, the kernel combines reductions, which never race.
+void macc_check_combining(int32_t is_combining);
+
+// Turns findings on. The result points to a flag that is set once `check` may
+// be the device of some thread. `has_main` says that `main` is watched.
+const uint32_t *macc_check_register(int32_t has_main);
+
+// Whether the calling thread's host code is to be watched now.
+int32_t macc_check_is_current(void);
+
+// Each comes just ahead of what watched host code does: an access, a call of
+// `free`, or a return from the function with this frame address.
+void macc_check_host_access(const void *address, size_t bytes, const char *site,
+                            uint32_t flags, const void *value);
+void macc_check_host_free(const char *site, void *address);
+void macc_check_host_return(const char *site, void *frame);
+
+// Follows the return of watched code to a caller that may not be watched.
+void macc_check_leave(void);
 
 #ifdef __cplusplus
 }

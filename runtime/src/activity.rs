@@ -1,12 +1,12 @@
 //! The record of what moved and ran: for Rust, for the trace, and for the profile at exit.
 
-use crate::{Profile, Queue, Site, fatal, lock};
+use crate::{Profile, Queue, Site, fatal, lock, profile::Waste};
 use std::{
     env,
     ffi::c_int,
     fmt,
     sync::{
-        LazyLock, Mutex,
+        Arc, LazyLock, Mutex,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -46,6 +46,15 @@ pub struct Event {
     pub queue: Queue,
     /// How long it took, without its time in the queue.
     pub duration: Duration,
+    pub(crate) waste: Option<Arc<Waste>>,
+}
+
+impl Event {
+    /// How many bytes of a transfer the other side had already, or has not read by now. Only `check`
+    /// counts those.
+    pub fn wasted_bytes(&self) -> usize {
+        self.waste.as_ref().map_or(0, |waste| waste.counts().iter().sum())
+    }
 }
 
 impl fmt::Display for Event {
@@ -90,7 +99,7 @@ static PROFILE: LazyLock<Option<Mutex<Profile>>> = LazyLock::new(|| {
     (is_set("MELIOR_ACC_PROFILE") && atexit(print) == 0).then(Mutex::default)
 });
 
-fn is_set(variable: &str) -> bool {
+pub(crate) fn is_set(variable: &str) -> bool {
     env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
@@ -116,6 +125,11 @@ impl Activity {
         self.is_reporting || self.is_recording.load(Ordering::Relaxed)
     }
 
+    /// Whether anything keeps the events.
+    pub fn is_profiled(&self) -> bool {
+        PROFILE.is_some() || self.is_recording.load(Ordering::Relaxed)
+    }
+
     /// Does `work`. The trace comes first, so that its last line names what crashed.
     pub fn observe(
         &self,
@@ -125,13 +139,26 @@ impl Activity {
         bytes: impl FnOnce() -> usize,
         work: impl FnOnce(),
     ) {
+        self.observe_transfer(kind, site, queue, None, bytes, work);
+    }
+
+    /// Like [`Self::observe`], for a transfer of which `check` counts the waste.
+    pub fn observe_transfer(
+        &self,
+        kind: EventKind,
+        site: Site,
+        queue: Queue,
+        waste: Option<Arc<Waste>>,
+        bytes: impl FnOnce() -> usize,
+        work: impl FnOnce(),
+    ) {
         if !self.is_observed() {
             return work();
         }
         let is_recording = self.is_recording.load(Ordering::Relaxed);
         let origin = site.origin();
         let (location, name, duration) = (origin.location, origin.variable, Duration::ZERO);
-        let mut event = Event { kind, location, name, bytes: bytes(), queue, duration };
+        let mut event = Event { kind, location, name, bytes: bytes(), queue, duration, waste };
         if *IS_TRACING {
             fatal::report(&format!("OpenACC trace: {event}\n"));
         }

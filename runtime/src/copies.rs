@@ -61,6 +61,11 @@ const HERE: usize = 1;
 /// For each function, one of those two or its address in the first copy.
 static ADDRESSES: [AtomicUsize; Runtime::ALL.len()] = [const { AtomicUsize::new(UNKNOWN) }; _];
 
+#[inline(always)]
+pub fn is_known_to_be_here(function: Runtime) -> bool {
+    ADDRESSES[function as usize].load(Ordering::Relaxed) == HERE
+}
+
 /// The address of `function` in the copy that does the work, unless that is this one.
 #[inline(always)]
 pub fn elsewhere(function: Runtime) -> Result<Option<usize>> {

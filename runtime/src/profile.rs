@@ -1,7 +1,58 @@
 //! Time and bytes for each source line.
 
 use crate::{Event, EventKind};
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+/// The bytes of one transfer that were of no use. The second count goes down as bytes are read.
+#[derive(Debug, Default)]
+pub(crate) struct Waste {
+    /// The bytes that the other side had already.
+    pub known: AtomicUsize,
+    pub unread: AtomicUsize,
+}
+
+impl Waste {
+    pub fn counts(&self) -> [usize; 2] {
+        [&self.known, &self.unread].map(|count| count.load(Ordering::Relaxed))
+    }
+}
+
+/// The waste of the transfers of one variable, in one direction, at one line.
+#[derive(Clone, Debug, Default)]
+struct Wastes {
+    settled: [usize; 2],
+    /// Those whose bytes may still be read.
+    open: Vec<Arc<Waste>>,
+}
+
+impl Wastes {
+    fn add(&mut self, waste: Arc<Waste>) {
+        if self.open.len() == self.open.capacity() {
+            for waste in self.open.extract_if(.., |waste| Arc::strong_count(waste) == 1) {
+                self.settled = sum(self.settled, &waste);
+            }
+            self.open.reserve(self.open.len());
+        }
+        self.open.push(waste);
+    }
+
+    fn counts(&self) -> [usize; 2] {
+        self.open.iter().fold(self.settled, |counts, waste| sum(counts, waste))
+    }
+}
+
+fn sum([known, unread]: [usize; 2], waste: &Waste) -> [usize; 2] {
+    let more = waste.counts();
+    [known + more[0], unread + more[1]]
+}
 
 /// [`Event`]s summed for each source line. It prints as the table of `MELIOR_ACC_PROFILE`.
 #[derive(Clone, Debug, Default)]
@@ -10,7 +61,7 @@ pub struct Profile {
     rows: BTreeMap<(String, Option<u64>), Row>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Row {
     launches: u64,
     kernel_time: Duration,
@@ -18,6 +69,8 @@ struct Row {
     to_device: usize,
     to_host: usize,
     transfer_time: Duration,
+    /// By the variable, and by whether the transfer is to the host.
+    wastes: BTreeMap<(String, bool), Wastes>,
 }
 
 impl Profile {
@@ -39,6 +92,10 @@ impl Profile {
             EventKind::ToDevice | EventKind::Attach | EventKind::Detach => {
                 row.to_device += event.bytes;
             }
+        }
+        if let Some(waste) = &event.waste {
+            let key = (event.name.clone(), event.kind == EventKind::ToHost);
+            row.wastes.entry(key).or_default().add(waste.clone());
         }
         row.transfers += 1;
         row.transfer_time += event.duration;
@@ -70,9 +127,37 @@ impl fmt::Display for Profile {
                 row.to_device,
                 row.to_host,
                 milliseconds(row.transfer_time),
-                line.map(|line| format!(":{line}")).unwrap_or_default(),
+                after_file(*line),
             )?;
+        }
+        self.write_waste(formatter)
+    }
+}
+
+impl Profile {
+    fn write_waste(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut heading = Some("wasted bytes  there already  never read  transfer");
+        for ((file, line), row) in &self.rows {
+            for ((name, is_to_host), wastes) in &row.wastes {
+                let [known, unread] = wastes.counts();
+                if known + unread == 0 {
+                    continue;
+                }
+                heading.take().map_or(Ok(()), |heading| writeln!(formatter, "{heading}"))?;
+                let name = if name.is_empty() { String::new() } else { format!("`{name}` ") };
+                writeln!(
+                    formatter,
+                    "{:12}  {known:13}  {unread:10}  {file}{}: {name}to {}",
+                    known + unread,
+                    after_file(*line),
+                    if *is_to_host { "host" } else { "device" },
+                )?;
+            }
         }
         Ok(())
     }
+}
+
+fn after_file(line: Option<u64>) -> String {
+    line.map(|line| format!(":{line}")).unwrap_or_default()
 }

@@ -115,6 +115,13 @@ impl Ticket {
         tickets.push(self.clone());
     }
 
+    /// Waits for at most `limit`, and returns whether the work is done.
+    pub fn wait_for(&self, limit: Duration) -> bool {
+        let state = lock(&self.stream.state);
+        drop(self.stream.progressed.wait_timeout_while(state, limit, |_| !self.is_done()));
+        self.is_done()
+    }
+
     pub fn wait(&self) {
         if !self.is_done() && !fatal::is_exiting() {
             drop(self.stream.progressed.wait_while(lock(&self.stream.state), |_| !self.is_done()));

@@ -112,6 +112,12 @@ pub fn resolve(site: Site, code: i32) -> Result<DeviceType> {
     }
 }
 
+/// Whether the environment may make this type the first device, as far as shows with no driver.
+pub fn may_start_on(device_type: DeviceType) -> bool {
+    let name = env::var(TYPE_VARIABLE).unwrap_or_default().trim().to_ascii_lowercase();
+    name == "not_host" || DeviceType::from_name(&name) == Some(device_type)
+}
+
 fn from_environment() -> Result<DeviceType> {
     let read = |variable| {
         let value = env::var_os(variable)?.to_string_lossy().trim().to_ascii_lowercase();

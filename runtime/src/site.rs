@@ -3,6 +3,7 @@
 use std::{
     ffi::{CStr, c_char},
     fmt,
+    marker::PhantomData,
     panic::Location,
 };
 
@@ -52,8 +53,30 @@ impl<'a> Site<'a> {
     }
 }
 
+/// A [`Site`] that is a constant of compiled code, so that its address stands for it.
+#[derive(Clone, Copy)]
+pub(crate) struct ConstantSite<'a>(*const c_char, PhantomData<Site<'a>>);
+
+impl<'a> ConstantSite<'a> {
+    /// # Safety
+    /// As for [`Site::packed`].
+    #[inline(always)]
+    pub unsafe fn new(site: *const c_char) -> Self {
+        Self(site, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    pub fn get(self) -> Site<'a> {
+        Site(Form::Packed(self.0))
+    }
+}
+
 /// A [`Site`] that outlives its call.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
     pub location: String,
     pub variable: String,

@@ -21,7 +21,7 @@ mod pipeline;
 mod to_llvm;
 mod toolchain;
 
-pub use backend::check::{Access, CheckedCall};
+pub use backend::check::{Access, CheckedCall, Elements};
 #[cfg(feature = "gpu")]
 pub use backend::gpu::device_link;
 pub use device::{DeviceLibrary, GpuCall};

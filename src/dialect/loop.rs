@@ -184,6 +184,11 @@ impl<'a> LoopOp<'a> {
             && !self.directive().get(Group::Start).is_empty()
     }
 
+    /// Whether it can be divided on the program's word alone, and not by a compiler's proof.
+    pub(crate) fn is_promised(self) -> bool {
+        self.can_be_divided() && !self.is_proved()
+    }
+
     /// Each induction variable with its range. MLIR's verifier does not check that they pair up.
     pub(crate) fn checked_ranges(self) -> Result<Vec<(Value<'a>, LoopRangeValues<'a>)>> {
         let (inductions, ranges) = (self.inductions(), self.ranges());

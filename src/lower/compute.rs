@@ -23,7 +23,11 @@ type Gangs<'a> = FxHashMap<Op<'a>, Gang<'a>>;
 
 pub fn run(stage: &mut StageContext<'_, '_>) -> Result<()> {
     let (acc, module, target) = (stage.acc, stage.module, stage.target);
+    #[cfg(feature = "offload")]
+    let marks = stage.edit(super::target::Marks::begin)?;
     let gangs = stage.edit(|_| launch_and_privatize(acc, module, target))?;
+    #[cfg(feature = "offload")]
+    stage.edit(|_| marks.finish(acc))?;
     let (constructs, with_locks) = stage.edit(|_| lower_bodies(acc, module, target, &gangs))?;
     let launches = stage.edit(|_| call_kernels(acc, constructs, target, &gangs))?;
     if target.has_devices() {

@@ -2,6 +2,7 @@
 
 use super::{Lowering, guard};
 use crate::{Acc, Error, ErrorKind, Op, Result, ffi::AppendList};
+use melior::ir::Type;
 use std::any::Any;
 
 /// What the crate must know of one source language; see [`Acc::add_language`].
@@ -72,6 +73,12 @@ pub trait Language: Any + Send + Sync {
     /// What the programmer calls a symbol or a variable that the front end named `symbol`. Only
     /// messages use the answer. Returns none if the name is not of this language's making.
     fn source_name<'s>(&self, symbol: &'s str) -> Option<SourceName<'s>> {
+        None
+    }
+
+    /// What the source writes between a variable of this record type and the name of a field. Only
+    /// messages use the answer, which is `.` if no language gives one.
+    fn field_separator(&self, record: Type<'_>) -> Option<&'static str> {
         None
     }
 }
@@ -160,6 +167,12 @@ impl<'a> Acc<'a> {
             Some(SourceName::Generated) => None,
             None => Some(symbol),
         }
+    }
+
+    #[cfg(feature = "offload")]
+    pub(crate) fn field_separator(self, record: Type<'a>) -> &'static str {
+        let ask = || Ok(self.languages().find_map(|language| language.field_separator(record)));
+        guard::catch(ask).unwrap_or(None).unwrap_or(".")
     }
 
     /// The context's languages, oldest first. The caller guards against their panics.

@@ -15,6 +15,7 @@ mod devices;
 mod directives;
 mod failures;
 mod faulty_models;
+mod findings;
 #[cfg(feature = "firlike")]
 mod firlike_dialect;
 #[cfg(feature = "flang")]

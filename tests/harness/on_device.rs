@@ -61,6 +61,9 @@ fn run(program: &Program, project: &Project, device: &str, level: &str) {
         // Three threads divide few loops evenly.
         _ => project.program(device).env("OMP_NUM_THREADS", "3").feed(""),
     };
+    if device == "check" {
+        program.check_findings(&step, &String::from_utf8_lossy(&output.stderr));
+    }
     match output.status.success() {
         true => program.check_success(&step, &String::from_utf8(output.stdout).unwrap()),
         false => program.check_failure(&step, output),

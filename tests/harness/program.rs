@@ -103,6 +103,29 @@ impl Program {
         );
     }
 
+    /// Checks the findings of a run. Each `FINDING` text must be in one, and each must have such a
+    /// text. One at the end of a line of code counts only for a finding at that line.
+    pub fn check_findings(&self, step: &str, errors: &str) {
+        let lines = self.files.iter().flat_map(|(name, text)| {
+            (1..).zip(text.lines()).map(move |(number, line)| (name, number, line))
+        });
+        let at_lines = lines.filter_map(|(name, number, line)| {
+            let (code, text) = line.split_once(" FINDING: ").filter(|it| it.1 != "none")?;
+            let is_on_code = !matches!(code.trim(), "!" | "//");
+            Some((if is_on_code { format!("{name}:{number}: ") } else { String::new() }, text))
+        });
+        let (wanted, found) = (Vec::from_iter(at_lines), errors.split("OpenACC finding: ").skip(1));
+        let fits = |finding: &str, (place, text): &(String, &str)| {
+            finding.contains(place) && finding.contains(text)
+        };
+        for finding in found.clone() {
+            assert!(wanted.iter().any(|it| fits(finding, it)), "{step}: a false alarm: {finding}");
+        }
+        for it in &wanted {
+            assert!(found.clone().any(|finding| fits(finding, it)), "{step}: {it:?} in {errors}");
+        }
+    }
+
     /// Checks what a run that succeeded has printed.
     pub fn check_success(&self, step: &str, printed: &str) {
         assert!(self.lines("ERROR").is_empty(), "{step}: it ran with no error");

@@ -28,6 +28,11 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// What finds the mistakes of programs on this device, if anything does.
+    fn judge(&self) -> Option<Arc<check::judge::Judge>> {
+        None
+    }
+
     /// The total and the free bytes.
     fn memory(&self) -> (usize, usize);
 

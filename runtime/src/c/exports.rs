@@ -6,8 +6,8 @@
 //! compile, and nothing is exported that the table lacks.
 
 use super::{
-    data_routines::*, device_code::*, device_routines::*, fortran::*, generated::*, managed::*,
-    variables::*,
+    data_routines::*, device_code::*, device_routines::*, findings::*, fortran::*, generated::*,
+    managed::*, variables::*,
 };
 use crate::{Error, Result, copies, fatal};
 use melior_acc_abi::{Flags, Runtime, Usage};
@@ -42,6 +42,7 @@ macro_rules! from_c {
 
 from_c! {
     |raw: i32| -> i32 { raw }
+    |raw: u32| -> u32 { raw }
     |raw: i64| -> i64 { raw }
     |raw: usize| -> usize { raw }
     |raw: u32| -> Flags { Flags::from_bits(raw) }
@@ -112,16 +113,24 @@ macro_rules! export_group {
             unsafe extern "C" fn export($($parameter: raw::$type),*) $(-> raw::$result)? {
                 // SAFETY: the caller promises what the header or the Fortran module asks for.
                 unsafe {
-                    type Export = unsafe extern "C" fn($(raw::$type),*) $(-> raw::$result)?;
-                    match copies::elsewhere(Runtime::$variant) {
-                        Ok(None) => {}
-                        Ok(Some(first)) => return mem::transmute::<usize, Export>(first)($($parameter),*),
-                        Err(error) => fatal::stop(error),
+                    if !copies::is_known_to_be_here(Runtime::$variant) {
+                        return forward($($parameter),*);
                     }
                     match Outcome::into_result($name($(FromC::from_c($parameter)),*)) {
                         Ok(result) => result,
                         Err(error) => fail(error),
                     }
+                }
+            }
+            /// Apart from `export`, so that the usual call need not save its arguments.
+            #[cold]
+            #[inline(never)]
+            unsafe extern "C" fn forward($($parameter: raw::$type),*) $(-> raw::$result)? {
+                type Export = unsafe extern "C" fn($(raw::$type),*) $(-> raw::$result)?;
+                let first = copies::elsewhere(Runtime::$variant).unwrap_or_else(|it| fatal::stop(it));
+                // SAFETY: the caller's promise, and each copy's function has the table's signature.
+                unsafe {
+                    first.map_or(export as Export, |it| mem::transmute::<usize, Export>(it))($($parameter),*)
                 }
             }
             refuse_plain_name!($kind $name);

@@ -10,7 +10,9 @@ use crate::{
     device::cover::{self, Cover},
     fatal, globals,
     ledger::Held,
-    select, unload,
+    select,
+    site::ConstantSite,
+    unload,
 };
 use melior_acc_abi::{VERSION, queue};
 use melior_acc_recovery::{Body, Failure};
@@ -30,6 +32,12 @@ impl FromC<*mut c_void> for PackedSite {
 }
 
 impl PackedSite {
+    #[inline(always)]
+    pub fn constant(&self) -> ConstantSite<'_> {
+        // SAFETY: the header's promise, for the length of the call.
+        unsafe { ConstantSite::new(self.0) }
+    }
+
     pub fn get(&self) -> Site<'_> {
         // SAFETY: the header's promise, for the length of the call.
         unsafe { Site::packed(self.0) }

@@ -9,6 +9,7 @@ mod data_routines;
 mod device_code;
 mod device_routines;
 pub(crate) mod exports;
+mod findings;
 mod fortran;
 mod generated;
 mod holding;
@@ -49,7 +50,10 @@ fn on_queue<T>(
     argument: impl Into<i64>,
     work: impl FnOnce(&'static Device, Queue) -> Result<T>,
 ) -> Result<T> {
-    on_device(|device| work(device, queue_from(site, argument.into())?))
+    let (device, queue) = (select::current()?, queue_from(site, argument.into())?);
+    let result = on_device(|device| work(device, queue));
+    device.keep_in_step(queue);
+    result
 }
 
 /// The site for one of OpenACC's routines, which has no source location, so that its messages carry

@@ -99,6 +99,7 @@ impl Device {
         let address = table[slot].placement.translate(host);
         self.step(table, slot, Use::PointerWrite, site, queue, move |device, site| {
             let (from, bytes) = (image.as_ptr() as usize, image.len());
+            device.judge().inspect(|judge| judge.written_by_library(address, bytes));
             // SAFETY: the pointer lies inside the mapping, whose memory `step` keeps alive.
             let start = || unsafe { device.0.backend.copy(queue, address, from, bytes) };
             let write = || device.finish_transfer(site, queue, start());

@@ -3,7 +3,7 @@
 use super::{Device, resolve::resolve, step::check_may_use};
 use crate::{
     Error, ErrorKind, EventKind, Flags, Queue, Result, Section, Site,
-    backend::Owner,
+    backend::{Owner, check::judge::Piece},
     ledger::Ledger,
     lock,
     queue::{self, Ticket},
@@ -150,10 +150,16 @@ impl Device {
             if kind == EventKind::ToHost && Ledger::is_cancelled() {
                 return;
             }
+            let host = if kind == EventKind::ToHost { to } else { from };
+            let section = Section::contiguous(host as *const u8, bytes);
+            let section = Some(&section).filter(|_| kind != EventKind::WithinDevice);
+            let pieces = |visit: &mut dyn FnMut(Piece)| visit(Piece { to, from, bytes, host });
+            // SAFETY: the caller's promise.
+            let waste = unsafe { device.note_transfer((site, kind), section, pieces) };
             // SAFETY: the caller's promise.
             let start = || unsafe { device.0.backend.copy(queue, to, from, bytes) };
             let copy = || device.finish_transfer(site, queue, start());
-            device.0.activity.observe(kind, site, queue, || bytes, copy);
+            device.0.activity.observe_transfer(kind, site, queue, waste, || bytes, copy);
         });
         if let Some(ticket) = self.0.queues.unfinished(queue).filter(|_| kind == EventKind::ToHost)
         {

@@ -55,6 +55,7 @@ impl Device {
         *mapping.counter(flags) += 1;
         mapping.pending.retain(|(_, ticket)| !ticket.is_done());
         let address = mapping.placement.translate(section.first);
+        self.note_idle(site, mapping.placement.device, flags, Flags::COPY_IN);
         if copies {
             // SAFETY: the caller's promise.
             unsafe { self.transfer(table, slot, EventKind::ToDevice, site, queue, section) };
@@ -129,6 +130,7 @@ impl Device {
         let origin = Arc::new(site.origin());
         let owner = Owner::Mapping(origin.clone());
         let start = self.0.backend.allocate(span.len(), span.start % ALIGNMENT, owner)?;
+        self.judge().inspect(|judge| judge.mapped(start, span.start));
         Some(table.insert(span.clone(), start, origin))
     }
 
@@ -185,6 +187,8 @@ impl Device {
         } else if flags.contains(Flags::COPY_OUT | Flags::ALWAYS) {
             // SAFETY: the caller's promise.
             unsafe { self.transfer(table, slot, EventKind::ToHost, site, queue, section) };
+        } else {
+            self.note_idle(site, mapping.placement.device, flags, Flags::COPY_OUT);
         }
         self.health()
     }

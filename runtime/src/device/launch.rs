@@ -101,12 +101,17 @@ impl Device {
         if awaited == Queue::Sync && Queue::is_serving() {
             return Ok(());
         }
-        self.wait_for(waiter, awaited, Vec::from_iter(self.0.queues.unfinished(awaited)))
+        let tickets = Vec::from_iter(self.0.queues.unfinished(awaited));
+        let outcome = self.wait_for(waiter, awaited, tickets);
+        self.note_wait(waiter, Some(awaited));
+        outcome
     }
 
     /// Makes `waiter` wait for the work now on every queue.
     pub fn wait_all(&self, waiter: Queue) -> Result<()> {
-        self.wait_for(waiter, Queue::Sync, self.0.queues.all_unfinished())
+        let outcome = self.wait_for(waiter, Queue::Sync, self.0.queues.all_unfinished());
+        self.note_wait(waiter, None);
+        outcome
     }
 
     fn wait_for(&self, waiter: Queue, awaited: Queue, tickets: Vec<Ticket>) -> Result<()> {
@@ -139,6 +144,7 @@ impl Device {
             let done =
                 tickets.iter().find(|(_, ticket)| ticket.as_ref().is_none_or(Ticket::is_done));
             if done.is_some() || tickets.is_empty() || Queue::is_serving() {
+                done.inspect(|it| self.note_wait(Queue::Sync, Some(queues[it.0])));
                 return done.map(|&(index, _)| index);
             }
             thread::sleep(POLL_INTERVAL);
@@ -147,11 +153,19 @@ impl Device {
 
     /// Whether a queue has done all its work.
     pub fn is_done(&self, queue: Queue) -> bool {
-        self.0.queues.unfinished(queue).is_none()
+        let is_done = self.0.queues.unfinished(queue).is_none();
+        if is_done {
+            self.note_wait(Queue::Sync, Some(queue));
+        }
+        is_done
     }
 
     /// Whether every queue has done all its work.
     pub fn is_all_done(&self) -> bool {
-        self.0.queues.all_unfinished().is_empty()
+        let is_done = self.0.queues.all_unfinished().is_empty();
+        if is_done {
+            self.note_wait(Queue::Sync, None);
+        }
+        is_done
     }
 }

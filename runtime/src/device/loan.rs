@@ -24,6 +24,8 @@ pub struct Loan {
 /// A run of mapped bytes that holds no attached pointer.
 struct Piece {
     span: Span,
+    /// Where the device has these bytes.
+    address: usize,
     own: Vec<u8>,
     lent: Vec<u8>,
 }
@@ -112,6 +114,7 @@ impl Device {
     /// That data is live, and no other thread uses it until [`Self::give_back`].
     pub(crate) unsafe fn borrow(&self, site: Site, roots: Option<&[Span]>) -> Result<Loan> {
         self.wait_all(Queue::Sync)?;
+        self.judge().inspect(|judge| judge.loan_began());
         let (table, mut spans, mut pointers) = (lock(&self.0.table), Vec::new(), Vec::new());
         // SAFETY: the caller's promise, here and below.
         let slots =
@@ -132,7 +135,7 @@ impl Device {
             // SAFETY: as above, and `lent` is as long as the span.
             unsafe {
                 self.copy(site, Queue::Sync, EventKind::ToHost, to, from, span.len())?;
-                pieces.push(Piece { own: bytes(&span).to_vec(), lent, span });
+                pieces.push(Piece { own: bytes(&span).to_vec(), lent, span, address });
             }
         }
         // SAFETY: as above.
@@ -175,7 +178,7 @@ impl Device {
         let holders = Vec::from_iter(loan.moves.iter().map(|it| it.holder.clone()));
         // SAFETY: the caller's promise.
         unsafe {
-            for Piece { span, own, lent } in &loan.pieces {
+            for Piece { span, own, lent, .. } in &loan.pieces {
                 if let Some(part) = difference(bytes(span), lent) {
                     let changed = section_of(&(span.start + part.start..span.start + part.end));
                     self.update(site, Queue::Sync, &changed, Flags::COPY_IN)?;
@@ -184,6 +187,10 @@ impl Device {
                 for part in without(span, &near[..near.partition_point(|it| it.start < span.end)]) {
                     overwrite(&part, &own[part.start - span.start..part.end - span.start]);
                 }
+            }
+            let lent = loan.pieces.iter().map(|it| it.address..it.address + it.span.len());
+            if let Some(judge) = self.judge() {
+                judge.loan_ended(lent);
             }
             loan.moves.iter().try_for_each(|moved| self.map_anew(site, moved))?;
             let aimed = loan.pointers.into_iter().filter(|(span, old)| bytes(span) != old);

@@ -9,6 +9,7 @@ mod buffers;
 mod clauses;
 pub(crate) mod cover;
 mod failures;
+mod findings;
 mod gpu_launch;
 mod launch;
 pub(crate) mod loan;
@@ -29,7 +30,7 @@ pub use slices::Plain;
 use crate::{
     DeviceType, Error, ErrorKind, Event, Queue, Result, Site,
     activity::Activity,
-    backend::{self, Backend, Owner, gpu::Outcome},
+    backend::{self, Backend, Owner, check::judge::Judge, gpu::Outcome},
     lock,
     queue::{self, Queues},
     select,
@@ -55,6 +56,7 @@ struct State {
     device_type: DeviceType,
     has_separate_memory: bool,
     backend: Box<dyn Backend>,
+    judge: Option<Arc<Judge>>,
     /// The present table. It is locked before `buffers` and the back end's own locks, and is never
     /// held while waiting for a queue, whose kernel may need it.
     table: Mutex<Table>,
@@ -85,6 +87,7 @@ impl Device {
         let state = Arc::new(State {
             device_type,
             has_separate_memory: backend.has_separate_memory(),
+            judge: backend.judge(),
             backend,
             table: Mutex::default(),
             buffers: Mutex::default(),

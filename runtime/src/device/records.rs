@@ -29,6 +29,7 @@ impl Device {
     /// As for [`Self::map`].
     pub(super) unsafe fn gather(&self, site: Site, span: &Range<usize>) -> Result<*mut c_void> {
         self.finish_queued_work();
+        self.note_wait(Queue::Sync, None);
         let mut table = lock(&self.0.table);
         let slots = Vec::from_iter(table.overlapping(span));
         let mut parts = Vec::from_iter(slots.into_iter().map(|slot| table.remove(slot)));
@@ -98,6 +99,7 @@ impl Device {
         let dependents = mem::take(&mut table[slot].dependents);
         drop(table);
         self.finish_queued_work();
+        self.note_wait(Queue::Sync, None);
         // SAFETY: the caller's promise. A component's data is live while its descriptor leads to it.
         unsafe {
             for (holder, data) in dependents {

@@ -11,7 +11,11 @@ impl Device {
     pub(crate) fn count_up(&self, start: usize, end: usize, flags: Flags) -> Option<usize> {
         let mut table = self.has_separate_memory().then(|| lock(&self.0.table))?;
         let mapping = table.hinted(&(start..end))?;
-        if flags.contains(Flags::ALWAYS) || !mapping.pending.is_empty() || mapping.has_gaps() {
+        if flags.contains(Flags::ALWAYS)
+            || !mapping.pending.is_empty()
+            || mapping.has_gaps()
+            || self.minds_idle(flags, Flags::COPY_IN)
+        {
             return None;
         }
         *mapping.counter(flags) += 1;
@@ -24,6 +28,7 @@ impl Device {
         let mut table = self.has_separate_memory().then(|| lock(&self.0.table))?;
         let mapping = table.hinted(&(start..end))?;
         let is_kept = !mapping.has_gaps()
+            && !self.minds_idle(flags, Flags::COPY_OUT)
             && (mapping.structured > 1 || mapping.structured == 1 && mapping.dynamic > 0);
         (is_kept && !flags.contains(Flags::ALWAYS) && !flags.contains(Flags::DYNAMIC))
             .then(|| mapping.structured -= 1)

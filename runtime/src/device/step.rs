@@ -3,6 +3,7 @@
 use super::Device;
 use crate::{
     EventKind, Queue, Result, Section, Site,
+    backend::check::judge::Piece,
     ledger::Ledger,
     managed,
     queue::{self, Ticket},
@@ -78,6 +79,19 @@ impl Transfer {
         });
     }
 
+    fn for_each_copy(&self, mut visit: impl FnMut(Piece)) {
+        let span = &self.section.span;
+        let source = self.snapshot.as_ref().map_or(span.start, |bytes| bytes.as_ptr() as usize);
+        self.for_each_piece(|piece| {
+            let on_device = self.device + (piece.start - self.mapped.start);
+            let (to, from) = match self.kind {
+                EventKind::ToHost => (piece.start, on_device),
+                _ => (on_device, source + (piece.start - span.start)),
+            };
+            visit(Piece { to, from, bytes: piece.len(), host: piece.start });
+        });
+    }
+
     /// # Safety
     /// The mapping's device memory is live, and the section is valid for this direction.
     pub unsafe fn run(&self, device: &Device, site: Site, queue: Queue) {
@@ -90,18 +104,16 @@ impl Transfer {
             self.for_each_piece(|piece| bytes += piece.len());
             bytes
         };
-        device.0.activity.observe(self.kind, site, queue, count, || {
-            let (mut started, span) = (Ok(()), &self.section.span);
-            let source = self.snapshot.as_ref().map_or(span.start, |bytes| bytes.as_ptr() as usize);
-            self.for_each_piece(|piece| {
-                let on_device = self.device + (piece.start - self.mapped.start);
-                let (to, from) = match self.kind {
-                    EventKind::ToHost => (piece.start, on_device),
-                    _ => (on_device, source + (piece.start - span.start)),
-                };
+        let host = Some(&self.section).filter(|_| self.snapshot.is_none());
+        let pieces = |visit: &mut dyn FnMut(Piece)| self.for_each_copy(visit);
+        // SAFETY: the caller's promise, and each piece is inside the mapping.
+        let waste = unsafe { device.note_transfer((site, self.kind), host, pieces) };
+        device.0.activity.observe_transfer(self.kind, site, queue, waste, count, || {
+            let mut started = Ok(());
+            self.for_each_copy(|Piece { to, from, bytes, .. }| {
                 if started.is_ok() {
-                    // SAFETY: the caller's promise, and each piece is inside the mapping.
-                    started = unsafe { device.0.backend.copy(queue, to, from, piece.len()) };
+                    // SAFETY: as above.
+                    started = unsafe { device.0.backend.copy(queue, to, from, bytes) };
                 }
             });
             device.finish_transfer(site, queue, started);
@@ -165,9 +177,10 @@ impl Device {
         work: impl FnOnce(&Self, Site) + Send + 'static,
     ) -> Ticket {
         let (device, origin, ledger) = (self.clone(), site.origin(), Ledger::of_call());
+        let strand = self.judge().map(|judge| judge.submit(number)).unwrap_or_default();
         self.0.queues.push(number, move || {
             awaited.iter().for_each(Ticket::wait);
-            Ledger::serve(ledger, || work(&device, origin.site()));
+            Ledger::serve(ledger, || strand.run(|| work(&device, origin.site())));
         })
     }
 

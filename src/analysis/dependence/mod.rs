@@ -22,6 +22,7 @@
 
 mod address;
 mod alias_checks;
+mod certain;
 mod extrema;
 mod flow;
 mod polynomial;
@@ -32,6 +33,7 @@ mod unsigned;
 mod updates;
 
 pub use alias_checks::CheckedVariable;
+pub use certain::Mistake;
 pub use extrema::Ties;
 pub use scalars::{Role, Scalar};
 pub use updates::reduction_named;

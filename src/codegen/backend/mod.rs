@@ -1,7 +1,8 @@
 //! The back ends, which each compile device code for one kind of device.
 //!
 //! A back end is given device code that has been found and extracted already. It may add to the
-//! host's module, but may not change the host's code or the device code that it is lent.
+//! host's module, but may not change what the host's code, or the device code that it is lent,
+//! computes. `check` comes first, and takes its marks out of both.
 
 pub mod check;
 #[cfg(feature = "gpu")]
@@ -16,7 +17,7 @@ use super::{
     device::{DeviceCode, launch::Convention},
     host_module::HostModule,
 };
-use crate::{DeviceTarget, Error, Result};
+use crate::{DeviceTarget, Error, Op, Result};
 
 pub trait Backend {
     /// How the host launches this device's kernels.
@@ -29,6 +30,17 @@ pub trait Backend {
         code: &DeviceCode<'a>,
         options: &Pipeline,
     ) -> Result<Compiled>;
+
+    /// Adds what the device needs of `functions`, the host's own, once all their launches are final.
+    fn finish_host<'a>(
+        &self,
+        _: &mut HostModule<'a>,
+        _: &DeviceCode<'a>,
+        _functions: &[Op<'a>],
+        _: &Pipeline,
+    ) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Default)]

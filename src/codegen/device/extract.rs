@@ -119,6 +119,11 @@ impl<'a> DeviceCode<'a> {
         &self.kernels
     }
 
+    /// The device versions of all functions, in no order.
+    pub fn functions(&self) -> impl Iterator<Item = Op<'a>> {
+        self.versions.values().copied()
+    }
+
     pub fn kernels_for(&self, device: DeviceTarget) -> Vec<&Kernel<'a>> {
         self.kernels.iter().filter(|kernel| kernel.device == device).collect()
     }

@@ -81,7 +81,8 @@ pub trait DeviceLibrary: Send + Sync {
     }
 
     /// Tells the `check` device what a call reads, writes and allocates. Without this, the call is
-    /// not checked, and memory that it allocates is not valid on the device.
+    /// not checked, and memory that it allocates is not valid on the device. It is asked about the
+    /// calls in the host's code too, whose reads and frees `check` watches.
     fn guard(&self, call: &mut CheckedCall<'_, '_>) -> Result<()> {
         Ok(())
     }

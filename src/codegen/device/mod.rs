@@ -47,8 +47,8 @@ pub fn finish<'a>(acc: Acc<'a>, module: Op<'a>, options: &Pipeline) -> Result<Ve
     let is_library =
         |op| Runtime::named(&emit::symbol_name(op)).is_some_and(|it| it.kind() == Kind::Library);
     let moves_data = options.scope == Scope::Part && emit::functions(module).any(is_library);
-    let mut images = Vec::new();
-    for device in devices {
+    let (functions, mut images) = (Vec::from_iter(emit::functions(module)), Vec::new());
+    for &device in &devices {
         let (backend, kernels) = (backend::of(device)?, code.kernels_for(device));
         let convention = backend.convention();
         kernels.iter().try_for_each(|kernel| convention.check(acc, kernel))?;
@@ -62,6 +62,9 @@ pub fn finish<'a>(acc: Acc<'a>, module: Op<'a>, options: &Pipeline) -> Result<Ve
         images.extend(compiled.image);
     }
     primitives::define_for_host(&mut host)?;
+    for device in devices {
+        backend::of(device)?.finish_host(&mut host, &code, &functions, options)?;
+    }
     Ok(images)
 }
 

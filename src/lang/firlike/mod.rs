@@ -63,6 +63,10 @@ impl Language for Firlike {
         attach_types(acc)
     }
 
+    fn field_separator(&self, record: Type<'_>) -> Option<&'static str> {
+        FirType::of(record).map(|_| "%")
+    }
+
     fn to_llvm(&self) -> Option<&dyn Lowering> {
         Some(&ToLlvm::IfUsed)
     }

@@ -101,6 +101,10 @@ impl Language for Flang {
         &["bindc_name", "uniq_name", "fir.bindc_name"]
     }
 
+    fn field_separator(&self, record: Type<'_>) -> Option<&'static str> {
+        crate::language::type_name(record).starts_with("fir.").then_some("%")
+    }
+
     /// Flang writes the variable `g` of the module `m` as `_QMmEg`. The name of a literal starts with
     /// `_QQ`, and that of a temporary with a dot, as `.tmp.array` does.
     fn source_name<'s>(&self, symbol: &'s str) -> Option<SourceName<'s>> {

@@ -1,8 +1,9 @@
 //! Tells the program's author what the schedule stage decided, and why.
 //!
 //! The report only reads decisions, and changes nothing in the module. `survey` chooses the remarks,
-//! and `wording` has the words for each reason.
+//! `mistakes` warns of wrong directives, and `wording` has the words for each reason.
 
+mod mistakes;
 mod survey;
 mod wording;
 
@@ -29,7 +30,8 @@ pub struct Remark {
     pub device: Option<DeviceTarget>,
     /// The structured operation that the loop was made of, such as `linalg.matmul`.
     pub operation: Option<String>,
-    /// Whether a loop asked for gangs, or to be `independent`, and was not divided.
+    /// Whether a loop asked for gangs, or to be `independent`, and was not divided, or a directive is
+    /// certain to be wrong.
     pub is_warning: bool,
     /// What was decided.
     pub finding: Finding,
@@ -100,6 +102,40 @@ pub enum Finding {
         /// Whether it was found, and not written in a clause.
         is_implicit: bool,
     },
+    /// A result is gathered in the implicit `firstprivate` copy of a scalar, and so never leaves the
+    /// construct.
+    #[non_exhaustive]
+    LostResult {
+        /// The operator of the `reduction` that is missing.
+        operator: ReductionOperator,
+        /// The variable's name, or a description of it if the IR has no name.
+        variable: String,
+    },
+    /// All iterations of an independent loop update one scalar.
+    #[non_exhaustive]
+    SharedResult {
+        /// The operator of the `reduction` that is missing.
+        operator: ReductionOperator,
+        /// The variable's name, or a description of it if the IR has no name.
+        variable: String,
+    },
+    /// An iteration of an independent loop writes an element that another one accesses.
+    #[non_exhaustive]
+    NotIndependent {
+        /// The variable's name, or a description of it if the IR has no name.
+        variable: String,
+        /// The line of the other access, if the IR says.
+        other_line: Option<u32>,
+    },
+}
+
+/// How a `reduction` clause spells an operator.
+fn spelling(operator: ReductionOperator) -> &'static str {
+    match operator {
+        ReductionOperator::Add => "+",
+        ReductionOperator::Mul => "*",
+        other => other.keyword(),
+    }
 }
 
 impl Remark {
@@ -140,13 +176,29 @@ impl fmt::Display for Finding {
                 write!(f, "implicit `{}({variable})`", kind.clause_name())
             }
             Self::Reduction { operator, variable, is_implicit } => {
-                let operator = match operator {
-                    Some(ReductionOperator::Add) => "+",
-                    Some(ReductionOperator::Mul) => "*",
-                    other => other.map_or("?", ReductionOperator::keyword),
-                };
+                let operator = operator.map_or("?", spelling);
                 let origin = if *is_implicit { "implicit " } else { "" };
                 write!(f, "{origin}`reduction({operator}:{variable})`")
+            }
+            Self::LostResult { operator, variable } => write!(
+                f,
+                "what the loop gathers in `{variable}` is lost, since a scalar with no clause is \
+                 `firstprivate`: add `reduction({}:{variable})`",
+                spelling(*operator)
+            ),
+            Self::SharedResult { operator, variable } => write!(
+                f,
+                "the loop is called independent, but all its iterations update `{variable}`: \
+                 give it `reduction({}:{variable})`",
+                spelling(*operator)
+            ),
+            Self::NotIndependent { variable, other_line } => {
+                let place = other_line.map(|line| format!(" at line {line}")).unwrap_or_default();
+                write!(
+                    f,
+                    "the loop is not independent, since another iteration uses this element of \
+                     `{variable}`{place}: make it `seq`, or write to a second array"
+                )
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Reads remarks from the decisions of a scheduled module.
 
-use super::{Detail, Finding, Located, Remark, wording};
+use super::{Detail, Finding, Located, Remark, mistakes, wording};
 use crate::{
     Acc, DeviceTarget, Op, Recipe, RecipeKind, ReductionOperator, SourceLocation,
     dialect::{
@@ -48,6 +48,7 @@ pub fn remarks_in<'a>(stage: &mut StageContext<'_, 'a>, detail: Detail) -> Locat
         }
     }
     let (mut remarks, mut seen) = (survey.remarks, FxHashSet::default());
+    remarks.extend(mistakes::warnings_in(stage));
     // The versions of a construct repeat the remarks about its clauses.
     remarks.retain(|(_, Remark { location, device, is_warning, finding, .. })| {
         let Some(SourceLocation { file, line, column }) = location.clone() else { return true };

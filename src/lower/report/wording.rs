@@ -165,7 +165,7 @@ fn effect(effect: &Effect) -> String {
     }
 }
 
-fn name(variable: &Subject) -> String {
+pub fn name(variable: &Subject) -> String {
     match variable {
         Subject::Named(name) => format!("`{name}`"),
         Subject::Argument(number) => format!("argument {number}"),

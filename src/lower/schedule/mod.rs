@@ -24,7 +24,7 @@ mod lanes;
 mod launches;
 mod reductions;
 mod sequential;
-mod shares;
+pub mod shares;
 mod structured;
 
 pub use structured::{evaluate_affine, is_parallel_operation, lower_affine_in};

@@ -21,7 +21,7 @@ mod turn;
 
 pub use crate::dialect::device_target::DeviceTarget;
 #[cfg(feature = "offload")]
-pub use device::with_devices;
+pub use device::{Marks, with_devices};
 pub use host::Host;
 pub use interface::{Gang, KernelSignature, Target};
 pub use threads::Threads;

@@ -182,7 +182,8 @@ impl Job {
 
     /// The same compilation without `-fopenacc`. With it, a front end may be unable to compile even a
     /// file that only imports directives.
-    pub(super) fn without_openacc(&self) -> Self {
+    #[must_use]
+    pub fn without_openacc(&self) -> Self {
         let mut job = self.clone();
         let flags = job.arguments.iter_mut().filter(|word| *word == "-fopenacc");
         flags.for_each(|flag| *flag = define_version().into());

@@ -169,6 +169,11 @@ impl<'u> Unit<'u> {
         !self.pipeline.devices.is_empty()
     }
 
+    /// Whether `check` is among the targets. It watches the host's code of files with no OpenACC too.
+    pub fn is_for_check(&self) -> bool {
+        self.pipeline.devices.contains(&DeviceTarget::Check)
+    }
+
     /// Whether a GPU is among the targets.
     pub fn is_for_gpu(&self) -> bool {
         device_link::concerns(&self.pipeline.devices)

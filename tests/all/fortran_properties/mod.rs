@@ -9,6 +9,7 @@ pub mod case;
 mod constructs;
 mod expressions;
 mod generator;
+mod mutants;
 mod statements;
 mod steps;
 mod variables;

@@ -17,7 +17,7 @@ contains
   subroutine on_device(i)
     !$acc routine seq nohost
     integer, value :: i
-    grid(i) = factor * i
+    grid(i) = factor * i ! FINDING: stale-on-device
   end subroutine
   subroutine set_cell(i)
     !$acc routine seq bind(on_device)
@@ -43,7 +43,7 @@ program directives
   do i = 1, 3
     call set_cell(i)
   end do
-  print '(*(i0,:," "))', grid
+  print '(*(i0,:," "))', grid ! FINDING: stale-on-host
   !$acc update self(grid)
   print '(*(i0,:," "))', grid
   deallocate(grid)
@@ -59,7 +59,7 @@ program directives
   !$acc end serial
   print '(*(i0,:," "))', a
   !$acc serial async(1)
-  a(1) = a(1) + 5
+  a(1) = a(1) + 5 ! FINDING: stale-on-device
   !$acc end serial
   !$acc serial async(2) wait(1)
   a(1) = 2 * a(1)

@@ -11,7 +11,7 @@ func.func @main() {
     acc.yield
   }
   acc.delete accPtr(%dev : memref<i32>) {dataClause = #acc<data_clause acc_copyin>, modifiers = #acc<data_clause_modifier capture>}
-  %v = memref.load %s[] : memref<i32>
+  %v = memref.load %s[] : memref<i32> // FINDING: stale-on-host
   vector.print %v : i32
   return
 }

@@ -18,7 +18,7 @@ program record_parts
     r%y(i) = r%x(i)
   end do
   !$acc end data
-  print '(*(i0,:," "))', r%y, r%x
+  print '(*(i0,:," "))', r%y, r%x ! FINDING: stale-on-host
   r%from = [4, 4]
   r%to = [0, 0]
   !$acc enter data copyin(r%from) create(r%to)

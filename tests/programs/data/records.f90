@@ -109,13 +109,13 @@ program records
   !$acc end kernels
   !$acc update self(g(2, :))
   !$acc end data
-  print '(*(i0,:," "))', g
+  print '(*(i0,:," "))', g ! FINDING: stale-on-host
 
   v = 0
   associate (column => g(1, :))
     !$acc parallel loop reduction(+:v)
     do i = 1, 3
-      v = v + column
+      v = v + column ! FINDING: stale-on-host
     end do
   end associate
   print '(*(i0,:," "))', v

@@ -87,7 +87,7 @@ program p
   !$acc parallel loop device_type(*) collapse(2) device_type(host) collapse(1)
   do j = 1, 5
     do i = 2, 6
-      m(i, j) = m(i, j) + m(i - 1, j)
+      m(i, j) = m(i, j) + m(i - 1, j) ! FINDING: race
     end do
   end do
   !$acc parallel loop device_type(nvidia) tile(2, 2)

@@ -8,7 +8,7 @@ program p
   do k = 1, 5000
     !$acc parallel loop present(a) async(mod(k, 4))
     do i = 1, 64
-      a(i) = a(i) + 1
+      a(i) = a(i) + 1 ! FINDING: not-waited-for
     end do
   end do
   print '(a)', 'done'

@@ -10,7 +10,7 @@ program main
   !$acc data copyin(b)
   b = 7
   !$acc kernels
-  b = b + 1
+  b = b + 1 ! FINDING: stale-on-device
   !$acc end kernels
   !$acc serial
   a = [b, b(1)] * 4

@@ -4,7 +4,7 @@
 use super::{
     POISON,
     blocks::{LARGE, QUARANTINE},
-    kernel::{Kernel, with_running},
+    kernel::{Kernel, with_running, with_trial},
 };
 use crate::{
     Result,
@@ -87,6 +87,7 @@ pub fn adopt(start: usize, bytes: usize) {
 
 /// Takes `address` off the heap. Gives its size, unless it is from uninstrumented code.
 fn withdraw(kernel: &Kernel, address: usize) -> Result<Option<usize>> {
+    with_trial(|trial| trial.forget(address));
     let mut heap = lock(&kernel.device.heap);
     if let Some(end) = heap.live.remove(&address) {
         return Ok(Some(end - address));

@@ -7,6 +7,7 @@ mod blocks;
 mod constants;
 mod explain;
 pub mod heap;
+pub mod judge;
 pub mod kernel;
 
 use super::{Backend, Launch, Owner, parse_size, system};
@@ -14,7 +15,15 @@ use crate::{Error, Result, Site, lock};
 use blocks::Blocks;
 use constants::Constants;
 use heap::Heap;
-use std::{env, ops::Range, sync::Mutex};
+use judge::Judge;
+use std::{
+    env,
+    ops::Range,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU32, Ordering},
+    },
+};
 
 /// The byte that fills new memory. It reads as a huge integer or real of any size, and as no valid
 /// address. A NaN would slip through a test such as `abs(error) > limit`.
@@ -22,7 +31,12 @@ const POISON: u8 = 0x7f;
 
 const MEMORY_VARIABLE: &str = "MELIOR_ACC_CHECK_MEMORY";
 
+/// Set once this may be the device of some thread. Host code that was compiled for it reads this on
+/// entering each function.
+pub static MAY_BE_CURRENT: AtomicU32 = AtomicU32::new(0);
+
 pub struct Check {
+    judge: Arc<Judge>,
     blocks: Mutex<Blocks>,
     heap: Mutex<Heap>,
     constants: Mutex<Constants>,
@@ -37,14 +51,19 @@ impl Check {
                 Error::invalid(Site::new(MEMORY_VARIABLE, ""), message)
             })?,
         };
-        let blocks = Blocks::new(capacity).into();
-        Ok(Self { blocks, heap: Mutex::default(), constants: Mutex::default() })
+        let (judge, blocks) = (Arc::new(Judge::new()?), Blocks::new(capacity).into());
+        MAY_BE_CURRENT.store(1, Ordering::Relaxed);
+        Ok(Self { judge, blocks, heap: Mutex::default(), constants: Mutex::default() })
     }
 }
 
 impl Backend for Check {
     fn has_separate_memory(&self) -> bool {
         true
+    }
+
+    fn judge(&self) -> Option<Arc<Judge>> {
+        Some(self.judge.clone())
     }
 
     fn memory(&self) -> (usize, usize) {
@@ -58,13 +77,18 @@ impl Backend for Check {
     }
 
     fn allocate(&self, bytes: usize, offset: usize, owner: Owner) -> Option<usize> {
-        let address = lock(&self.blocks).allocate(bytes, offset, owner)?;
+        let address = lock(&self.blocks).allocate(bytes, offset, owner.clone())?;
+        if self.judge.is_on() {
+            let (Owner::Mapping(origin) | Owner::Buffer(origin)) = &owner;
+            self.judge.allocated(address..address + bytes, origin);
+        }
         // SAFETY: the memory is new, and nobody else has its address yet.
         unsafe { (address as *mut u8).write_bytes(POISON, bytes) };
         Some(address)
     }
 
     fn free(&self, address: usize, site: Site) {
+        self.judge.freed(address, site);
         lock(&self.blocks).free(address, site);
     }
 

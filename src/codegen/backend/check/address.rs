@@ -3,15 +3,15 @@
 //! A check is left out only for an address at constant offsets inside a local variable or a constant
 //! of known size. Any operation that is not known here ends a trace, and then the access is checked.
 
-use super::Access;
 use crate::{
     Acc, Op, Value,
     codegen::{emit, host_module::HostModule},
     element_of,
-    ffi::{ValueExt, attribute, llvm},
+    ffi::{Use, ValueExt, attribute, llvm},
     ir::integer_width,
 };
 use melior::ir::{Type, ValueLike};
+use rustc_hash::FxHashMap;
 use std::{borrow::Cow, iter};
 
 /// In `rawConstantIndices`, this stands for the next operand.
@@ -38,7 +38,7 @@ fn source<'a>(address: Value<'a>) -> Option<Value<'a>> {
 }
 
 /// The pointer that accesses of one variable have in common.
-pub fn base(address: Value<'_>) -> Value<'_> {
+fn base(address: Value<'_>) -> Value<'_> {
     let sources = iter::successors(Some(address), |&address| source(address));
     sources.take(TRACE_LIMIT).last().unwrap_or(address)
 }
@@ -86,25 +86,26 @@ pub fn access_size<'a>(host: &HostModule<'a>, r#type: Type<'a>) -> Option<u64> {
 }
 
 /// How many bytes from `address` surely lie in a variable on the stack or, for a load, in a constant.
-pub fn valid_bytes<'a>(host: &HostModule<'a>, address: Value<'a>, access: Access) -> Option<u64> {
+pub fn valid_bytes<'a>(host: &HostModule<'a>, address: Value<'a>, is_write: bool) -> Option<u64> {
     let is_offset = |op: &Op| op.name() == "llvm.getelementptr";
-    let inner =
-        |op: &Op<'a>| Some(op).filter(|op| is_offset(op))?.operand(0).and_then(Op::defining);
-    let mut ops: Vec<_> =
-        iter::successors(Op::defining(address), inner).take(TRACE_LIMIT).collect();
+    let sources = iter::successors(Some(address), |&address| source(address)).take(TRACE_LIMIT);
+    let mut ops: Vec<_> = sources.map(Op::defining).collect::<Option<_>>()?;
     let size_in = |op: Op<'a>, name| host.layout.size_of(llvm::type_in(op.attribute(name)?)?);
     let origin = ops.pop()?;
     let whole = match origin.name() {
         "llvm.alloca" => {
             size_in(origin, "elem_type")?.checked_mul(constant(origin.operand(0)?)?)?
         }
-        "llvm.mlir.addressof" if access == Access::Read => {
+        "llvm.mlir.addressof" if !is_write => {
             let global = host.lookup(&origin.text("global_name")?)?;
             global.attribute("constant").and_then(|_| size_in(global, "global_type"))?
         }
         _ => return None,
     };
-    ops.into_iter().rev().try_fold(whole, |bytes, offset| valid_after(host, offset, bytes))
+    ops.into_iter()
+        .rev()
+        .filter(is_offset)
+        .try_fold(whole, |bytes, offset| valid_after(host, offset, bytes))
 }
 
 /// What is left of the `bytes` at the base of an `llvm.getelementptr`, if its indices are constant.
@@ -130,4 +131,35 @@ fn valid_after<'a>(host: &HostModule<'a>, offset: Op<'a>, bytes: u64) -> Option<
         }
     }
     Some(bytes)
+}
+
+/// Remembers which of a function's variables on the stack have their address taken.
+#[derive(Default)]
+pub struct Locals<'a>(FxHashMap<Op<'a>, bool>);
+
+impl<'a> Locals<'a> {
+    /// Whether code other than the function's own loads and stores may know of `address`.
+    pub fn may_be_exposed(&mut self, address: Value<'a>) -> bool {
+        let alloca = Op::defining(base(address)).filter(|op| op.name() == "llvm.alloca");
+        alloca.is_none_or(|alloca| *self.0.entry(alloca).or_insert_with(|| is_exposed(alloca)))
+    }
+}
+
+pub fn is_exposed(alloca: Op<'_>) -> bool {
+    let mut pending = Vec::from_iter(alloca.results());
+    while let Some(address) = pending.pop() {
+        for Use { user, index } in address.uses() {
+            match (user.name(), index) {
+                ("llvm.getelementptr", 0) => pending.extend(user.results()),
+                ("llvm.load", _) | ("llvm.store", 1) => {}
+                (name, _) if name.starts_with("llvm.intr.") && user.results().len() == 0 => {}
+                // The stores of a memref's scalars go through its descriptor.
+                ("llvm.insertvalue" | "llvm.extractvalue", _) => {
+                    pending.extend(user.results().filter(|it| integer_width(it.r#type()).is_none()))
+                }
+                _ => return true,
+            }
+        }
+    }
+    false
 }

@@ -3,13 +3,14 @@
 
 use super::{
     Checker,
-    accesses::{self, Range, Size},
+    accesses::{Content, Range, Size},
     address,
     helpers::Helpers,
+    hooks::{self, Hooks, Side},
 };
 use crate::{
     Builder, Error, Op, Result, Value,
-    abi::Runtime,
+    abi::{Runtime, check},
     codegen::{emit::Llvm, host_module::HostModule},
     ir::integer_width,
     model::guard,
@@ -19,14 +20,47 @@ use std::collections::hash_map::Entry;
 
 /// What is done with memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Access {
     /// The memory is only read.
     Read,
     /// The memory is written, and perhaps read too.
     Write,
+    /// The memory is read to be copied, so a part of it may have no value.
+    Copy,
+    /// The memory is freed.
+    Free,
+    /// Any part of the memory may be used. All of it must be on the device, but it draws no finding.
+    Unknown,
 }
 
-/// A call of a library's function in the `check` device's code; see
+impl Access {
+    fn flags(self) -> u32 {
+        match self {
+            Self::Read | Self::Unknown => 0,
+            Self::Write => check::WRITE,
+            Self::Copy => check::COPY,
+            Self::Free => check::RELEASE,
+        }
+    }
+}
+
+/// The elements of an array that may have gaps; see [`CheckedCall::check_elements`].
+#[derive(Clone, Copy, Debug)]
+pub struct Elements<'a> {
+    /// The address of the first element, or null if there are none.
+    pub first: Value<'a>,
+    /// The size of one element, as an integer.
+    pub element_bytes: Value<'a>,
+    /// The number of dimensions, as an integer.
+    pub rank: Value<'a>,
+    /// The address of the first dimension's count. Its stride in bytes follows, and both are `i64`s.
+    pub dimensions: Value<'a>,
+    /// How many `i64`s lie from one dimension's count to that of the next.
+    pub step: u32,
+}
+
+/// A call of a library's function in the `check` device's code, or in host code that it watches; see
 /// [`DeviceLibrary::guard`](crate::language::DeviceLibrary::guard).
 ///
 /// # Errors
@@ -36,6 +70,8 @@ pub enum Access {
 pub struct CheckedCall<'c, 'a> {
     host: &'c mut HostModule<'a>,
     helpers: &'c mut Helpers<'a>,
+    access_count: &'c mut u32,
+    hooks: &'c mut Hooks<'a>,
     op: Op<'a>,
     callee: &'c str,
     after: Builder<'a>,
@@ -50,6 +86,11 @@ impl<'a> CheckedCall<'_, 'a> {
     /// The name of the function that it calls.
     pub fn callee(&self) -> &str {
         self.callee
+    }
+
+    /// Whether the call is in a kernel or a routine, and not in the host's code.
+    pub fn is_on_device(&self) -> bool {
+        self.hooks.side == Side::Device
     }
 
     /// A builder that inserts ahead of the call. What it builds is not checked.
@@ -67,8 +108,8 @@ impl<'a> CheckedCall<'_, 'a> {
         address::variable_name(self.host.acc, self.op, address)
     }
 
-    /// Checks, ahead of the call, that the device has the `bytes` at `address`. Any address is valid
-    /// for 0 bytes. A message names the memory `variable`.
+    /// Says, ahead of the call, what it does to all of the `bytes` at `address`. A device must have
+    /// them, and any address is valid for 0 bytes. A message names the memory `variable`.
     pub fn check(
         &mut self,
         access: Access,
@@ -77,19 +118,48 @@ impl<'a> CheckedCall<'_, 'a> {
         variable: &str,
     ) -> Result<()> {
         self.check_range(address, bytes)?;
-        let range = Range { op: self.op, address, size: Size::of_length(bytes), access };
-        if range.is_surely_valid(self.host) {
-            return Ok(());
+        let (size, flags) = (Size::of_length(bytes), access.flags());
+        let range = Range { op: self.op, address, size, flags, content: Content::Unknown };
+        match (access, self.is_on_device()) {
+            (Access::Free, true) | (Access::Unknown, false) => Ok(()),
+            (Access::Unknown, true) if range.is_surely_valid(self.host) => Ok(()),
+            (Access::Unknown, true) => self.hooks.check_presence(self.host, &range, variable),
+            _ => self.hooks.report(self.host, self.access_count, &range, variable),
+        }
+    }
+
+    /// Like [`Self::check`] for a read, a write or a copy, which leaves out the gaps between elements.
+    pub fn check_elements(
+        &mut self,
+        access: Access,
+        elements: Elements<'a>,
+        variable: &str,
+    ) -> Result<()> {
+        let Elements { first, element_bytes, rank, dimensions, step } = elements;
+        self.check_range(first, element_bytes)?;
+        self.check_range(dimensions, rank)?;
+        if matches!(access, Access::Free | Access::Unknown) {
+            return Err(Error::invalid("elements are read, written or copied"));
         }
         let at = Llvm(self.before());
-        let arguments = accesses::arguments_of_check(self.host, at, &range, variable)?;
-        self.host.call_runtime(at, Runtime::CheckAccess, &arguments).map(drop)
+        let [first, dimensions] =
+            [first, dimensions].map(|it| at.cast("llvm.addrspacecast", it, at.pointer()));
+        let [element_bytes, rank] =
+            [element_bytes, rank].map(|it| at.cast("llvm.zext", it, at.0.integer_type(64)));
+        let site = self.host.site(at, variable)?;
+        let flags = hooks::numbered(at, self.access_count, access.flags())?;
+        let step = at.integer(64, step.into())?;
+        let arguments = [first?, element_bytes?, site, flags, rank?, dimensions?, step];
+        self.host.call_runtime(at, Runtime::CheckElements, &arguments).map(drop)
     }
 
     /// Makes the `bytes` at `address` valid on the device after the call, which allocated them with
-    /// C's `malloc`. It does nothing to memory that is valid already.
+    /// C's `malloc`. It does nothing to memory that is valid already, nor in the host's code.
     pub fn adopt(&mut self, address: Value<'a>, bytes: Value<'a>) -> Result<()> {
         self.check_range(address, bytes)?;
+        if !self.is_on_device() {
+            return Ok(());
+        }
         let at = Llvm(self.after);
         let address = at.cast("llvm.addrspacecast", address, at.pointer())?;
         let bytes = at.cast("llvm.zext", bytes, at.0.integer_type(64))?;
@@ -120,7 +190,11 @@ impl<'a> CheckedCall<'_, 'a> {
 }
 
 /// Lets the library that has the callee of `op` guard that call.
-pub fn guard_call<'a>(checker: &mut Checker<'_, 'a>, op: Op<'a>) -> Result<()> {
+pub fn guard_call<'a>(
+    checker: &mut Checker<'_, 'a>,
+    hooks: &mut Hooks<'a>,
+    op: Op<'a>,
+) -> Result<()> {
     let Some(callee) = op.text("callee").filter(|_| op.name() == "llvm.call") else {
         return Ok(());
     };
@@ -133,8 +207,9 @@ pub fn guard_call<'a>(checker: &mut Checker<'_, 'a>, op: Op<'a>) -> Result<()> {
                 entry.insert(Helpers::parse(acc, guard::catch(|| Ok(library.check_helpers()))?)?)
             }
         };
-        let mut call =
-            CheckedCall { host: checker.host, helpers, op, callee: &callee, after: acc.after(op) };
+        let (host, access_count) = (&mut *checker.host, &mut checker.access_count);
+        let (callee, after) = (&*callee, acc.after(op));
+        let mut call = CheckedCall { host, helpers, access_count, hooks, op, callee, after };
         guard::serve(|| library.guard(&mut call))
     };
     run().map_err(|error| {

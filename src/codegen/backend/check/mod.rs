@@ -1,20 +1,24 @@
 //! The back end of the `check` device, whose kernels run on the host's processor.
 //!
 //! Its code therefore goes back into the host's module: a copy of each function that a kernel
-//! reaches, in which each access of memory is checked against what the device has mapped. The checks
-//! may not change what valid code computes, and the host's own functions get none.
+//! reaches, in which each access of memory is reported to the run-time library. Each of the host's
+//! functions gets such a copy too, which runs only while `check` is the device. The checks may not
+//! change what valid code computes.
 
 mod accesses;
 mod address;
 mod helpers;
+mod hooks;
+mod kernels;
 mod library;
 mod versions;
+mod watch;
 
-pub use library::{Access, CheckedCall};
+pub use library::{Access, CheckedCall, Elements};
 
 use super::{Backend, Compiled};
 use crate::{
-    DeviceTarget, Result,
+    DeviceTarget, Op, Result,
     abi::Runtime,
     codegen::{
         Pipeline,
@@ -22,7 +26,7 @@ use crate::{
             DeviceCode, Kernel,
             launch::{ArgumentBlock, Convention},
         },
-        emit::Field::Address,
+        emit::{self, Field::Address},
         host_module::HostModule,
     },
 };
@@ -39,6 +43,15 @@ struct Checker<'c, 'a> {
     helpers: Helpers<'a>,
     /// The helpers of each language's library, by its place among the libraries.
     library_helpers: FxHashMap<usize, Helpers<'a>>,
+    /// How many accesses have been given a number.
+    access_count: u32,
+}
+
+impl<'c, 'a> Checker<'c, 'a> {
+    fn new(host: &'c mut HostModule<'a>, code: &'c DeviceCode<'a>) -> Result<Self> {
+        let helpers = Helpers::parse(host.acc, include_str!("helpers.mlir"))?;
+        Ok(Self { host, code, helpers, library_helpers: FxHashMap::default(), access_count: 0 })
+    }
 }
 
 impl Backend for Check {
@@ -52,8 +65,8 @@ impl Backend for Check {
         code: &DeviceCode<'a>,
         options: &Pipeline,
     ) -> Result<Compiled> {
-        let helpers = Helpers::parse(host.acc, include_str!("helpers.mlir"))?;
-        let mut checker = Checker { host, code, helpers, library_helpers: FxHashMap::default() };
+        let host_functions = Vec::from_iter(emit::functions(host.op));
+        let mut checker = Checker::new(host, code)?;
         let mut versions = Versions::new(options.scope);
         code.routines.iter().try_for_each(|&routine| versions.export(&mut checker, routine))?;
         let mut descriptions = Vec::new();
@@ -62,7 +75,18 @@ impl Backend for Check {
             descriptions.push(describe(checker.host, kernel, &version)?);
         }
         versions.finish(&mut checker)?;
+        host_functions.into_iter().chain(code.functions()).for_each(kernels::erase_marks);
         Ok(Compiled { descriptions, image: None })
+    }
+
+    fn finish_host<'a>(
+        &self,
+        host: &mut HostModule<'a>,
+        code: &DeviceCode<'a>,
+        functions: &[Op<'a>],
+        options: &Pipeline,
+    ) -> Result<()> {
+        watch::add_versions(&mut Checker::new(host, code)?, functions, options.scope)
     }
 }
 

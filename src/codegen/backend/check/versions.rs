@@ -1,6 +1,6 @@
 //! Which function checked code reaches when it names or calls one of the host's.
 
-use super::{Checker, accesses};
+use super::{Checker, kernels};
 use crate::{
     Op, Result, Value,
     abi::Runtime,
@@ -21,7 +21,7 @@ const VERSION_PREFIX: &str = "__macc_check.";
 const ROUTINES_SECTION: &str = "macc_check_routines";
 
 /// What a function or a call may have promised, and the checks break.
-const PROMISES: [&str; 2] = ["memory_effects", "will_return"];
+pub const PROMISES: [&str; 2] = ["memory_effects", "will_return"];
 
 enum Version<'a> {
     /// The function is called as it is, unchecked.
@@ -86,7 +86,7 @@ impl<'a> Versions<'a> {
                 None => op.name() == "llvm.call",
             };
             let users = function.descendants_where(names_function);
-            accesses::check_all(checker, function)?;
+            kernels::instrument(checker, function)?;
             users.into_iter().try_for_each(|op| self.redirect(checker, op))?;
             if !keeps_debug_information {
                 debug_info::keep_only_lines(checker.host.acc, function);

@@ -1,14 +1,24 @@
-//! Tells the `check` device what the functions of Flang's library read, write and allocate.
+//! Tells the `check` device what the functions of Flang's library read, write, allocate and free.
 
 use super::short_name;
 use crate::{
     Builder, Op, Result, Value,
-    language::{Access, CheckedCall, llvm, uses},
+    language::{Access, CheckedCall, Elements, llvm, uses},
 };
 use melior::ir::{Type, ValueLike, attribute::DenseI64ArrayAttribute, r#type::IntegerType};
 
 /// The size of a descriptor of rank 0.
 const HEADER_BYTES: i64 = 24;
+
+/// How far the first extent is into a descriptor, and how many words each dimension takes.
+const FIRST_EXTENT_OFFSET: i64 = 32;
+const DIMENSION_WORDS: u32 = 3;
+
+/// These functions read the arrays that they are given, and allocate their result if that is one.
+const READERS: &str = "All AllDim Any AnyDim Count CountDim CppSum CppProduct CppDotProduct Cshift \
+    CshiftVector DotProduct Eoshift EoshiftVector Findloc FindlocDim IAll IAny IParity Matmul \
+    MatmulTranspose Maxloc MaxlocDim Maxval MaxvalDim Minloc MinlocDim Minval MinvalDim Norm NormDim \
+    Pack Parity Product ProductDim Reshape Spread Sum SumDim Transpose Unpack";
 
 /// These functions read a descriptor and not its data, which may be absent from the device, or gone.
 const INQUIRIES: [&str; 14] = [
@@ -68,23 +78,48 @@ fn guard_descriptors(call: &mut CheckedCall<'_, '_>, name: &str) -> Result<()> {
     let reads_data = !INQUIRIES.iter().any(|inquiry| name.starts_with(inquiry));
     let may_allocate = reads_data && !name.starts_with("io");
     for (index, argument) in call.op().operands().enumerate() {
-        let is_assignment = name.starts_with("Assign") && index < 2;
-        let is_item = name.starts_with("io") && name.ends_with("putDescriptor") && index == 1;
+        let known = known_access(name, index);
         let is_allocated =
             ALLOCATIONS.iter().any(|&(known, at)| at == index && name.starts_with(known));
-        if !(is_assignment || is_item || is_allocated || is_descriptor(argument)) {
+        if !(known.is_some() || is_allocated || is_descriptor(argument)) {
             continue;
         }
-        if reads_data && !is_allocated {
-            let is_written = is_assignment && index == 0 || is_item && name.starts_with("ioIn");
-            check_described(call, argument, if is_written { Access::Write } else { Access::Read })?;
+        match known.unwrap_or(if is_reader(name) { Access::Read } else { Access::Unknown }) {
+            Access::Free if !call.is_on_device() => {
+                let [lowest, bytes] = span(call, call.before(), argument)?;
+                call.check(Access::Free, lowest, bytes, &described_name(call, argument))?;
+            }
+            _ if !reads_data || is_allocated => {}
+            Access::Free | Access::Unknown if !call.is_on_device() => {}
+            access => check_described(call, argument, access)?,
         }
-        if may_allocate || is_allocated {
+        if (may_allocate || is_allocated) && call.is_on_device() {
             let [lowest, bytes] = span(call, call.after(), argument)?;
             call.adopt(lowest, bytes)?;
         }
     }
     Ok(())
+}
+
+/// What a function does to the array of an argument that is certain to be a descriptor.
+fn known_access(name: &str, index: usize) -> Option<Access> {
+    Some(match (name, index) {
+        ("ioOutputDescriptor", 1) => Access::Read,
+        ("ioInputDescriptor", 1) | ("RandomNumber", 0) => Access::Write,
+        (_, 0) if name.starts_with("Assign") => Access::Write,
+        (_, 1) if name.starts_with("Assign") => Access::Copy,
+        (_, 0) if name.starts_with("AllocatableDeallocate") => Access::Free,
+        (_, 0) if name.starts_with("PointerDeallocate") => Access::Free,
+        _ => return None,
+    })
+}
+
+/// The name of a reader may go on with types and kinds, as in `MatmulReal4Real8`.
+fn is_reader(name: &str) -> bool {
+    let types = ["Integer", "Unsigned", "Real", "Complex", "Logical", "Character"];
+    let end = types.iter().filter_map(|r#type| name.find(r#type)).min().unwrap_or(name.len());
+    let stem = name[..end].replace(|letter: char| letter.is_ascii_digit() || letter == '_', "");
+    READERS.split_whitespace().any(|reader| reader == stem)
 }
 
 /// Checks a descriptor, which may be absent, and then the data that it describes.
@@ -100,9 +135,16 @@ fn check_described<'a>(
         [llvm::constant(&before, 64, 0)?, llvm::constant(&before, 64, HEADER_BYTES)?];
     let choice = [is_absent.value(before.integer_type(1))?, none, header];
     let bytes = before.op("llvm.select").operands(&choice).value(header.r#type())?;
-    call.check(Access::Read, descriptor, bytes, &name)?;
-    let [lowest, bytes] = span(call, before, descriptor)?;
-    call.check(access, lowest, bytes, &name)
+    call.check(Access::Unknown, descriptor, bytes, &name)?;
+    if matches!(access, Access::Free | Access::Unknown) {
+        let [lowest, bytes] = span(call, before, descriptor)?;
+        return call.check(Access::Unknown, lowest, bytes, &name);
+    }
+    let [first, element_bytes, rank] = ask(call, before, "header", descriptor)?;
+    let offset = llvm::constant(&before, 64, FIRST_EXTENT_OFFSET)?;
+    let dimensions = before.offset_address(descriptor, offset)?;
+    let elements = Elements { first, element_bytes, rank, dimensions, step: DIMENSION_WORDS };
+    call.check_elements(access, elements, &name)
 }
 
 /// The lowest address and the length of what a descriptor describes.
@@ -111,16 +153,25 @@ fn span<'a>(
     builder: Builder<'a>,
     descriptor: Value<'a>,
 ) -> Result<[Value<'a>; 2]> {
-    let span = Vec::from_iter(call.call_helper(&builder, "span", &[descriptor])?.results());
-    let field = |index, r#type| {
+    ask(call, builder, "span", descriptor)
+}
+
+/// Calls a helper that gives an address and then `i64`s.
+fn ask<'a, const N: usize>(
+    call: &mut CheckedCall<'_, 'a>,
+    builder: Builder<'a>,
+    helper: &str,
+    descriptor: Value<'a>,
+) -> Result<[Value<'a>; N]> {
+    let answer = Vec::from_iter(call.call_helper(&builder, helper, &[descriptor])?.results());
+    let mut fields = [descriptor; N];
+    for (index, field) in (0..).zip(&mut fields) {
         let position = DenseI64ArrayAttribute::new(builder.context(), &[index]);
-        builder
-            .op("llvm.extractvalue")
-            .operands(&span)
-            .attribute("position", position)
-            .value(r#type)
-    };
-    Ok([field(0, descriptor.r#type())?, field(1, builder.integer_type(64))?])
+        let r#type = if index == 0 { descriptor.r#type() } else { builder.integer_type(64) };
+        let extract = builder.op("llvm.extractvalue").operands(&answer);
+        *field = extract.attribute("position", position).value(r#type)?;
+    }
+    Ok(fields)
 }
 
 /// Whether the function allocates or indexes `address` as a descriptor.

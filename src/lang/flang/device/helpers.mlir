@@ -50,3 +50,25 @@ llvm.func internal @span(%descriptor: !llvm.ptr) -> !span {
 ^empty:
   llvm.return %nothing : !span
 }
+
+// The address, the element size and the rank; all are 0 if the descriptor is absent.
+!header = !llvm.struct<(ptr, i64, i64)>
+llvm.func internal @header(%descriptor: !llvm.ptr) -> !header {
+  %null = llvm.mlir.zero : !llvm.ptr
+  %nothing = llvm.mlir.zero : !header
+  %is_absent = llvm.icmp "eq" %descriptor, %null : !llvm.ptr
+  llvm.cond_br %is_absent, ^absent, ^present
+^present:
+  %size_field = llvm.getelementptr %descriptor[0, 1] : (!llvm.ptr) -> !llvm.ptr, !descriptor
+  %rank_field = llvm.getelementptr %descriptor[0, 3] : (!llvm.ptr) -> !llvm.ptr, !descriptor
+  %base = llvm.load %descriptor : !llvm.ptr -> !llvm.ptr
+  %size = llvm.load %size_field : !llvm.ptr -> i64
+  %rank_byte = llvm.load %rank_field : !llvm.ptr -> i8
+  %rank = llvm.zext %rank_byte : i8 to i64
+  %with_base = llvm.insertvalue %base, %nothing[0] : !header
+  %with_size = llvm.insertvalue %size, %with_base[1] : !header
+  %header = llvm.insertvalue %rank, %with_size[2] : !header
+  llvm.return %header : !header
+^absent:
+  llvm.return %nothing : !header
+}

@@ -8,9 +8,13 @@ use super::{
     restore::Restore,
     syntax::{Node, Program, Statement, statements_of, write_source},
 };
-use crate::tools::{Job, Outcome, Unit};
+use crate::{
+    Op,
+    tools::{Job, Outcome, Unit},
+};
 use anyhow::{Context, Result, bail};
 use melior::ir::Module;
+use melior_acc_abi::Runtime;
 use std::{
     fs::{self, File},
     io,
@@ -45,7 +49,7 @@ pub fn read<'u>(unit: &Unit<'u>, output: &Path) -> Result<Option<Module<'u>>> {
         let uses = statements.iter().filter(|statement| statement.names_a_module());
         let uses = Vec::from_iter(uses.cloned().map(Node::simple));
         if !Modules::used_by(&uses, unit.job()).declare_anything() {
-            return Ok(None);
+            return read_plain(unit, output);
         }
     }
     let program = match Program::parse(statements) {
@@ -64,6 +68,22 @@ pub fn read<'u>(unit: &Unit<'u>, output: &Path) -> Result<Option<Module<'u>>> {
         unit.keep_module(&module)?;
     }
     Ok(Some(module))
+}
+
+/// The module of a file with no OpenACC, if `check` is to watch its accesses. A file that defines a
+/// name of the run-time library cannot call that library, and stays unwatched.
+fn read_plain<'u>(unit: &Unit<'u>, output: &Path) -> Result<Option<Module<'u>>> {
+    if !unit.is_for_check() || unit.job().has("-fsyntax-only") {
+        return Ok(None);
+    }
+    to_hlfir(&unit.job().without_openacc(), output, &[]).run_on(unit.source())?;
+    let module = unit.parse(output).with_context(|| unit.source().display().to_string())?;
+    let mut symbols = Op::from(&module).operations_in(0).into_iter();
+    let takes_name = symbols.any(|symbol| {
+        symbol.text("sym_name").is_some_and(|name| Runtime::named(&name).is_some())
+            && (symbol.name() != "func.func" || !symbol.blocks_in(0).is_empty())
+    });
+    Ok((!takes_name).then_some(module))
 }
 
 struct Reader<'r, 'u> {

@@ -24,6 +24,8 @@ mod records;
 mod translate;
 mod versions;
 
+pub use check::Marks;
+
 use super::{DeviceTarget, Host, gpu::Gpu, parts};
 use crate::{
     Acc, Builder, Error, Op, Result, Value,

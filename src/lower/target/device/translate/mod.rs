@@ -11,7 +11,7 @@ mod sections;
 pub use sections::Sections;
 
 use super::{
-    clauses::Clause,
+    clauses::{Clause, name_of},
     library::Library,
     parts::{Prelude, links_to},
 };
@@ -89,6 +89,8 @@ impl<'r, 'a> Translator<'r, 'a> {
         }
         for clause in clauses {
             let variable = variable_of(clause.entry());
+            // The kernel's copy of the original has no name, which `check` needs for its reports.
+            clause.entry().set_name(self.builder.context(), &name_of(self.library.acc, &variable));
             let original = match clause.kind() {
                 RecipeKind::Firstprivate => self.snapshot(&variable)?,
                 RecipeKind::Private if self.lends_original(clause)? => self.snapshot(&variable)?,

@@ -1,4 +1,13 @@
 //! The `check` device, which runs each construct as one gang on one of the host's threads.
+//!
+//! It judges that run by what the program promises, so its code gets marks that say which
+//! iterations are unordered, and names for its reports. Neither may change what the code computes.
+
+mod marks;
+mod names;
+mod privates;
+
+pub use marks::Marks;
 
 use super::queue_of;
 use crate::{

@@ -1,0 +1,192 @@
+//! What the judge remembers of the host's memory: its mappings, the transfers that have not been
+//! waited for, and what ended mappings have left wrong there.
+
+mod watch;
+
+pub use watch::Watcher;
+
+use super::{
+    order::{Order, Strand, Work},
+    shadow::{Block, Legend, Shadow},
+    sites::SiteId,
+    wording::{Mistake, Use},
+};
+use crate::{Section, section::covers};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    ops::Range,
+};
+
+/// Past this many queued transfers, or ranges of garbage, the oldest is forgotten.
+const MOST_RANGES: usize = 256;
+
+/// A transfer that the host has not waited for.
+pub struct Pending {
+    pub section: Section,
+    /// The hull of the bytes that it changes on the host.
+    pub changed: Range<usize>,
+    pub is_write: bool,
+    pub work: Work,
+    pub site: SiteId,
+}
+
+impl Pending {
+    /// The part of `range` in which a read or a write conflicts with the transfer.
+    pub fn conflict(&self, range: &Range<usize>, is_write: bool) -> Option<Range<usize>> {
+        let own = if is_write { &self.section.span } else { &self.changed };
+        Some(intersection(own, range)).filter(|it| !it.is_empty() && self.section.meets(it))
+    }
+
+    pub fn as_use(&self) -> Use {
+        Use { site: self.site, is_write: self.is_write, is_transfer: true }
+    }
+}
+
+/// The changes of kernels that were freed with their mapping, and never came to the host.
+struct Loss {
+    /// Only its agreed bytes and its host address are still good.
+    shadow: Shadow,
+    shift: u32,
+    /// For each cell, the tag of the write that was lost, or 0.
+    writes: Vec<u16>,
+    count: usize,
+    legend: Legend,
+    end: SiteId,
+    idle: Option<SiteId>,
+    work: Option<Work>,
+}
+
+impl Loss {
+    fn range(&self) -> Range<usize> {
+        self.shadow.host_start()..self.shadow.host_start() + self.shadow.data.len()
+    }
+
+    fn cells_in(&self, range: &Range<usize>) -> Range<usize> {
+        let (common, start) = (intersection(&self.range(), range), self.shadow.host_start());
+        (common.start - start) >> self.shift..(common.end - start).div_ceil(1 << self.shift)
+    }
+
+    /// The mistake of reading `bytes`, which are or were the host's at `address`.
+    fn read(&self, here: SiteId, address: usize, bytes: &[u8]) -> Option<Mistake> {
+        let range = intersection(&self.range(), &(address..address + bytes.len()));
+        let start = self.shadow.host_start();
+        let lost = self.cells_in(&range).find(|&number| {
+            let cell = start + (number << self.shift)..start + ((number + 1) << self.shift);
+            let at = intersection(&cell, &range);
+            self.writes[number] != 0
+                && *self.shadow.agreed(&(at.start - start..at.end - start))
+                    == bytes[at.start - address..at.end - address]
+        })?;
+        let change = self.legend.site(self.writes[lost]);
+        Some(Mistake::Lost { here, change, end: self.end, idle: self.idle })
+    }
+}
+
+#[derive(Default)]
+pub struct HostSide {
+    /// The start of each block that is the copy of host memory, by the end of that memory.
+    pub mapped: BTreeMap<usize, usize>,
+    /// By their ends.
+    losses: BTreeMap<usize, Loss>,
+    pending: VecDeque<Pending>,
+    /// Where a transfer has brought unwritten bytes.
+    garbage: VecDeque<(Range<usize>, SiteId)>,
+}
+
+fn intersection(first: &Range<usize>, second: &Range<usize>) -> Range<usize> {
+    first.start.max(second.start)..first.end.min(second.end)
+}
+
+fn push_bounded<T>(list: &mut VecDeque<T>, item: T) {
+    if list.len() == MOST_RANGES {
+        list.pop_front();
+    }
+    list.push_back(item);
+}
+
+impl HostSide {
+    pub fn pending(&self) -> impl Iterator<Item = &Pending> {
+        self.pending.iter().rev()
+    }
+
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    pub fn note_pending(&mut self, new: Pending) {
+        self.pending.retain(|old| {
+            (old.site, old.work.queue, old.is_write) != (new.site, new.work.queue, new.is_write)
+                || old.section != new.section
+                || !old.changed.is_empty() && !covers(&new.changed, &old.changed)
+        });
+        push_bounded(&mut self.pending, new);
+    }
+
+    pub fn forget_finished(&mut self, order: &Order) {
+        self.pending.retain(|pending| !order.is_waited_for(pending.work));
+    }
+
+    pub fn note_garbage(&mut self, range: Range<usize>, site: SiteId) {
+        self.garbage.retain(|(old, _)| !covers(&range, old));
+        push_bounded(&mut self.garbage, (range, site));
+    }
+
+    /// Keeps what kernels have changed in a block that is being freed.
+    pub fn unmapped(&mut self, block: Block, end: impl FnOnce() -> SiteId) {
+        let Block { mut shadow, legend, idle_exit: idle, may_be_newer, .. } = block;
+        let Some(range) = shadow.host.map(|start| start..start + shadow.data.len()) else { return };
+        if self.mapped.get(&range.end) == Some(&shadow.data.start) {
+            self.mapped.remove(&range.end);
+        }
+        let Some(cells) = shadow.cells.take().filter(|_| may_be_newer) else { return };
+        let lost_write = |number: usize| {
+            let (write, at) = (cells.all[number].last(true), shadow.offsets_of(&cells, number));
+            let is_lost = write.is_of_kernel() && shadow.on_device(&at) != shadow.agreed(&at);
+            if is_lost { write.tag } else { 0 }
+        };
+        let writes = Vec::from_iter((0..cells.all.len()).map(lost_write));
+        let count = writes.iter().filter(|&&tag| tag != 0).count();
+        if count > 0 {
+            self.forget_losses(&range);
+            let (shift, end, work) = (cells.shift, end(), Strand::current().work());
+            let loss = Loss { shadow, shift, writes, count, legend, end, idle, work };
+            self.losses.insert(range.end, loss);
+        }
+    }
+
+    fn losses_in(&self, range: &Range<usize>) -> impl Iterator<Item = &Loss> {
+        let above = self.losses.range(range.start + 1..).map(|(_, loss)| loss);
+        above.take_while(|loss| loss.range().start < range.end)
+    }
+
+    fn forget_losses(&mut self, range: &Range<usize>) {
+        for end in Vec::from_iter(self.losses_in(range).map(|loss| loss.range().end)) {
+            self.losses.remove(&end);
+        }
+    }
+
+    pub fn has_loss_in(&self, shadow: &Shadow) -> bool {
+        let range = shadow.host.map(|start| start..start + shadow.data.len());
+        range.is_some_and(|range| self.losses_in(&range).next().is_some())
+    }
+
+    pub fn lost_at(&self, here: SiteId, address: usize, bytes: &[u8]) -> Option<Mistake> {
+        let range = address..address + bytes.len();
+        self.losses_in(&range).find_map(|loss| loss.read(here, address, bytes))
+    }
+
+    /// Notes that the host's memory gets new values, which make lost ones of no account.
+    pub fn overwrite(&mut self, range: &Range<usize>) {
+        let mut emptied = Vec::new();
+        let above = self.losses.range_mut(range.start + 1..);
+        for (&end, loss) in above.take_while(|(_, loss)| loss.range().start < range.end) {
+            let cells = loss.cells_in(range);
+            loss.count -= loss.writes[cells.clone()].iter().filter(|&&tag| tag != 0).count();
+            loss.writes[cells].fill(0);
+            if loss.count == 0 {
+                emptied.push(end);
+            }
+        }
+        emptied.iter().for_each(|end| _ = self.losses.remove(end));
+    }
+}

@@ -1,0 +1,102 @@
+! Data that is unwritten, stale on either side, or mapped for longer than it lives.
+! SKIP: host opencl nvidia: only `check` reports these
+! EXPECT: done
+module state
+  implicit none
+  integer :: points
+  !$acc declare create(points)
+  type model
+    real, allocatable :: heat(:)
+  end type
+contains
+  subroutine leave_mapped(n)
+    integer :: n
+    real :: scratch(n)
+    !$acc enter data create(scratch)
+  end subroutine ! FINDING: outlived: the procedure of `scratch` returns
+  subroutine double(x)
+    real :: x(8)
+    integer :: i
+    !$acc parallel loop copy(x)
+    do i = 1, 8
+      x(i) = 2 * x(i) ! FINDING: stale-on-device: a kernel reads `x` (mapped as `inner`)
+    end do
+  end subroutine
+end module
+program main
+  use state
+  implicit none
+  real :: made(8), halves(8), old(8), lost(8), twice(8), inner(8), b(8), t, error ! FINDING: stale-on-device: a kernel reads `error`
+  real, allocatable :: work(:)
+  type(model) :: m
+  character(200) :: text
+  integer :: i
+  made = 1; halves = 1; old = 1; lost = 1; twice = 1; inner = 1; t = 1
+  m%heat = made
+
+  !$acc parallel loop create(made) copyout(b)
+  do i = 1, 8
+    b(i) = made(i) ! FINDING: unwritten: a kernel reads `made`
+  end do
+  !$acc parallel loop private(t) copyout(b)
+  do i = 1, 8
+    b(i) = t + i ! FINDING: `firstprivate(t)`
+  end do
+  !$acc parallel loop copyout(halves)
+  do i = 1, 4
+    halves(i) = i
+  end do
+  write (text, *) halves ! FINDING: unwritten: the host reads `halves`
+
+  points = 3
+  !$acc update device(points)
+  points = 5
+  !$acc parallel loop
+  do i = 1, 8
+    b(i) = i * points ! FINDING: `update device(points)`
+  end do
+  !$acc data copy(inner)
+  inner(3) = 7
+  call double(inner)
+  write (text, *) inner ! FINDING: moved nothing, since the data still had a reference count
+  !$acc end data
+  error = 0
+  !$acc data copyin(error)
+  !$acc serial
+  error = error + 1
+  !$acc end serial
+  error = 0
+  !$acc parallel loop reduction(max:error)
+  do i = 1, 8
+    error = max(error, real(i))
+  end do
+  !$acc end data
+
+  !$acc enter data copyin(old, m, m%heat)
+  !$acc parallel loop present(old, m)
+  do i = 1, 8
+    old(i) = i
+    m%heat(i) = -i
+  end do
+  !$acc update self(old(1:4))
+  t = old(4)
+  t = t + old(5) ! FINDING: `update self(old)`
+  t = t + sum(m%heat) ! FINDING: stale-on-host: the host reads `m%heat`
+  !$acc exit data delete(old, m%heat, m)
+  !$acc parallel loop copyin(lost, twice)
+  do i = 1, 8
+    lost(i) = i
+    twice(i) = i
+  end do
+  write (text, *) lost, t ! FINDING: `copy(lost)`
+  !$acc parallel loop copyin(twice)
+  do i = 1, 8
+    b(i) = 2 * twice(i) ! FINDING: stale-on-host: `twice` is read without the change
+  end do
+
+  call leave_mapped(4)
+  allocate (work(8))
+  !$acc enter data create(work)
+  deallocate (work) ! FINDING: outlived: `work` is freed
+  print '(a)', 'done'
+end program

@@ -120,6 +120,10 @@ fn an_object_calls_the_library_only_by_symbols_that_have_the_version() {
     write(by_hand("i32")).unwrap();
     let listing = llvm_tool("llvm-nm").arg("-uj").arg(project.path("a.o")).pipe("");
     let called = [
+        Runtime::CheckBeginConstruct,
+        Runtime::CheckIsCurrent,
+        Runtime::CheckLeave,
+        Runtime::CheckRegister,
         Runtime::CurrentDeviceType,
         Runtime::LacksDeviceCode,
         Runtime::Launch,

@@ -175,7 +175,10 @@ impl Trial<'_> {
                 false if is_cell(4) => self.read::<4>(cursor, offset),
                 true if is_cell(8) => self.write::<8>(cursor, offset, access.value),
                 true if is_cell(4) => self.write::<4>(cursor, offset, access.value),
-                _ if offset < cursor.atomic.0 && access.bytes == cursor.atomic.1 => {
+                _ if offset < cursor.atomic.0
+                    && access.bytes == cursor.atomic.1
+                    && offset & (access.bytes - 1) == 0 =>
+                {
                     let number = offset >> access.bytes.trailing_zeros();
                     self.repeats_atomic(&*(cursor.cells as *const Cell).add(number), is_write)
                 }

@@ -108,7 +108,8 @@ fn failures(
 /// The index of the case that holds the first line that a compiler's `message` names.
 fn case_at(project: &Project, message: &str) -> Option<usize> {
     let (_, rest) = message.split_once("near.f90:")?;
-    let (line, text) = (rest.split_once(':')?.0.parse().ok()?, project.read("near.f90"));
+    let digits = rest.split(|it: char| !it.is_ascii_digit()).next()?;
+    let (line, text) = (digits.parse().ok()?, project.read("near.f90"));
     text.lines().take(line).filter(|it| it.starts_with("module ")).count().checked_sub(1)
 }
 

@@ -1,6 +1,8 @@
 //! The one way from a lowered module to a module that LLVM can translate.
 
-use super::{device, host_module::HostModule, host_types, linkage, native, to_llvm};
+use super::{
+    device, host_module::HostModule, host_types, jit::temporaries, linkage, native, to_llvm,
+};
 use crate::{
     Acc, DeviceTarget, Error, Op, Result,
     dialect::{module, stub},
@@ -62,7 +64,9 @@ impl Pipeline {
             }
             stub::reveal_calls(acc, op)?;
             self.settle_symbols(acc, op)?;
-            if self.scope != Scope::Process {
+            if self.scope == Scope::Process {
+                temporaries::mark(&HostModule::new(acc, op));
+            } else {
                 linkage::give_main_a_status(acc, op)?;
                 native::set_machine(acc, op)?;
             }

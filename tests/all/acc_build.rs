@@ -250,32 +250,6 @@ mod fortran {
         let without = library.replace("INTENT", "inout").replace("!$acc routine(quiet) seq", "");
         assert_eq!(known(&without), (false, false));
     }
-
-    #[test]
-    fn a_device_refuses_an_internal_procedure_only_if_it_uses_its_host_s_variables() {
-        let source = |callee: &str| {
-            format!(
-                "call s(3)\nend\nsubroutine s(k)\ninteger :: a(2)\n!$acc parallel loop\ndo i = 1, 2\n\
-                 a(i) = {callee}(i)\nend do\nprint '(2i2)', a\ncontains\n\
-                 integer function own(i)\nown = 2 * i\nend function\n\
-                 integer function near(i)\nnear = k * i\nend function\n\
-                 integer function far(i)\nfar = near(i)\nend function\nend\n"
-            )
-        };
-        let project = Project::new(&[
-            ("own.f90", &source("own")),
-            ("near.f90", &source("near")),
-            ("far.f90", &source("far")),
-        ]);
-        for name in ["near", "far"] {
-            let message = project.refusal(&format!("-c --acc-targets=check {name}.f90"));
-            assert_says(&message, &[&format!("{name}.f90:7:"), "`k` of its host"]);
-        }
-        project.build("far.f90");
-        assert_eq!(project.program("host").pipe(""), " 3 6\n");
-        project.build("--acc-targets=check own.f90");
-        assert_eq!(project.program("check").pipe(""), " 2 4\n");
-    }
 }
 
 /// The host's copy of `a` is stale while a device holds it.

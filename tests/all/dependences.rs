@@ -52,6 +52,8 @@ fn check_loops(name: &str, source: &str, device: Option<&str>) {
             ("divided", _) => is_divided && !has_fallback,
             ("fused", _) => is_divided && here.iter().any(is_at(line - 1)),
             ("tested", _) => is_divided && has_fallback,
+            // A GPU may collapse the loop into the one that gangs divide.
+            ("proved", _) if device.is_some() && is_divided => here[0].location().is_fused(),
             ("proved", _) => has("acc.proved", "") && !is_divided,
             ("sequential", words) => !is_divided && reasons.iter().any(|it| it.contains(words)),
             _ => panic!("{name}:{line}: the comment is none of the five"),

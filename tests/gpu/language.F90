@@ -1,6 +1,8 @@
 ! Runs the same Fortran on the host and in a kernel, and compares the results. The kernel is
 ! written as a lowering of !$acc would leave it. The test marks it as one.
+! The conditional line makes Flang's output pass through the lowering.
 module cases
+  !@acc use iso_c_binding
   use iso_c_binding
   implicit none
   integer, parameter :: results = 80, lanes = 12

@@ -6,7 +6,7 @@ mod inlining;
 mod needs;
 mod recovery;
 mod runtime;
-mod temporaries;
+pub(super) mod temporaries;
 
 use super::{Pipeline, Scope, emit, toolchain};
 use crate::{

@@ -34,18 +34,30 @@ enum Way {
 
 type Node = (ValueKey, Way);
 
-/// Makes the call own each allocation that does not escape, until that is freed.
+/// A unit attribute for a call that allocates memory which does not escape.
+const STAYS: &str = "melior_acc_stays";
+
+/// Marks the allocations that do not escape. This comes ahead of the devices' back ends, since the
+/// hooks of `check` are given every address, and would seem to keep them.
+pub fn mark(host: &HostModule<'_>) {
+    let allocations = calls_of(host, &ALLOCATORS);
+    if !allocations.is_empty() {
+        let escaped = Graph::of(host).escaped();
+        let stays = |call: &Op| call.results().all(|it| !escaped.contains(&(it.key(), Way::Is)));
+        for call in allocations.into_iter().filter(stays) {
+            call.set_attribute(STAYS, host.acc.own_attribute("unit"));
+        }
+    }
+}
+
+/// Makes the call own each allocation that is marked, until that is freed.
 pub fn own(host: &mut HostModule<'_>) -> Result<()> {
-    let calls_of = |names: &[&str]| {
-        host.op.descendants_where(|&op| {
-            external_callee(host, op).is_some_and(|it| names.contains(&&*it))
-        })
-    };
-    let (allocations, frees) = (calls_of(&ALLOCATORS), calls_of(&["free", "realloc"]));
-    if allocations.len() == 0 {
+    let mut allocations = calls_of(host, &ALLOCATORS);
+    allocations.retain(|call| call.attribute(STAYS).is_some());
+    if allocations.is_empty() {
         return Ok(());
     }
-    let (escaped, pointer) = (Graph::of(host).escaped(), host.top().pointer());
+    let (frees, pointer) = (calls_of(host, &["free", "realloc"]), host.top().pointer());
     let is_address = |value: &Value| value.r#type() == pointer;
     host.declare_external("free", &[pointer], host.top().void())?;
     for call in frees {
@@ -53,12 +65,16 @@ pub fn own(host: &mut HostModule<'_>) -> Result<()> {
         host.call_runtime(Llvm::before(host.acc, call), Runtime::Disown, &[address])?;
     }
     for call in allocations {
-        let stays = |address: &Value| !escaped.contains(&(address.key(), Way::Is));
-        let Some(address) = call.result(0).filter(is_address).filter(stays) else { continue };
+        let Some(address) = call.result(0).filter(is_address) else { continue };
         let at = Llvm(host.acc.after(call));
         host.call_runtime(at, Runtime::Own, &[address, at.address_of("free")?])?;
     }
     Ok(())
+}
+
+fn calls_of<'a>(host: &HostModule<'a>, names: &[&str]) -> Vec<Op<'a>> {
+    let is_wanted = |&op: &Op| external_callee(host, op).is_some_and(|it| names.contains(&&*it));
+    host.op.descendants_where(is_wanted).collect()
 }
 
 /// The name of the function that `op` calls, if the module only declares that.

@@ -10,7 +10,7 @@ use crate::{
     dialect::{
         ComputeOp, DirectiveOp, LoopMode, LoopOp, PrivateClause, RecipeRegion, schedule::Placement,
     },
-    ffi::{Block, ValueExt},
+    ffi::{Block, ValueExt, diagnostics::relocate},
     ir::{exits_of, symbols::Symbols},
     recipe::variable_of,
 };
@@ -322,9 +322,17 @@ fn run<'a>(
         count if count == variables.len() => variables.to_vec(),
         _ => [variables, &clause.bounds()].concat(),
     };
-    builder.at(clause.op().location())?.inline_region(
-        recipe.op(),
-        recipe.kind().region_index(region),
-        &arguments,
-    )
+    let (location, previous) = (clause.op().location(), builder.position().previous());
+    let index = recipe.kind().region_index(region);
+    let results = builder.at(location)?.inline_region(recipe.op(), index, &arguments)?;
+    if region == RecipeRegion::CopyOrCombine {
+        // Clauses share a recipe, so its location says nothing of which one reads the original.
+        let (shared, own) = (recipe.op().location(), builder.acc().plain_location(location));
+        let move_op = |op| relocate(op, |it| if it == shared { own } else { it });
+        for op in builder.position().ops_after(previous) {
+            move_op(op);
+            op.walk(|nested, _| move_op(nested));
+        }
+    }
+    Ok(results)
 }

@@ -26,7 +26,7 @@ end module
 program main
   use state
   implicit none
-  real :: made(8), halves(8), old(8), lost(8), twice(8), inner(8), b(8), t, error ! FINDING: stale-on-device: a kernel reads `error`
+  real :: made(8), halves(8), old(8), lost(8), twice(8), inner(8), b(8), t, error
   real, allocatable :: work(:)
   type(model) :: m
   character(200) :: text
@@ -66,7 +66,7 @@ program main
   error = error + 1
   !$acc end serial
   error = 0
-  !$acc parallel loop reduction(max:error)
+  !$acc parallel loop reduction(max:error) ! FINDING: stale-on-device: a kernel reads `error`
   do i = 1, 8
     error = max(error, real(i))
   end do

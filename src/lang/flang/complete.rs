@@ -1,7 +1,8 @@
 //! Completes and repairs what Flang writes for OpenACC, ahead of lowering.
 
 use super::{
-    arrays, associations, components, counting, elements, hidden_names, loops, plain_loops,
+    arrays, associations, clause_names, components, counting, elements, hidden_names, loops,
+    plain_loops,
 };
 use crate::{
     Lowering, Op, Result, Rewriter, Value,
@@ -60,6 +61,7 @@ impl Lowering for CompleteClauses {
                 super::absent_bounds::guard_reads(rewriter, op)?;
             }
             hidden_names::check(op)?;
+            clause_names::tidy(rewriter, op)?;
             declare_bound_procedures(rewriter, op)?;
             return mark_external(rewriter, op).map(|()| None);
         };

@@ -7,6 +7,7 @@ mod absent_bounds;
 mod arrays;
 mod associations;
 mod bounds_ahead;
+mod clause_names;
 mod complete;
 mod components;
 mod concurrent;

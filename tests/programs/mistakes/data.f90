@@ -28,7 +28,7 @@ program main
   implicit none
   real :: made(8), halves(8), old(8), lost(8), twice(8), inner(8), b(8), t, error
   real, allocatable :: work(:)
-  type(model) :: m
+  type(model) :: m, m_8(2, 2)
   character(200) :: text
   integer :: i
   made = 1; halves = 1; old = 1; lost = 1; twice = 1; inner = 1; t = 1
@@ -93,6 +93,15 @@ program main
   do i = 1, 8
     b(i) = 2 * twice(i) ! FINDING: stale-on-host: `twice` is read without the change
   end do
+
+  i = 1
+  m_8(2, 2)%heat = made
+  !$acc enter data copyin(m_8(i + 1, 2)%heat)
+  !$acc kernels present(m_8(2, 2)%heat)
+  m_8(2, 2)%heat(:) = 7
+  !$acc end kernels
+  b = m_8(2, 2)%heat ! FINDING: `update self(m_8(i+1,2)%heat)`
+  !$acc exit data delete(m_8(2, 2)%heat)
 
   call leave_mapped(4)
   allocate (work(8))

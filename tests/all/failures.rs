@@ -4,7 +4,11 @@ use crate::support::*;
 use melior_acc::jit::Program;
 use melior_acc_runtime::{Device, DeviceType, Flags, Queue, Site};
 use std::{
-    sync::{LazyLock, mpsc},
+    sync::{
+        LazyLock,
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
     thread,
 };
 
@@ -241,6 +245,27 @@ fn a_failure_skips_no_rust_frame_and_frees_nothing_that_is_kept() {
         assert_eq!(second.call::<()>("outer", (false,)).unwrap_err().message(), "inner");
         assert_eq!(FIRST.call::<()>("keep", (42_i64, false)).unwrap_err().message(), "inner");
         assert_eq!(FIRST.call::<i64>("fetch", ()).unwrap(), 42);
+    }
+}
+
+#[test]
+fn a_failure_frees_the_array_that_was_to_be_the_result() {
+    static FREED: AtomicUsize = AtomicUsize::new(0);
+    extern "C" fn count(_: *mut u8) {
+        FREED.fetch_add(1, Ordering::Relaxed);
+    }
+    let source = r#"func.func @make(%holds: i1) -> memref<4xi64> attributes {llvm.emit_c_interface} {
+        %array = memref.alloc() : memref<4xi64>
+        acc.serial { acc.yield }
+        cf.assert %holds, "no"
+        return %array : memref<4xi64> }"#;
+    // For `check`, each function has two versions.
+    for devices in [&[][..], &[DeviceType::Check]] {
+        let program = compile(source, devices, &JitOptions::new().symbol("free", count as *mut ()));
+        let host = Device::new(DeviceType::Host).unwrap();
+        // SAFETY: the function only allocates and asserts.
+        let error = unsafe { program.call_on::<Vec<i64>>(&host, "make", (false,)) }.unwrap_err();
+        assert_eq!((error.message(), FREED.swap(0, Ordering::Relaxed)), ("no", 1));
     }
 }
 

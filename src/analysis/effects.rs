@@ -66,6 +66,19 @@ pub(super) enum Callee<'a> {
     Indirect,
 }
 
+/// The variable of an atomic update of MLIR's own, whose interface calls that a read and a write.
+fn atomic_target(op: Op<'_>) -> Option<Value<'_>> {
+    match op.name() {
+        "memref.atomic_rmw" => op.operand(1),
+        "memref.generic_atomic_rmw" => op.operand(0),
+        // An exchange of pointers stays a write, by which a variable is known to be aimed elsewhere.
+        "llvm.atomicrmw" | "llvm.cmpxchg" if !op.operand(1)?.r#type().is_llvm_pointer_type() => {
+            op.operand(0)
+        }
+        _ => None,
+    }
+}
+
 impl<'a> Analysis<'a> {
     /// Adds the effects of `op`, except those of a callee that is defined in the module. Returns
     /// the callee if `op` is a call.
@@ -76,6 +89,9 @@ impl<'a> Analysis<'a> {
     ) -> Result<Option<Callee<'a>>> {
         if let Some(kind) = Kind::of(op) {
             return self.directive_effects(op, kind, effects).map(|()| None);
+        }
+        if let Some(target) = atomic_target(op) {
+            return self.access(Action::Atomic, target, false, effects).map(|()| None);
         }
         let is_call = matches!(op.name(), "func.call" | "func.call_indirect" | "llvm.call");
         let behavior = self.acc.behavior(op)?.or(is_call.then(|| vec![Behavior::Call]));

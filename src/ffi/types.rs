@@ -49,6 +49,11 @@ impl<'a> MemRef<'a> {
         Self::new(self.element, self.shape, self.layout().to_raw(), space)
     }
 
+    /// The same type with other elements.
+    pub(crate) fn with_element(self, element: Type<'a>) -> Self {
+        Self::new(element, self.shape, self.layout().to_raw(), self.space())
+    }
+
     fn new(
         element: Type<'a>,
         shape: &[i64],

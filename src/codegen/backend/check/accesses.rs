@@ -118,7 +118,8 @@ pub fn of<'a>(host: &HostModule<'a>, code: &DeviceCode<'a>, op: Op<'a>) -> Resul
         (_, "llvm.load") => {
             let value = op.result(0).ok_or_else(refuse)?;
             let copy = if is_only_passed_on(value) { COPY } else { 0 };
-            Ok(vec![plain(0, size_of(value)?, ordering_of(op) | copy)?])
+            let ordering = if is_first_guess(op, value) { ATOMIC } else { ordering_of(op) };
+            Ok(vec![plain(0, size_of(value)?, ordering | copy)?])
         }
         (_, "llvm.store") => {
             let value = operand(0)?;
@@ -156,6 +157,17 @@ pub fn of<'a>(host: &HostModule<'a>, code: &DeviceCode<'a>, op: Op<'a>) -> Resul
 fn ordering_of(access: Op<'_>) -> u32 {
     let is_atomic = access.number("ordering").is_some_and(|ordering| ordering != 0);
     if is_atomic || access.attribute("volatile_").is_some() { check::ATOMIC } else { 0 }
+}
+
+/// Whether `load` only starts a compare-and-swap loop on its address, which tries again if `value` is
+/// stale. MLIR makes such a plain load of a `memref.generic_atomic_rmw`.
+fn is_first_guess<'a>(load: Op<'a>, value: Value<'a>) -> bool {
+    let [only] = value.uses()[..] else { return false };
+    let r#loop = only.user.successors().next().filter(|_| only.user.name() == "llvm.br");
+    let guess = r#loop.and_then(|block| block.arguments().get(only.index).copied());
+    guess.into_iter().flat_map(ValueExt::uses).any(|it| {
+        it.user.name() == "llvm.cmpxchg" && it.index == 1 && it.user.operand(0) == load.operand(0)
+    })
 }
 
 /// Whether nothing depends on a loaded value but the place where it ends up.

@@ -2,6 +2,7 @@
 //!
 //! An expansion builds only operations of MLIR's own dialects, and may not change a result.
 
+mod atomics;
 mod memory;
 mod numbers;
 mod reshape;
@@ -33,6 +34,8 @@ fn expansion_of(op: Op<'_>) -> Option<Expansion> {
     };
     Some(match op.name() {
         "memref.copy" if memory::is_strided_copy(op) => memory::copy,
+        "memref.atomic_rmw" if atomics::product_of(op).is_some() => atomics::multiply,
+        "memref.generic_atomic_rmw" if op.result(0)?.r#type().is_float() => atomics::generic,
         "memref.expand_shape" if reshape::has_two_unknown_sizes(op) => reshape::expand,
         "linalg.softmax" if first.is_mem_ref() => memory::softmax,
         "complex.bitcast" => numbers::bitcast,

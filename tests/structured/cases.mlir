@@ -222,3 +222,30 @@ affine.for %i = 1 to %n {
   %z = arith.addi %x, %y : i64
   affine.store %z, %a[%i, 0] : !m
 }
+
+// case scatter_with_no_output: 1
+linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]} ins(%a : !m) {
+^bb0(%x: i64):
+  %i = linalg.index 0 : index
+  %j = linalg.index 1 : index
+  %k = arith.subi %last, %i : index
+  memref.store %x, %b[%k, %j] : !m
+  linalg.yield
+}
+
+// case delinearized: 1
+affine.for %k = 0 to %all {
+  %at:2 = affine.delinearize_index %k into (37, 37) : index, index
+  %below = arith.subi %k, %n : index
+  %parts:3 = affine.delinearize_index %below into (5, %n) : index, index, index
+  %mixed = affine.linearize_index [%parts#2, %parts#0, %parts#1] by (%n, 11, %all) : index
+  %x = arith.index_cast %mixed : index to i64
+  memref.store %x, %b[%at#0, %at#1] : !m
+}
+
+// case unsigned_subscript: 1
+affine.for %k = 0 to 37 {
+  %narrow = arith.index_cast %k : index to i32
+  %i = arith.index_castui %narrow : i32 to index
+  memref.store %seven, %b[%i, %c1] : !m
+}

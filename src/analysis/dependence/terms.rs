@@ -187,7 +187,9 @@ impl<'r, 'a> Terms<'r, 'a> {
                 || matches!(meaning, Some(Meaning::NoOverflow))
                 || computation.cannot_wrap(acc, false)
         };
-        if let ("arith.extui", &[source]) = (name, &operands[..]) {
+        if let ("arith.extui" | "arith.index_castui", &[source]) = (name, &operands[..])
+            && (name == "arith.extui" || value.r#type().is_index())
+        {
             return is_signed(source.r#type()).then(|| self.of_unsigned(source)).transpose();
         }
         let source = match (name, &meaning) {

@@ -4,7 +4,7 @@
 //! MLIR's own lowering takes only whole functions, and writes a division as a chain of selections
 //! that the dependence test could not read.
 
-use super::{folds::Fold, move_body};
+use super::{folds::Fold, mixed_list, move_body};
 use crate::{
     Acc, Builder, Comparison, Op, Result, Value,
     dialect::marks::STANDS_FOR,
@@ -34,11 +34,8 @@ const ACCESSES: [(&str, &str, usize); 5] = [
 
 /// Lowers all that is in `construct`, or else nothing. Returns whether it changed anything.
 pub fn lower_all<'a>(acc: Acc<'a>, construct: Op<'a>) -> Result<bool> {
-    let is_bound_to_loops = |op: &Op| {
-        let name = op.name().strip_prefix("affine.");
-        name.is_some_and(|it| !matches!(it, "yield" | "linearize_index" | "delinearize_index"))
-    };
-    let ops = Vec::from_iter(construct.descendants_where(is_bound_to_loops));
+    let is_affine = |op: &Op| op.name().strip_prefix("affine.").is_some_and(|it| it != "yield");
+    let ops = Vec::from_iter(construct.descendants_where(is_affine));
     if ops.is_empty() || !ops.iter().all(|&op| can_lower(acc, op)) {
         return Ok(false);
     }
@@ -53,6 +50,7 @@ pub fn lower_all<'a>(acc: Acc<'a>, construct: Op<'a>) -> Result<bool> {
 fn can_lower<'a>(acc: Acc<'a>, op: Op<'a>) -> bool {
     match op.name() {
         "affine.apply" | "affine.min" | "affine.max" | "affine.for" | "affine.if" => true,
+        "affine.linearize_index" | "affine.delinearize_index" => true,
         "affine.parallel" => op.results().enumerate().all(|(index, result)| {
             Fold::named(&reduction_name(op, index), result.r#type()).is_some()
         }),
@@ -70,12 +68,51 @@ fn lower<'a>(builder: &Builder<'a>, op: Op<'a>) -> Result<Vec<Value<'a>>> {
         "affine.apply" => return apply(builder, op, "map", &operands),
         "affine.min" => return Ok(vec![extreme("arith.minsi")?]),
         "affine.max" => return Ok(vec![extreme("arith.maxsi")?]),
+        "affine.linearize_index" => return Ok(vec![linearize(builder, op)?]),
+        "affine.delinearize_index" => return delinearize(builder, op, &operands),
         "affine.for" => lower_for(builder, op)?,
         "affine.if" => lower_if(builder, op)?,
         "affine.parallel" => lower_parallel(builder, op)?,
         _ => lower_access(builder, op, &operands)?,
     };
     Ok(new.results().collect())
+}
+
+fn linearize<'a>(builder: &Builder<'a>, op: Op<'a>) -> Result<Value<'a>> {
+    let subscripts = op.operand_group(0);
+    let Some((&first, others)) = subscripts.split_first() else { return builder.index(0) };
+    let sizes = inner_sizes(builder, op, &op.operand_group(1), others.len())?;
+    others.iter().zip(sizes).try_fold(first, |outer, (&subscript, size)| {
+        builder.add(builder.multiply(outer, size)?, subscript)
+    })
+}
+
+fn delinearize<'a>(
+    builder: &Builder<'a>,
+    op: Op<'a>,
+    operands: &[Value<'a>],
+) -> Result<Vec<Value<'a>>> {
+    let (mut rest, mut subscripts) = (operands[0], Vec::new());
+    let count = op.results().len().saturating_sub(1);
+    for size in inner_sizes(builder, op, &operands[1..], count)?.into_iter().rev() {
+        let outer = builder.binary("arith.floordivsi", rest, size)?;
+        subscripts.push(builder.subtract(rest, builder.multiply(outer, size)?)?);
+        rest = outer;
+    }
+    subscripts.push(rest);
+    subscripts.reverse();
+    Ok(subscripts)
+}
+
+/// The last `count` sizes of a basis. The outermost size may be given too, but only as a hint.
+fn inner_sizes<'a>(
+    builder: &Builder<'a>,
+    op: Op<'a>,
+    given: &[Value<'a>],
+    count: usize,
+) -> Result<Vec<Value<'a>>> {
+    let mut sizes = mixed_list(builder, op.attribute("static_basis"), given.to_vec())?;
+    Ok(sizes.split_off(sizes.len() - count))
 }
 
 fn lower_access<'a>(builder: &Builder<'a>, op: Op<'a>, operands: &[Value<'a>]) -> Result<Op<'a>> {

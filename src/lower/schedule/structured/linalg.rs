@@ -54,7 +54,7 @@ impl<'a> Structured<'a> {
             maps.iter().enumerate().find_map(|(operand, map)| Some((operand, position(map)?)))
         };
         let extents = (0..).map_while(extent).collect();
-        let first_output = maps.len().checked_sub(outputs).filter(|_| outputs > 0)?;
+        let first_output = maps.len().checked_sub(outputs)?;
         Some(Self { op, maps, first_output, extents })
     }
 

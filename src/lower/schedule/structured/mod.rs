@@ -24,12 +24,15 @@ use crate::{
         ComputeOp, Kind, Level, LoopMode, LoopOp, LoopRangeValues, PrivateClause, is_compute,
         is_loop, marks::STANDS_FOR,
     },
-    ffi::{ValueExt, types::MemRef},
+    ffi::{ValueExt, attribute, types::MemRef},
     lower::stack,
 };
-use melior::ir::{Type, ValueLike, attribute::StringAttribute};
+use melior::ir::{Attribute, Type, ValueLike, attribute::StringAttribute};
 use overlap::Overlap;
 use rustc_hash::FxHashSet;
+
+/// MLIR's marker for a number of a list that is an operand.
+const DYNAMIC: i64 = i64::MIN;
 
 /// Whether `op` declares its iterations parallel, so that a construct divides it without a proof:
 /// `linalg` on memrefs, `memref.copy`, `scf.parallel`, `scf.forall` or `affine.parallel`.
@@ -130,7 +133,7 @@ struct Site<'r, 'a> {
     acc: Acc<'a>,
     construct: ComputeOp<'a>,
     /// The name of the operation in the source.
-    source: melior::ir::Attribute<'a>,
+    source: Attribute<'a>,
     has_lanes: bool,
     copier: &'r mut Copier<'a>,
 }
@@ -160,6 +163,21 @@ impl<'a> Site<'_, 'a> {
 
 fn exclusive_range<'a>([start, end, step]: [Value<'a>; 3]) -> LoopRangeValues<'a> {
     LoopRangeValues { start, end, step, is_inclusive: false }
+}
+
+/// The values of a list whose constants are in `known`, and whose other numbers are `given`.
+fn mixed_list<'a>(
+    builder: &Builder<'a>,
+    known: Option<Attribute<'a>>,
+    given: Vec<Value<'a>>,
+) -> Result<Vec<Value<'a>>> {
+    let Some(known) = known else { return Ok(given) };
+    let mut given = given.into_iter();
+    let value = |number| match number {
+        DYNAMIC => Ok(given.next().expect("each dynamic number has an operand")),
+        _ => builder.index(number),
+    };
+    attribute::i64_array(known).into_iter().map(value).collect()
 }
 
 /// Makes a variable on the stack that lasts as long as an iteration of the loop around it.

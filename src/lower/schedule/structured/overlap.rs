@@ -43,6 +43,10 @@ struct Pair<'a> {
 impl<'a> Overlap<'a> {
     pub fn of(analysis: &mut Analysis<'a>, op: Op<'a>) -> Result<Self> {
         let Some(structured) = Structured::of(op) else { return Ok(Self::None) };
+        // With no output, all that the operation writes is written by its body, as in a scatter.
+        if structured.outputs().is_empty() {
+            return Ok(Self::Certain);
+        }
         // The arrays that the body uses by itself follow the operands, and have no map.
         let arrays = inputs_of(op).into_iter().map(|(_, value)| value).enumerate();
         let arrays = Vec::from_iter(arrays.filter(|(_, it)| MemRef::of(it.r#type()).is_some()));

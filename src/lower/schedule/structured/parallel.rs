@@ -3,20 +3,17 @@
 use super::{
     Site, exclusive_range,
     folds::{self, Combiner, Fold},
-    move_body, new_cell,
+    mixed_list, move_body, new_cell,
     strides::{self, Stride},
 };
 use crate::{
     Builder, Op, Recipe, Result, Value, constant_integer,
     dialect::{Level, LoopMode, LoopRangeValues},
-    ffi::{Block, ValueExt, attribute},
+    ffi::{Block, ValueExt},
     ir::{Copies, is_integer},
     lower::schedule::auto::{add_clause, allow_overflow},
 };
 use melior::ir::{TypeLike, ValueLike};
-
-/// MLIR's marker for a bound that is an operand.
-const DYNAMIC: i64 = i64::MIN;
 
 /// An `scf.forall` has results only on tensors.
 pub fn is_loop(op: Op<'_>) -> bool {
@@ -68,16 +65,7 @@ pub fn convert<'a>(site: &mut Site<'_, 'a>, op: Op<'a>) -> Result<()> {
 }
 
 fn ranges_of<'a>(builder: &Builder<'a>, op: Op<'a>) -> Result<Vec<LoopRangeValues<'a>>> {
-    let column = |group, name| -> Result<Vec<_>> {
-        let given = op.operand_group(group);
-        let Some(known) = op.attribute(name) else { return Ok(given) };
-        let mut given = given.into_iter();
-        let value = |number| match number {
-            DYNAMIC => Ok(given.next().expect("each dynamic bound has an operand")),
-            _ => builder.index(number),
-        };
-        attribute::i64_array(known).into_iter().map(value).collect()
-    };
+    let column = |group, name| mixed_list(builder, op.attribute(name), op.operand_group(group));
     let (starts, ends) = (column(0, "staticLowerBound")?, column(1, "staticUpperBound")?);
     let rows = starts.into_iter().zip(ends).zip(column(2, "staticStep")?);
     Ok(rows.map(|((start, end), step)| exclusive_range([start, end, step])).collect())

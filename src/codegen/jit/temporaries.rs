@@ -91,37 +91,28 @@ struct Graph {
 }
 
 impl Graph {
-    fn of<'a>(host: &HostModule<'a>) -> Self {
+    fn of(host: &HostModule<'_>) -> Self {
         let mut users: FxHashMap<String, Vec<Op>> = FxHashMap::default();
         for op in host.op.descendants() {
             emit::reference(op)
                 .inspect(|(_, name)| users.entry(name.to_string()).or_default().push(op));
         }
         let mut graph = Self::default();
-        let users_of =
-            |function| users.get(&*emit::symbol_name(function)).map_or(&[][..], Vec::as_slice);
-        // For `check`, an entry point only chooses between two versions of its code.
-        let ends_call = |&user: &Op<'a>| {
-            user.name() == "llvm.call"
-                && is_last(user)
-                && user.parent().is_some_and(|caller| users_of(caller).is_empty())
-        };
         for function in emit::functions(host.op) {
-            let users = users_of(function);
-            let is_outermost = users.iter().all(ends_call);
-            function.walk(|op, _| graph.add(host, op, users, is_outermost));
+            let users = users.get(&*emit::symbol_name(function)).map_or(&[][..], Vec::as_slice);
+            function.walk(|op, _| graph.add(host, op, users));
         }
         graph
     }
 
-    /// `users` are the operations that name the function in which `op` is. If that is outermost,
-    /// none of the module's code runs after it.
-    fn add<'a>(&mut self, host: &HostModule<'a>, op: Op<'a>, users: &[Op<'a>], is_outermost: bool) {
+    /// `users` are the operations that name the function in which `op` is.
+    fn add<'a>(&mut self, host: &HostModule<'a>, op: Op<'a>, users: &[Op<'a>]) {
         let operands = Vec::from_iter(op.operands());
         match (op.name(), &operands[..]) {
             ("llvm.load", &[address]) => op.results().for_each(|value| self.load(address, value)),
             // Nothing can fail after this, which is how a C interface gives its result.
-            ("llvm.store", _) if is_outermost && is_last(op) => {}
+            ("llvm.store", _)
+                if users.is_empty() && op.next().is_some_and(|it| it.name() == "llvm.return") => {}
             ("llvm.store", &[value, address]) => {
                 self.store(op, value, &[Way::Is, Way::Holds], address)
             }
@@ -230,13 +221,6 @@ impl Graph {
         }
         escaped
     }
-}
-
-/// Whether the function returns after `op`, with nothing between that can fail.
-fn is_last(op: Op<'_>) -> bool {
-    let is_leave = |it: &Op| it.text("callee").is_some_and(|it| it == Runtime::CheckLeave.symbol());
-    let next = op.next().and_then(|next| if is_leave(&next) { next.next() } else { Some(next) });
-    next.is_some_and(|it| it.name() == "llvm.return")
 }
 
 fn is_allocation(call: Op<'_>) -> bool {

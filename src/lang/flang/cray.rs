@@ -93,7 +93,12 @@ impl<'a> Association<'a> {
 
     fn repeat_before(self, rewriter: &Rewriter<'a>, next: Op<'a>) -> Result<()> {
         let builder = rewriter.acc().builder_before(next)?;
-        let variable = |declaration: Op<'a>| declaration.result(0).expect("it declares one");
+        // An outlined construct has declarations of its own, of the memory outside.
+        let variable = |declaration: Op<'a>| {
+            let is_inside = declaration.ancestors().any(|outer| outer == next);
+            let variable = if is_inside { declaration.operand(0) } else { declaration.result(0) };
+            variable.expect("it declares one")
+        };
         let pointer = variable(self.pointer);
         let address = Fir::load(&builder, pointer, Fir::pointee(pointer))?;
         let arguments = [variable(self.pointee), address].into_iter().zip(self.call.operands());

@@ -282,7 +282,7 @@ pub fn vectors(r#type: &str) -> Vec<Case> {
         Case::exact(format!("{GRID}
             vector.transfer_write %other, %grid[%one_or_none, %c1] : vector<2x2xT>, memref<?x?xT>
             %r = vector.load %grid[%c0, %c0] : memref<?x?xT>, vector<2x2xT>"), "2x2xT"),
-        Case::exact("%cells = memref.alloca() : memref<4xT>
+        Case::exact("%cells = memref.alloca() {alignment = 32} : memref<4xT>
             %whole = vector.type_cast %cells : memref<4xT> to memref<vector<4xT>>
             memref.store %u, %whole[] : memref<vector<4xT>>
             %r = memref.load %cells[%few] : memref<4xT>", "T"),

@@ -67,6 +67,7 @@ macro_rules! with_table { ($callback:ident) => { $callback! {
         Reallocated = macc_reallocated(
             site: Pointer, loan: Pointer, ranges: Pointer, flags: U32
         ), Any;
+        Declared = macc_declared(host: Pointer), State;
         GiveBack = macc_give_back(site: Pointer, loan: Pointer), Any;
 
         BeginFrame = macc_begin_frame(), State;

@@ -56,6 +56,7 @@ extern "C" {
 #define macc_fetch_pointer MACC_SYMBOL(macc_fetch_pointer)
 #define macc_borrow MACC_SYMBOL(macc_borrow)
 #define macc_reallocated MACC_SYMBOL(macc_reallocated)
+#define macc_declared MACC_SYMBOL(macc_declared)
 #define macc_give_back MACC_SYMBOL(macc_give_back)
 #define macc_begin_frame MACC_SYMBOL(macc_begin_frame)
 #define macc_end_frame MACC_SYMBOL(macc_end_frame)
@@ -302,6 +303,10 @@ void *macc_borrow(const char *site, const size_t *ranges, size_t count);
 //   DYNAMIC    the new data is mapped even if the old was not
 void macc_reallocated(const char *site, void *loan, const size_t *ranges,
                       uint32_t flags);
+
+// Tells `check` that the data at `host` is that of a `declare`d allocatable,
+// whose mapping may end after the host has freed it.
+void macc_declared(const void *host);
 
 // Sends the device what has changed, and gives the host its own bytes again.
 void macc_give_back(const char *site, void *loan);

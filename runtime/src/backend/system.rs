@@ -10,6 +10,7 @@ const SC_PAGESIZE: c_int = 30;
 const SC_PHYS_PAGES: c_int = 85;
 const SC_AVPHYS_PAGES: c_int = 86;
 const MADV_DONTNEED: c_int = 4;
+const MADV_POPULATE_WRITE: c_int = 23;
 const MS_ASYNC: c_int = 1;
 
 unsafe extern "C" {
@@ -39,6 +40,13 @@ pub fn free_memory() -> usize {
 pub fn is_mapped(range: &Range<usize>) -> bool {
     let start = range.start - range.start % setting(SC_PAGESIZE);
     msync(start as *mut c_void, range.end - start, MS_ASYNC) == 0
+}
+
+/// Asks for the pages of `range` at once, which costs less than a fault for each.
+pub fn populate(range: &Range<usize>) {
+    let start = range.start - range.start % setting(SC_PAGESIZE);
+    // SAFETY: this advice changes no byte.
+    unsafe { madvise(start as *mut c_void, range.end - start, MADV_POPULATE_WRITE) };
 }
 
 /// Memory from `malloc`, which is freed on drop.

@@ -183,6 +183,10 @@ pub fn macc_check_host_return(site: PackedSite, frame: *mut c_void) {
     watch(&access(lowest.cast(), bytes, &site, flags, std::ptr::null()));
 }
 
+pub fn macc_declared(host: *const c_void) {
+    current_judge().inspect(|judge| judge.declared(host as usize));
+}
+
 pub fn macc_check_leave() {
     with_watcher(Watcher::leave);
 }

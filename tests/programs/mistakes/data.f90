@@ -5,10 +5,65 @@ module state
   implicit none
   integer :: points
   !$acc declare create(points)
+  real, allocatable :: grid(:)
+  !$acc declare create(grid)
   type model
     real, allocatable :: heat(:)
   end type
+  type, extends(model) :: ocean
+    type(model), allocatable :: layers(:)
+  end type
+  type tidy
+    real, allocatable :: heat(:)
+  contains
+    final :: unmap
+  end type
 contains
+  subroutine unmap(x)
+    type(tidy) :: x
+    !$acc exit data delete(x%heat)
+  end subroutine
+  ! Each array has another size, so that none takes the address of one that is still mapped.
+  subroutine free_in_library
+    real, allocatable :: grown(:), moved(:), other(:), automatic(:)
+    type(ocean), allocatable :: sea
+    type(tidy), allocatable :: neat
+    allocate (grown(1000), moved(1100), other(1200), automatic(1300), sea, neat)
+    allocate (sea%heat(1400), sea%layers(2), neat%heat(1500))
+    allocate (sea%layers(2)%heat(1600))
+    grown = 1
+    !$acc enter data create(grown, moved, automatic, sea%heat, neat%heat)
+    !$acc enter data create(sea%layers(2)%heat)
+    deallocate (neat)
+    grown = [grown, grown] ! FINDING: outlived: `grown` is freed
+    call move_alloc(other, moved) ! FINDING: outlived: `moved` is freed
+    deallocate (sea%layers) ! FINDING: outlived: `sea%layers
+    deallocate (sea) ! FINDING: %heat` is freed
+  end subroutine ! FINDING: outlived: `automatic` is freed
+  subroutine resize_declared
+    real, allocatable :: larger(:)
+    integer :: n
+    grid = [1, 2]
+    grid = [grid, grid]
+    do n = 30, 40, 10
+      allocate (larger(n))
+      !$acc enter data create(larger)
+      call move_alloc(larger, grid)
+    end do
+    deallocate (grid)
+  end subroutine
+  subroutine overwrite
+    real :: edged(8), reset(8)
+    edged = 1; reset = 1
+    !$acc data copy(edged, reset)
+    !$acc kernels
+    edged(:4) = 7
+    reset(:4) = 7
+    !$acc end kernels
+    edged(8) = 3
+    reset = 0
+    !$acc end data ! FINDING: stale-on-device: the mapping of `edged` ends with a copy of old values
+  end subroutine
   subroutine leave_mapped(n)
     integer :: n
     real :: scratch(n)
@@ -28,7 +83,7 @@ program main
   implicit none
   real :: made(8), halves(8), old(8), lost(8), twice(8), inner(8), b(8), t, error
   real, allocatable :: work(:)
-  type(model) :: m, m_8(2, 2)
+  type(model) :: m, m_8(2, 2), saved
   character(200) :: text
   integer :: i
   made = 1; halves = 1; old = 1; lost = 1; twice = 1; inner = 1; t = 1
@@ -82,6 +137,7 @@ program main
   t = old(4)
   t = t + old(5) ! FINDING: `update self(old)`
   t = t + sum(m%heat) ! FINDING: stale-on-host: the host reads `m%heat`
+  saved = m ! FINDING: stale-on-host: the host reads `m%heat`
   !$acc exit data delete(old, m%heat, m)
   !$acc parallel loop copyin(lost, twice)
   do i = 1, 8
@@ -103,9 +159,12 @@ program main
   b = m_8(2, 2)%heat ! FINDING: `update self(m_8(i+1,2)%heat)`
   !$acc exit data delete(m_8(2, 2)%heat)
 
+  call overwrite
+  call resize_declared
   call leave_mapped(4)
   allocate (work(8))
   !$acc enter data create(work)
   deallocate (work) ! FINDING: outlived: `work` is freed
+  call free_in_library
   print '(a)', 'done'
 end program

@@ -42,6 +42,13 @@ program main
   !$acc wait
   !$acc end data
 
+  !$acc data copy(c)
+  !$acc kernels async
+  c = 9
+  !$acc end kernels
+  !$acc end data ! FINDING: add `wait` ahead
+  !$acc wait
+
   !$acc enter data copyin(a)
   !$acc parallel loop async(4) present(a)
   do i = 1, n

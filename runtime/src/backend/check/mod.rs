@@ -82,6 +82,9 @@ impl Backend for Check {
             let (Owner::Mapping(origin) | Owner::Buffer(origin)) = &owner;
             self.judge.allocated(address..address + bytes, origin);
         }
+        if bytes >= blocks::LARGE {
+            system::populate(&(address..address + bytes));
+        }
         // SAFETY: the memory is new, and nobody else has its address yet.
         unsafe { (address as *mut u8).write_bytes(POISON, bytes) };
         Some(address)

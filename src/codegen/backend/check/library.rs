@@ -178,6 +178,22 @@ impl<'a> CheckedCall<'_, 'a> {
         self.helpers.call(self.host, Llvm(*builder), name, arguments)
     }
 
+    /// Like [`Self::call_helper`], for a helper that itself finds memory of the host's. After
+    /// `arguments` it gets the site and the flags with which to call `macc_check_host_access`.
+    pub fn check_by_helper(
+        &mut self,
+        builder: &Builder<'a>,
+        name: &str,
+        arguments: &[Value<'a>],
+        access: Access,
+        variable: &str,
+    ) -> Result<()> {
+        self.host.acc.check_context(builder.location().context(), "builder")?;
+        let site = self.host.site(Llvm(*builder), variable)?;
+        let flags = hooks::numbered(Llvm(*builder), self.access_count, access.flags())?;
+        self.call_helper(builder, name, &[arguments, &[site, flags]].concat()).map(drop)
+    }
+
     fn check_range(&self, address: Value<'a>, bytes: Value<'a>) -> Result<()> {
         [address, bytes].into_iter().try_for_each(|value| self.host.acc.check_value(value))?;
         if address.r#type().is_llvm_pointer_type()

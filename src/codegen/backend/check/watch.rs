@@ -21,7 +21,12 @@ use crate::{
         emit::{self, Field, INTERNAL, Llvm},
         host_module::HostModule,
     },
-    ffi::{Block, debug_info::Subprogram, diagnostics::relocate, llvm},
+    ffi::{
+        Block,
+        debug_info::Subprogram,
+        diagnostics::{relocate, source_of},
+        llvm,
+    },
 };
 use melior::{
     dialect::llvm::r#type,
@@ -154,6 +159,7 @@ fn instrument<'a>(
     is_outermost: bool,
 ) -> Result<()> {
     let (acc, ops, mut locals) = (checker.host.acc, function.descendants(), Locals::default());
+    locate_cleanup(function, &ops);
     let has_exposed_frame =
         ops.iter().any(|&op| op.name() == "llvm.alloca" && address::is_exposed(op));
     // An access that cannot be described goes unseen, as those of other files do.
@@ -173,6 +179,19 @@ fn instrument<'a>(
         }
     }
     Ok(())
+}
+
+/// A front end may give the calls that free a function's variables the line of its header. They take
+/// that of the return which follows them.
+fn locate_cleanup<'a>(function: Op<'a>, ops: &[Op<'a>]) {
+    let line = |op: Op<'a>| source_of(op.location()).map(|(file, line, _)| (file, line));
+    let Some(last) = ops.iter().rposition(|op| op.name() == "llvm.return") else { return };
+    let (header, end) = (line(function), line(ops[last]));
+    let acts =
+        ops[..last].iter().rev().filter(|op| matches!(op.name(), "llvm.call" | "llvm.store"));
+    for &op in acts.take_while(|&&op| [&header, &end].contains(&&line(op))) {
+        llvm::set_location(op, ops[last].location());
+    }
 }
 
 fn report_call<'a>(

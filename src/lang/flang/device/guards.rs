@@ -51,7 +51,41 @@ const ALLOCATIONS: [(&str, usize); 6] = [
 pub fn guard(call: &mut CheckedCall<'_, '_>) -> Result<()> {
     let name = short_name(call.callee()).to_owned();
     check_texts(call, &name)?;
-    guard_descriptors(call, &name)
+    guard_descriptors(call, &name)?;
+    if call.is_on_device() { Ok(()) } else { watch_allocations(call, &name) }
+}
+
+/// Reports the host's allocations that a call frees, and the components that it copies.
+fn watch_allocations(call: &mut CheckedCall<'_, '_>, name: &str) -> Result<()> {
+    let Some(target) = call.op().operand(0) else { return Ok(()) };
+    let is_deallocation =
+        name.starts_with("AllocatableDeallocate") || name.starts_with("PointerDeallocate");
+    let frees_target = is_deallocation || name == "MoveAlloc";
+    let (before, after) = (call.before(), call.after());
+    if frees_target || matches!(name, "Destroy" | "DestroyWithoutFinalization") {
+        let variable = described_name(call, target);
+        call.check_by_helper(&before, "all_components", &[target], Access::Free, &variable)?;
+    }
+    if let Some(source) =
+        call.op().operand(1).filter(|_| matches!(name, "Assign" | "AssignPolymorphic"))
+    {
+        let (arguments, variable) = ([target, source], described_name(call, source));
+        call.check_by_helper(&before, "copied_components", &arguments, Access::Copy, &variable)?;
+    }
+    // Only the descriptor tells whether an assignment has allocated anew, and a final procedure may
+    // still end the mapping. So this is judged after the call.
+    if frees_target || name.starts_with("Assign") {
+        let ([lowest, bytes], variable) =
+            (span(call, before, target)?, described_name(call, target));
+        call.check_by_helper(
+            &after,
+            "replaced",
+            &[target, lowest, bytes],
+            Access::Free,
+            &variable,
+        )?;
+    }
+    Ok(())
 }
 
 /// Checks the characters that a call is given as an address and a length.
@@ -85,10 +119,6 @@ fn guard_descriptors(call: &mut CheckedCall<'_, '_>, name: &str) -> Result<()> {
             continue;
         }
         match known.unwrap_or(if is_reader(name) { Access::Read } else { Access::Unknown }) {
-            Access::Free if !call.is_on_device() => {
-                let [lowest, bytes] = span(call, call.before(), argument)?;
-                call.check(Access::Free, lowest, bytes, &described_name(call, argument))?;
-            }
             _ if !reads_data || is_allocated => {}
             Access::Free | Access::Unknown if !call.is_on_device() => {}
             access => check_described(call, argument, access)?,

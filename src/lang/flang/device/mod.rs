@@ -66,7 +66,7 @@ impl DeviceLibrary for Library {
     }
 
     fn check_helpers(&self) -> &str {
-        include_str!("helpers.mlir")
+        concat!(include_str!("helpers.mlir"), include_str!("allocations.mlir"))
     }
 }
 

@@ -54,6 +54,8 @@ pub struct Clause<'a> {
     pub is_pointer: bool,
     /// Whether the variable is a record of which no one part that is present will do.
     pub needs_whole: bool,
+    /// The site of the clause's exit, if that is not the range's own.
+    pub exit_site: Option<Value<'a>>,
 }
 
 impl<'a> Clause<'a> {
@@ -142,6 +144,7 @@ impl<'a> Clause<'a> {
             holder,
             is_pointer: holder.is_some() && !acc.owns_data(value.r#type()),
             needs_whole: false,
+            exit_site: None,
             always: [Flags::NONE; 2],
             depth: acc.views(value).filter(|view| !view.is_whole).count(),
         })
@@ -282,7 +285,12 @@ pub fn exit<'a>(builder: &Builder<'a>, clauses: &[Clause<'a>], queue: Value<'a>)
         // Under `default(present)`, what was gathered from the host goes back there.
         let is_borrowed = clause.needs_whole && clause.flags.contains(Flags::PRESENT);
         let back = if is_borrowed { Flags::COPY_OUT } else { Flags::NONE };
-        clause.range.unmap(builder, queue, clause.flags | clause.always[1] | back)
+        let site = clause.exit_site.unwrap_or(clause.range.site);
+        Range { site, ..clause.range.clone() }.unmap(
+            builder,
+            queue,
+            clause.flags | clause.always[1] | back,
+        )
     })
 }
 

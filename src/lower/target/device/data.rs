@@ -22,9 +22,11 @@ use crate::{
         ComputeOp, ControlOp, DataEntry, DeclareActions, DirectiveOp, Group, Kind, Queues,
         is_acc_op,
     },
+    ffi::diagnostics::source_of,
     ffi::{Use, ValueExt},
     lower::{Frames, allocates_on_stack},
     model::{Identity, ViewRoots},
+    recipe::variable_of,
 };
 use melior::ir::ValueLike;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -119,7 +121,9 @@ impl<'a> Stage<'a> {
                 if let Some(scope) = op.parent().filter(is_everywhere) {
                     self.sections.record(self.library.acc, scope, &clauses);
                 }
-                clauses::enter(&builder, &clauses, queue).map(drop)
+                clauses::enter(&builder, &clauses, queue)?;
+                let mut held = clauses.iter().filter(|it| it.range.storage.holder.is_some());
+                held.try_for_each(|it| it.range.mark_declared(&builder))
             }
             _ => match ComputeOp::of(op) {
                 Some(construct) => self.lower_construct(construct, &prelude, clauses, queue),
@@ -156,6 +160,14 @@ impl<'a> Stage<'a> {
             let mut clause = Clause::read(&mut self.library, builder, entry, prelude, condition)?;
             clause.flags = clause.flags | common;
             clause.needs_whole = records::needs_whole(self.library.acc, directive.op, entry)?;
+            // A data region may end far from where it begins.
+            if directive.kind == Kind::Data
+                && let Some(exit) = entry.exits().find(|it| source_of(it.op.location()).is_some())
+            {
+                let name = clauses::name_of(self.library.acc, &variable_of(entry));
+                clause.exit_site =
+                    Some(self.library.site(&builder.at(exit.op.location())?, &name)?);
+            }
             // An allocatable or a pointer may be allocated anew while a `declare` lasts, and that
             // changes the dynamic counter.
             if matches!(directive.kind, Kind::DeclareEnter | Kind::DeclareExit)

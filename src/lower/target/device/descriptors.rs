@@ -183,7 +183,8 @@ pub fn create_if_absent<'a>(
 ) -> Result<()> {
     let mut range = clause.range.clone();
     range.first = only_if(builder, Some(range.is_absent(builder)?), range.first)?;
-    range.map(builder, queue, Flags::DYNAMIC).map(drop)
+    range.map(builder, queue, Flags::DYNAMIC)?;
+    clause.range.mark_declared(builder)
 }
 
 /// An `i1` that says whether the variable is under `declare`. A global's descriptor is present then.

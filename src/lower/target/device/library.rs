@@ -130,6 +130,11 @@ impl<'a> Range<'a> {
         builder.call_runtime(function, &self.clause_arguments(builder, queue, flags)?).map(drop)
     }
 
+    /// Says that the range is the data of a `declare`d allocatable, so `check` lets the host free it.
+    pub fn mark_declared(&self, builder: &Builder<'a>) -> Result<()> {
+        builder.call_runtime(Runtime::Declared, &[self.first]).map(drop)
+    }
+
     pub fn update(&self, builder: &Builder<'a>, queue: Value<'a>, flags: Flags) -> Result<()> {
         let function = if self.is_strided() { Runtime::UpdateStrided } else { Runtime::Update };
         builder.call_runtime(function, &self.clause_arguments(builder, queue, flags)?).map(drop)

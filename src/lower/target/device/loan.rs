@@ -105,5 +105,6 @@ fn report<'a>(library: &mut Library<'a>, change: Change<'a>, loan: Value<'a>) ->
     let flags = library::bits(&after, if is_declared { Flags::DYNAMIC } else { Flags::NONE })?;
     let arguments =
         [new.range.site, loan, library::table_with(&after, ranges.as_flattened())?, flags];
-    after.call_runtime(Runtime::Reallocated, &arguments).map(drop)
+    after.call_runtime(Runtime::Reallocated, &arguments)?;
+    if is_declared { new.range.mark_declared(&after) } else { Ok(()) }
 }

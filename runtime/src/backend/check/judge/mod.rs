@@ -21,6 +21,7 @@ mod trial;
 mod turn;
 mod waste;
 mod wording;
+mod zeroed;
 
 pub use cursor::Access;
 pub use host::Watcher;
@@ -139,6 +140,21 @@ impl Judge {
             && block.link(host)
         {
             state.host.mapped.insert(host + block.shadow.data.len(), device);
+            state.host.unread.insert(device);
+        }
+    }
+
+    /// Notes that the host's memory at `host`, if it is mapped, is that of a `declare`d allocatable.
+    pub fn declared(&self, host: usize) {
+        let State { blocks, host: side, .. } = &mut *lock(&self.state);
+        // The host may have freed the memory of the first few, and allocated it again.
+        for (_, &device) in side.mapped.range(host + 1..) {
+            if let Some(block) = block_at(blocks, device)
+                && let Some(start) = block.shadow.host
+            {
+                block.is_declared |= start <= host;
+                return;
+            }
         }
     }
 
@@ -161,6 +177,12 @@ impl Judge {
         if let Some(&(work, other)) = block.unordered_user(&state.order, &Strand::current()) {
             let (here, owner) = (state.sites.id(site), block.origin);
             self.report(&state.sites, Mistake::FreedInUse { here, owner, other, work });
+        }
+        // An `update self` may be meant to restore old values, so only the mapping's own copy counts.
+        if let Some((here, change)) = block.undoing.zip(block.host_write)
+            && here == state.sites.id(site)
+        {
+            self.report(&state.sites, Mistake::Undone { here, change });
         }
         state.ledger.freed(&block.shadow);
         state.host.unmapped(block, || state.sites.id(site));

@@ -7,11 +7,9 @@
 use super::{
     order::{Order, Strand, Work},
     sites::{SiteId, UNKNOWN},
+    zeroed::Zeroed,
 };
-use crate::backend::{
-    check::POISON,
-    system::{self, Allocation},
-};
+use crate::backend::{check::POISON, system};
 use std::{
     ops::Range,
     ptr, slice,
@@ -80,14 +78,14 @@ impl Cell {
 /// and are split when a narrower one comes.
 pub struct Cells {
     pub shift: u32,
-    pub all: Box<[Cell]>,
+    pub all: Zeroed<Cell>,
     /// The reads that a read on another queue has taken the place of.
-    displaced: OnceLock<Box<[Cell]>>,
+    displaced: OnceLock<Zeroed<Cell>>,
 }
 
-fn new_cells(count: usize) -> Box<[Cell]> {
+fn new_cells(count: usize) -> Zeroed<Cell> {
     // SAFETY: a cell is only integers.
-    unsafe { Box::new_zeroed_slice(count).assume_init() }
+    unsafe { Zeroed::new(count) }
 }
 
 impl Cells {
@@ -146,7 +144,7 @@ impl Cells {
     }
 
     pub fn forget_times(&self) {
-        let all = self.all.iter().chain(self.displaced.get().into_iter().flatten());
+        let all = self.all.iter().chain(self.displaced.get().into_iter().flat_map(|it| it.iter()));
         all.flat_map(|cell| &cell.times).for_each(|time| time.store(0, Relaxed));
     }
 }
@@ -176,7 +174,7 @@ pub struct Shadow {
     pub data: Range<usize>,
     /// Where the host's copy starts, if there is one.
     pub host: Option<usize>,
-    agreed: Arc<Allocation>,
+    agreed: Arc<Zeroed<u8>>,
     pub cells: Option<Arc<Cells>>,
 }
 
@@ -194,7 +192,7 @@ pub fn is_poison(bytes: &[u8]) -> bool {
 
 impl Shadow {
     pub fn agreed_start(&self) -> usize {
-        self.agreed.0.start
+        self.agreed.start()
     }
 
     /// Where the host's copy starts. Memory that has none always agrees with the host.
@@ -239,6 +237,25 @@ impl Shadow {
             && !is_poison(self.agreed(offsets))
     }
 
+    /// Whether kernels have written some of `offsets`, and the host has changed only other parts.
+    /// A host that resets the whole has changed the kernels' part too.
+    pub fn has_changes_apart(&self, offsets: &Range<usize>) -> bool {
+        let Some(cells) = &self.cells else { return false };
+        let (mut by_kernel, mut by_host) = (false, false);
+        for number in cells.numbers(offsets) {
+            let cell = self.offsets_of(cells, number);
+            let at = cell.start.max(offsets.start)..cell.end.min(offsets.end);
+            let is_written = cells.all[number].last(true).is_of_kernel();
+            let is_changed = self.on_host(&at) != self.agreed(&at);
+            if is_written && is_changed {
+                return false;
+            }
+            by_kernel |= is_written;
+            by_host |= is_changed && self.on_device(&at) == self.agreed(&at);
+        }
+        by_kernel && by_host
+    }
+
     /// The bytes of a cell.
     #[inline]
     pub fn offsets_of(&self, cells: &Cells, number: usize) -> Range<usize> {
@@ -263,11 +280,16 @@ pub struct Block {
     /// The last clauses since a transfer that would have copied, had the counts been others.
     pub idle_entry: Option<SiteId>,
     pub idle_exit: Option<SiteId>,
+    /// Whether it is the copy of a `declare`d allocatable, whose mapping ends after the host frees it.
+    pub is_declared: bool,
+    /// The last transfer to the host, if that undid a change of the host's.
+    pub undoing: Option<SiteId>,
 }
 
 impl Block {
     pub fn new(data: Range<usize>, origin: SiteId) -> Self {
-        let agreed = Arc::new(Allocation::zeroed(data.len()));
+        // SAFETY: zero is a byte.
+        let agreed = Arc::new(unsafe { Zeroed::new(data.len()) });
         Self {
             shadow: Shadow { data, host: None, agreed, cells: None },
             legend: Legend::default(),
@@ -278,6 +300,8 @@ impl Block {
             host_write: None,
             idle_entry: None,
             idle_exit: None,
+            is_declared: false,
+            undoing: None,
         }
     }
 

@@ -112,6 +112,10 @@ impl Transfer<'_> {
             host.note_garbage(piece.to + (lowest - first)..piece.to + (end - first), self.site);
         }
         if is_to_host && shadow.host == Some(piece.to - first) {
+            let is_unread = block.host_write.is_some() && host.unread.contains(&shadow.data.start);
+            let is_queued = self.strand.work().is_some();
+            block.undoing = (is_unread && !is_queued && shadow.has_changes_apart(&offsets))
+                .then_some(self.site);
             shadow.agree(first, shadow.on_device(&offsets));
             block.may_be_newer &= piece.bytes < shadow.data.len();
             block.idle_exit = None;

@@ -64,6 +64,11 @@ pub enum Mistake {
         change: Option<SiteId>,
         idle: Option<SiteId>,
     },
+    /// The copy at the end of a mapping has undone the host's `change`, which nothing has read.
+    Undone {
+        here: SiteId,
+        change: SiteId,
+    },
     StaleOnHost {
         here: SiteId,
         owner: SiteId,
@@ -110,7 +115,7 @@ impl Mistake {
             Self::Unwritten { .. } | Self::UnwrittenPrivate { .. } | Self::Garbage { .. } => {
                 FindingKind::Unwritten
             }
-            Self::StaleOnDevice { .. } => FindingKind::StaleOnDevice,
+            Self::StaleOnDevice { .. } | Self::Undone { .. } => FindingKind::StaleOnDevice,
             Self::StaleOnHost { .. } | Self::Lost { .. } => FindingKind::StaleOnHost,
             Self::InUse { .. } | Self::HostInUse { .. } | Self::FreedInUse { .. } => {
                 FindingKind::NotWaitedFor
@@ -141,6 +146,7 @@ impl Mistake {
             Self::StaleOnHost { here, owner, change: other, .. }
             | Self::Lost { here, end: owner, change: other, .. }
             | Self::FreedInUse { here, owner, other, .. } => [here, other, owner],
+            Self::Undone { here, change } => [here, change, here],
             Self::HostInUse { here, other, .. } => [here, other.site, other.site],
         }
     }
@@ -186,6 +192,11 @@ fn without_subscripts(name: &str) -> &str {
 fn is_part_of(name: &str, whole: &str) -> bool {
     let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
     whole.is_empty() || name.strip_prefix(whole).is_some_and(|rest| !rest.starts_with(is_letter))
+}
+
+/// A clause for a queue. Queue 0 is that of an `async` with no argument.
+fn on_queue(clause: &str, queue: u64) -> String {
+    if queue == 0 { clause.into() } else { format!("{clause}({queue})") }
 }
 
 struct Words<'w> {
@@ -240,6 +251,13 @@ impl Words<'_> {
                     ),
                 )
             }
+            Mistake::Undone { .. } => (
+                format!(
+                    "the mapping of {subject} ends with a copy of old values over what the host \
+                     wrote{there}, which nothing has read"
+                ),
+                format!("add `update device` of that part of `{name}` after the host's change"),
+            ),
             Mistake::StaleOnHost { idle, .. } => (
                 format!(
                     "the host reads {subject}, which a kernel has changed{there} since it was fetched"
@@ -256,7 +274,7 @@ impl Words<'_> {
                     self.place(end)
                 ),
                 format!(
-                    "use `copy({name})` or `copyout({name})` there, or `update self({name})` first{}",
+                    "map it with `copy({name})` or `copyout({name})`, or `update self({name})` first{}",
                     self.idle(idle, "still had a reference count")
                 ),
             ),
@@ -280,7 +298,11 @@ impl Words<'_> {
                 format!(
                     "the device's {subject} is freed while queue {queue} may still use it{there}"
                 ),
-                format!("add `wait({queue})` ahead of this, or do it with `async({queue})`"),
+                format!(
+                    "add `{}` ahead of this, or do it with `{}`",
+                    on_queue("wait", queue),
+                    on_queue("async", queue)
+                ),
             ),
             Mistake::Outlived { is_return, .. } => (
                 match is_return {
@@ -332,7 +354,7 @@ impl Words<'_> {
         let doing = if other.is_write { "writing" } else { "reading" };
         (
             format!("{act} while {actor} on queue {queue} may still be {doing} it{there}"),
-            format!("add `wait({queue})` ahead of this"),
+            format!("add `{}` ahead of this", on_queue("wait", queue)),
         )
     }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{Section, section::covers};
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     ops::Range,
 };
 
@@ -86,6 +86,8 @@ impl Loss {
 pub struct HostSide {
     /// The start of each block that is the copy of host memory, by the end of that memory.
     pub mapped: BTreeMap<usize, usize>,
+    /// The starts of those blocks whose host memory has surely not been read since it was mapped.
+    pub unread: BTreeSet<usize>,
     /// By their ends.
     losses: BTreeMap<usize, Loss>,
     pending: VecDeque<Pending>,
@@ -134,6 +136,7 @@ impl HostSide {
     /// Keeps what kernels have changed in a block that is being freed.
     pub fn unmapped(&mut self, block: Block, end: impl FnOnce() -> SiteId) {
         let Block { mut shadow, legend, idle_exit: idle, may_be_newer, .. } = block;
+        self.unread.remove(&shadow.data.start);
         let Some(range) = shadow.host.map(|start| start..start + shadow.data.len()) else { return };
         if self.mapped.get(&range.end) == Some(&shadow.data.start) {
             self.mapped.remove(&range.end);

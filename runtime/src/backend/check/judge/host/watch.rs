@@ -107,15 +107,20 @@ impl Visit<'_> {
     }
 
     fn check_mapping(&mut self, device: usize, offsets: Range<usize>) {
-        let State { blocks, sites, order, .. } = self.state;
+        let State { blocks, sites, order, host, .. } = self.state;
         let block = block_at(blocks, device).expect("the caller has found it");
         let (owner, start) = (block.origin, block.shadow.host_start());
         if self.access.has(check::RELEASE) {
             (block.shadow.host, self.quiet.end) = (None, 0);
+            if block.is_declared {
+                return;
+            }
             let is_return = self.access.has(check::RETURN);
             return self.report(|here| Mistake::Outlived { here, owner, is_return });
         } else if self.access.has(check::WRITE) {
             block.host_write = Some(sites.id_of_constant(self.access.site));
+        } else {
+            host.unread.remove(&device);
         }
         let shadow = &block.shadow;
         let Some(cells) = shadow.cells.as_deref().filter(|_| block.may_be_newer) else { return };
@@ -255,6 +260,7 @@ impl Judge {
     fn lose_sight(&self) {
         let state = &mut *lock(&self.state);
         state.host.losses.clear();
+        state.host.unread.clear();
         state.ledger.on_host.read_all();
     }
 }

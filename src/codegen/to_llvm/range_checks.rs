@@ -190,7 +190,7 @@ impl<'a> Body<'a> {
 /// The bits of an integer or an `index`.
 fn width(value: Value<'_>) -> Option<u32> {
     let is_index = value.r#type().is_index();
-    if is_index { Some(64) } else { integer_width(value.r#type()).map(|bits| bits) }
+    if is_index { Some(64) } else { integer_width(value.r#type()) }
 }
 
 /// Whether `value` is a number that can take at least one step of this slope.

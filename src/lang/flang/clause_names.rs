@@ -1,16 +1,13 @@
 //! Gives clauses the names that the source has. Flang prints a clause's subscripts with the kinds
 //! that it has added, so `g(k)%a(1:n)` is `g(int(k,kind=8))%a(1_8:int(n,kind=8))`.
 
-use crate::{
-    Op, Result, Rewriter,
-    dialect::{DataEntry, DataExit},
-};
+use crate::{Op, Result, Rewriter};
 use melior::ir::attribute::StringAttribute;
 
 const CONVERSION: [&str; 2] = ["int(", ",kind=8)"];
 
 pub fn tidy<'a>(rewriter: &Rewriter<'a>, op: Op<'a>) -> Result<()> {
-    let is_clause = DataEntry::of(op).is_some() || DataExit::of(op).is_some();
+    let is_clause = op.name().starts_with("acc.");
     let Some(name) = op.text("name").filter(|name| is_clause && name.contains('(')) else {
         return Ok(());
     };

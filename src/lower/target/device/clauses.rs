@@ -181,9 +181,8 @@ impl<'a> Clause<'a> {
     /// differs from the clause's own if the clause is what maps the record.
     fn former_address(&self, builder: &Builder<'a>) -> Result<Option<Value<'a>>> {
         let is_record = builder.acc().category(self.variable)?.contains(TypeCategory::COMPOSITE);
-        if !self.needs_whole
-            && !(is_record && self.flags.contains(Flags::IMPLICIT | Flags::COPY_IN))
-        {
+        let is_copied = is_record && self.flags.contains(Flags::IMPLICIT | Flags::COPY_IN);
+        if !self.needs_whole && !is_copied {
             return Ok(None);
         }
         self.range.find(builder, Flags::NONE).map(|[_, device]| Some(device))

@@ -17,7 +17,7 @@ pub type Extents = SmallVec<[usize; 4]>;
 /// The arguments of a call. The usual number of them takes no allocation.
 pub type List<'m> = SmallVec<[Argument<'m>; 6]>;
 
-/// One argument, made with `from` of a [`Scalar`], a raw pointer, or a reference to [`Data`] or to a
+/// One argument, made with `from` of a [`Scalar`](super::Scalar), a raw pointer, or a reference to [`Data`] or to a
 /// `DeviceArray`.
 #[derive(Debug)]
 pub struct Argument<'m> {
@@ -120,7 +120,7 @@ pub trait Data: Sealed {
     fn extents(&self) -> Extents;
 }
 
-/// A [`Scalar`], or an array of elements, which adds a dimension.
+/// A [`Scalar`](super::Scalar), or an array of elements, which adds a dimension.
 pub trait Element: Data + Sized {
     #[doc(hidden)]
     fn fixed_extents() -> Extents;

@@ -1,5 +1,5 @@
 c Fixed form, with blanks missing and in odd places, and DO loops that end at labels.
-c SKIP: stock: Flang alone cannot parse it
+! SKIP: stock: Flang alone cannot parse it
       program main
       implicit double precision (d)
       integer a(4,3), i, j, t

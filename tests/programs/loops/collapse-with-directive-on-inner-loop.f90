@@ -1,5 +1,7 @@
-! Flang writes an empty body when `!dir$` precedes the inner loop.
-! ERROR: this collapsed nest has no body
+! Flang writes an empty body when `!dir$` precedes the inner loop. `acc-build` mends that, and
+! `acc-opt` refuses it.
+! EXPECT: 30
+! OR-ERROR: this collapsed nest has no body
 program p
   implicit none
   integer :: i, j, visits

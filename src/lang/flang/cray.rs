@@ -27,7 +27,9 @@ struct Association<'a> {
 pub fn repair<'a>(rewriter: &Rewriter<'a>, function: Op<'a>) -> Result<()> {
     let (acc, ops) = (rewriter.acc(), function.descendants());
     let associations = Vec::from_iter(ops.iter().filter_map(|&op| Association::of(acc, op)));
-    let by_pointee = FxHashMap::from_iter(associations.iter().map(|&it| (it.pointee, it)));
+    let by_pointee = FxHashMap::from_iter(
+        associations.iter().map(|&it| (Op::defining(memory_of(it.pointee)), it)),
+    );
     for clause in ops.iter().copied().filter_map(DataClauseOp::of) {
         let Some(pointee) = declaration(acc, clause.variable(), "cray_pointee") else { continue };
         let unknown = || {
@@ -35,7 +37,8 @@ pub fn repair<'a>(rewriter: &Rewriter<'a>, function: Op<'a>) -> Result<()> {
                            procedure uses the pointee";
             Error::unsupported(message).at(clause.op().location())
         };
-        by_pointee.get(&pointee).ok_or_else(unknown)?.repeat_before(rewriter, clause.op())?;
+        let association = by_pointee.get(&Op::defining(memory_of(pointee)));
+        association.ok_or_else(unknown)?.repeat_before(rewriter, clause.op())?;
     }
     let mut aimed = FxHashSet::default();
     for association in associations {
@@ -52,6 +55,11 @@ pub fn repair<'a>(rewriter: &Rewriter<'a>, function: Op<'a>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What a declaration declares. A construct that was outlined has other declarations of the same.
+fn memory_of(declaration: Op<'_>) -> Value<'_> {
+    declaration.operand(0).expect("it declares a variable")
 }
 
 /// The outermost declaration of `variable`, if that has the flag.
@@ -93,15 +101,9 @@ impl<'a> Association<'a> {
 
     fn repeat_before(self, rewriter: &Rewriter<'a>, next: Op<'a>) -> Result<()> {
         let builder = rewriter.acc().builder_before(next)?;
-        // An outlined construct has declarations of its own, of the memory outside.
-        let variable = |declaration: Op<'a>| {
-            let is_inside = declaration.ancestors().any(|outer| outer == next);
-            let variable = if is_inside { declaration.operand(0) } else { declaration.result(0) };
-            variable.expect("it declares one")
-        };
-        let pointer = variable(self.pointer);
+        let pointer = memory_of(self.pointer);
         let address = Fir::load(&builder, pointer, Fir::pointee(pointer))?;
-        let arguments = [variable(self.pointee), address].into_iter().zip(self.call.operands());
+        let arguments = [memory_of(self.pointee), address].into_iter().zip(self.call.operands());
         let arguments = arguments.map(|(value, like)| Fir::convert(&builder, value, like.r#type()));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         builder.op("fir.call").symbol("callee", ASSOCIATE).operands(&arguments).build().map(drop)

@@ -28,7 +28,8 @@ pub(crate) fn is_worker() -> bool {
 
 /// Fails on a queue's thread, where a wait for queued work might be one for the waiter itself.
 pub(crate) fn check_may_wait(site: Site) -> Result<()> {
-    if !is_worker() {
+    // An exit handler may run on the thread of a queue that has failed, and its waits return at once.
+    if !is_worker() || fatal::is_exiting() {
         return Ok(());
     }
     Err(Error::new(ErrorKind::Deadlock, site, |_| {

@@ -65,7 +65,7 @@ fn code_of_the_first_version_is_stopped_wherever_it_is() {
     let part = "the code that calls `macc_device_type`";
     assert_refused(run(&[MAIN, FIRST_CODE, LIBRARY], &[]), part, 1);
     let shared = [FIRST_CODE, "OTHER_LIBRARY=1"];
-    assert_refused(run(&[MAIN_CALLS_LIBRARY, LIBRARY], &shared), part, 1);
+    assert_refused(run(&[MAIN_CALLS_LIBRARY, LIBRARY], &shared), "libparts.so`", 1);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What a data clause asks for.
 
-use core::ops::{BitAnd, BitOr};
+use crate::bit_set::bit_set;
 
 /// The actions and modifiers of a data clause, with the values of the header's `MACC_` flags.
 ///
@@ -33,35 +33,6 @@ impl Flags {
     pub const IMPLICIT: Self = Self(1 << 9);
     /// Parts of the data that are present are gathered in one mapping until the clause's exit.
     pub const GATHER: Self = Self(1 << 10);
-
-    /// The flags that C gave. Bits that have no name are kept, and mean nothing.
-    pub const fn from_bits(bits: u32) -> Self {
-        Self(bits)
-    }
-
-    /// The value that C takes.
-    pub const fn bits(self) -> u32 {
-        self.0
-    }
-
-    /// Whether all of `other` is set.
-    pub const fn contains(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
 }
 
-impl BitOr for Flags {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitAnd for Flags {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-}
+bit_set!(Flags);

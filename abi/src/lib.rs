@@ -18,6 +18,7 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+mod bit_set;
 pub mod check;
 mod constants;
 mod device_type;

@@ -1,6 +1,6 @@
 //! What code does with managed memory.
 
-use core::ops::{BitOr, BitOrAssign};
+use crate::bit_set::bit_set;
 
 /// How code uses a range of managed memory, with the values of the header's `MACC_USE_` flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,33 +27,6 @@ impl Usage {
     pub const STACK: Self = Self(1 << 7);
     /// The memory cannot be written.
     pub const CONSTANT: Self = Self(1 << 8);
-
-    /// The flags that C gave. Bits that have no name are kept, and mean nothing.
-    pub const fn from_bits(bits: u32) -> Self {
-        Self(bits)
-    }
-
-    /// The value that C takes.
-    pub const fn bits(self) -> u32 {
-        self.0
-    }
-
-    /// Whether all of `other` is set.
-    pub const fn contains(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
 }
 
-impl BitOr for Usage {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitOrAssign for Usage {
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-}
+bit_set!(Usage);

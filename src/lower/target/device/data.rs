@@ -158,7 +158,7 @@ impl<'a> Stage<'a> {
         }
         let read = |entry| {
             let mut clause = Clause::read(&mut self.library, builder, entry, prelude, condition)?;
-            clause.flags = clause.flags | common;
+            clause.flags |= common;
             clause.needs_whole = records::needs_whole(self.library.acc, directive.op, entry)?;
             // A data region may end far from where it begins.
             if directive.kind == Kind::Data
@@ -173,7 +173,7 @@ impl<'a> Stage<'a> {
             if matches!(directive.kind, Kind::DeclareEnter | Kind::DeclareExit)
                 && clause.range.storage.holder.is_some()
             {
-                clause.flags = clause.flags | Flags::DYNAMIC;
+                clause.flags |= Flags::DYNAMIC;
             }
             Ok(clause)
         };
